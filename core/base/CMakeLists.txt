@@ -1,0 +1,3 @@
+add_library(pt_base STATIC asset.c clock.c decimal.c error.c format.c names.c)
+target_include_directories(pt_base PUBLIC ..)
+target_link_libraries(pt_base PUBLIC m)

@@ -1,0 +1,4 @@
+#pragma once
+
+/* Seconds from an arbitrary start. Never steps back. */
+double pt_clock_seconds(void);

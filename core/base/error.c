@@ -1,0 +1,30 @@
+#include "base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void pt_error_set(pt_error *error, pt_error_kind kind, const char *format, ...) {
+    char text[PT_MESSAGE_BYTES]; /* the arguments may point into the old message */
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    error->kind = kind;
+    memcpy(error->text, text, sizeof text);
+}
+
+void pt_warn(pt_warnings *warnings, const char *format, ...) {
+    char text[PT_MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+
+    for (int i = 0; i < warnings->count; i++)
+        if (strcmp(warnings->text[i], text) == 0) return;
+    if (warnings->count == PT_MAX_WARNINGS)
+        snprintf(warnings->text[PT_MAX_WARNINGS - 1], PT_MESSAGE_BYTES, "More warnings were left out.");
+    else
+        memcpy(warnings->text[warnings->count++], text, sizeof text);
+}

@@ -1,0 +1,40 @@
+/* Errors are for the user's mistakes and the machine's failures; assertions are for ours. A function that
+ * can fail returns false and fills a pt_error with a sentence that names the cause and what is allowed. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/util.h"
+
+typedef enum {
+    PT_INVALID = 1, /* the input is wrong, or past a stated limit */
+    PT_UNSUPPORTED, /* the input is well formed, and we cannot answer it */
+    PT_NOT_FOUND,
+    PT_CONFLICT,    /* not in the state that the request needs */
+    PT_BUSY,        /* worth trying again later; from here on, no mistake of the user's */
+    PT_UNAVAILABLE, /* this machine lacks something */
+    PT_STORAGE,     /* the data folder is full, read-only or damaged */
+    PT_INTERNAL,
+} pt_error_kind;
+
+enum { PT_MESSAGE_BYTES = 640, PT_MAX_WARNINGS = 16 };
+
+typedef struct {
+    pt_error_kind kind;
+    char text[PT_MESSAGE_BYTES];
+} pt_error;
+
+void pt_error_set(pt_error *error, pt_error_kind kind, const char *format, ...) PT_PRINTF(3, 4);
+
+/* For `return pt_fail(...)`. A macro, so that static analysis sees the false. */
+#define pt_fail(...) (pt_error_set(__VA_ARGS__), false)
+#define pt_fail_memory(error) pt_fail(error, PT_INTERNAL, "out of memory")
+
+/* Assumptions that the user should know of. */
+typedef struct {
+    int count;
+    char text[PT_MAX_WARNINGS][PT_MESSAGE_BYTES];
+} pt_warnings;
+
+/* Drops a repeat. When the list is full, its last entry says that more were left out. */
+void pt_warn(pt_warnings *warnings, const char *format, ...) PT_PRINTF(2, 3);

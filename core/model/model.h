@@ -1,0 +1,157 @@
+/* A model is an ordered list of blocks: the embedding, each layer's blocks, then the head. A block is a
+ * handful of sizes and switches from which its weight tensors follow (see tensors.h). Nothing here knows
+ * a family's name. */
+#pragma once
+
+#include "base/error.h"
+#include "base/format.h"
+
+enum {
+    PT_MAX_LAYERS = 1024,
+    PT_MAX_LAYER_BLOCKS = 4,
+    PT_MAX_HIDDEN = 1 << 18,
+    PT_MAX_WIDTH = 1 << 21,
+    PT_MAX_VOCAB = 1 << 24,
+    PT_MAX_MODEL_HEADS = 4096,
+    PT_MAX_DIM = 1 << 16, /* of a head, a rank or a state */
+    PT_MAX_EXPERTS = 1 << 16,
+    PT_MAX_CONTEXT = 1 << 30,
+};
+
+typedef enum {
+    PT_BLOCK_EMBEDDING,
+    PT_BLOCK_ATTENTION,
+    PT_BLOCK_LATENT, /* attention over one compressed vector a token */
+    PT_BLOCK_MAMBA,
+    PT_BLOCK_MAMBA2,
+    PT_BLOCK_DELTANET,
+    PT_BLOCK_MLP,
+    PT_BLOCK_EXPERTS,
+    PT_BLOCK_LAYER_INPUT, /* a layer's own small embedding, gated into the residual stream */
+    PT_BLOCK_HEAD,
+} pt_block_kind;
+extern const char *const pt_block_kind_names[];
+
+/* What a weight tensor is for. */
+/* clang-format off */
+typedef enum {
+    PT_ROLE_NORM, /* its format is also that of biases */
+    PT_ROLE_EMBEDDING, PT_ROLE_POSITION, PT_ROLE_EMBEDDING_PROJ, PT_ROLE_HEAD,
+    PT_ROLE_Q, PT_ROLE_K, PT_ROLE_V, PT_ROLE_OUT, PT_ROLE_SINKS,
+    PT_ROLE_Q_DOWN, PT_ROLE_Q_UP, PT_ROLE_KV_DOWN, PT_ROLE_K_UP, PT_ROLE_V_UP,
+    PT_ROLE_INDEX_Q, PT_ROLE_INDEX_K, PT_ROLE_INDEX_WEIGHTS,
+    PT_ROLE_MIXER_IN, PT_ROLE_MIXER_GATES, PT_ROLE_MIXER_X, PT_ROLE_MIXER_DT, PT_ROLE_MIXER_OUT,
+    PT_ROLE_CONV, PT_ROLE_DYNAMICS,
+    PT_ROLE_GATE, PT_ROLE_UP, PT_ROLE_DOWN,
+    PT_ROLE_ROUTER, PT_ROLE_ROUTER_SCALES, PT_ROLE_EXPERT_GATE, PT_ROLE_EXPERT_UP, PT_ROLE_EXPERT_DOWN,
+    PT_ROLE_SHARED_GATE, PT_ROLE_SHARED_UP, PT_ROLE_SHARED_DOWN, PT_ROLE_SHARED_ROUTER,
+    PT_ROLE_LATENT_IN, PT_ROLE_LATENT_OUT,
+    PT_ROLE_LAYER_TABLE, PT_ROLE_LAYER_PROJ,
+    PT_ROLE_COUNT
+} pt_role;
+/* clang-format on */
+
+typedef enum { PT_NORM_SCALE, PT_NORM_SCALE_AND_BIAS, PT_NORM_PLAIN } pt_norm_kind;
+
+typedef enum {
+    PT_QK_NORM_NONE,
+    PT_QK_NORM_SHARED,   /* one scale of head_dim for all heads */
+    PT_QK_NORM_PER_HEAD, /* a scale for every element of the projection */
+    PT_QK_NORM_SHARED_WITH_BIAS,
+} pt_qk_norm;
+
+/* Every member is 32 bits and unused ones are 0, so equal blocks are equal bytes. */
+typedef struct {
+    int kind;
+    int norms;          /* as wide as the residual stream */
+    int bias, out_bias; /* on the matrices that read the residual stream; on the one that writes it */
+    int gated;          /* an MLP's third matrix; attention's output gate */
+    int width;          /* of an MLP, an expert, a Mamba mixer, a layer input, or a narrow embedding */
+    int table_rows;     /* learned positions; the vocabulary of a layer input */
+
+    /* Attention. Mamba-2 and DeltaNet also have heads; their kv_heads share B and C, or Q and K. */
+    int heads, kv_heads, head_dim, v_dim;
+    int window, chunked; /* chunked: the window starts afresh at each multiple of its length */
+    int qk_norm, sinks;
+    int fused_qkv; /* one tensor in the file, which llama.cpp quantises as one */
+    int k_is_v;    /* no V matrix; both are still cached */
+    int shares_kv; /* reads an earlier layer's cache */
+
+    /* Latent attention, whose head_dim includes rope_dim, and its sparse-attention indexer. */
+    int q_rank, kv_rank, rope_dim;
+    int index_heads, index_dim, index_top_k; /* no heads: reuses an earlier layer's choice of keys */
+
+    /* Recurrent mixers. */
+    int state_dim, conv_kernel, conv_bias, dt_rank;
+    int inner_norms; /* Mamba's norms of dt, B and C; in the embedding, the width of the layer inputs' norm */
+
+    int experts, top_k, shared_width, shared_router, shared_bias, router_bias, router_scales;
+    int latent_width; /* routed experts read a narrowed copy of the residual stream */
+
+    pt_format formats[PT_ROLE_COUNT];
+} pt_block;
+
+typedef struct {
+    int count;
+    pt_block blocks[PT_MAX_LAYER_BLOCKS];
+} pt_layer;
+
+/* Only a generator has a cost for each token; the others can only be trained. */
+typedef enum { PT_GENERATOR, PT_ENCODER, PT_CAUSAL_ENCODER } pt_model_use;
+
+enum { PT_NAME_BYTES = 96 };
+
+typedef struct {
+    char name[PT_NAME_BYTES], family[PT_NAME_BYTES]; /* for people only */
+    int hidden, vocab;
+    int trained_context; /* 0: not stated */
+    int tied;            /* the head is the embedding table */
+    int norm_kind;
+    int use;
+    int headless;       /* an encoder that predicts no tokens */
+    double extra_bytes; /* what the file holds beyond its blocks' sizes: rotary tables and the like */
+    pt_block embedding, head;
+    int layer_count;
+    pt_layer *layers; /* owned */
+    pt_warnings warnings;
+} pt_model;
+
+/* A zeroed model with `layer_count` empty layers, or NULL when out of memory. */
+pt_model *pt_model_new(int layer_count);
+void pt_model_free(pt_model *model);
+
+/* Appends a zeroed block of `kind`. */
+pt_block *pt_layer_add(pt_layer *layer, pt_block_kind kind);
+
+/* Walks every block in order:
+ *
+ *     for (pt_walk at = {0}; pt_walk_next(model, &at);) use(at.block);
+ *
+ * The embedding counts as part of the first layer and the head as part of the last. */
+typedef struct {
+    pt_block *block;
+    int layer, position;
+} pt_walk;
+bool pt_walk_next(const pt_model *model, pt_walk *at);
+
+/* Whether the block equals the one in its place in the layer before, so that work on it can be skipped. */
+bool pt_walk_repeats(const pt_model *model, const pt_walk *at);
+
+bool pt_block_attends(const pt_block *block);
+bool pt_block_recurs(const pt_block *block);
+
+/* The sizes and switches of a block by name, for validation and for stored descriptions. NULL-ended. */
+typedef struct {
+    const char *name;
+    size_t offset;
+    int max;
+    unsigned needed_by; /* a bit for each kind in which it cannot be 0 */
+} pt_block_field;
+extern const pt_block_field pt_block_fields[];
+
+static inline int *pt_block_value(const pt_block *block, const pt_block_field *field) {
+    return (int *)((char *)block + field->offset);
+}
+
+/* Everything downstream assumes a model that passed. */
+bool pt_model_validate(const pt_model *model, pt_error *error);

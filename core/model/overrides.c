@@ -1,0 +1,64 @@
+#include "model/overrides.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define IN(kind) (1u << PT_BLOCK_##kind)
+#define RULE(name, field, kinds)                                                                             \
+    { #name, offsetof(pt_overrides, name), {.offset = offsetof(pt_block, field) }, kinds }
+
+static const struct {
+    const char *name;
+    size_t offset;
+    pt_block_field target;
+    unsigned kinds;
+} rules[] = {
+    RULE(heads, heads, IN(ATTENTION) | IN(LATENT)),
+    RULE(kv_heads, kv_heads, IN(ATTENTION)),
+    RULE(head_dim, head_dim, IN(ATTENTION)),
+    RULE(head_dim, v_dim, IN(ATTENTION)),
+    RULE(window, window, IN(ATTENTION) | IN(LATENT)),
+    RULE(mlp_width, width, IN(MLP)),
+    RULE(expert_width, width, IN(EXPERTS)),
+    RULE(experts, experts, IN(EXPERTS)),
+    RULE(top_k, top_k, IN(EXPERTS)),
+};
+
+static bool set_layer_count(pt_model *model, int count, pt_error *error) {
+    pt_layer *old = model->layers, *layers = calloc((size_t)count, sizeof *layers);
+    if (!layers) return pt_fail_memory(error);
+    for (int i = 0; i < count; i++) layers[i] = old[i % model->layer_count];
+
+    bool alike = memcmp(old, old + 1, (size_t)(model->layer_count - 1) * sizeof *old) == 0;
+    if (count > model->layer_count && !alike)
+        pt_warn(&model->warnings, "The model's %d layers differ; the added ones repeat them from the first.",
+                model->layer_count);
+    free(old);
+    model->layers = layers;
+    model->layer_count = count;
+    return true;
+}
+
+bool pt_model_override(pt_model *model, const pt_overrides *overrides, pt_error *error) {
+    if (overrides->layers != PT_KEEP && !set_layer_count(model, overrides->layers, error)) return false;
+    if (model->extra_bytes < 0) model->extra_bytes = 0; /* it corrects sizes that may now change */
+    if (overrides->hidden != PT_KEEP) model->hidden = overrides->hidden;
+    if (overrides->vocab != PT_KEEP) model->vocab = overrides->vocab;
+
+    for (size_t i = 0; i < PT_COUNT(rules); i++) {
+        int value = *(const int *)((const char *)overrides + rules[i].offset), changed = 0;
+        if (value == PT_KEEP) continue;
+        for (pt_walk at = {0}; pt_walk_next(model, &at);) {
+            if (!(rules[i].kinds >> at.block->kind & 1)) continue;
+            *pt_block_value(at.block, &rules[i].target) = value;
+            if (overrides->window != PT_KEEP) at.block->chunked = false;
+            changed++;
+        }
+        if (!changed)
+            return pt_fail(error, PT_INVALID,
+                           "overrides.%s does not apply: no block of this model has that size",
+                           rules[i].name);
+    }
+    return pt_model_validate(model, error) ||
+           pt_fail(error, PT_INVALID, "with these overrides, %s", error->text);
+}

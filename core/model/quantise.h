@@ -1,0 +1,17 @@
+/* Weight schemes: which format each tensor gets when a model is stored as "fp8" or "q4_k_m". */
+#pragma once
+
+#include "model/tensors.h"
+
+/* NULL-ended. The first, "auto", keeps the formats that the model came with. */
+extern const char *const pt_scheme_names[];
+enum { PT_MAX_SCHEMES = 32 };
+
+/* `index` is a position among those names. */
+void pt_model_quantise(pt_model *model, int index);
+
+/* Gives the chosen roles `format`, and the others `wide`. */
+void pt_model_store_as(pt_model *model, pt_format format, pt_format wide, bool (*is_chosen)(pt_role));
+
+/* True for the layers' own matrices: what AWQ, GPTQ, FP8 and their like quantise. */
+bool pt_role_is_quantised(pt_role role);
