@@ -1,0 +1,46 @@
+#include "cost/plan.h"
+
+#include <math.h>
+
+/* Engines cap their batch near here, and no measurement goes beyond it. */
+enum { MAX_REPLICA_BATCH = 1024 };
+
+const char *const pt_limit_names[] = {"none", "memory", "first_token_seconds", "per_token_seconds", NULL};
+
+static pt_limit broken_target(const pt_serving *serving, const pt_targets *targets, double *miss) {
+    double first =
+        targets->first_token_seconds > 0 ? serving->first_token_seconds / targets->first_token_seconds : 0;
+    double each =
+        targets->per_token_seconds > 0 ? serving->per_token_seconds / targets->per_token_seconds : 0;
+    *miss = fmax(first, each);
+    return *miss <= 1 ? PT_LIMIT_NONE : first > each ? PT_LIMIT_FIRST_TOKEN : PT_LIMIT_PER_TOKEN;
+}
+
+pt_capacity_plan pt_plan_capacity(const pt_deployment *d, pt_workload workload, const pt_targets *targets) {
+    workload.batch = 1;
+    int room = pt_serving_room(d, &workload);
+    pt_capacity_plan plan = {.replicas = 1, .batch = 1, .serving = pt_serve(d, &workload, room)};
+    plan.limit = broken_target(&plan.serving, targets, &plan.miss);
+    if (!room) {
+        pt_memory memory = pt_memory_of(d, &workload);
+        plan.limit = PT_LIMIT_MEMORY;
+        plan.miss = fmax(plan.miss, memory.total_bytes / memory.budget_bytes);
+    }
+    if (plan.limit) return plan;
+
+    /* Both latencies grow with the batch. */
+    plan = (pt_capacity_plan){true, .max_batch = 1,
+                              .limit = room <= MAX_REPLICA_BATCH ? PT_LIMIT_MEMORY : PT_LIMIT_NONE};
+    for (int too_many = (int)pt_min(room, MAX_REPLICA_BATCH) + 1; too_many - plan.max_batch > 1;) {
+        workload.batch = (plan.max_batch + too_many) / 2;
+        pt_serving serving = pt_serve(d, &workload, room);
+        double miss;
+        pt_limit broken = broken_target(&serving, targets, &miss);
+        *(broken ? &too_many : &plan.max_batch) = workload.batch;
+        if (broken) plan.limit = broken;
+    }
+    plan.replicas = (int)pt_ceil_div(targets->users, plan.max_batch);
+    workload.batch = plan.batch = (int)pt_ceil_div(targets->users, plan.replicas);
+    plan.serving = pt_serve(d, &workload, room);
+    return plan;
+}

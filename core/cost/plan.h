@@ -1,0 +1,25 @@
+/* The most that one deployment can serve within latency targets. */
+#pragma once
+
+#include "cost/serving.h"
+
+/* 0 is no target. */
+typedef struct {
+    double first_token_seconds, per_token_seconds;
+    int users; /* requests in flight, over all replicas */
+} pt_targets;
+
+typedef enum { PT_LIMIT_NONE, PT_LIMIT_MEMORY, PT_LIMIT_FIRST_TOKEN, PT_LIMIT_PER_TOKEN } pt_limit;
+extern const char *const pt_limit_names[];
+
+typedef struct {
+    bool meets;
+    int max_batch;       /* the most requests that one replica keeps within the targets */
+    int replicas, batch; /* that share the users evenly */
+    pt_limit limit;      /* what stops one request more; or if it does not meet them, what stops even one */
+    double miss;         /* then, by what factor: 1.2 is 20% over */
+    pt_serving serving;  /* at `batch` */
+} pt_capacity_plan;
+
+pt_capacity_plan pt_plan_capacity(const pt_deployment *deployment, pt_workload workload,
+                                  const pt_targets *targets);

@@ -1,0 +1,74 @@
+#include "cost/serving.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Requests are of all ages, so on average one holds half its output. */
+static int mean_context(const pt_workload *workload) {
+    return workload->cached_tokens + workload->prompt_tokens + (workload->output_tokens + 1) / 2;
+}
+
+static pt_memory memory_at(const pt_deployment *d, pt_workload workload, int batch, int context) {
+    workload.batch = batch;
+    workload.context = context;
+    return pt_memory_of(d, &workload);
+}
+
+int pt_serving_room(const pt_deployment *d, const pt_workload *workload) {
+    int context = mean_context(workload), own = context - workload->cached_tokens;
+    if (!memory_at(d, *workload, 1, context + workload->output_tokens / 2).fits) return 0;
+    double prefix_bytes =
+        memory_at(d, *workload, 1, context).kv_bytes - memory_at(d, *workload, 1, own).kv_bytes;
+    pt_deployment rest = *d;
+    rest.setup.hardware.memory_bytes -= prefix_bytes / d->setup.memory_fraction;
+    pt_workload each = *workload;
+    each.context = own;
+    return (int)pt_max(1, pt_max_batch(&rest, &each).most);
+}
+
+static double seconds_of(const pt_deployment *d, pt_workload workload, pt_phase phase) {
+    return pt_phase_cost(d, &workload, phase, NULL).seconds;
+}
+
+pt_serving pt_serve(const pt_deployment *deployment, const pt_workload *workload, int room) {
+    pt_deployment server = *deployment, *d = &server;
+    pt_engine *engine = &server.setup.engine;
+    memcpy(engine->constants, engine->serving_constants, sizeof engine->constants);
+
+    pt_serving s = {.running = (int)pt_min(room, workload->batch)};
+    pt_workload decoding = *workload, arriving = *workload;
+    decoding.batch = (int)pt_max(s.running, 1);
+    decoding.context = mean_context(workload);
+    arriving.batch = 1;
+    double running = decoding.batch, outputs = workload->output_tokens;
+    double decode = seconds_of(d, decoding, PT_PHASE_DECODE),
+           prefill = seconds_of(d, arriving, PT_PHASE_PREFILL);
+
+    /* A chunk that rides in a decode step shares its reads of the weights and its fixed costs: what a step of
+     * one token costs. When prompts come faster than steps, several share one. */
+    pt_workload least = {.batch = 1, .context = 1};
+    double chunks = fmax(1, (double)workload->prompt_tokens / engine->chunk_tokens);
+    double added = fmax(prefill - chunks * seconds_of(d, least, PT_PHASE_DECODE), 0);
+    double others_prefills = (running - 1) * added;
+
+    /* A request lives through a prefill of each of the others. It waits behind some; the rest slow its later
+     * tokens, as far as those steps have room for them at a chunk each. */
+    double ahead = engine->constants[PT_BURST_SHARE] * others_prefills;
+    double step_room = added * engine->chunk_tokens / workload->prompt_tokens;
+    double alongside = fmin(others_prefills - ahead, (outputs - 1) * step_room);
+    double own_prefill = prefill + (running > 1 ? chunks * decode : 0);
+    double first = engine->constants[PT_REQUEST_SECONDS] + own_prefill + others_prefills - alongside;
+    double generation = (outputs - 1) * decode + alongside;
+
+    s.waiting_seconds = (workload->batch / running - 1) * (first + generation);
+    s.first_token_seconds = s.waiting_seconds + first;
+    s.per_token_seconds = outputs > 1 ? generation / (outputs - 1) : decode;
+    s.request_seconds = s.first_token_seconds + generation;
+    s.prefill_share = (prefill + others_prefills) / (first + generation);
+    s.tokens_per_s = workload->batch * outputs / s.request_seconds;
+    return s;
+}
+
+double pt_price_per_million(const pt_serving *serving, double price_per_hour) {
+    return price_per_hour / 3600 * 1e6 / serving->tokens_per_s;
+}

@@ -1,0 +1,14 @@
+/* An op's work, and the time that an engine takes over it. */
+#pragma once
+
+#include "cost/deployment.h"
+
+/* Of one op, once, on one device. */
+typedef struct {
+    double flops, softmax_flops, bytes[PT_TRAFFIC_COUNT];
+    double compute_seconds, traffic_seconds[PT_TRAFFIC_COUNT], memory_seconds; /* the last is their sum */
+    double fixed_seconds;
+} pt_work;
+
+/* FLOPs and bytes are what the op needs, whatever the engine; only the times allow for the engine's waste. */
+pt_work pt_work_of(const pt_setup *setup, const pt_op *op, const pt_extent *extent);

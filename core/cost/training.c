@@ -1,0 +1,75 @@
+#include "cost/training.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "model/quantise.h"
+
+const char *const pt_pairs_names[] = {"causal", "half", "full", "none", NULL};
+const char *const pt_trained_names[] = {"all", "lora", "frozen", NULL};
+const char *const pt_recompute_names[] = {"none", "selective", "full", NULL};
+
+double pt_adapter_parameters(const pt_training *t, const pt_tensor *tensor) {
+    bool adapted =
+        t->trained == PT_TRAIN_LORA && pt_role_is_quantised(tensor->role) && !pt_role_is_routed(tensor->role);
+    return adapted ? t->lora_rank * (tensor->rows + tensor->columns) : 0;
+}
+
+static double pairs_of(const pt_model *model, const pt_training *t, pt_reach reach, int length) {
+    double square = (double)length * length;
+    if (t->attention == PT_PAIRS_NONE || length == 0) return 0;
+    if (t->attention == PT_PAIRS_HALF) return square / 2;
+    if (t->attention == PT_PAIRS_FULL || model->use == PT_ENCODER) return square;
+    reach.square = false;
+    return pt_extent_of((pt_span){.batch = 1, .tokens = length, .steps = 1}, reach, 0, 0).per[PT_PER_PAIR];
+}
+
+/* Only products count, as in every published MFU. */
+static double forward_flops(const pt_model *model, const pt_training *t, const pt_op *op) {
+    bool is_absent = model->headless && op->block->kind == PT_BLOCK_HEAD;
+    if (op->kind != PT_OP_ATTENTION) return op->kind == PT_OP_LINEAR && !is_absent ? op->flops : 0;
+    int length = t->document_tokens ? (int)pt_min(t->document_tokens, t->sequence) : t->sequence;
+    int documents = t->sequence / length;
+    double pairs = documents * pairs_of(model, t, op->reach, length) +
+                   pairs_of(model, t, op->reach, t->sequence % length);
+    return op->flops * pairs / t->sequence;
+}
+
+/* A multi-token-prediction layer is one more of the model's last layer, and another use of its head. */
+static bool is_in_mtp_layer(const pt_model *model, const pt_block *block) {
+    const pt_layer *last = &model->layers[model->layer_count - 1];
+    for (int i = 0; i < last->count; i++)
+        if (memcmp(&last->blocks[i], block, sizeof *block) == 0) return true;
+    return block->kind == PT_BLOCK_HEAD;
+}
+
+static double adapter_parameters(const pt_model *model, const pt_training *t, const pt_block *block) {
+    pt_tensors tensors;
+    pt_block_tensors(model, block, &tensors);
+    double sum = 0;
+    for (int i = 0; i < tensors.count; i++) sum += pt_adapter_parameters(t, &tensors.at[i]);
+    return sum;
+}
+
+pt_training_flops pt_training_flops_of(const pt_deployment *d, const pt_training *t) {
+    /* Forward, the input's gradient and the weights' gradient. Attention has two inputs and no weights. */
+    double passes = t->trained == PT_TRAIN_ALL ? 3 : 2, again = 0;
+    bool repeats_all = t->recompute == PT_RECOMPUTE_FULL;
+    pt_training_flops flops = {.mtp = t->mtp_layers * passes * 4 * d->model->hidden * d->model->hidden};
+    for (const pt_op *op = d->prefill.at; op < d->prefill.at + d->prefill.count; op++) {
+        bool attends = op->kind == PT_OP_ATTENTION;
+        double forward = forward_flops(d->model, t, op), whole = forward * (attends ? 3 : passes);
+        double extra_uses = is_in_mtp_layer(d->model, op->block) ? t->mtp_layers : 0;
+        flops.rows[op->row] += op->count * whole;
+        flops.mtp += extra_uses * whole;
+        bool in_layer = op->block->kind != PT_BLOCK_HEAD && op->block->kind != PT_BLOCK_EMBEDDING;
+        if (attends ? t->recompute : repeats_all && in_layer) again += (op->count + extra_uses) * forward;
+    }
+    for (int i = 0; i < d->part_count; i++)
+        flops.adapters += 6 * adapter_parameters(d->model, t, d->parts[i].block) * d->parts[i].count;
+
+    flops.model = flops.adapters + flops.mtp;
+    for (int row = 0; row < d->row_count; row++) flops.model += flops.rows[row];
+    flops.hardware = flops.model + again + (repeats_all ? flops.adapters / 3 : 0);
+    return flops;
+}
