@@ -1,0 +1,173 @@
+/* Scoring and weighing for a task of a few rows, as in decode. There is too little arithmetic to pay for
+ * a copy, so the lanes run along a head, and K and V go from the cache straight into registers. */
+#pragma once
+
+#include "attention/cpu/body/panel.h"
+#include "attention/cpu/body/products.h"
+
+enum {
+    NARROW_ROWS = 31, /* measured: with more, the wide form is as fast */
+    NARROW_WIDTH = 8,
+    NARROW_BLOCK_ROWS = STREAM_SUMS / 2, /* that share one load of K or V */
+    STEP_KEYS = 64,
+    STEP_BYTES = 16384, /* the most that a step should consume, and prefetch for the next */
+};
+
+static void pack_narrow_queries(const panel *p) {
+    const pt_attention *problem = p->task->problem;
+    int columns = problem->shape.head_dim;
+    memset(p->queries, 0, (size_t)p->width * pt_padded(columns) * sizeof(float));
+    for (int row = 0; row < p->rows; row++) {
+        const float *query = row_of(p->task, &problem->q, p->first_row + row);
+        for (int i = 0; i < columns; i++)
+            p->queries[(i / LANES * p->width + row) * LANES + i % LANES] = query[i] * problem->scale;
+    }
+}
+
+/* Folds sums[key][row] for `rows` of the panel's `width` into scores[key][row]. */
+INLINE void store_scores(const vec *sums, int rows, int width, float *scores) {
+    const int run = rows == width ? LANES : rows; /* lanes that are neighbours in memory too */
+    UNROLLED for (int i = 0; i < STREAM_SUMS; i += LANES) {
+        vec folded = vec_sums(&sums[i]);
+        UNROLLED for (int lane = 0; lane < LANES; lane += run) {
+            size_t key = (size_t)(i + lane) / rows, row = (size_t)(i + lane) % rows;
+            memcpy(scores + key * width + row, (float *)&folded + lane, run * sizeof(float));
+        }
+    }
+}
+
+INLINE void score_narrow_as(int width, pt_storage storage, const panel *p, const tile *k, const char *ahead) {
+    const int rows = (int)pt_min(width, NARROW_BLOCK_ROWS), keys = STREAM_SUMS / rows;
+    /* Several keys at once hide the latency of a multiply-add. Where the arithmetic is slight anyway, one at
+     * a time reads memory in order, which is faster. */
+    const bool in_order = LANES >= 16 && rows <= 2 && storage != PT_STORAGE_Q8_0;
+    const dots_form form = {rows, in_order ? 1 : (int)pt_min(keys, DOT_KEYS), width, storage};
+    float *scores = scores_at(p, k->keys.first);
+    dots d = {p->queries, k->rows, k->row_bytes, pt_padded(k->columns), ahead};
+    for (size_t key = 0, end = (size_t)key_count(k->keys); key < end; key += keys)
+        for (size_t row = 0; row < (size_t)width; row += rows) {
+            vec sums[STREAM_SUMS];
+            UNROLLED for (size_t i = 0; i < (size_t)keys; i += form.keys)
+                dot(&d, form, row, key + i, &sums[i * rows]);
+            store_scores(sums, rows, width, scores + key * width + row);
+        }
+}
+
+/* Takes strips of `vectors` from `column` for as long as they fit, and returns where it stopped. */
+INLINE int weigh_narrow_strips(product *weighed, int width, pt_storage storage, int vectors, int column,
+                               int end) {
+    const int rows = (int)pt_min(width, NARROW_BLOCK_ROWS);
+    const product_form form = {rows, vectors, storage, .accumulate = true,
+                               .ahead_bytes = stored_bytes(storage, vectors * TURN_STEPS) * rows / width};
+    for (; vectors && column + vectors * LANES <= end; column += vectors * LANES)
+        for (int row = 0; row < width; row += rows) multiply(weighed, form, row, column);
+    return column;
+}
+
+INLINE void weigh_narrow_as(int width, pt_storage storage, const panel *p, const tile *v, const char *ahead) {
+    const int widest = (int)pt_min(STREAM_SUMS / pt_min(width, NARROW_BLOCK_ROWS), MAX_VECTORS);
+    product weighed = weighing(p, width, v);
+    weighed.ahead = ahead;
+    int column = 0, end = whole_vectors(v->columns);
+    /* Two vectors only just cover the latency of a multiply-add. Take three, but leave no single one. */
+    if (widest == 2 && storage != PT_STORAGE_Q8_0)
+        column =
+            weigh_narrow_strips(&weighed, width, storage, 3, 0, end / LANES % 3 == 1 ? end - 2 * LANES : end);
+    column = weigh_narrow_strips(&weighed, width, storage, widest, column, end);
+    column = weigh_narrow_strips(&weighed, width, storage, widest / 2, column, end);
+    column = weigh_narrow_strips(&weighed, width, storage, widest / 4, column, end);
+    weigh_narrow_strips(&weighed, width, storage, widest / 8, column, end);
+}
+
+/* `ahead` is memory of the tile's size to prefetch meanwhile. */
+typedef void narrow_step(const panel *p, const tile *t, const char *ahead);
+
+typedef struct {
+    narrow_step *score, *weigh;
+} narrow_steps;
+
+#define DEFINE_STEPS(width, storage)                                                                         \
+    static void score_##width##_##storage(const panel *p, const tile *t, const char *ahead) {                \
+        score_narrow_as(width, PT_STORAGE_##storage, p, t, ahead);                                           \
+    }                                                                                                        \
+    static void weigh_##width##_##storage(const panel *p, const tile *t, const char *ahead) {                \
+        weigh_narrow_as(width, PT_STORAGE_##storage, p, t, ahead);                                           \
+    }
+#define LIST_STEPS(width, storage)                                                                           \
+    [width][PT_STORAGE_##storage] = {score_##width##_##storage, weigh_##width##_##storage},
+#define EACH_STORAGE(X, width) X(width, F32) X(width, F16) X(width, BF16) X(width, Q8_0)
+#define EACH_FORM(X) EACH_STORAGE(X, 1) EACH_STORAGE(X, 2) EACH_STORAGE(X, 4) EACH_STORAGE(X, 8)
+
+EACH_FORM(DEFINE_STEPS)
+static const narrow_steps NARROW_STEPS[NARROW_WIDTH + 1][PT_STORAGE_Q8_0 + 1] = {EACH_FORM(LIST_STEPS)};
+
+/* A step prefetches a plain run of bytes, so rows with gaps between them are requested here instead. */
+INLINE const char *start_of_prefetch(const tile *now, tile next) {
+    if (key_count(next.keys) > 0 && is_dense(&next)) return next.rows;
+    prefetch_rows(&next, key_count(next.keys));
+    return now->rows;
+}
+
+INLINE int step_keys(const tile *t) {
+    return t->used_bytes * STEP_KEYS <= STEP_BYTES ? STEP_KEYS : STEP_KEYS / 2;
+}
+
+/* What to prefetch during the step that ends at `key`: more of the run, or else the start of `after`. */
+INLINE tile next_step(const tile *run, int key, const tile *after) {
+    return key < run->keys.end ? cut_tile(*run, keys_from(key, step_keys(run)))
+                               : cut_tile(*after, keys_from(after->keys.first, step_keys(after)));
+}
+
+/* In both loops only the first panel prefetches; the others find the step's rows in L1. */
+static void score_run(block *b, const tile *run, const tile *after) {
+    for (int key = run->keys.first, count = step_keys(run); key < run->keys.end; key += count) {
+        tile k = cut_tile(*run, keys_from(key, count));
+        const char *ahead = start_of_prefetch(&k, next_step(run, key + count, after));
+        if (k.columns % PT_LINE_FLOATS || key_count(k.keys) % STREAM_SUMS) k = widen(k, b->task->key_tile);
+        for (panel *p = b->panels; p < b->end; p++, ahead = k.rows)
+            NARROW_STEPS[p->width][k.storage].score(p, &k, ahead);
+    }
+    for (panel *p = b->panels; p < b->end; p++) {
+        mask(p, run->keys);
+        if (b->passes == PT_PASS_ALL) update_references(p, run->keys);
+    }
+}
+
+/* Fused, scores become weights a step at a time, so that memory never idles for a whole run. */
+static void weigh_run(block *b, const tile *run, const tile *after) {
+    for (int key = run->keys.first, count = step_keys(run); key < run->keys.end; key += count) {
+        tile v = cut_tile(*run, keys_from(key, count));
+        const char *ahead = start_of_prefetch(&v, next_step(run, key + count, after));
+        if (v.columns % LANES) v = widen(v, b->task->value_tile);
+        for (panel *p = b->panels; p < b->end; p++, ahead = v.rows) {
+            if (b->passes == PT_PASS_ALL) exponentiate(p, v.keys);
+            NARROW_STEPS[p->width][v.storage].weigh(p, &v, ahead);
+        }
+    }
+}
+
+static void add_narrow_panels(block *b) {
+    for (int row = 0; row < b->task->rows; row += NARROW_WIDTH) {
+        int width = NARROW_WIDTH;
+        while (width / 2 >= b->task->rows - row) width /= 2;
+        panel *p = add_panel(b, row, width);
+        p->keys = b->task->keys;
+        if (b->passes & PT_PASS_SCORE) pack_narrow_queries(p);
+    }
+}
+
+/* Long runs of K and of V in turn, because memory serves one stream faster than two. */
+static void attend_narrow(block *b) {
+    int widths = (int)(b->end - b->panels - 1) * NARROW_WIDTH + b->end[-1].width;
+    int run_keys = PT_FUSED_SCORES / widths / STEP_KEYS * STEP_KEYS;
+    for (int key = b->k.keys.first; key < b->k.keys.end; key += run_keys) {
+        tile k = cut_tile(b->k, keys_from(key, run_keys)), v = cut_tile(b->v, k.keys);
+        tile next = cut_tile(b->passes & PT_PASS_SCORE ? b->k : b->v, keys_from(k.keys.end, run_keys));
+        for (panel *p = b->panels; p < b->end && b->passes == PT_PASS_ALL; p++) {
+            p->scores = b->task->scores + (p - b->panels) * NARROW_WIDTH * run_keys;
+            p->origin = key;
+        }
+        if (b->passes & PT_PASS_SCORE) score_run(b, &k, b->passes == PT_PASS_ALL ? &v : &next);
+        if (b->passes & PT_PASS_WEIGH) weigh_run(b, &v, &next);
+    }
+}

@@ -1,0 +1,27 @@
+/* An open wgpu-native device, shared by native.c and native_run.c. */
+#pragma once
+
+#include "attention/webgpu/library.h"
+#include "attention/webgpu/plan.h"
+
+enum { PT_NATIVE_MAX_PIPELINES = 4 * PT_GPU_MAX_SHADERS };
+
+typedef struct {
+    pt_gpu_host host;
+    WGPUDevice device;
+    WGPUQueue queue;
+    bool timestamps, lost;
+    int pipeline_count;
+    struct {
+        char *shader;
+        WGPUComputePipeline pipeline;
+    } pipelines[PT_NATIVE_MAX_PIPELINES]; /* kept from plan to plan */
+    /* The first error in this plan. Using what wgpu-native handed out after one can abort the process. */
+    pt_error failure;
+} pt_native_device;
+
+void pt_native_fail(pt_native_device *native, const char *what, WGPUStringView message);
+
+void pt_native_release_pipelines(pt_native_device *native);
+
+bool pt_native_run(pt_gpu_host *host, const pt_gpu_plan *plan, pt_gpu_outcome *outcome, pt_error *error);

@@ -1,0 +1,108 @@
+#include "attention/webgpu/plan.h"
+
+#include <assert.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/asset.h"
+
+extern const pt_asset pt_gpu_shader_files[];
+
+pt_gpu_plan *pt_gpu_plan_new(const pt_gpu_adapter *adapter) {
+    pt_gpu_plan *plan = calloc(1, sizeof *plan);
+    if (!plan) return NULL;
+    plan->adapter = *adapter;
+    plan->copies = 1;
+    return plan;
+}
+
+void pt_gpu_plan_free(pt_gpu_plan *plan) {
+    if (!plan) return;
+    for (int i = 0; i < plan->buffer_count; i++) free(plan->buffers[i].data);
+    for (int i = 0; i < plan->shader_count; i++) free(plan->shaders[i]);
+    free(plan);
+}
+
+void pt_gpu_plan_fail(pt_gpu_plan *plan, pt_error_kind kind, const char *format, ...) {
+    if (plan->failure.kind) return;
+    plan->failure.kind = kind;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(plan->failure.text, sizeof plan->failure.text, format, arguments);
+    va_end(arguments);
+}
+
+int pt_gpu_add_buffer(pt_gpu_plan *plan, const char *what, uint64_t bytes, const void *data) {
+    assert(plan->buffer_count < PT_GPU_MAX_BUFFERS && bytes > 0);
+    /* Shaders read up to 16 bytes at a time. */
+    pt_gpu_buffer buffer = {.bytes = (bytes + 15) / 16 * 16};
+    if (buffer.bytes > plan->adapter.max_buffer_bytes)
+        pt_gpu_plan_fail(plan, PT_UNSUPPORTED,
+                         "%s would take %.2f GiB of memory; a buffer on %s holds at most %.2f GiB", what,
+                         (double)bytes / PT_GIB, plan->adapter.name,
+                         (double)plan->adapter.max_buffer_bytes / PT_GIB);
+    if (data && !plan->failure.kind) {
+        buffer.data = calloc(1, buffer.bytes);
+        if (buffer.data)
+            memcpy(buffer.data, data, bytes);
+        else
+            pt_gpu_plan_fail(plan, PT_INTERNAL, "out of memory");
+    }
+    plan->buffers[plan->buffer_count] = buffer;
+    return plan->buffer_count++;
+}
+
+static const char *shader_file(const char *name) {
+    const pt_asset *file = pt_asset_find(pt_gpu_shader_files, name);
+    assert(file);
+    return file->data;
+}
+
+int pt_gpu_add_shader(pt_gpu_plan *plan, const char *constants, const char *const *files) {
+    assert(plan->shader_count < PT_GPU_MAX_SHADERS);
+    const char *grid = shader_file("grid.wgsl");
+    size_t size = strlen(constants) + strlen(grid) + 1;
+    for (int i = 0; files[i]; i++) size += strlen(shader_file(files[i]));
+    char *text = malloc(size);
+    if (!text) {
+        pt_gpu_plan_fail(plan, PT_INTERNAL, "out of memory");
+        return 0;
+    }
+    char *end = stpcpy(stpcpy(text, constants), grid);
+    for (int i = 0; files[i]; i++) end = stpcpy(end, shader_file(files[i]));
+
+    for (int i = 0; i < plan->shader_count; i++)
+        if (strcmp(plan->shaders[i], text) == 0) {
+            free(text);
+            return i;
+        }
+    plan->shaders[plan->shader_count] = text;
+    return plan->shader_count++;
+}
+
+void pt_gpu_add_pass(pt_gpu_plan *plan, const pt_gpu_pass *pass) {
+    if (plan->pass_count == PT_GPU_MAX_PASSES)
+        pt_gpu_plan_fail(plan, PT_UNSUPPORTED, "the work needs more than the limit of %d passes on %s",
+                         PT_GPU_MAX_PASSES, plan->adapter.name);
+    else
+        plan->passes[plan->pass_count++] = *pass;
+}
+
+void pt_gpu_add_read(pt_gpu_plan *plan, pt_gpu_range range) {
+    assert(plan->read_count < PT_GPU_MAX_READS && !plan->buffers[range.buffer].rotated);
+    assert(range.offset_bytes % 4 == 0 && range.bytes % 4 == 0);
+    plan->reads[plan->read_count++] = range;
+}
+
+uint64_t pt_gpu_plan_output_bytes(const pt_gpu_plan *plan) {
+    uint64_t bytes = 0;
+    for (int i = 0; i < plan->read_count; i++) bytes += plan->reads[i].bytes;
+    return bytes;
+}
+
+bool pt_gpu_plan_run(const pt_gpu_plan *plan, pt_gpu_host *host, pt_gpu_outcome *outcome, pt_error *error) {
+    if (plan->failure.kind) return pt_fail(error, plan->failure.kind, "%s", plan->failure.text);
+    return host->run(host, plan, outcome, error);
+}

@@ -1,0 +1,46 @@
+/* What the attention kernels share. Each runs over a grid of KV heads, runs of queries, splits of the keys
+ * and sequences (shaders/attention.wgsl). Splitting gives a GPU enough workgroups when queries are few, and
+ * bounds the bytes that one workgroup binds and the turns that it loops. A last pass merges the splits'
+ * parts. */
+#pragma once
+
+#include "attention/webgpu/attention.h"
+#include "attention/webgpu/grid.h"
+
+/* Heads come first, so that neighbouring workgroups read a token-major cache in order. */
+enum { PT_AXIS_HEAD, PT_AXIS_QUERY, PT_AXIS_SPLIT, PT_AXIS_BATCH };
+
+typedef struct {
+    /* Set by the kernel. */
+    const pt_attention *problem;
+    const pt_gpu_places *places;
+    int cell_queries, cell_threads, wanted_threads;
+    int tile_keys, least_tiles; /* in a split */
+    int tile_turns;             /* the most loop turns that a thread takes for a tile */
+    bool writes_output;         /* by itself, when there is one split */
+
+    /* Set by pt_gpu_split_keys. */
+    int first_key, key_count, split_keys, splits;
+    int rounds;        /* for a shader that can take them (grid.h) */
+    int ranges, parts; /* buffers */
+} pt_gpu_split;
+
+static inline int pt_gpu_group(const pt_attention_shape *shape) {
+    return shape->q_heads / shape->kv_heads;
+}
+
+void pt_gpu_split_keys(pt_gpu_plan *plan, pt_gpu_split *split);
+
+/* A grid whose views so far are the key ranges and the result. `constants` and the NULL-ended `files` follow
+ * those that all kernels share. */
+pt_gpu_grid pt_gpu_split_grid(pt_gpu_plan *plan, const pt_gpu_split *split, const char *constants,
+                              const char *const *files);
+
+/* These append the views that shaders/keys.wgsl and shaders/values.wgsl read. */
+void pt_gpu_view_keys(const pt_gpu_split *split, pt_gpu_grid *grid);
+void pt_gpu_view_values(const pt_gpu_split *split, pt_gpu_grid *grid);
+
+/* One f32 for each query head, query and key; `place` is that of the split's first key. */
+pt_gpu_view pt_gpu_score_view(const pt_gpu_split *split, pt_gpu_place place, const pt_rows *rows);
+
+void pt_gpu_add_merge(pt_gpu_plan *plan, const pt_gpu_split *split);

@@ -1,0 +1,162 @@
+#include "attention/webgpu/tiled.h"
+
+#include <stdio.h>
+
+#include "attention/webgpu/split.h"
+
+enum {
+    /* Fixed by the shaders. */
+    TEAM_ROWS = 8,
+    LANE_KEYS = 4,
+    LANE_COLUMNS = 8,
+    QUAD_BYTES = 16,
+
+    MAX_TEAMS = 4,
+    WANTED_THREADS = 1 << 15,   /* each holds so many registers that this fills the largest GPUs */
+    MAX_SOFTMAX_KEYS = 1 << 20, /* one workgroup walks a row twice, within lavapipe's cap on loops */
+};
+
+typedef struct {
+    pt_gpu_split split;
+    unsigned features;
+    int lanes, teams, chunk_quads;
+    int row_blocks, column_blocks; /* workgroups in a cell */
+} tiling;
+
+static int held_quads(const tiling *tiles) {
+    int rows = tiles->teams * TEAM_ROWS, keys = tiles->lanes * LANE_KEYS;
+    return pt_max((int64_t)(rows + keys) * tiles->chunk_quads, rows * keys / 4);
+}
+
+static int workgroup_bytes(const tiling *tiles) {
+    return QUAD_BYTES * (held_quads(tiles) + 2 * tiles->teams * tiles->lanes);
+}
+
+static void choose_workgroup(const pt_gpu_adapter *adapter, const pt_attention_shape *shape, tiling *tiles) {
+    tiles->lanes = shape->v_dim > 16 * LANE_COLUMNS ? 32 : 16;
+    tiles->chunk_quads = tiles->lanes == 16 ? 8 : 4; /* about the room that the weights take afterwards */
+    tiles->teams = MAX_TEAMS;
+    int rows = shape->q_len * pt_gpu_group(shape);
+    while (tiles->teams > 1 && (tiles->teams / 2 * TEAM_ROWS >= rows ||
+                                (uint32_t)workgroup_bytes(tiles) > adapter->max_workgroup_bytes))
+        tiles->teams /= 2;
+}
+
+/* Staging Q and K, their product, the team's maximum and P V. A loop counts one more to leave. */
+static int tile_turns(const pt_attention_shape *shape, const tiling *tiles) {
+    int64_t chunks = pt_ceil_div(shape->head_dim, 4L * tiles->chunk_quads);
+    int staging = pt_ceil_div(held_quads(tiles), (int64_t)tiles->teams * tiles->lanes);
+    return chunks * (staging + tiles->chunk_quads + 5) + 2L * tiles->lanes + 64;
+}
+
+static tiling lay_out(pt_gpu_plan *plan, const pt_attention *problem, const pt_gpu_places *places,
+                      pt_kernel kernel) {
+    const pt_attention_shape *shape = &problem->shape;
+    tiling tiles = {.features = plan->features & pt_gpu_attention_features(shape, kernel)};
+    choose_workgroup(&plan->adapter, shape, &tiles);
+    int tile_rows = tiles.teams * TEAM_ROWS, group = pt_gpu_group(shape);
+    int queries = 1; /* the fewest that fill whole tiles */
+    while (queries * group % tile_rows) queries *= 2;
+    tiles.row_blocks = pt_ceil_div(pt_min(queries, shape->q_len) * group, tile_rows);
+    tiles.column_blocks = pt_ceil_div(shape->v_dim, (int64_t)tiles.lanes * LANE_COLUMNS);
+    tiles.split = (pt_gpu_split){
+        .problem = problem,
+        .places = places,
+        .cell_queries = queries,
+        .cell_threads = tiles.row_blocks * tiles.column_blocks * tiles.teams * tiles.lanes,
+        .wanted_threads = WANTED_THREADS,
+        .tile_keys = tiles.lanes * LANE_KEYS,
+        .least_tiles = tiles.teams, /* or the parts would outweigh the cache */
+        .tile_turns = tile_turns(shape, &tiles),
+        .writes_output = true,
+    };
+    pt_gpu_split_keys(plan, &tiles.split);
+    return tiles;
+}
+
+/* The steps of a tile that a pass takes. */
+typedef enum { SCORES = 1, OUTPUTS = 2 } steps;
+
+static pt_gpu_grid tile_grid(pt_gpu_plan *plan, const tiling *tiles, steps taken, const char *main_file) {
+    bool subgroups = tiles->features & PT_GPU_SUBGROUPS, f16 = tiles->features & PT_GPU_F16;
+    int column_blocks = taken & OUTPUTS ? tiles->column_blocks : 1;
+    char constants[320];
+    snprintf(constants, sizeof constants,
+             "%s%sconst LANES = %du;\nconst TEAMS = %du;\nconst CHUNK_QUADS = %du;\nconst HELD_QUADS = %du;\n"
+             "const CELL_QUERIES = %du;\nconst COLUMN_BLOCKS = %du;\n",
+             subgroups ? PT_GPU_ENABLE_SUBGROUPS : "", f16 ? "enable f16;\n" : "", tiles->lanes, tiles->teams,
+             tiles->chunk_quads, held_quads(tiles), tiles->split.cell_queries, column_blocks);
+    const char *files[9] = {f16 ? "math_f16.wgsl" : "math_f32.wgsl",
+                            subgroups ? "lanes_subgroups.wgsl" : "lanes_alone.wgsl", "tile.wgsl"};
+    const char **next = files + 3;
+    if (taken & SCORES) *next++ = "keys.wgsl", *next++ = "tile_scores.wgsl";
+    if (taken & OUTPUTS) *next++ = "values.wgsl", *next++ = "tile_outputs.wgsl";
+    *next = main_file;
+    pt_gpu_grid grid = pt_gpu_split_grid(plan, &tiles->split, constants, files);
+    grid.blocks = tiles->row_blocks * column_blocks;
+    grid.rounds = tiles->split.rounds;
+    return grid;
+}
+
+void pt_gpu_add_prefill(pt_gpu_plan *plan, const pt_attention *problem, const pt_gpu_places *places) {
+    tiling tiles = lay_out(plan, problem, places, PT_KERNEL_FLASH);
+    pt_gpu_grid grid = tile_grid(plan, &tiles, SCORES | OUTPUTS, "prefill.wgsl");
+    pt_gpu_view_keys(&tiles.split, &grid);
+    pt_gpu_view_values(&tiles.split, &grid);
+    pt_gpu_add_grid(plan, &grid);
+    pt_gpu_add_merge(plan, &tiles.split);
+}
+
+/* They lie as [batch][KV head][query][head in its group][key], which keeps a tile's rows together. */
+static pt_gpu_view add_scores(pt_gpu_plan *plan, const pt_gpu_split *split) {
+    const pt_attention_shape *shape = &split->problem->shape;
+    pt_rows rows = {.head_bytes = split->key_count * sizeof(float)};
+    rows.token_bytes = pt_gpu_group(shape) * rows.head_bytes;
+    uint64_t kv_head_bytes = shape->q_len * rows.token_bytes;
+    rows.batch_bytes = shape->kv_heads * kv_head_bytes;
+    int buffer =
+        pt_gpu_add_buffer(plan, "the unfused kernel's scores", shape->batch * rows.batch_bytes, NULL);
+    pt_gpu_view view = pt_gpu_score_view(split, (pt_gpu_place){.buffer = buffer}, &rows);
+    view.stride_bytes[PT_AXIS_HEAD] = kv_head_bytes;
+    return view;
+}
+
+/* Takes the views of the tiles, and narrows their cells to one row. */
+static void add_softmax(pt_gpu_plan *plan, const pt_gpu_split *split, pt_gpu_view ranges,
+                        pt_gpu_view scores) {
+    const pt_attention_shape *shape = &split->problem->shape;
+    ranges.stride_bytes[PT_AXIS_QUERY] = ranges.cell_bytes = ranges.plane_bytes;
+    scores.stride_bytes[PT_AXIS_QUERY] = scores.plane_bytes;
+    scores.stride_bytes[PT_AXIS_SPLIT] = scores.cell_bytes = scores.row_bytes;
+    pt_gpu_grid grid = {
+        .shader = pt_gpu_add_shader(plan, "", (const char *[]){"unfused_softmax.wgsl", NULL}),
+        .cells = {shape->kv_heads, shape->q_len, pt_gpu_group(shape), shape->batch},
+        .blocks = 1,
+        .arguments = {split->first_key},
+        .view_count = 2,
+        .views = {ranges, scores},
+    };
+    pt_gpu_add_grid(plan, &grid);
+}
+
+void pt_gpu_add_unfused(pt_gpu_plan *plan, const pt_attention *problem, const pt_gpu_places *places) {
+    tiling tiles = lay_out(plan, problem, places, PT_KERNEL_UNFUSED);
+    const pt_gpu_split *split = &tiles.split;
+    if (split->key_count > MAX_SOFTMAX_KEYS)
+        pt_gpu_plan_fail(plan, PT_UNSUPPORTED, "on WebGPU the unfused kernel takes at most %d keys, not %d",
+                         MAX_SOFTMAX_KEYS, split->key_count);
+    pt_gpu_view scores = add_scores(plan, split);
+
+    pt_gpu_grid grid = tile_grid(plan, &tiles, SCORES, "unfused_scores.wgsl");
+    grid.views[1] = scores;
+    pt_gpu_view_keys(split, &grid);
+    pt_gpu_add_grid(plan, &grid);
+
+    add_softmax(plan, split, grid.views[0], scores);
+
+    grid = tile_grid(plan, &tiles, OUTPUTS, "unfused_outputs.wgsl");
+    grid.views[grid.view_count++] = scores;
+    pt_gpu_view_values(split, &grid);
+    pt_gpu_add_grid(plan, &grid);
+    pt_gpu_add_merge(plan, split);
+}

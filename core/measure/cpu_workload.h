@@ -1,0 +1,31 @@
+/* The tensors of a CPU benchmark: seeded values of unit variance, K and V apart and head-major, as an
+ * engine that appends a row to each head would keep them.
+ *
+ * Between two steps of a real model, every other layer and all the weights pass through the processor's
+ * caches. So a case with a past gets enough copies of its cache that each call finds its own in main
+ * memory. */
+#pragma once
+
+#include "attention/problem.h"
+#include "base/error.h"
+
+#define PT_COLD_BYTES (512.0 * 1024 * 1024)
+
+typedef struct {
+    pt_attention problem;
+    char *memory, *caches;
+    size_t copy_bytes, copy_count, copy;
+} pt_cpu_workload;
+
+double pt_cpu_workload_bytes(const pt_attention_shape *shape);
+
+/* The output starts as NaN, so that a row that was never written shows. */
+bool pt_cpu_workload_create(const pt_attention_shape *shape, pt_cpu_workload *workload, pt_error *error);
+void pt_cpu_workload_free(pt_cpu_workload *workload);
+
+/* Points the problem at the next copy of the cache. */
+void pt_cpu_workload_rotate(pt_cpu_workload *workload);
+
+/* The output's largest distance from the float64 reference: over every row of a small problem, and over
+ * rows spread through a large one. Infinite if any row at all is not finite. */
+double pt_cpu_workload_error(const pt_cpu_workload *workload);

@@ -1,0 +1,34 @@
+#include "measure/gpu_timing.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Browsers round timestamps to 0.1 ms, and a wall clock adds about 1 ms of waiting to a batch. */
+static const pt_gpu_timing timing = {
+    .min_samples = 3, .max_samples = 15, .max_calls = 2048, .batch_seconds = 0.02, .budget_seconds = 0.6};
+
+double pt_gpu_cold_bytes(const pt_gpu_adapter *adapter) {
+    /* An emulator is far slower than the memory under it, and would take many seconds to fill more. */
+    return (adapter->software ? 32 : 512) * 1048576.0;
+}
+
+bool pt_gpu_time(pt_gpu_host *host, pt_gpu_plan *plan, void *output, pt_bench_result *result,
+                 pt_error *error) {
+    plan->timing = timing;
+    pt_gpu_outcome outcome = {.output = output};
+    if (!pt_gpu_plan_run(plan, host, &outcome, error)) return false;
+    *result = (pt_bench_result){.sample_count = outcome.sample_count};
+    memcpy(result->sample_seconds, outcome.sample_seconds, sizeof outcome.sample_seconds);
+    pt_bench_summarise(result);
+    snprintf(result->method, sizeof result->method, "%s",
+             outcome.timestamps ? "GPU timestamps" : "wall clock");
+    return true;
+}
+
+bool pt_gpu_accept(const pt_gpu_host *host, const char *what, double error_seen, double tolerance,
+                   pt_error *error) {
+    if (error_seen <= tolerance) return true;
+    return pt_fail(error, PT_INTERNAL,
+                   "%s on %s is wrong by %.2g (at most %.2g is allowed), so its time is not reported", what,
+                   host->adapter.name, error_seen, tolerance);
+}
