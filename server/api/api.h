@@ -1,0 +1,59 @@
+/* The API without its transport: a handler takes JSON and writes a reply. HTTP and the command line both
+ * reach handlers through the one table of routes. */
+#pragma once
+
+#include "formats/fields.h"
+#include "formats/json_out.h"
+
+typedef struct pt_app pt_app;
+
+typedef struct {
+    unsigned method;
+    const char *id;      /* what stood for {id} in the route's path */
+    const cJSON *fields; /* an object: the body's members, then the query's */
+    const char *body;    /* as sent, for a route that takes a file */
+    size_t body_size;
+} pt_request;
+
+typedef struct {
+    int status;               /* 200 unless the handler says otherwise */
+    const char *content_type; /* JSON, likewise */
+    pt_out out;
+} pt_reply;
+
+/* On failure, whatever was written is dropped. Handlers run on many threads at once, with about 70 KiB of
+ * stack. */
+typedef bool pt_handler(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error);
+
+enum { PT_GET = 1, PT_POST = 2, PT_DELETE = 4, PT_PUT = 8 };
+
+enum { PT_MAX_BODY_BYTES = 4 << 20, PT_MAX_ID_BYTES = 64 };
+
+typedef struct {
+    unsigned methods;
+    const char *path; /* under /api/v1 */
+    pt_handler *handler;
+    const char *name; /* of the operation, in the OpenAPI document */
+    const char *group, *summary;
+    const pt_field *const *fields; /* NULL-ended, or NULL; of two fields of one name, the first holds */
+    const char *reply;             /* a schema in replies.json; NULL: status 204 */
+    const char *other_type;        /* that the reply may have in place of JSON */
+    const char *example;           /* its fields, as JSON */
+    size_t max_body_bytes;         /* 0: PT_MAX_BODY_BYTES */
+    bool queues;                   /* status 202 */
+    bool needs_token;              /* on a shared server: it starts work or changes what is stored */
+    bool takes_file;               /* the body is not parsed, and a longer one is cut rather than refused */
+} pt_route;
+
+/* Ends with a NULL path. */
+extern const pt_route pt_routes[];
+
+/* NULL if there is none; `allowed` then has the methods that the path does take. */
+const pt_route *pt_route_find(unsigned method, const char *path, char id[PT_MAX_ID_BYTES], unsigned *allowed,
+                              pt_error *error);
+
+int pt_error_status(const pt_error *error);
+
+/* Replaces the reply with an RFC 9457 problem. */
+void pt_reply_problem(pt_reply *reply, int status, const char *detail);
+const char *pt_status_text(int status);

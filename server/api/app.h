@@ -1,0 +1,29 @@
+/* What lives as long as the process does. */
+#pragma once
+
+#include "api/api.h"
+
+struct pt_app {
+    const char *data_dir; /* NULL: the usual one */
+    const char *hub_url;  /* where the page fetches a config.json by its id */
+    cJSON *fitted;        /* the engines' constants */
+    cJSON *published;     /* the measurements that they were fitted to */
+    struct pt_store *store;
+    struct pt_queue *queue;
+};
+
+typedef enum {
+    PT_APP_READS,  /* one command, for which the data folder may be missing or read-only */
+    PT_APP_WRITES, /* one command that stores something */
+    PT_APP_SERVES, /* every route; only this loads `published` */
+} pt_app_use;
+
+/* `app` arrives with its settings filled in and the rest zeroed. Close it even after a failure. */
+bool pt_app_open(pt_app *app, pt_app_use use, pt_error *error);
+void pt_app_close(pt_app *app);
+
+typedef struct {
+    int queued_runs, unsaved_runs;
+} pt_app_backlog;
+
+pt_app_backlog pt_app_backlog_of(const pt_app *app);

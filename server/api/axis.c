@@ -1,0 +1,127 @@
+#include "api/axis.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "formats/profile.h"
+
+/* clang-format off */
+const char *const pt_axis_names[] = {
+    "context", "batch", "prompt_tokens", "output_tokens", "cached_tokens",
+    "tensor_parallel", "pipeline_parallel", "expert_parallel", "memory_fraction",
+    "overrides.layers", "overrides.hidden", "overrides.vocab", "overrides.heads", "overrides.kv_heads",
+    "overrides.head_dim", "overrides.window", "overrides.mlp_width", "overrides.expert_width",
+    "overrides.experts", "overrides.top_k",
+    "hardware.memory_gib", "hardware.bandwidth_gb_s", "hardware.link_gb_s",
+    NULL,
+};
+/* clang-format on */
+
+enum { LOG, LINEAR };
+static const char *const scales[] = {"log", "linear", NULL};
+static const char *const details[] = {"lean", "band", "full", NULL};
+
+const pt_field pt_axis_fields[] = {
+    {PT_FIELD(pt_axis, field, CHOICE), .choices = pt_axis_names, .doc = "the scenario's field that varies"},
+    {PT_FIELD(pt_axis, from, REAL), -1, 0, PT_MAX_CONTEXT, .doc = "the first value"},
+    {PT_FIELD(pt_axis, to, REAL), -1, 0, PT_MAX_CONTEXT, .doc = "the last value"},
+    {PT_FIELD(pt_axis, points, INT), 64, 1, PT_MAX_SWEEP_POINTS,
+     .doc = "how many values; fewer if the range has fewer"},
+    {PT_FIELD(pt_axis, scale, CHOICE), .choices = scales, .doc = "how they are spaced"},
+    {"values", .type = PT_FIELD_JSON, .offset = offsetof(pt_axis, listed), .shape = PT_SHAPE_NUMBERS,
+     .doc = "a list in place of the range"},
+    {PT_FIELD(pt_axis, detail, CHOICE), .choices = details,
+     .doc = "band: all of decode's totals; full: every total of an estimate"},
+    {0},
+};
+
+static void locate(pt_axis *axis) {
+    const char *name = pt_axis_names[axis->field], *dot = strchr(name, '.');
+    axis->table = dot ? (*name == 'o' ? pt_override_fields : pt_profile_fields)
+                  : pt_field_find(pt_workload_fields, name) ? pt_workload_fields
+                                                            : pt_setup_fields;
+    axis->varied = pt_field_find(axis->table, dot ? dot + 1 : name);
+}
+
+/* Rounding would repeat the small values of a log scale, so each count is at least one more than the last. */
+static void spread(pt_axis *a, bool whole) {
+    double least = whole ? 1 : a->from;
+    double low = a->scale == LOG ? log(fmax(a->from, least)) : a->from;
+    double high = a->scale == LOG ? log(fmax(a->to, least)) : a->to;
+    a->count = whole || a->from == a->to ? (int)fmin(a->points, a->to - a->from + 1) : a->points;
+    a->values[0] = a->from;
+    for (int i = 1; i < a->count; i++) {
+        double at = low + (high - low) * i / (a->count - 1), value = a->scale == LOG ? exp(at) : at;
+        if (whole) value = fmin(fmax(round(value), a->values[i - 1] + 1), a->to - (a->count - 1 - i));
+        a->values[i] = i == a->count - 1 ? a->to : value;
+    }
+}
+
+static bool read_range(pt_axis *a, const pt_field *field, pt_error *error) {
+    bool whole = field->type == PT_FIELD_INT;
+    if (a->from < field->min || a->to < a->from || a->to > field->max ||
+        (whole && (a->from != floor(a->from) || a->to != floor(a->to))))
+        return pt_fail(error, PT_INVALID,
+                       "sweep needs values, or sweep.from and sweep.to as %snumbers in rising order within "
+                       "%.10g to %.10g, the limits of %s",
+                       whole ? "whole " : "", field->min, field->max, field->name);
+    spread(a, whole);
+    return true;
+}
+
+static bool read_list(pt_axis *a, const pt_field *field, pt_error *error) {
+    if (a->from >= 0 || a->to >= 0)
+        return pt_fail(error, PT_INVALID, "sweep has both values and a range; it takes one or the other");
+    if (!cJSON_IsArray(a->listed) || !a->listed->child || cJSON_GetArraySize(a->listed) > PT_MAX_SWEEP_POINTS)
+        return pt_fail(error, PT_INVALID, "sweep.values must be a list of 1 to %d points",
+                       PT_MAX_SWEEP_POINTS);
+    pt_field alone = *field;
+    alone.offset = 0;
+    a->count = 0;
+    for (const cJSON *item = a->listed->child; item; item = item->next) {
+        double checked; /* room for either type */
+        if (!pt_field_set(&alone, item, "", &checked, error))
+            return pt_fail(error, PT_INVALID, "in sweep.values, %s", error->text);
+        a->values[a->count++] = item->valuedouble;
+    }
+    return true;
+}
+
+bool pt_axis_read(const cJSON *json, pt_axis *axis, pt_error *error) {
+    if (!pt_fields_read(json, "sweep.", pt_axis_fields, axis, error)) return false;
+    locate(axis);
+    return (axis->listed ? read_list : read_range)(axis, axis->varied, error);
+}
+
+static void store(const pt_field *field, double value, void *into) {
+    void *slot = (char *)into + field->offset;
+    if (field->type == PT_FIELD_INT)
+        *(int *)slot = (int)value;
+    else
+        *(double *)slot = value;
+}
+
+static void change_device(const char *name, double value, pt_hardware *hardware) {
+    if (strcmp(name, "memory_gib") == 0)
+        hardware->memory_bytes = value * PT_GIB;
+    else if (strcmp(name, "bandwidth_gb_s") == 0)
+        hardware->bytes_per_s = value * 1e9;
+    else
+        hardware->link_bytes_per_s = value * 1e9;
+}
+
+bool pt_axis_move(const pt_axis *axis, double value, pt_scenario *s, pt_error *error) {
+    if (axis->table == pt_workload_fields) {
+        store(axis->varied, value, &s->workload);
+        return true;
+    }
+    if (axis->table == pt_override_fields) {
+        store(axis->varied, value, &s->what_ifs);
+        return pt_scenario_reshape(s, error);
+    }
+    if (axis->table == pt_profile_fields)
+        change_device(axis->varied->name, value, &s->setup.hardware);
+    else
+        store(axis->varied, value, s);
+    return pt_scenario_deploy(s, error);
+}

@@ -1,0 +1,23 @@
+/* Turns a request's `model` and `hardware`, each an id or an object, into the things that they stand for. */
+#pragma once
+
+#include "api/api.h"
+#include "base/asset.h"
+#include "cost/hardware.h"
+#include "model/model.h"
+
+#define PT_DEFAULT_HARDWARE "h100-sxm"
+
+extern const pt_asset pt_profiles[];
+
+/* The caller frees the model; NULL on failure. */
+pt_model *pt_model_resolve(const cJSON *value, pt_error *error);
+
+/* Refuses an encoder. */
+bool pt_model_generates(const pt_model *model, pt_error *error);
+
+/* NULL stands for PT_DEFAULT_HARDWARE. */
+bool pt_hardware_resolve(pt_app *app, const cJSON *value, pt_hardware *hardware, pt_error *error);
+
+/* The `model` member of a reply. */
+void pt_write_model(pt_out *out, const pt_model *model);

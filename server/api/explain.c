@@ -1,0 +1,126 @@
+#include "api/explain.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum { NUMBER_BYTES = 32 };
+
+/* 12,345, or three digits of a small number. */
+static const char *spell(double value, char text[NUMBER_BYTES]) {
+    char digits[NUMBER_BYTES];
+    if (value < 100 || value >= 1e15) {
+        snprintf(text, NUMBER_BYTES, "%.3g", value);
+        return text;
+    }
+    char *end = text;
+    for (int count = snprintf(digits, sizeof digits, "%.0f", value), i = 0; i < count; i++) {
+        if (i && (count - i) % 3 == 0) *end++ = ',';
+        *end++ = digits[i];
+    }
+    *end = '\0';
+    return text;
+}
+
+static void say_memory(pt_out *words, const pt_scenario *s) {
+    pt_memory memory = pt_memory_of(&s->deployment, &s->workload);
+    int devices = s->setup.tensor_parallel * s->setup.pipeline_parallel;
+    char total[NUMBER_BYTES], budget[NUMBER_BYTES];
+    pt_out_format(words, "%s %s on ", s->model->name, memory.fits ? "fits" : "does not fit");
+    if (devices > 1) pt_out_format(words, "%d × ", devices);
+    pt_out_format(words, "%s: %s %s GiB and may use %s GiB. ", s->setup.hardware.name,
+                  devices > 1 ? "each device needs" : "it needs", spell(memory.total_bytes / PT_GIB, total),
+                  spell(memory.budget_bytes / PT_GIB, budget));
+}
+
+static const char *limit_of(const pt_cost *decode) {
+    const double *seconds = decode->traffic_seconds;
+    switch (pt_cost_bound(decode)) {
+    case PT_BOUND_COMPUTE: return "arithmetic";
+    case PT_BOUND_LINK: return "the link between the devices";
+    case PT_BOUND_LATENCY: return "the fixed costs of a step";
+    default: break;
+    }
+    if (seconds[PT_TRAFFIC_ACTIVATIONS] > fmax(seconds[PT_TRAFFIC_KV], seconds[PT_TRAFFIC_WEIGHTS]))
+        return "memory bandwidth, spent mostly on activations";
+    return seconds[PT_TRAFFIC_KV] > seconds[PT_TRAFFIC_WEIGHTS]
+               ? "memory bandwidth, spent mostly on the KV cache"
+               : "memory bandwidth, spent mostly on the weights";
+}
+
+static void say_speed(pt_out *words, const pt_scenario *s, const pt_cost *decode) {
+    char context[NUMBER_BYTES], rate[NUMBER_BYTES], batch[NUMBER_BYTES];
+    pt_out_format(words, "At a context of %s it %s %s%s tokens a second",
+                  spell(pt_workload_context(&s->workload), context),
+                  pt_memory_of(&s->deployment, &s->workload).fits ? "decodes" : "would decode",
+                  s->setup.engine.is_roofline ? "at best " : "about ", spell(1 / decode->seconds, rate));
+    if (s->workload.batch > 1)
+        pt_out_format(words, " for each of %s sequences", spell(s->workload.batch, batch));
+    pt_out_format(words, ", bound by %s.", limit_of(decode));
+}
+
+static void say_crossover(pt_out *words, const pt_scenario *s, int crossover) {
+    char number[NUMBER_BYTES];
+    int trained = s->model->trained_context;
+    if (!s->setup.kv_cache)
+        pt_out_text(words, " With no cache, each step recomputes the whole sequence.");
+    else if (!crossover)
+        pt_out_text(words, " The cache never outweighs the weights.");
+    else
+        pt_out_format(words, " From %s tokens on%s, a step reads more cache than weights.",
+                      spell(crossover, number),
+                      trained && crossover > trained ? ", beyond the model's stated maximum" : "");
+}
+
+/* The arithmetic that most of the products' FLOPs run in. */
+static pt_math main_math(const pt_deployment *d) {
+    double flops[PT_MATH_COUNT] = {0};
+    pt_math most = PT_MATH_F16;
+    for (const pt_op *op = d->decode.at; op < d->decode.at + d->decode.count; op++) {
+        if (op->kind != PT_OP_LINEAR) continue;
+        flops[op->math] += op->count * op->flops;
+        if (flops[op->math] > flops[most]) most = op->math;
+    }
+    return pt_hardware_math(&d->setup.hardware, most);
+}
+
+static void write_peak(pt_out *out, const pt_setup *setup, pt_math math) {
+    pt_out_object(out, NULL);
+    pt_out_plain(out, "math", pt_math_names[math]);
+    pt_out_number(out, "flops_per_s", setup->tensor_parallel * setup->hardware.flops_per_s[math]);
+    pt_out_number(out, "ridge", setup->hardware.flops_per_s[math] / setup->hardware.bytes_per_s);
+    pt_out_end(out);
+}
+
+/* Stages work one after another, so only the devices of one stage add up. */
+static void write_roofline(pt_out *out, const pt_deployment *d) {
+    bool used[PT_MATH_COUNT] = {0};
+    for (const pt_op *op = d->decode.at; op < d->decode.at + d->decode.count; op++)
+        if (op->kind == PT_OP_LINEAR || op->kind == PT_OP_ATTENTION)
+            used[pt_hardware_math(&d->setup.hardware, op->math)] = true;
+    pt_math first = main_math(d);
+    pt_out_object(out, "roofline");
+    pt_out_number(out, "bytes_per_s", d->setup.tensor_parallel * d->setup.hardware.bytes_per_s);
+    pt_out_array(out, "peaks");
+    write_peak(out, &d->setup, first);
+    for (pt_math math = 0; math < PT_MATH_COUNT; math++)
+        if (used[math] && math != first) write_peak(out, &d->setup, math);
+    pt_out_end(out);
+    pt_out_end(out);
+}
+
+void pt_write_explanation(pt_out *out, const pt_scenario *s, const pt_cost *decode) {
+    int crossover = pt_crossover_context(&s->deployment, &s->workload);
+    pt_out words = {0};
+    say_memory(&words, s);
+    say_speed(&words, s, decode);
+    say_crossover(&words, s, crossover);
+    out->failed |= words.failed;
+
+    pt_out_object(out, "explanation");
+    pt_out_string(out, "verdict", words.text);
+    pt_out_number(out, "tokens_per_s", 1 / decode->seconds);
+    pt_out_number(out, "crossover_context", crossover ? crossover : NAN);
+    write_roofline(out, &s->deployment);
+    pt_out_end(out);
+    pt_out_release(&words);
+}

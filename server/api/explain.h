@@ -1,0 +1,7 @@
+/* An estimate in words, and the roofline to draw its ops on. */
+#pragma once
+
+#include "api/scenario.h"
+
+/* Writes the member `explanation`. */
+void pt_write_explanation(pt_out *out, const pt_scenario *scenario, const pt_cost *decode);

@@ -1,0 +1,162 @@
+#include <string.h>
+
+#include "api/axis.h"
+#include "api/catalog.h"
+#include "api/handlers.h"
+#include "api/scenario.h"
+#include "base/asset.h"
+#include "base/names.h"
+#include "formats/config/config.h"
+#include "formats/config/family.h"
+#include "formats/gguf/gguf.h"
+#include "formats/spec.h"
+#include "model/quantise.h"
+
+extern const pt_asset pt_presets[];
+
+static pt_model *read_object(const cJSON *json, pt_error *error) {
+    char quote[PT_QUOTE_BYTES];
+    if (cJSON_IsObject(json))
+        return pt_is_spec(json) ? pt_spec_read(json, error) : pt_config_read(json, error);
+    pt_error_set(error, PT_INVALID,
+                 "model is %s; it must be a preset's id, a config.json as an object, or a spec",
+                 pt_json_quote(json, quote));
+    return NULL;
+}
+
+static pt_model *read_text(const char *bytes, size_t size, pt_error *error) {
+    cJSON *json = pt_json_parse(bytes, size, "the file", error);
+    pt_model *model = json ? read_object(json, error) : NULL;
+    cJSON_Delete(json);
+    return model;
+}
+
+pt_model *pt_model_resolve(const cJSON *value, pt_error *error) {
+    if (!cJSON_IsString(value)) return read_object(value, error);
+    const pt_asset *preset = pt_asset_find(pt_presets, value->valuestring);
+    if (preset) return read_text(preset->data, preset->size, error);
+
+    const char *slash = strrchr(value->valuestring, '/');
+    pt_nearest nearest = {.typed = slash ? slash + 1 : value->valuestring};
+    for (preset = pt_presets; preset->name; preset++) pt_nearest_offer(&nearest, preset->name);
+    pt_error_set(
+        error, PT_INVALID,
+        "model \"%.64s\" is not a preset; the nearest is \"%s\". For another model, send its config.json "
+        "as an object",
+        value->valuestring, nearest.best);
+    return NULL;
+}
+
+bool pt_model_generates(const pt_model *model, pt_error *error) {
+    return model->use == PT_GENERATOR ||
+           pt_fail(error, PT_UNSUPPORTED,
+                   "model_type \"%s\" is an encoder, which generates no tokens; only /training costs it",
+                   model->family);
+}
+
+static void write_totals(pt_out *out, const pt_model *model) {
+    pt_model_totals totals = pt_model_total(model);
+    char format[PT_FORMAT_NAME_BYTES];
+    pt_out_string(out, "name", model->name);
+    pt_out_string(out, "family", model->family);
+    pt_out_number(out, "parameters", totals.parameters);
+    pt_out_number(out, "active_parameters", totals.active_parameters);
+    pt_out_number(out, "weight_bytes", totals.weight_bytes);
+    pt_out_rounded(out, "bits_per_weight", 8 * totals.weight_bytes / totals.parameters, 5);
+    pt_out_string(out, "main_format", pt_format_name(totals.main_format, format));
+    pt_out_number(out, "layers", model->layer_count);
+    pt_out_number(out, "hidden", model->hidden);
+    pt_out_number(out, "vocab", model->vocab);
+    pt_out_number(out, "trained_context", model->trained_context);
+}
+
+void pt_write_model(pt_out *out, const pt_model *model) {
+    int counts[PT_BLOCK_HEAD + 1] = {0}, windowed = 0, window = 0;
+    const pt_block *attention = NULL, *experts = NULL, *mlp = NULL;
+    for (pt_walk at = {0}; pt_walk_next(model, &at);) {
+        counts[at.block->kind]++;
+        windowed += at.block->window > 0;
+        if (at.block->window > window) window = at.block->window;
+        if (at.block->kind == PT_BLOCK_MLP && !mlp) mlp = at.block;
+        if (pt_block_attends(at.block) && (!attention || attention->window)) attention = at.block;
+        if (at.block->experts) experts = at.block;
+    }
+    pt_out_object(out, "model");
+    write_totals(out, model);
+    if (attention) { /* a full layer's, if there is one */
+        pt_out_number(out, "heads", attention->heads);
+        if (attention->kv_heads) pt_out_number(out, "kv_heads", attention->kv_heads);
+        pt_out_number(out, "head_dim", attention->head_dim);
+        pt_out_number(out, "windowed_layers", windowed);
+        pt_out_number(out, "window", window);
+    }
+    if (mlp) pt_out_number(out, "mlp_width", mlp->width);
+    if (experts) {
+        pt_out_number(out, "experts", experts->experts);
+        pt_out_number(out, "top_k", experts->top_k);
+        pt_out_number(out, "expert_width", experts->width);
+    }
+    pt_out_object(out, "blocks");
+    for (int kind = PT_BLOCK_EMBEDDING + 1; kind < PT_BLOCK_HEAD; kind++)
+        if (counts[kind]) pt_out_number(out, pt_block_kind_names[kind], counts[kind]);
+    pt_out_end(out);
+    pt_out_end(out);
+}
+
+static void write_names(pt_out *out, const char *key, const char *const *names) {
+    pt_out_array(out, key);
+    while (*names) pt_out_string(out, NULL, *names++);
+    pt_out_end(out);
+}
+
+bool pt_api_models(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
+    (void)app;
+    if (!pt_request_is_plain(request, error)) return false;
+    pt_out *out = &reply->out;
+    pt_out_object(out, NULL);
+    pt_out_array(out, "models");
+    for (const pt_asset *preset = pt_presets; preset->name; preset++) {
+        pt_model *model = read_text(preset->data, preset->size, error);
+        if (!model) return false;
+        pt_out_object(out, NULL);
+        pt_out_string(out, "id", preset->name);
+        write_totals(out, model);
+        pt_out_end(out);
+        pt_model_free(model);
+    }
+    pt_out_end(out);
+    pt_out_array(out, "families");
+    for (const pt_family *family = pt_families; family->model_type; family++)
+        pt_out_string(out, NULL, family->model_type);
+    pt_out_end(out);
+    write_names(out, "weights", pt_scheme_names);
+    write_names(out, "kv", pt_kv_names);
+    write_names(out, "sweep_fields", pt_axis_names);
+    pt_out_end(out);
+    return true;
+}
+
+const pt_field pt_inspect_fields[] = {
+    {"encoders", .type = PT_FIELD_BOOL, .doc = "also read a model that can only be trained"},
+    {0},
+};
+
+bool pt_api_inspect(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
+    (void)app;
+    bool encoders;
+    if (!pt_fields_read(request->fields, "", pt_inspect_fields, &encoders, error)) return false;
+    pt_model *model = pt_is_gguf(request->body, request->body_size)
+                          ? pt_gguf_read(request->body, request->body_size, error)
+                          : read_text(request->body, request->body_size, error);
+    if (!model || !(encoders || pt_model_generates(model, error))) {
+        pt_model_free(model);
+        return false;
+    }
+    pt_out_object(&reply->out, NULL);
+    pt_write_model(&reply->out, model);
+    pt_spec_write(&reply->out, "spec", model);
+    pt_out_warnings(&reply->out, &model->warnings);
+    pt_out_end(&reply->out);
+    pt_model_free(model);
+    return true;
+}

@@ -1,0 +1,168 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "api/app.h"
+#include "api/engines.h"
+#include "api/handlers.h"
+#include "api/scenario.h"
+#include "base/names.h"
+#include "formats/bench_request.h"
+#include "formats/gguf/gguf.h"
+#include "formats/profile.h"
+#include "formats/trace.h"
+
+#define READS(...)                                                                                           \
+    .fields = (const pt_field *const[]) {                                                                    \
+        __VA_ARGS__, NULL                                                                                    \
+    }
+#define SCENARIO pt_setup_fields, pt_workload_fields
+#define EXAMPLE(...) .example = #__VA_ARGS__
+
+/* clang-format off */
+const pt_route pt_routes[] = {
+    {PT_GET, "/health", pt_api_health, "health", "Server",
+     "Liveness and version", .reply = "Health"},
+    {PT_GET, "/openapi.json", pt_api_openapi, "openApi", "Server",
+     "This API in OpenAPI 3.1", .reply = "OpenApi"},
+
+    {PT_GET, "/models", pt_api_models, "listModels", "Catalog",
+     "Presets, families and number formats", .reply = "Models"},
+    {PT_POST, "/models/inspect", pt_api_inspect, "inspectModel", "Catalog",
+     "Read a config.json or a GGUF header", READS(pt_inspect_fields), .reply = "Inspection",
+     .max_body_bytes = PT_MAX_GGUF_HEADER_BYTES, .takes_file = true},
+    {PT_GET, "/hardware", pt_api_hardware, "listProfiles", "Catalog",
+     "Device profiles", .reply = "Profiles"},
+    {PT_GET, "/engines", pt_api_engines, "listEngines", "Catalog",
+     "Ways of turning work into time", .reply = "Engines"},
+    {PT_GET, "/accuracy", pt_api_accuracy, "accuracy", "Catalog",
+     "Published measurements beside their predictions", READS(pt_accuracy_fields), .reply = "Accuracy",
+     EXAMPLE({"hardware": "rtx-4090"})},
+
+    {PT_GET | PT_POST, "/estimate", pt_api_estimate, "estimate", "Inference",
+     "Memory, decode, prefill and a whole request", READS(SCENARIO, pt_estimate_fields),
+     .reply = "Estimate",
+     EXAMPLE({"model": "llama-3.1-8b", "hardware": "rtx-4090", "context": 32768})},
+    {PT_GET | PT_POST, "/sweep", pt_api_sweep, "sweep", "Inference",
+     "An estimate along one field", READS(SCENARIO, pt_sweep_fields), .reply = "Sweep",
+     .other_type = "text/csv",
+     EXAMPLE({"model": "qwen3-8b", "sweep": {"from": 1024, "to": 32768, "points": 6}})},
+    {PT_GET | PT_POST, "/shortlist", pt_api_shortlist, "shortlist", "Inference",
+     "Which of a few devices runs it, in which format, and how fast", READS(pt_shortlist_fields, SCENARIO),
+     .reply = "Shortlist",
+     EXAMPLE({"model": "qwen3-32b", "hardware": ["rtx-4090", "rtx-5090", "h100-sxm"], "context": 65536})},
+    {PT_GET | PT_POST, "/serving", pt_api_serving, "serving", "Inference",
+     "Continuous batching", READS(SCENARIO, pt_serving_fields), .reply = "Serving",
+     EXAMPLE({"model": "llama-3.1-8b", "batch": 32, "price_per_hour": 2.5})},
+    {PT_GET | PT_POST, "/plan", pt_api_plan, "plan", "Inference",
+     "The cheapest set-ups that meet latency targets", READS(pt_plan_fields), .reply = "Plan",
+     EXAMPLE({"model": "llama-3.1-70b", "users": 50, "per_token_seconds": 0.05, "limit": 3})},
+
+    {PT_GET | PT_POST, "/training", pt_api_training, "training", "Training",
+     "Training FLOPs, MFU, memory and time", READS(pt_training_question_fields, pt_training_fields),
+     .reply = "Training",
+     EXAMPLE({"model": "llama-3.1-8b", "sequence": 8192, "devices": 8, "tokens_per_s": 60000})},
+    {PT_GET | PT_POST, "/training/nemo", pt_api_nemo, "nemo", "Training",
+     "The training FLOPs that NeMo logs", READS(pt_nemo_fields), .reply = "Nemo",
+     EXAMPLE({"family": "bert", "config": {"gbs": 8, "enc_seq_len": 512, "hs": 768, "layers": 12,
+              "vocab_size": 30522}})},
+
+    {PT_POST, "/attention", pt_api_attention, "attention", "Attention",
+     "Run an attention operator on given tensors", READS(pt_attention_fields), .reply = "Attention",
+     .max_body_bytes = PT_MAX_JSON_BYTES,
+     .needs_token = true,
+     EXAMPLE({"operator": "MultiHeadAttention", "attributes": {"num_heads": 1}, "inputs": {"query":
+              {"dims": [1, 1, 2], "data": [1, 0]}, "key": {"dims": [1, 2, 2], "data": [1, 0, 0, 1]},
+              "value": {"dims": [1, 2, 2], "data": [1, 2, 3, 4]}}})},
+    {PT_GET | PT_POST, "/attention/trace", pt_api_attention_trace, "trace", "Attention",
+     "Flash attention, tile by tile", READS(pt_trace_fields), .reply = "Trace",
+     .max_body_bytes = PT_MAX_JSON_BYTES, .other_type = "application/x-tar",
+     .needs_token = true,
+     EXAMPLE({"q_len": 4, "head_dim": 2, "tile_queries": 2, "tile_keys": 2})},
+
+    {PT_GET, "/backends", pt_api_backends, "listBackends", "Benchmarks",
+     "Where benchmarks can run", .reply = "Backends"},
+    {PT_POST, "/benchmarks", pt_api_benchmark_start, "startRun", "Benchmarks",
+     "Queue a benchmark", READS(pt_bench_fields), .reply = "Queued", .queues = true,
+     .needs_token = true,
+     EXAMPLE({"q_heads": 8, "kv_heads": 2, "head_dim": 64, "kv_len": [1024, 4096]})},
+    {PT_GET, "/benchmarks", pt_api_benchmarks, "listRuns", "Benchmarks",
+     "Stored benchmarks, newest first", READS(pt_history_fields), .reply = "Runs",
+     EXAMPLE({"limit": 10})},
+    {PT_GET, "/benchmarks/{id}", pt_api_benchmark, "getRun", "Benchmarks",
+     "A benchmark's progress and results", .reply = "Run"},
+    {PT_DELETE, "/benchmarks/{id}", pt_api_benchmark_delete, "deleteRun", "Benchmarks",
+     "Stop a benchmark and forget it", .reply = NULL, .needs_token = true},
+    {PT_POST, "/benchmarks/{id}/cancel", pt_api_benchmark_cancel, "cancelRun", "Benchmarks",
+     "Stop a benchmark", .reply = "Run", .needs_token = true},
+    {PT_GET, "/benchmarks/{id}/plan", pt_api_benchmark_plan, "pollRun", "Benchmarks",
+     "The next work for a browser", READS(pt_poll_fields), .reply = "BrowserWork", .needs_token = true},
+    {PT_POST, "/benchmarks/{id}/outcome", pt_api_benchmark_outcome, "answerRun", "Benchmarks",
+     "What came of that work", READS(pt_outcome_fields), .needs_token = true},
+
+    {PT_GET, "/hardware/{id}", pt_api_profile, "getProfile", "Your machine",
+     "One profile", .reply = "Profile"},
+    {PT_PUT, "/hardware/{id}", pt_api_profile, "putProfile", "Your machine",
+     "Store a profile of your own", READS(pt_profile_fields), .reply = "Profile",
+     .needs_token = true,
+     EXAMPLE({"name": "My GPU", "memory_gib": 24, "bandwidth_gb_s": 1008, "tflops": {"f16": 165}})},
+    {PT_DELETE, "/hardware/{id}", pt_api_profile, "deleteProfile", "Your machine",
+     "Forget a profile of your own", .reply = "Profile", .needs_token = true},
+    {PT_GET, "/calibrations", pt_api_calibrations, "listCalibrations", "Your machine",
+     "Engine constants fitted to your own timings", .reply = "Calibrations"},
+    {PT_POST, "/calibrations", pt_api_calibrate, "calibrate", "Your machine",
+     "Fit an engine to a file of timings", READS(SCENARIO, pt_calibrate_fields), .reply = "Calibration",
+     .takes_file = true, .needs_token = true},
+    {PT_GET, "/calibrations/{id}", pt_api_calibration, "getCalibration", "Your machine",
+     "One calibration", .reply = "Calibration"},
+    {PT_PUT, "/calibrations/{id}", pt_api_calibration, "putCalibration", "Your machine",
+     "Store an exported calibration", READS(pt_calibration_fields), .reply = "Calibration",
+     .needs_token = true,
+     EXAMPLE({"engine": "llama.cpp", "constants": {"weight_bandwidth": 0.8}})},
+    {PT_DELETE, "/calibrations/{id}", pt_api_calibration, "deleteCalibration", "Your machine",
+     "Forget a calibration", .reply = "Calibration", .needs_token = true},
+    {0},
+};
+/* clang-format on */
+
+static bool path_matches(const char *pattern, const char *path, char id[PT_MAX_ID_BYTES]) {
+    const char *hole = strstr(pattern, "{id}");
+    id[0] = '\0';
+    if (!hole) return strcmp(pattern, path) == 0;
+    size_t before = (size_t)(hole - pattern);
+    if (strncmp(pattern, path, before) != 0) return false;
+    size_t length = strcspn(path + before, "/");
+    if (!length || length >= PT_MAX_ID_BYTES) return false;
+    snprintf(id, PT_MAX_ID_BYTES, "%.*s", (int)length, path + before);
+    return strcmp(hole + strlen("{id}"), path + before + length) == 0;
+}
+
+const pt_route *pt_route_find(unsigned method, const char *path, char id[PT_MAX_ID_BYTES], unsigned *allowed,
+                              pt_error *error) {
+    *allowed = 0;
+    for (const pt_route *route = pt_routes; route->path; route++) {
+        if (!path_matches(route->path, path, id)) continue;
+        if (route->methods & method) return route;
+        *allowed |= route->methods;
+    }
+    pt_nearest nearest = {.typed = path};
+    for (const pt_route *route = pt_routes; route->path; route++) pt_nearest_offer(&nearest, route->path);
+    pt_error_set(error, PT_NOT_FOUND, "/api/v1%.64s is not a route; the nearest is /api/v1%s", path,
+                 nearest.best);
+    return NULL;
+}
+
+bool pt_request_is_plain(const pt_request *request, pt_error *error) {
+    static const pt_field none[] = {{0}};
+    char nothing;
+    return pt_fields_read(request->fields, "", none, &nothing, error);
+}
+
+bool pt_api_health(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
+    (void)request, (void)error; /* monitors add query strings of their own */
+    pt_out_object(&reply->out, NULL);
+    pt_out_string(&reply->out, "status", "ok");
+    pt_out_string(&reply->out, "version", PT_VERSION);
+    pt_out_string(&reply->out, "hub_url", app->hub_url);
+    pt_out_end(&reply->out);
+    return true;
+}

@@ -1,0 +1,134 @@
+#include <math.h>
+#include <stdlib.h>
+
+#include "api/axis.h"
+#include "api/handlers.h"
+#include "formats/csv.h"
+#include "formats/results.h"
+
+static const char *const formats[] = {"json", "csv", NULL};
+
+typedef struct {
+    const cJSON *sweep;
+    int format;
+} options;
+
+const pt_field pt_sweep_fields[] = {
+    {PT_FIELD(options, sweep, JSON), .members = pt_axis_fields, .required = true,
+     .doc = "what varies, such as {\"field\": \"context\", \"from\": 1, \"to\": 131072}"},
+    {PT_FIELD(options, format, CHOICE), .choices = formats, .doc = "of the reply"},
+    {0},
+};
+
+/* The totals, and the parts that the plot stacks. */
+static void write_lean_point(pt_out *out, const pt_cost *decode, const pt_memory *memory) {
+    pt_out_object(out, "decode");
+    pt_out_number(out, "seconds", decode->seconds);
+    pt_out_number(out, "weight_seconds", decode->traffic_seconds[PT_TRAFFIC_WEIGHTS]);
+    pt_out_number(out, "kv_seconds", decode->traffic_seconds[PT_TRAFFIC_KV]);
+    pt_out_number(out, "flops", decode->flops);
+    pt_out_number(out, "linear_flops", decode->linear_flops);
+    pt_out_number(out, "attention_flops", decode->attention_flops);
+    pt_out_number(out, "bytes", pt_cost_bytes(decode));
+    pt_out_number(out, "weight_bytes", decode->bytes[PT_TRAFFIC_WEIGHTS]);
+    pt_out_number(out, "kv_bytes", decode->bytes[PT_TRAFFIC_KV]);
+    pt_out_end(out);
+    pt_out_object(out, "memory");
+    pt_out_number(out, "total_bytes", memory->total_bytes);
+    pt_out_bool(out, "fits", memory->fits);
+    pt_out_end(out);
+}
+
+static void write_full_point(pt_out *out, const pt_scenario *s, const pt_memory *memory, bool all_phases) {
+    pt_cost costs[PT_PHASE_COUNT];
+    for (pt_phase phase = 0; phase < (all_phases ? PT_PHASE_COUNT : PT_PHASE_DECODE + 1); phase++) {
+        costs[phase] = pt_phase_cost(&s->deployment, &s->workload, phase, NULL);
+        pt_out_object(out, pt_phase_names[phase]);
+        pt_write_cost(out, &s->deployment, &s->workload, phase, &costs[phase]);
+        pt_out_end(out);
+    }
+    if (all_phases) {
+        pt_out_object(out, "request");
+        pt_write_request(out, &s->setup.engine, &s->workload, &costs[PT_PHASE_PREFILL],
+                         &costs[PT_PHASE_GENERATION]);
+        pt_out_end(out);
+    }
+    pt_out_object(out, "memory");
+    pt_write_memory(out, memory);
+    pt_out_end(out);
+}
+
+typedef struct {
+    int written, misfits;
+    double largest;
+    pt_cost level;    /* of the ops that cost the same at every context */
+    pt_error refusal; /* of the first value left out */
+} progress;
+
+static void write_point(pt_out *out, const pt_scenario *s, const pt_axis *axis, double value, progress *p) {
+    const pt_deployment *d = &s->deployment;
+    pt_memory memory = pt_memory_of(d, &s->workload);
+    pt_out_object(out, NULL);
+    pt_out_number(out, "value", value);
+    if (axis->detail != PT_DETAIL_LEAN) {
+        write_full_point(out, s, &memory, axis->detail == PT_DETAIL_FULL);
+    } else {
+        pt_span span = pt_phase_span(d, &s->workload, PT_PHASE_DECODE);
+        if (!p->written || axis->field != PT_AXIS_CONTEXT) p->level = pt_level_cost(d, &d->decode, span);
+        pt_cost decode = pt_span_cost_from(d, &d->decode, span, p->level);
+        write_lean_point(out, &decode, &memory);
+    }
+    pt_out_end(out);
+    p->written++;
+    p->misfits += !memory.fits;
+    p->largest = fmax(p->largest, value);
+}
+
+/* A range may cross values that the model does not allow, such as 3 devices for 32 heads. A list may not. */
+static bool write_points(pt_out *out, pt_scenario *s, const pt_axis *axis, pt_error *error) {
+    progress p = {0};
+    pt_out_object(out, NULL);
+    pt_out_string(out, "field", pt_axis_names[axis->field]);
+    pt_out_array(out, "points");
+    for (int i = 0; i < axis->count; i++) {
+        if (pt_axis_move(axis, axis->values[i], s, error))
+            write_point(out, s, axis, axis->values[i], &p);
+        else if (axis->listed || error->kind == PT_INTERNAL)
+            return false;
+        else if (!p.refusal.kind)
+            p.refusal = *error;
+    }
+    pt_out_end(out);
+    if (!p.written) return pt_fail(error, p.refusal.kind, "%s", p.refusal.text);
+
+    if (!pt_axis_move(axis, p.largest, s, error)) return false;
+    pt_workload_warn(&s->deployment, &s->workload, &s->warnings);
+    if (p.refusal.kind)
+        pt_warn(&s->warnings, "%d of the %d values were left out; for the first, %s.",
+                axis->count - p.written, axis->count, p.refusal.text);
+    if (p.misfits) pt_warn(&s->warnings, "%d of the %d points do not fit in memory.", p.misfits, p.written);
+    pt_out_warnings(out, &s->warnings);
+    pt_out_end(out);
+    return true;
+}
+
+static bool turn_into_csv(pt_reply *reply, pt_error *error) {
+    cJSON *json = reply->out.failed ? NULL : cJSON_Parse(reply->out.text);
+    if (!json) return pt_fail_memory(error);
+    pt_out_release(&reply->out);
+    pt_write_csv(&reply->out, pt_json_get(json, "points"));
+    reply->content_type = "text/csv; charset=utf-8";
+    cJSON_Delete(json);
+    return true;
+}
+
+bool pt_api_sweep(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
+    options o;
+    pt_axis *axis = malloc(sizeof *axis);
+    if (!axis) return pt_fail_memory(error);
+    pt_scenario *s = pt_scenario_read(app, request->fields, (pt_binding){pt_sweep_fields, &o}, error);
+    bool ok = s && pt_axis_read(o.sweep, axis, error) && write_points(&reply->out, s, axis, error);
+    pt_scenario_free(s);
+    free(axis);
+    return ok && (!o.format || turn_into_csv(reply, error));
+}

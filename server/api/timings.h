@@ -1,0 +1,30 @@
+/* Rows of measured times, made ready to predict. A row has a scenario's fields, and a column such as
+ * decode_seconds for each figure that was measured; its other columns are ignored. */
+#pragma once
+
+#include "api/scenario.h"
+#include "cost/fit.h"
+
+/* The figures' columns, in the order of pt_figure; NULL-ended. */
+extern const char *const pt_figure_columns[];
+
+typedef struct {
+    int count, scenario_count;
+    pt_observation *observations;
+    const cJSON **rows;      /* that each observation came from; borrowed */
+    pt_scenario **scenarios; /* shared by neighbouring rows that differ only in their workload */
+} pt_timings;
+
+/* `defaults` has the fields that a row leaves out, or is NULL. Start from a zeroed set. */
+bool pt_timings_add(pt_app *app, pt_timings *timings, const cJSON *row, const cJSON *defaults,
+                    pt_error *error);
+void pt_timings_release(pt_timings *timings);
+
+/* Whether two rows would share a scenario. */
+bool pt_same_setup(const cJSON *row, const cJSON *other);
+
+/* The published measurements in hwprofiles/measured/. The caller deletes the list; NULL on failure. */
+cJSON *pt_published_rows(pt_error *error);
+
+/* The median and 90th percentile of |predicted / measured - 1| for each figure that occurs, as an object. */
+void pt_write_errors(pt_out *out, const char *key, const pt_figure *figures, const double *ratios, int count);

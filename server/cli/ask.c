@@ -1,0 +1,147 @@
+#include "cli/ask.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "api/catalog.h"
+#include "cli/flags.h"
+#include "cli/rows.h"
+
+#define JSON_TYPE "application/json"
+
+bool pt_call_route(pt_app *app, const char *path, pt_request request, pt_reply *reply, pt_error *error) {
+    char id[PT_MAX_ID_BYTES];
+    const pt_route *route = pt_route_find(request.method, path, id, &(unsigned){0}, error);
+    request.id = id;
+    reply->content_type = JSON_TYPE;
+    return route && route->handler(app, &request, reply, error) &&
+           (!reply->out.failed || pt_fail_memory(error));
+}
+
+static bool is_set(const pt_call *call, const char *option) {
+    return cJSON_IsTrue(pt_json_get(call->options, option));
+}
+
+/* Some routes have a `format` of their own, whose reply is passed on as it is. */
+static bool wants_reply_itself(const pt_call *call) {
+    return is_set(call, "json") || pt_json_get(call->fields, "format");
+}
+
+static bool check_output(const pt_call *call, pt_error *error) {
+    const char *format = pt_json_text(call->fields, "format", NULL);
+    if (is_set(call, "json") + is_set(call, "csv") + !!format > 1)
+        return pt_fail(error, PT_INVALID, "%s each choose the output; give one of them",
+                       format ? "--format, --json and --csv" : "--json and --csv");
+    return !format || strcmp(format, "tar") != 0 || !isatty(STDOUT_FILENO) ||
+           pt_fail(error, PT_INVALID,
+                   "an archive is not for a terminal; send it to a file, or pipe it to `tar x`");
+}
+
+bool pt_call_open(const pt_call *call, pt_app_use use, pt_app *app, pt_error *error) {
+    *app = (pt_app){.data_dir = pt_json_text(call->options, "data_dir", NULL)};
+    return check_output(call, error) && pt_app_open(app, use, error);
+}
+
+static void write_csv(pt_out *out, const pt_display *display, const cJSON *reply) {
+    if (display->write_csv) {
+        display->write_csv(out, reply);
+        return;
+    }
+    cJSON *rows = pt_rows_of(reply, display->csv_rows ? display->csv_rows : "");
+    pt_rows_write_csv(out, rows);
+    cJSON_Delete(rows);
+}
+
+/* Not every reply says which devices it is about, and the default ones must not go unsaid. */
+static bool add_devices(cJSON *asked, const cJSON *fields) {
+    const cJSON *profile = pt_json_get(fields, "hardware");
+    const char *name = cJSON_IsObject(profile) ? pt_json_text(profile, "name", "your profile")
+                                               : pt_json_text(fields, "hardware", PT_DEFAULT_HARDWARE);
+    const cJSON *given = pt_json_get(fields, "devices");
+    double replica = cJSON_GetNumberValue(pt_json_get(asked, "tensor_parallel")) *
+                     cJSON_GetNumberValue(pt_json_get(asked, "pipeline_parallel"));
+    return cJSON_AddStringToObject(asked, "hardware", name) &&
+           cJSON_AddNumberToObject(asked, "device_count", given ? given->valuedouble : replica);
+}
+
+static bool add_asked(const pt_call *call) {
+    cJSON *asked = cJSON_AddObjectToObject(call->reply, "asked");
+    for (const pt_flag *flag = call->flags->at; asked && flag < call->flags->at + call->flags->count;
+         flag++) {
+        if (flag->field->type != PT_FIELD_INT || flag->parent) continue;
+        const cJSON *given = pt_json_get(call->fields, flag->path);
+        if (!cJSON_AddNumberToObject(asked, flag->path, given ? given->valuedouble : flag->field->fallback))
+            return false;
+    }
+    return asked && add_devices(asked, call->fields);
+}
+
+bool pt_call_show(pt_call *call, const pt_display *display, const pt_reply *reply, pt_error *error) {
+    pt_out *out = &call->output;
+    bool is_json = strcmp(reply->content_type, JSON_TYPE) == 0;
+    if (is_json) call->reply = cJSON_Parse(reply->out.text);
+    if (is_json && !call->reply) return pt_fail_memory(error);
+    if (wants_reply_itself(call)) {
+        pt_out_bytes(out, reply->out.text, reply->out.length);
+        if (is_json && !out->failed && out->text[out->length - 1] != '\n') pt_out_text(out, "\n");
+    } else if (is_set(call, "csv")) {
+        write_csv(out, display, call->reply);
+    } else {
+        if (!add_asked(call)) return pt_fail_memory(error);
+        pt_view_write(out, pt_screen_of(stdout), display->view, call->reply, call->options);
+    }
+    return true;
+}
+
+bool pt_ask_at(pt_call *call, pt_app_use use, const char *path, pt_request request, const pt_display *display,
+               pt_error *error) {
+    pt_app app;
+    pt_reply reply = {0};
+    request.fields = call->fields;
+    bool ok = pt_call_open(call, use, &app, error) && pt_call_route(&app, path, request, &reply, error) &&
+              pt_call_show(call, display, &reply, error);
+    pt_app_close(&app);
+    pt_out_release(&reply.out);
+    return ok;
+}
+
+static bool add_missing(cJSON *object, const cJSON *defaults) {
+    for (const cJSON *member = defaults->child; member; member = member->next) {
+        cJSON *given = cJSON_GetObjectItemCaseSensitive(object, member->string);
+        if (given ? cJSON_IsObject(given) && !add_missing(given, member)
+                  : !cJSON_AddItemToObject(object, member->string, cJSON_Duplicate(member, true)))
+            return false;
+    }
+    return true;
+}
+
+bool pt_call_default(pt_call *call, const char *json, pt_error *error) {
+    cJSON *defaults = cJSON_Parse(json);
+    bool ok = (defaults && add_missing(call->fields, defaults)) || pt_fail_memory(error);
+    cJSON_Delete(defaults);
+    return ok;
+}
+
+bool pt_ask(pt_call *call, pt_error *error) {
+    const pt_command *command = call->command;
+    bool needs_more = command->table_needs && !wants_reply_itself(call) && !is_set(call, "csv");
+    return (!needs_more || pt_call_default(call, command->table_needs, error)) &&
+           pt_ask_at(call, PT_APP_READS, command->path, (pt_request){command->method}, &command->display,
+                     error);
+}
+
+bool pt_ask_list_or_item(pt_call *call, const pt_display *item, pt_error *error) {
+    const char *id = pt_json_text(call->options, "id", NULL);
+    if (!id) return pt_ask(call, error);
+    if (strchr(id, '/') || strlen(id) >= PT_MAX_ID_BYTES)
+        return pt_fail(error, PT_INVALID, "\"%.64s\" is not an id; `pertoken %s` lists them", id,
+                       call->command->name);
+    if (call->fields->child)
+        return pt_fail(error, PT_INVALID, "%s is for the list, not for one item of it",
+                       call->fields->child->string);
+    char path[2 * PT_MAX_ID_BYTES];
+    snprintf(path, sizeof path, "%s/%s", call->command->path, id);
+    if (pt_ask_at(call, PT_APP_READS, path, (pt_request){PT_GET}, item, error)) return true;
+    return error->kind == PT_NOT_FOUND &&
+           pt_fail(error, PT_NOT_FOUND, "%s. `pertoken %s` lists them", error->text, call->command->name);
+}

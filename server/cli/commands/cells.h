@@ -1,0 +1,16 @@
+/* Templates (template.h) that several commands' views share. */
+#pragma once
+
+#define PT_MODEL_SUMMARY                                                                                     \
+    "[{model.name}: ]{model.parameters:count} parameters[, {model.top_k} of {model.experts} experts at a "   \
+    "time]"
+
+#define PT_DEVICES "{asked.device_count} × {asked.hardware}"
+
+#define PT_LENGTHS                                                                                           \
+    "{asked.prompt_tokens} tokens in[ after {asked.cached_tokens} cached] and {asked.output_tokens} out"
+
+/* A forecast's 80% band. */
+#define PT_BAND(key) "{" key "_low:seconds} to {" key "_high:seconds}"
+
+#define PT_FITS(prefix) "{" prefix "fits?yes|no}"

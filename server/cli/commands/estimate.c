@@ -1,0 +1,132 @@
+/* One scenario, the same along one field, and the same on several devices. */
+#include <string.h>
+
+#include "cli/ask.h"
+#include "cli/commands/cells.h"
+
+static bool sweep(pt_call *call, pt_error *error) {
+    const cJSON *axis = pt_json_get(call->fields, "sweep");
+    bool is_bare = strcmp(pt_json_text(axis, "field", "context"), "context") == 0 &&
+                   !pt_json_get(axis, "values") && !pt_json_get(axis, "from") && !pt_json_get(axis, "to");
+    return (!is_bare ||
+            pt_call_default(call, "{\"sweep\": {\"from\": 1024, \"to\": 131072, \"points\": 8}}", error)) &&
+           pt_ask(call, error);
+}
+
+/* clang-format off */
+static const pt_field estimate_options[] = {
+    {"ops", .type = PT_FIELD_BOOL, .doc = "add tables of the ops of decode and prefill"},
+    {0},
+};
+
+static const pt_cell op_columns[] = {
+    {"Op",     "{name}"},
+    {"Time",   "{seconds:seconds}"},
+    {"Work",   "{flops:flops}"},
+    {"Moved",  "{bytes:bytes}"},
+    {"FLOP/B", "{intensity}"},
+    {"Bound",  "{bound}"},
+    {0},
+};
+
+static const pt_section estimate_view[] = {
+    {"{explanation.verdict}"},
+    {.cells = PT_CELLS(
+        {"Model",   PT_MODEL_SUMMARY},
+        {"Set-up",  "{scenario.devices} × {scenario.hardware}, {scenario.engine}; weights {model.main_format} "
+                    "({model.bits_per_weight} bits), cache {scenario.kv}"},
+        {"Load",    "batch {scenario.batch}, context {scenario.context:length}"},
+        {"Memory",  "{memory.total_bytes:bytes} of a device's usable {memory.budget_bytes:bytes}"},
+        {"",        "weights {memory.weight_bytes:bytes}[, cache {memory.kv_bytes:bytes}]"
+                    "[, state {memory.state_bytes:bytes}], activations {memory.activation_bytes:bytes}"},
+        {"Room",    "[a context of {memory.max_context}[, or a batch of {memory.max_batch}]]"},
+        {"Request", PT_LENGTHS " take {request.seconds:seconds} (" PT_BAND("request.seconds") ")"})},
+    {.rows = "decode|prefill|generation", .cells = PT_CELLS(
+        {"Step",     "{key}"},
+        {"Time",     "{seconds:seconds}"},
+        {"80% band", PT_BAND("seconds")},
+        {"Ideal",    "{ideal_seconds:seconds}"},
+        {"Work",     "{flops:flops}"},
+        {"Moved",    "{bytes:bytes}"},
+        {"Bound",    "{bound}"})},
+    {"One step of decode:", op_columns, "decode/ops", .flag = "ops"},
+    {"Prefill:", op_columns, "prefill/ops", .flag = "ops"},
+    {0},
+};
+
+const pt_command pt_estimate_command = {
+    "estimate", "say whether a model fits on a device, and how fast it runs",
+    .about = "Says whether a model fits on a device, how long a token takes, and what bounds it. Decode is one step at "
+             "--context; prefill reads the prompt and yields the first token; generation is all the later steps.",
+    .usage = "MODEL [FLAG]...",
+    .operands = {"model"},
+    .examples = {"estimate llama-3.1-8b --hardware rtx-4090 --context 32k",
+                 "estimate model.gguf --hardware m4-max-40 --ops",
+                 "estimate config.json --context 128k --kv fp8 --kv-heads 4",
+                 "estimate llama-3.1-70b --tensor-parallel 4 --batch 16 --json"},
+    .options = estimate_options,
+    .method = PT_POST, .path = "/estimate",
+    .table_needs = "{\"explain\": true}",
+    .display = {estimate_view},
+};
+
+static const pt_section sweep_view[] = {
+    {"On {asked.hardware}:", .rows = "points", .cells = PT_CELLS(
+        {"{field}",     "{value}"},
+        {"Decode",      "{decode.seconds:seconds}"},
+        {"Tokens/s",    "{decode.seconds:inverse}"},
+        {"On weights",  "{decode.weight_seconds:seconds}"},
+        {"On cache",    "{decode.kv_seconds:seconds}"},
+        {"Bound",       "{decode.bound}"},
+        {"Prefill",     "{prefill.seconds:seconds}"},
+        {"Memory",      "{memory.total_bytes:bytes}"},
+        {"Fits",        PT_FITS("memory.")})},
+    {0},
+};
+
+const pt_command pt_sweep_command = {
+    "sweep", "estimate along one field, such as the context or the batch",
+    .about = "Estimates along one field. Give a range with --from and --to, or a list with --values. With neither, the "
+             "context doubles from 1k to 128k. Tokens/s is of one sequence.",
+    .usage = "MODEL [FLAG]...",
+    .operands = {"model"},
+    .examples = {"sweep llama-3.1-8b --hardware rtx-4090",
+                 "sweep qwen3-32b --field batch --values 1,8,64 --context 8k",
+                 "sweep config.json --from 1 --to 1M --csv"},
+    .method = PT_POST, .path = "/sweep",
+    .table_needs = "{\"sweep\": {\"detail\": \"full\"}}",
+    .display = {sweep_view, "points"},
+    .run = sweep,
+};
+
+static const pt_section shortlist_view[] = {
+    {.rows = "devices", .cells = PT_CELLS(
+        {"Device",           "{hardware}"},
+        {"Name",             "{hardware_name}"},
+        {"Engine",           "{engine}"},
+        {"Widest that fits", "{best|none}"})},
+    {.rows = "devices/formats", .cells = PT_CELLS(
+        {"Device",      "{hardware}"},
+        {"Weights",     "{weights}"},
+        {"Bits",        "{bits_per_weight}"},
+        {"Fits",        PT_FITS("")},
+        {"Needs",       "{total_bytes:bytes}"},
+        {"Usable",      "{budget_bytes:bytes}"},
+        {"Max context", "{max_context}"},
+        {"Tokens/s",    "{tokens_per_s}"},
+        {"First token", "{first_token_seconds:seconds}"})},
+    {0},
+};
+
+const pt_command pt_shortlist_command = {
+    "shortlist", "compare devices: which run a model, in which format, and how fast",
+    .about = "Tries a model on each of your candidate devices in several number formats, and says which fit and how "
+             "fast they run. Where one does not fit, its times are as if it did.",
+    .usage = "MODEL --hardware DEVICE,... [FLAG]...",
+    .operands = {"model"},
+    .examples = {"shortlist qwen3-32b --hardware rtx-5090,l40s,h100-sxm --context 64k",
+                 "shortlist config.json --hardware rtx-3060,m4-pro-20 --weights q8_0,q4_k_m"},
+    .method = PT_POST, .path = "/shortlist",
+    .display = {shortlist_view, "devices/formats"},
+};
+/* clang-format on */

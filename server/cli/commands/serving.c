@@ -1,0 +1,79 @@
+/* Many users at once: on given devices, or on whichever would do. */
+#include "cli/command.h"
+#include "cli/commands/cells.h"
+
+/* clang-format off */
+#define LOAD_COLUMNS                                                                                         \
+    {"Users",       "{batch}"},                                                                              \
+    {"Per token",   "{per_token_seconds:seconds}"},                                                          \
+    {"First token", "{first_token_seconds:seconds}"},                                                        \
+    {"Tokens/s",    "{tokens_per_s}"},                                                                       \
+    {"Price/M",     "{price_per_million_tokens:price}"}
+
+#define LOAD_LINES(of)                                                                                       \
+    {"Per token",   "{" of "per_token_seconds:seconds} (" PT_BAND(of "per_token_seconds") ")"},              \
+    {"First token", "{" of "first_token_seconds:seconds} (" PT_BAND(of "first_token_seconds") ")"},          \
+    {"Request",     "{" of "request_seconds:seconds}[, of which {" of "waiting_seconds:seconds} waiting]"},  \
+    {"Tokens/s",    "{" of "tokens_per_s} in all, {" of "tokens_per_s_per_device} a device, "                \
+                    "{" of "tokens_per_s_per_user} a user"},                                                 \
+    {"Prefill",     "{" of "prefill_share:percent} of the time"},                                            \
+    {"Price",       "{" of "price_per_million_tokens:price} for a million output tokens"}
+
+static const pt_section serving_view[] = {
+    {"On " PT_DEVICES ", with {engine}. Each request has " PT_LENGTHS "."},
+    {"{capacity.meets?Users served within the targets|The targets are missed even with the fewest users}: "
+     "{capacity.batch}, limited by {capacity.limited_by:words}.",
+     PT_CELLS(LOAD_LINES("capacity."))},
+    {"With a batch of {batch}:", PT_CELLS(
+        LOAD_LINES(""),
+        {"Room", "{max_running} requests in memory"})},
+    {.rows = "curve", .cells = PT_CELLS(LOAD_COLUMNS)},
+    {0},
+};
+
+const pt_command pt_serving_command = {
+    "serving", "say how many users a set-up can serve, and at what price",
+    .about = "Forecasts continuous batching with --batch requests always in flight. Given a target for latency, it "
+             "also finds the most users that keep it. Ranges are 80% bands.",
+    .usage = "MODEL [FLAG]...",
+    .operands = {"model"},
+    .examples = {"serving llama-3.1-70b --tensor-parallel 4 --per-token-seconds 50ms --price-per-hour 2.5",
+                 "serving qwen3-8b --hardware l40s --batch 32 --prompt-tokens 4k --curve"},
+    .method = PT_POST, .path = "/serving",
+    .display = {serving_view, "curve,"},
+};
+
+#define SETUP_COLUMNS                                                                                        \
+    {"Count",       "{devices}"},                                                                            \
+    {"Device",      "{hardware}"},                                                                           \
+    {"Weights",     "{weights}"},                                                                            \
+    {"Engine",      "{engine}"},                                                                             \
+    {"Split",       "{replicas}×{tensor_parallel}×{pipeline_parallel}"},                                     \
+    {"Per token",   "{per_token_seconds:seconds}"},                                                          \
+    {"First token", "{first_token_seconds:seconds}"},                                                        \
+    {"Price/h",     "{price_per_hour:price}"},                                                               \
+    {"Price/M",     "{price_per_million_tokens:price}"},                                                     \
+    {"Misses by",   "{misses_by}×"},                                                                         \
+    {"Measured",    "{devices_measured}"},                                                                   \
+    {"Limit",       "{limited_by:words}"}
+
+static const pt_section plan_view[] = {
+    {"Set-ups that meet the targets: {meeting}. The best come first.", PT_CELLS(SETUP_COLUMNS), "setups"},
+    {"No set-up meets the targets. These come nearest.", PT_CELLS(SETUP_COLUMNS), "nearest"},
+    {"Split is replicas × tensor parallel × pipeline parallel. Measured counts the devices of that class on which "
+     "the engine was timed: treat 0 and 1 with care."},
+    {0},
+};
+
+const pt_command pt_plan_command = {
+    "plan", "find the cheapest set-ups that meet latency targets",
+    .about = "Tries each device in each number format at each degree of parallelism, and lists those that serve your "
+             "users within the targets: the cheapest first if you give prices, else those with the fewest devices.",
+    .usage = "MODEL [FLAG]...",
+    .operands = {"model"},
+    .examples = {"plan llama-3.1-70b --users 50 --per-token-seconds 50ms --limit 10",
+                 "plan qwen3-32b --users 200 --prices h100-sxm=2.5,l40s=0.9,a100-80gb-sxm=1.4"},
+    .method = PT_POST, .path = "/plan",
+    .display = {plan_view, "setups,nearest"},
+};
+/* clang-format on */

@@ -1,0 +1,7 @@
+/* Numbers as people read them: three significant digits and a unit, as on the page. */
+#pragma once
+
+#include "formats/json_out.h"
+
+/* `unit` is seconds, bytes, flops, count, length, percent, price or inverse; "" is a bare number. */
+void pt_put_quantity(pt_out *out, double value, const char *unit);

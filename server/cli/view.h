@@ -1,0 +1,26 @@
+/* How a reply looks on a terminal, as data. A view is a list of sections that ends with a zeroed one. A cell
+ * whose template (template.h) comes to nothing is left out, and so is a column or a section of such cells.
+ * Beside the reply's members, "asked" has the request's whole numbers and its devices, defaults included. */
+#pragma once
+
+#include "cli/terminal.h"
+#include "formats/json_in.h"
+
+/* A list ends with a NULL label. A column's label is a template over the whole reply. */
+typedef struct {
+    const char *label, *template;
+} pt_cell;
+
+typedef struct {
+    const char *title; /* a template over the whole reply; with no cells, a paragraph */
+    const pt_cell *cells;
+    const char *rows; /* a path (rows.h), for a table with the cells as columns; NULL: a cell on each line */
+    const char *none; /* stands in for a table with no rows */
+    const char *flag; /* shown only if this flag is set */
+} pt_section;
+
+#define PT_CELLS(...) ((const pt_cell[]){__VA_ARGS__, {0}})
+#define PT_VIEW(...) ((const pt_section[]){__VA_ARGS__, {0}})
+
+void pt_view_write(pt_out *out, pt_screen screen, const pt_section *view, const cJSON *reply,
+                   const cJSON *flags);

@@ -1,0 +1,159 @@
+#include "formats/bench_report.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+#include "formats/profile.h"
+
+#define SOURCE "Measured by the probes of pertoken " PT_VERSION
+
+enum { DIGITS = 6 }; /* more than any timing holds */
+
+/* Every kernel does its sums in f32, whatever the cache holds. */
+static double projection_seconds(const pt_bench_report *report, const pt_bench_case *bench) {
+    if (!bench->hidden) return 0;
+    return pt_call_seconds(&report->hardware, PT_MATH_F32, pt_bench_projection_flops(bench),
+                           pt_bench_projection_bytes(bench));
+}
+
+/* The projection ends before attention starts, so each meets its own roof. */
+static double roofline_seconds(const pt_bench_report *report, const pt_bench_case *bench) {
+    pt_bench_case core = *bench;
+    core.hidden = 0;
+    return projection_seconds(report, bench) +
+           pt_call_seconds(&report->hardware, PT_MATH_F32, pt_bench_flops(&core), pt_bench_bytes(&core));
+}
+
+static double predicted_seconds(const pt_bench_report *report, const pt_bench_case *bench) {
+    pt_bench_case core = *bench;
+    core.hidden = 0;
+    return projection_seconds(report, bench) + report->hardware.call_seconds +
+           pt_curve_seconds(&report->curves[pt_curve_kind(bench)], &core);
+}
+
+static double roofline_share(const pt_bench_report *report, int index) {
+    pt_bench_case bench = pt_bench_case_at(report->request, index);
+    return (roofline_seconds(report, &bench) - (bench.hidden ? 2 : 1) * report->hardware.call_seconds) /
+           report->results[index].median_seconds;
+}
+
+static void write_warnings(pt_out *out, const pt_bench_report *report) {
+    pt_warnings warnings = report->request->model.warnings;
+    for (int i = 0; i < report->result_count; i++)
+        if (roofline_share(report, i) > 1.1)
+            pt_warn(&warnings,
+                    "%s beat its own roofline, so the machine was probably busy when it was probed. Probe it "
+                    "again.",
+                    report->hardware.name);
+    pt_out_warnings(out, &warnings);
+}
+
+static void write_case(pt_out *out, const pt_bench_report *report, int index) {
+    const pt_bench_result *result = &report->results[index];
+    pt_bench_case bench = pt_bench_case_at(report->request, index);
+    double flops = pt_bench_flops(&bench), bytes = pt_bench_bytes(&bench), seconds = result->median_seconds;
+    pt_out_number(out, "median_seconds", seconds);
+    pt_out_number(out, "min_seconds", result->min_seconds);
+    pt_out_rounded(out, "spread", result->spread, 3);
+    pt_out_number(out, "predicted_seconds", predicted_seconds(report, &bench));
+    pt_out_number(out, "roofline_seconds", roofline_seconds(report, &bench));
+    if (bench.hidden) pt_out_number(out, "predicted_projection_seconds", projection_seconds(report, &bench));
+    pt_out_rounded(out, "max_abs_error", result->max_abs_error, 3);
+    pt_out_number(out, "flops", flops);
+    pt_out_number(out, "bytes", bytes);
+    pt_out_rounded(out, "gb_s", bytes / seconds / 1e9, DIGITS);
+    pt_out_rounded(out, "gflop_s", flops / seconds / 1e9, DIGITS);
+    pt_out_rounded(out, "roofline_share", roofline_share(report, index), DIGITS);
+    pt_out_string(out, "method", result->method);
+    pt_out_array(out, "sample_seconds");
+    for (int i = 0; i < result->sample_count; i++)
+        pt_out_rounded(out, NULL, result->sample_seconds[i], DIGITS);
+    pt_out_end(out);
+}
+
+static void write_model_sums(pt_out *out, const pt_bench_report *report, int first) {
+    const pt_bench_model *model = &report->request->model;
+    double measured = 0, predicted = 0;
+    pt_out_array(out, "layers");
+    for (int i = 0; i < model->layer_count; i++) {
+        pt_bench_case bench = pt_bench_case_at(report->request, first + i);
+        measured += model->layers[i].count * report->results[first + i].median_seconds;
+        predicted += model->layers[i].count * predicted_seconds(report, &bench);
+        pt_out_object(out, NULL);
+        pt_out_number(out, "count", model->layers[i].count);
+        pt_bench_layer_write(out, &model->layers[i]);
+        write_case(out, report, first + i);
+        pt_out_end(out);
+    }
+    pt_out_end(out);
+    pt_out_number(out, "model_seconds", measured);
+    pt_out_number(out, "model_predicted_seconds", predicted);
+}
+
+void pt_bench_report_write(pt_out *out, const pt_bench_report *report) {
+    const pt_bench_request *request = report->request;
+    int kinds = request->model.layer_count;
+    double steps_done = (report->profile != NULL) + report->result_count;
+    pt_out_object(out, NULL);
+    pt_out_rounded(out, "progress", steps_done / (1 + pt_bench_case_count(request)), 3);
+    pt_out_string(out, "version", PT_VERSION);
+    pt_out_object(out, "request");
+    pt_bench_request_write(out, request);
+    pt_out_end(out);
+    pt_out_json(out, "hardware", report->profile ? report->profile : "null");
+    pt_out_array(out, "results");
+    for (int i = 0; i < request->length_count && (i + 1) * kinds <= report->result_count; i++) {
+        pt_out_object(out, NULL);
+        pt_out_number(out, "kv_len", request->lengths[i]);
+        write_case(out, report, i * kinds);
+        if (request->has_model) write_model_sums(out, report, i * kinds);
+        pt_out_end(out);
+    }
+    pt_out_end(out);
+    write_warnings(out, report);
+    pt_out_end(out);
+}
+
+void pt_measured_profile_id(pt_backend backend, const char *device_name, char id[PT_PROFILE_ID_BYTES]) {
+    /* The hash (FNV-1a) tells apart names that differ only in what the readable part leaves out. */
+    enum { HASH_BYTES = sizeof "-abcd" };
+    uint32_t hash = 2166136261U;
+    size_t length = (size_t)snprintf(id, PT_PROFILE_ID_BYTES, "%s-", pt_backend_names[backend]);
+    for (const unsigned char *at = (const unsigned char *)device_name; *at; at++) {
+        hash = (hash ^ *at) * 16777619U;
+        if (length < PT_PROFILE_ID_BYTES - HASH_BYTES && (isalnum(*at) || id[length - 1] != '-'))
+            id[length++] = isalnum(*at) ? (char)tolower(*at) : '-';
+    }
+    snprintf(id + length - (id[length - 1] == '-'), HASH_BYTES, "-%04x", hash >> 16);
+}
+
+void pt_measured_profile_write(pt_out *out, const char *id, pt_backend backend,
+                               const pt_device_limits *limits) {
+    char date[16];
+    struct tm today;
+    strftime(date, sizeof date, "%Y-%m-%d", gmtime_r(&(time_t){time(NULL)}, &today));
+    pt_out_object(out, NULL);
+    pt_out_number(out, "version", PT_PROFILE_VERSION);
+    pt_out_string(out, "id", id);
+    pt_out_string(out, "name", limits->name);
+    pt_out_string(out, "class", backend == PT_BACKEND_CPU ? "cpu" : "webgpu");
+    pt_out_rounded(out, "memory_gib", limits->memory_bytes / PT_GIB, 4);
+    pt_out_rounded(out, "bandwidth_gb_s", limits->bytes_per_s / 1e9, 4);
+    pt_out_object(out, "tflops");
+    pt_out_rounded(out, "f32", limits->flops_per_s / 1e12, 4);
+    pt_out_end(out);
+    pt_out_rounded(out, "call_seconds", limits->call_seconds, 4);
+    pt_out_string(out, "source", limits->software ? SOURCE ", on a software adapter" : SOURCE);
+    if (backend != PT_BACKEND_CPU)
+        pt_out_string(
+            out, "notes",
+            "WebGPU does not report a device's memory: memory_gib is its largest buffer, up to 4 GiB.");
+    pt_out_object(out, "measured");
+    pt_out_string(out, "backend", pt_backend_names[backend]);
+    pt_out_bool(out, "software", limits->software);
+    pt_out_string(out, "date", date);
+    pt_out_end(out);
+    pt_out_end(out);
+}

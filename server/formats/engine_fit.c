@@ -1,0 +1,45 @@
+#include "formats/engine_fit.h"
+
+#include <string.h>
+
+#include "formats/fields.h"
+
+static pt_field number_field(const char *name, int index, double fallback, double min, double max) {
+    return (pt_field){name, .type = PT_FIELD_REAL, (size_t)index * sizeof(double), fallback, min, max};
+}
+
+static bool read_constants(const cJSON *json, const char *path, double *constants, pt_error *error) {
+    pt_field fields[PT_CONSTANT_COUNT + 1] = {0};
+    for (int i = 0; i < PT_CONSTANT_COUNT; i++) /* the margins allow for rounding in a file */
+        fields[i] = number_field(pt_constants[i].name, i, constants[i], 0.999 * pt_constants[i].min,
+                                 1.001 * pt_constants[i].max);
+    return pt_fields_read(json, path, fields, constants, error);
+}
+
+bool pt_engine_fit_read(const cJSON *json, pt_engine *engine, pt_error *error) {
+    pt_field bands[PT_FIGURE_COUNT + 1] = {0};
+    for (int i = 0; i < PT_FIGURE_COUNT; i++)
+        bands[i] = number_field(pt_figure_names[i], i, engine->bands[i], 1, PT_MAX_BAND);
+    if (!read_constants(pt_json_get(json, "constants"), "constants.", engine->constants, error)) return false;
+    memcpy(engine->serving_constants, engine->constants, sizeof engine->constants);
+    return read_constants(pt_json_get(json, "serving_constants"), "serving_constants.",
+                          engine->serving_constants, error) &&
+           pt_fields_read(pt_json_get(json, "bands"), "bands.", bands, engine->bands, error);
+}
+
+static void write_constants(pt_out *out, const char *key, const double *constants) {
+    pt_out_object(out, key);
+    for (int i = 0; i < PT_CONSTANT_COUNT; i++) pt_out_rounded(out, pt_constants[i].name, constants[i], 4);
+    pt_out_end(out);
+}
+
+void pt_engine_fit_write(pt_out *out, const pt_engine *engine) {
+    write_constants(out, "constants", engine->constants);
+    bool serves_alike = true;
+    for (int i = 0; i < PT_CONSTANT_COUNT; i++)
+        serves_alike &= engine->serving_constants[i] == engine->constants[i];
+    if (!serves_alike) write_constants(out, "serving_constants", engine->serving_constants);
+    pt_out_object(out, "bands");
+    for (int i = 0; i < PT_FIGURE_COUNT; i++) pt_out_rounded(out, pt_figure_names[i], engine->bands[i], 3);
+    pt_out_end(out);
+}

@@ -1,0 +1,77 @@
+/* A table of fields describes a JSON object and the structure that it fills. Parsing, defaults, limits,
+ * error text, flags and the OpenAPI document all come from the one table. */
+#pragma once
+
+#include "formats/json_in.h"
+
+typedef enum {
+    PT_FIELD_INT,    /* int, from min to max */
+    PT_FIELD_REAL,   /* double, from min to max */
+    PT_FIELD_BOOL,   /* bool */
+    PT_FIELD_CHOICE, /* int: a position in `choices` */
+    PT_FIELD_TEXT,   /* const char *, of at most `max` bytes; borrowed from the JSON */
+    PT_FIELD_JSON,   /* const cJSON *, borrowed; the owner of the table checks it */
+} pt_field_type;
+
+/* What a JSON field holds, for the command line and the OpenAPI document. */
+typedef enum {
+    PT_SHAPE_ANY,     /* or with `members`, an object of those */
+    PT_SHAPE_OBJECT,  /* whose members no one table lists */
+    PT_SHAPE_MODEL,   /* a preset's id, a config.json or a spec */
+    PT_SHAPE_DEVICE,  /* a profile, or its id */
+    PT_SHAPE_DEVICES, /* one of those, or a list */
+    PT_SHAPE_CHOICES, /* one of `choices`, or a list */
+    PT_SHAPE_NUMBERS, /* a list */
+    PT_SHAPE_PRICES,  /* a number for each device's id */
+    PT_SHAPE_TENSOR,
+    PT_SHAPE_TENSORS, /* by name */
+} pt_shape;
+
+/* A table ends with a NULL name. An absent or null field takes `fallback`, which may lie outside the
+ * limits to mean "not given"; text and JSON take NULL. */
+typedef struct pt_field {
+    const char *name;
+    bool required;
+    pt_field_type type;
+    size_t offset;
+    double fallback, min, max;
+    const char *const *choices;
+    const char *doc;
+    pt_shape shape;
+    const struct pt_field *members;
+} pt_field;
+
+/* The start of a row whose member has the field's name: {PT_FIELD(options, port, INT), 8080, 0, 65535}. */
+#define PT_FIELD(structure, member, kind)                                                                    \
+    .name = #member, .type = PT_FIELD_##kind, .offset = offsetof(structure, member)
+
+/* A table and the structure that it fills. A list of them ends with a NULL table. */
+typedef struct {
+    const pt_field *fields;
+    void *into;
+} pt_binding;
+
+/* Refuses a member that no table names, and suggests the nearest. `path` prefixes names in errors: "sweep.".
+ */
+bool pt_fields_read_all(const cJSON *object, const char *path, const pt_binding *bindings, pt_error *error);
+bool pt_fields_read(const cJSON *object, const char *path, const pt_field *fields, void *into,
+                    pt_error *error);
+
+const pt_field *pt_field_find(const pt_field *fields, const char *name);
+
+/* Visits the fields of a NULL-ended list of tables, less any whose name an earlier table has:
+ * for (pt_field_walk at = {tables}; pt_field_next(&at);) */
+typedef struct {
+    const pt_field *const *tables; /* may be NULL */
+    const pt_field *field;
+    int table;
+} pt_field_walk;
+
+bool pt_field_next(pt_field_walk *at);
+
+/* Checks one value and stores it. */
+bool pt_field_set(const pt_field *field, const cJSON *value, const char *path, void *into, pt_error *error);
+
+/* Sets `name` from a query string's or a flag's text, which is read as JSON if it is that, else as a string.
+ * A dotted name such as "sweep.from" reaches into objects. */
+bool pt_fields_put(cJSON *object, const char *name, const char *text, pt_error *error);

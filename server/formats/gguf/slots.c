@@ -1,0 +1,98 @@
+#include "formats/gguf/slots.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BUFFER = -1, UNKNOWN = -2 };
+
+/* clang-format off */
+static const struct {
+    const char *name;
+    int slot;
+} names[] = {
+    {"token_embd", PT_ROLE_EMBEDDING}, {"output", PT_ROLE_HEAD}, {"output_norm", PT_ROLE_NORM},
+    {"rope_freqs", BUFFER}, {"rope_factors_long", BUFFER}, {"rope_factors_short", BUFFER},
+    {"attn_rot_embd", BUFFER}, {"exp_probs_b", BUFFER}, {"layer_output_scale", BUFFER},
+
+    {"attn_norm", PT_SLOT_MIXER_NORM}, {"post_attention_norm", PT_SLOT_MIXER_NORM},
+    {"attn_q", PT_ROLE_Q}, {"attn_k", PT_ROLE_K}, {"attn_v", PT_ROLE_V}, {"attn_qkv", PT_SLOT_QKV},
+    {"attn_output", PT_ROLE_OUT}, {"attn_sinks", PT_ROLE_SINKS},
+    {"attn_q_norm", PT_SLOT_Q_NORM}, {"attn_k_norm", PT_ROLE_NORM},
+
+    {"attn_q_a", PT_ROLE_Q_DOWN}, {"attn_q_a_norm", PT_ROLE_NORM}, {"attn_q_b", PT_ROLE_Q_UP},
+    {"attn_kv_a_mqa", PT_ROLE_KV_DOWN}, {"attn_kv_a_norm", PT_SLOT_KV_NORM},
+    {"attn_kv_b", PT_ROLE_V_UP}, {"attn_k_b", PT_ROLE_K_UP}, {"attn_v_b", PT_ROLE_V_UP},
+    {"indexer.attn_q_b", PT_ROLE_INDEX_Q}, {"indexer.attn_k", PT_ROLE_INDEX_K},
+    {"indexer.proj", PT_ROLE_INDEX_WEIGHTS}, {"indexer.k_norm", PT_ROLE_NORM},
+
+    {"ssm_in", PT_ROLE_MIXER_IN}, {"attn_gate", PT_ROLE_MIXER_GATES}, {"ssm_ba", PT_ROLE_MIXER_GATES},
+    {"ssm_alpha", PT_ROLE_MIXER_GATES}, {"ssm_beta", PT_ROLE_MIXER_GATES}, {"ssm_conv1d", PT_ROLE_CONV},
+    {"ssm_a", PT_ROLE_DYNAMICS}, {"ssm_dt", PT_ROLE_DYNAMICS}, {"ssm_norm", PT_SLOT_STATE_NORM},
+    {"ssm_out", PT_ROLE_MIXER_OUT},
+
+    {"ffn_norm", PT_SLOT_FEED_NORM}, {"post_ffw_norm", PT_SLOT_FEED_NORM},
+    {"ffn_gate", PT_ROLE_GATE}, {"ffn_up", PT_ROLE_UP}, {"ffn_down", PT_ROLE_DOWN},
+    {"ffn_gate_inp", PT_ROLE_ROUTER}, {"ffn_gate_exps", PT_ROLE_EXPERT_GATE}, {"ffn_up_exps", PT_ROLE_EXPERT_UP},
+    {"ffn_gate_up_exps", PT_SLOT_GATE_UP}, {"ffn_down_exps", PT_ROLE_EXPERT_DOWN},
+    {"ffn_gate_shexp", PT_ROLE_SHARED_GATE}, {"ffn_up_shexp", PT_ROLE_SHARED_UP},
+    {"ffn_down_shexp", PT_ROLE_SHARED_DOWN}, {"ffn_gate_inp_shexp", PT_ROLE_SHARED_ROUTER},
+    {"post_ffw_norm_1", PT_SLOT_EXPERT_NORM}, {"post_ffw_norm_2", PT_SLOT_EXPERT_NORM},
+    {"pre_ffw_norm_2", PT_SLOT_EXPERT_NORM},
+
+    {"per_layer_token_embd", PT_ROLE_LAYER_TABLE}, {"per_layer_model_proj", PT_ROLE_LAYER_PROJ},
+    {"per_layer_proj_norm", PT_SLOT_STATE_NORM}, {"inp_gate", PT_ROLE_LAYER_PROJ}, {"proj", PT_ROLE_LAYER_PROJ},
+    {"post_norm", PT_ROLE_NORM},
+};
+/* clang-format on */
+
+/* `suffix` gets what follows the name: ".weight", ".bias", or in old files ".3.weight" for expert 3. */
+static int slot_of(const char *name, const char **suffix) {
+    for (size_t i = 0; i < PT_COUNT(names); i++) {
+        size_t length = strlen(names[i].name);
+        if (strncmp(name, names[i].name, length) != 0 || (name[length] && name[length] != '.')) continue;
+        *suffix = name + length;
+        bool one_expert = name[length] && name[length + 1] >= '0' && name[length + 1] <= '9';
+        bool in_mlp = names[i].slot >= PT_ROLE_GATE && names[i].slot <= PT_ROLE_DOWN;
+        return one_expert && in_mlp ? names[i].slot - PT_ROLE_GATE + PT_ROLE_EXPERT_GATE : names[i].slot;
+    }
+    return UNKNOWN;
+}
+
+static void file_under(pt_slots *slots, int index, const char *suffix, const pt_gguf_tensor *tensor) {
+    if (strcmp(suffix, ".scale") == 0) index = PT_ROLE_ROUTER_SCALES;
+    pt_slot *slot = &slots->at[index];
+    if (strcmp(suffix, ".bias") == 0) {
+        slot->has_bias = true;
+        return;
+    }
+    slot->count++;
+    if (!slot->largest || tensor->elements > slot->largest->elements) slot->largest = tensor;
+}
+
+pt_gguf_totals pt_sort_tensors(const pt_gguf *file, pt_slots *layers, int layer_count,
+                               pt_warnings *warnings) {
+    pt_gguf_totals totals = {0};
+    for (const pt_gguf_tensor *tensor = file->tensors; tensor < file->tensors + file->tensor_count;
+         tensor++) {
+        char full_name[96], *name = full_name;
+        snprintf(full_name, sizeof full_name, "%.*s", (int)tensor->name.length, tensor->name.text);
+        unsigned long layer = (unsigned long)layer_count;
+        if (strncmp(name, "blk.", 4) == 0) {
+            layer = strtoul(name + 4, &name, 10);
+            name += *name == '.';
+            if (layer >= (unsigned long)layer_count) {
+                pt_warn(warnings,
+                        "Tensors beyond the model's %d layers, for multi-token prediction, are left out.",
+                        layer_count);
+                continue;
+            }
+        }
+        const char *suffix = "";
+        int slot = slot_of(name, &suffix);
+        totals.bytes += tensor->bytes;
+        if (slot != BUFFER) totals.parameters += tensor->elements;
+        if (slot >= 0) file_under(&layers[layer], slot, suffix, tensor);
+    }
+    return totals;
+}

@@ -1,0 +1,73 @@
+#include "formats/profile.h"
+
+#include <stdio.h>
+
+typedef struct {
+    int version, devices_per_node;
+    bool stored;
+    const char *id, *name, *class, *kernel_class, *source, *notes;
+    double memory_gib, bandwidth_gb_s, link_gb_s, node_link_gb_s, call_seconds, tdp_w;
+    const cJSON *tflops, *measured;
+} profile;
+
+typedef struct {
+    double f32, f16, bf16, f16_acc16, fp8, int8, fp4;
+} peaks;
+
+#define PEAK(name)                                                                                           \
+    { PT_FIELD(peaks, name, REAL), 0, 1e-9, 1e9, .doc = "TFLOP/s" }
+static const pt_field peak_fields[] = {PEAK(f32), PEAK(f16),  PEAK(bf16), PEAK(f16_acc16),
+                                       PEAK(fp8), PEAK(int8), PEAK(fp4),  {0}};
+
+const pt_field pt_profile_fields[] = {
+    {PT_FIELD(profile, version, INT), PT_PROFILE_VERSION, 1, PT_PROFILE_VERSION, .doc = "of this format"},
+    {PT_FIELD(profile, id, TEXT), .max = 63, .doc = "what a scenario calls it"},
+    {PT_FIELD(profile, name, TEXT), .max = 127, .doc = "what people call it"},
+    {PT_FIELD(profile, class, TEXT), .max = 31, .doc = "the kind of device, such as nvidia-dc or apple"},
+    {PT_FIELD(profile, kernel_class, TEXT), .max = 31,
+     .doc = "the class whose kernels it runs, if not its own"},
+    {PT_FIELD(profile, memory_gib, REAL), 0, 1e-3, 1e7, .required = true, .doc = "its memory in GiB"},
+    {PT_FIELD(profile, bandwidth_gb_s, REAL), 0, 1e-6, 1e9, .required = true,
+     .doc = "its memory bandwidth in GB/s"},
+    {PT_FIELD(profile, tflops, JSON), .members = peak_fields, .required = true,
+     .doc = "its dense peaks, such as {\"f16\": 989}"},
+    {PT_FIELD(profile, link_gb_s, REAL), 0, 1e-6, 1e9, .doc = "one way, to the other devices of a node"},
+    {PT_FIELD(profile, devices_per_node, INT), 0, 1, 1 << 20, .doc = "how many that link joins"},
+    {PT_FIELD(profile, node_link_gb_s, REAL), 0, 1e-6, 1e9, .doc = "one way for each device, between nodes"},
+    {PT_FIELD(profile, call_seconds, REAL), 0, 0, 10, .doc = "the measured cost of starting a kernel"},
+    {PT_FIELD(profile, tdp_w, REAL), 0, 0, 1e6, .doc = "its rated power in watts"},
+    {PT_FIELD(profile, source, TEXT), .max = 2000, .doc = "where the figures come from"},
+    {PT_FIELD(profile, notes, TEXT), .max = 2000, .doc = "which figures are weak, and why"},
+    {PT_FIELD(profile, stored, BOOL), .doc = "set in lists, on a profile that is not built in"},
+    {PT_FIELD(profile, measured, JSON), .shape = PT_SHAPE_OBJECT, .doc = "how and when it was probed"},
+    {0},
+};
+
+bool pt_profile_read(const cJSON *json, pt_hardware *hardware, pt_error *error) {
+    profile p;
+    peaks t;
+    if (!pt_fields_read(json, "hardware.", pt_profile_fields, &p, error) ||
+        !pt_fields_read(p.tflops, "hardware.tflops.", peak_fields, &t, error))
+        return false;
+    double half = t.f16 ? t.f16 : t.bf16 ? t.bf16 : t.f16_acc16;
+    if (t.f32 + half + t.fp8 + t.int8 + t.fp4 == 0)
+        return pt_fail(error, PT_INVALID,
+                       "hardware.tflops is empty; it needs one of f32, f16, fp8, int8 or fp4");
+
+    *hardware = (pt_hardware){
+        .memory_bytes = p.memory_gib * PT_GIB,
+        .bytes_per_s = p.bandwidth_gb_s * 1e9,
+        .flops_per_s = {t.f32 * 1e12, half * 1e12, t.fp8 * 1e12, t.int8 * 1e12, t.fp4 * 1e12},
+        .f16_acc16_flops_per_s = t.f16_acc16 * 1e12,
+        .link_bytes_per_s = p.link_gb_s * 1e9,
+        .devices_per_node = p.devices_per_node,
+        .node_link_bytes_per_s = p.node_link_gb_s * 1e9,
+        .call_seconds = p.call_seconds,
+    };
+    snprintf(hardware->id, sizeof hardware->id, "%s", p.id ? p.id : "custom");
+    snprintf(hardware->name, sizeof hardware->name, "%s", p.name ? p.name : hardware->id);
+    snprintf(hardware->device_class, sizeof hardware->device_class, "%s", p.class ? p.class : "");
+    snprintf(hardware->kernel_class, sizeof hardware->kernel_class, "%s",
+             p.kernel_class ? p.kernel_class : hardware->device_class);
+    return true;
+}

@@ -1,0 +1,11 @@
+/* A hardware profile, as a file in hwprofiles/ or inline in a request. */
+#pragma once
+
+#include "cost/hardware.h"
+#include "formats/fields.h"
+
+enum { PT_PROFILE_VERSION = 1 };
+
+extern const pt_field pt_profile_fields[];
+
+bool pt_profile_read(const cJSON *json, pt_hardware *hardware, pt_error *error);

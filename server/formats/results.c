@@ -1,0 +1,114 @@
+#include "formats/results.h"
+
+#include "cost/formula.h"
+
+static void write_work(pt_out *out, const pt_cost *cost) {
+    double bytes = pt_cost_bytes(cost);
+    pt_out_number(out, "flops", cost->flops);
+    pt_out_number(out, "weight_bytes", cost->bytes[PT_TRAFFIC_WEIGHTS]);
+    pt_out_number(out, "kv_bytes", cost->bytes[PT_TRAFFIC_KV]);
+    pt_out_number(out, "activation_bytes", cost->bytes[PT_TRAFFIC_ACTIVATIONS]);
+    pt_out_number(out, "bytes", bytes);
+    pt_out_number(out, "intensity", bytes > 0 ? cost->flops / bytes : 0);
+    pt_out_number(out, "seconds", cost->seconds);
+    pt_out_plain(out, "bound", pt_bound_names[pt_cost_bound(cost)]);
+}
+
+static void write_band(pt_out *out, const char *low, const char *high, double seconds, double band) {
+    pt_out_number(out, low, seconds / band);
+    pt_out_number(out, high, seconds * band);
+}
+
+void pt_write_cost(pt_out *out, const pt_deployment *d, const pt_workload *workload, pt_phase phase,
+                   const pt_cost *cost) {
+    write_work(out, cost);
+    pt_out_number(out, "linear_flops", cost->linear_flops);
+    pt_out_number(out, "attention_flops", cost->attention_flops);
+    double ideal = pt_ideal_seconds(d, workload, phase);
+    pt_out_number(out, "ideal_seconds", ideal);
+    pt_interval band = pt_phase_band(&d->setup.engine, phase, cost->seconds, ideal);
+    pt_out_number(out, "seconds_low", band.low);
+    pt_out_number(out, "seconds_high", band.high);
+    pt_out_number(out, "weight_seconds", cost->traffic_seconds[PT_TRAFFIC_WEIGHTS]);
+    pt_out_number(out, "kv_seconds", cost->traffic_seconds[PT_TRAFFIC_KV]);
+}
+
+static void write_ops(pt_out *out, const pt_deployment *d, const pt_ops *ops, pt_span span,
+                      const pt_cost *rows) {
+    bool written[PT_MAX_ROWS] = {0};
+    pt_out_array(out, "ops");
+    for (const pt_op *op = ops->at; op < ops->at + ops->count; op++) {
+        if (written[op->row]) continue;
+        written[op->row] = true;
+        char formula[PT_FORMULA_BYTES];
+        pt_row_formula(d, ops, op->row, span, formula);
+        pt_out_object(out, NULL);
+        pt_out_plain(out, "name", op->name);
+        pt_out_plain(out, "group", pt_group_names[op->group]);
+        write_work(out, &rows[op->row]);
+        pt_out_plain(out, "formula", formula);
+        pt_out_end(out);
+    }
+    pt_out_end(out);
+}
+
+void pt_write_breakdown(pt_out *out, const pt_deployment *d, const pt_workload *workload, pt_phase phase,
+                        const pt_breakdown *breakdown) {
+    const pt_ops *ops = pt_phase_ops(d, phase);
+    write_ops(out, d, ops, pt_phase_span(d, workload, phase), breakdown->rows);
+
+    bool present[PT_GROUP_COUNT] = {0};
+    for (int i = 0; i < ops->count; i++) present[ops->at[i].group] = true;
+    pt_out_array(out, "groups");
+    for (pt_group group = 0; group < PT_GROUP_COUNT; group++) {
+        if (!present[group]) continue;
+        pt_out_object(out, NULL);
+        pt_out_plain(out, "name", pt_group_names[group]);
+        write_work(out, &breakdown->groups[group]);
+        pt_out_end(out);
+    }
+    pt_out_end(out);
+}
+
+void pt_write_memory(pt_out *out, const pt_memory *memory) {
+    pt_out_number(out, "weight_bytes", memory->weight_bytes);
+    pt_out_number(out, "kv_bytes", memory->kv_bytes);
+    pt_out_number(out, "kv_reserved_bytes", memory->kv_reserved_bytes);
+    pt_out_number(out, "state_bytes", memory->state_bytes);
+    pt_out_number(out, "activation_bytes", memory->activation_bytes);
+    pt_out_number(out, "total_bytes", memory->total_bytes);
+    pt_out_number(out, "budget_bytes", memory->budget_bytes);
+    pt_out_bool(out, "fits", memory->fits);
+}
+
+void pt_write_request(pt_out *out, const pt_engine *engine, const pt_workload *workload,
+                      const pt_cost *prefill, const pt_cost *generation) {
+    double seconds = prefill->seconds + generation->seconds;
+    pt_out_number(out, "seconds", seconds);
+    write_band(out, "seconds_low", "seconds_high", seconds, engine->bands[PT_FIGURE_REQUEST]);
+    pt_out_number(out, "first_token_seconds", prefill->seconds);
+    pt_out_number(out, "tokens_per_s", (double)workload->batch * workload->output_tokens / seconds);
+}
+
+void pt_write_serving(pt_out *out, const pt_setup *setup, int batch, const pt_serving *serving,
+                      double price_per_hour) {
+    const double *bands = setup->engine.bands;
+    int devices = setup->tensor_parallel * setup->pipeline_parallel;
+    pt_out_number(out, "batch", batch);
+    pt_out_number(out, "running", serving->running);
+    pt_out_number(out, "first_token_seconds", serving->first_token_seconds);
+    write_band(out, "first_token_seconds_low", "first_token_seconds_high", serving->first_token_seconds,
+               bands[PT_FIGURE_FIRST_TOKEN]);
+    pt_out_number(out, "per_token_seconds", serving->per_token_seconds);
+    write_band(out, "per_token_seconds_low", "per_token_seconds_high", serving->per_token_seconds,
+               bands[PT_FIGURE_PER_TOKEN]);
+    pt_out_number(out, "request_seconds", serving->request_seconds);
+    pt_out_number(out, "waiting_seconds", serving->waiting_seconds);
+    pt_out_number(out, "prefill_share", serving->prefill_share);
+    pt_out_number(out, "tokens_per_s", serving->tokens_per_s);
+    pt_out_number(out, "tokens_per_s_per_device", serving->tokens_per_s / devices);
+    pt_out_number(out, "tokens_per_s_per_user", 1 / serving->per_token_seconds);
+    if (price_per_hour > 0)
+        pt_out_number(out, "price_per_million_tokens",
+                      pt_price_per_million(serving, devices * price_per_hour));
+}

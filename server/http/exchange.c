@@ -1,0 +1,222 @@
+#include "http/exchange.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/asset.h"
+#include "base/clock.h"
+#include "base/names.h"
+#include "http/access_log.h"
+#include "http/guard.h"
+#include "http/input.h"
+
+#define API_PREFIX "/api/v1"
+
+extern const pt_asset pt_web_files[];
+
+typedef struct {
+    pt_site *site;
+    struct mg_connection *connection;
+    const struct mg_request_info *info;
+    unsigned method;
+    pt_caller caller;
+    const pt_route *route; /* NULL: none was found */
+    pt_out headers;        /* besides those of every reply */
+    bool body_is_unread;   /* in whole or part: the connection cannot be used again */
+    pt_reply reply;
+} exchange;
+
+static const struct {
+    const char *name;
+    unsigned method;
+} methods[] = {{"GET", PT_GET}, {"HEAD", PT_GET}, {"POST", PT_POST}, {"PUT", PT_PUT}, {"DELETE", PT_DELETE}};
+
+static unsigned method_of(const char *name) {
+    for (size_t i = 0; i < PT_COUNT(methods); i++)
+        if (strcmp(name, methods[i].name) == 0) return methods[i].method;
+    return 0;
+}
+
+static void refuse(exchange *x, int status, const pt_error *error) {
+    if (!status) status = pt_error_status(error);
+    if (status == 401) pt_out_text(&x->headers, "WWW-Authenticate: Bearer realm=\"pertoken\"\r\n");
+    if (status == 429) pt_out_text(&x->headers, "Retry-After: 1\r\n");
+    pt_reply_problem(&x->reply, status, error->text);
+}
+
+static void refuse_method(exchange *x, unsigned allowed) {
+    const char *names[PT_COUNT(methods) + 1] = {0};
+    for (size_t i = 0, count = 0; i < PT_COUNT(methods); i++)
+        if (methods[i].method & allowed) names[count++] = methods[i].name;
+    char list[48];
+    pt_out_format(&x->headers, "Allow: %s\r\n", pt_names_join(names, list, sizeof list));
+    pt_error error;
+    pt_error_set(&error, PT_INVALID, "%.64s takes %s, not %.16s", x->info->local_uri, list,
+                 x->info->request_method);
+    refuse(x, 405, &error);
+}
+
+static const char *content_type_of(const char *name) {
+    static const char *const types[][2] = {{".html", "text/html; charset=utf-8"},
+                                           {".js", "text/javascript; charset=utf-8"},
+                                           {".css", "text/css; charset=utf-8"},
+                                           {".svg", "image/svg+xml"}};
+    const char *extension = strrchr(name, '.');
+    for (size_t i = 0; extension && i < PT_COUNT(types); i++)
+        if (strcmp(extension, types[i][0]) == 0) return types[i][1];
+    return "application/octet-stream";
+}
+
+static void answer_page(exchange *x, const char *path) {
+    bool is_metrics = strcmp(path, "/metrics") == 0;
+    const pt_asset *file =
+        *path == '/' ? pt_asset_find(pt_web_files, path[1] ? path + 1 : "index.html") : NULL;
+    if (!file && !is_metrics) {
+        pt_reply_problem(&x->reply, 404,
+                         "there is no such page; the dashboard is at / and the API under " API_PREFIX);
+    } else if (x->method != PT_GET) {
+        refuse_method(x, PT_GET);
+    } else if (file) {
+        x->reply.content_type = content_type_of(file->name);
+        pt_out_bytes(&x->reply.out, file->data, file->size);
+        pt_out_format(&x->headers,
+                      "Referrer-Policy: no-referrer\r\n"
+                      "Content-Security-Policy: default-src 'none'; script-src 'self'; style-src 'self'; "
+                      "img-src 'self' data: blob:; connect-src 'self' %s; base-uri 'none'; "
+                      "form-action 'self'; frame-ancestors 'none'\r\n",
+                      x->site->app->hub_url);
+    } else {
+        x->reply.content_type = "text/plain; version=0.0.4; charset=utf-8";
+        pt_metrics_write(x->site->metrics, x->site->app, pt_reserve_busy(&x->site->reserve), &x->reply.out);
+    }
+}
+
+static bool call_handler(exchange *x, pt_request *request, pt_error *error) {
+    bool is_json = request->body_size && !x->route->takes_file;
+    cJSON *fields =
+        is_json ? pt_json_parse(request->body, request->body_size, "the body", error) : cJSON_CreateObject();
+    if (!fields) return is_json ? false : pt_fail_memory(error);
+    request->fields = fields;
+    bool ok = (cJSON_IsObject(fields) || pt_fail(error, PT_INVALID, "the body must be a JSON object")) &&
+              pt_read_query(x->info->query_string, fields, error) &&
+              x->route->handler(x->site->app, request, &x->reply, error);
+    cJSON_Delete(fields);
+    return ok;
+}
+
+static void answer_route(exchange *x, const char *id) {
+    const pt_route *route = x->route;
+    size_t limit = route->max_body_bytes ? route->max_body_bytes : PT_MAX_BODY_BYTES;
+    pt_body body = {.all = &x->site->uploads,
+                    .has_more = !route->takes_file && x->info->content_length > (long long)limit};
+    pt_error error;
+    bool ok = body.has_more || pt_body_read(x->connection, limit, &body, &error);
+    x->body_is_unread = body.has_more || !ok;
+
+    pt_request request = {.method = x->method, .id = id, .body = body.out.text, .body_size = body.out.length};
+    if (ok && body.has_more && !route->takes_file) {
+        pt_error_set(&error, PT_INVALID, "the body is over this route's limit of %zu MiB", limit >> 20);
+        refuse(x, 413, &error);
+    } else if (!ok || !call_handler(x, &request, &error)) {
+        refuse(x, 0, &error);
+    }
+    pt_body_release(&body);
+}
+
+static void answer_api(exchange *x, const char *path) {
+    char id[PT_MAX_ID_BYTES];
+    unsigned allowed;
+    pt_error error;
+    x->route = pt_route_find(x->method, path, id, &allowed, &error);
+    if (!x->route && allowed)
+        refuse_method(x, allowed);
+    else if (!x->route)
+        refuse(x, 0, &error);
+    else if (x->route->needs_token && !pt_guard_admits_work(&x->caller, x->site->options, &error))
+        refuse(x, x->site->options->token ? 401 : 403, &error);
+    else
+        answer_route(x, id);
+}
+
+static void answer_preflight(exchange *x) {
+    x->reply.status = 204;
+    pt_out_text(&x->headers, "Access-Control-Allow-Methods: GET, POST, PUT, DELETE\r\n"
+                             "Access-Control-Allow-Headers: Authorization, Content-Type\r\n"
+                             "Access-Control-Max-Age: 600\r\n");
+}
+
+static void answer(exchange *x) {
+    const char *path = x->info->local_uri ? x->info->local_uri : "";
+    const pt_http_options *options = x->site->options;
+    bool is_guest = pt_guard_is_guest(&x->caller, options);
+    if (options->allowed_origins) pt_out_text(&x->headers, "Vary: Origin\r\n");
+    if (is_guest) pt_out_format(&x->headers, "Access-Control-Allow-Origin: %s\r\n", x->caller.origin);
+
+    pt_error error;
+    if (!pt_guard_admits(&x->caller, options, &error))
+        refuse(x, 403, &error);
+    else if (is_guest && strcmp(x->info->request_method, "OPTIONS") == 0)
+        answer_preflight(x);
+    else if (strncmp(path, API_PREFIX, strlen(API_PREFIX)) == 0)
+        answer_api(x, path + strlen(API_PREFIX));
+    else
+        answer_page(x, path);
+    if (x->reply.out.failed) pt_reply_problem(&x->reply, 500, "out of memory");
+}
+
+/* Headers and a short body leave in one write: apart, they cost a second packet and a second wake-up. */
+static void send_reply(exchange *x) {
+    enum { MOST_COPIED_BYTES = 128 << 10 };
+    const pt_reply *reply = &x->reply;
+    size_t body_size = strcmp(x->info->request_method, "HEAD") == 0 ? 0 : reply->out.length;
+    size_t copied = body_size <= MOST_COPIED_BYTES ? body_size : 0;
+    pt_out packet = {0};
+    pt_out_format(&packet,
+                  "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %zu\r\n%s%s"
+                  "Cache-Control: no-cache\r\nX-Content-Type-Options: nosniff\r\n\r\n",
+                  reply->status, pt_status_text(reply->status), reply->content_type, reply->out.length,
+                  x->headers.length ? x->headers.text : "",
+                  x->body_is_unread ? "Connection: close\r\n" : "Keep-Alive: timeout=1\r\n");
+    if (copied) pt_out_bytes(&packet, reply->out.text, copied);
+    bool sent =
+        !packet.failed && !x->headers.failed &&
+        mg_write(x->connection, packet.text, packet.length) == (int)packet.length &&
+        (copied == body_size || mg_write(x->connection, reply->out.text, body_size) == (int)body_size);
+    if (!sent || x->body_is_unread) mg_disable_connection_keep_alive(x->connection);
+    pt_out_release(&packet);
+}
+
+static pt_caller caller_of(const struct mg_connection *connection) {
+    const char *forwarded_for = mg_get_header(connection, "X-Forwarded-For");
+    return (pt_caller){.host = mg_get_header(connection, "Host"),
+                       .origin = mg_get_header(connection, "Origin"),
+                       .fetch_site = mg_get_header(connection, "Sec-Fetch-Site"),
+                       .authorization = mg_get_header(connection, "Authorization"),
+                       .forwarded_for =
+                           forwarded_for ? forwarded_for : mg_get_header(connection, "Forwarded")};
+}
+
+int pt_exchange(pt_site *site, struct mg_connection *connection) {
+    double start = pt_clock_seconds();
+    const struct mg_request_info *info = mg_get_request_info(connection);
+    exchange x = {
+        .site = site,
+        .connection = connection,
+        .info = info,
+        .method = method_of(info->request_method),
+        .caller = caller_of(connection),
+        .body_is_unread = info->content_length > 0 || mg_get_header(connection, "Transfer-Encoding"),
+        .reply = {.status = 200, .content_type = "application/json"},
+    };
+    answer(&x);
+    /* Before the reply leaves, so that whoever has it finds it counted. */
+    double seconds = pt_clock_seconds() - start;
+    pt_metrics_count(site->metrics, x.route, x.reply.status, seconds);
+    if (site->access_log >= 0) pt_access_log_write(site->access_log, info, &x.caller, &x.reply, seconds);
+    send_reply(&x);
+    pt_out_release(&x.reply.out);
+    pt_out_release(&x.headers);
+    if (x.body_is_unread) pt_body_discard(connection);
+    return x.reply.status;
+}

@@ -1,0 +1,23 @@
+/* One request and its reply. */
+#pragma once
+
+#include <civetweb.h>
+
+#include "api/app.h"
+#include "http/input.h"
+#include "http/metrics.h"
+#include "http/options.h"
+#include "http/reserve.h"
+
+/* What all of a server's exchanges share. */
+typedef struct {
+    pt_app *app;
+    const pt_http_options *options;
+    pt_reserve reserve;
+    pt_metrics *metrics;
+    int access_log; /* -1: none */
+    pt_uploads uploads;
+} pt_site;
+
+/* Returns the status that it sent. */
+int pt_exchange(pt_site *site, struct mg_connection *connection);

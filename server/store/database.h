@@ -1,0 +1,37 @@
+/* The store's own view of itself: an open database, and a way to ask it things. */
+#pragma once
+
+#include <limits.h>
+#include <pthread.h>
+#include <sqlite3.h>
+
+#include "store/store.h"
+
+struct pt_store {
+    pthread_mutex_t mutex; /* recursive, so that several statements can be one step */
+    sqlite3 *database;
+    /* Each process that may write locks one byte of this file, and marks its runs with that byte's place.
+     * The system lifts the lock when the process ends, however it ends. */
+    int owners_file, owner;
+    bool awaits_opening; /* a reader's, until its first query */
+    pt_error refusal;    /* of every write, if it has a kind */
+    int unsaved_runs;
+    char folder[PATH_MAX];
+};
+
+typedef struct {
+    void (*take)(void *context, sqlite3_stmt *row); /* gets each row; may be NULL */
+    void *context;
+    int rows;    /* returned, or else changed */
+    bool writes; /* to the file */
+} pt_rows;
+
+/* `types` has a letter for each parameter that follows: i for int64_t, t for text or NULL. */
+bool pt_query(pt_store *store, pt_rows *result, pt_error *error, const char *sql, const char *types, ...);
+
+const char *pt_column_text(sqlite3_stmt *row, int column);
+void pt_take_number(void *number, sqlite3_stmt *row);
+
+/* runs.c: for a database that has just been opened, and for one about to be closed. */
+bool pt_runs_open(pt_store *store, pt_error *error);
+void pt_runs_close(pt_store *store);
