@@ -1,0 +1,85 @@
+// The server's API. Paths are relative, so the page also works behind a proxy's prefix.
+import { askForToken, token } from "./token.js";
+
+/** What a proxy answers for a server that is down. */
+const GATEWAY_STATUSES = [502, 503, 504];
+
+export class ServerGone extends Error {
+  constructor() {
+    super("The pertoken server does not answer. Is it still running?");
+  }
+}
+
+/** The user was asked for the token, and gave none. */
+export class TokenWithheld extends Error {}
+
+/** @type {Map<string, string>} The JSON last posted to each route, for "copy as curl". */
+export const lastPosted = new Map();
+
+/**
+ * Like fetch, but with the token, which it asks for if the server wants one.
+ * @param {string} route
+ * @param {RequestInit} [init]
+ */
+export async function send(route, init) {
+  for (;;) {
+    // Without one, the header is left to a proxy's own sign-in.
+    const headers = token() ? { Authorization: `Bearer ${token()}` } : undefined;
+    const reply = await fetch(`api/v1${route}`, { ...init, headers });
+    if (!reply.headers.get("WWW-Authenticate")?.includes("pertoken") || !(await askForToken())) return reply;
+  }
+}
+
+/**
+ * @param {string} route
+ * @param {RequestInit} [init]
+ * @returns {Promise<any>}
+ */
+export async function request(route, init) {
+  const lost = () => {
+    init?.signal?.throwIfAborted();
+    throw new ServerGone();
+  };
+  const reply = await send(route, init).catch(lost);
+  const body = await reply.json().catch((error) => (error.name === "SyntaxError" ? null : lost()));
+  init?.signal?.throwIfAborted();
+  if (!body?.detail && GATEWAY_STATUSES.includes(reply.status)) throw new ServerGone();
+  if (reply.ok) return body;
+  const Refusal = reply.status === 401 ? TokenWithheld : Error;
+  throw new Refusal(body?.detail ?? `The server answered with status ${reply.status}`);
+}
+
+/**
+ * @param {string} route
+ * @param {unknown} body a Blob goes as it is, anything else as JSON
+ * @param {{signal?: AbortSignal, aside?: boolean}} [options] a question asked aside is not the one that
+ *   "copy as curl" gives
+ */
+export function post(route, body, { signal, aside } = {}) {
+  const sent = body instanceof Blob ? body : JSON.stringify(body);
+  if (typeof sent === "string" && !aside) lastPosted.set(route, sent);
+  return request(route, { method: "POST", body: sent, signal });
+}
+
+/**
+ * Makes `work` run once at a time. Calls that come meanwhile fold into one more run, so fast typing
+ * neither floods the server nor lets an old answer land after a new one.
+ * @param {() => Promise<void>} work
+ */
+export function coalesced(work) {
+  let running = false;
+  let wanted = false;
+  return async () => {
+    wanted = true;
+    if (running) return;
+    running = true;
+    try {
+      while (wanted) {
+        wanted = false;
+        await work();
+      }
+    } finally {
+      running = false;
+    }
+  };
+}

@@ -1,0 +1,123 @@
+// Form controls tied both ways to a key of the state.
+import { el, field } from "./dom.js";
+import { allowOnly, SETTINGS, state, subscribe, update } from "./state.js";
+
+/** @typedef {import("./state.js").Key} Key */
+/** @typedef {{value: string, label: string, group?: string, detail?: string}} Choice */
+
+let segmentGroups = 0;
+
+/**
+ * @param {Key} key
+ * @param {string} label
+ * @param {string} [placeholder]
+ */
+export function numberField(key, label, placeholder = "") {
+  const input = el("input", { name: key, placeholder, autocomplete: "off", spellcheck: false });
+  input.addEventListener("input", () => update({ [key]: input.value }, { typing: true }));
+  subscribe(() => {
+    if (input.value !== state[key]) input.value = state[key];
+  });
+  return field(label, input);
+}
+
+/**
+ * @param {Key} key
+ * @param {string} label
+ */
+export function checkField(key, label) {
+  const input = el("input", { name: key, type: "checkbox" });
+  input.addEventListener("change", () => update({ [key]: String(input.checked) }));
+  allowOnly(key, ["true", "false"]);
+  subscribe(() => (input.checked = state[key] !== "false"));
+  return el("label", { className: "check" }, input, label);
+}
+
+/**
+ * @param {HTMLSelectElement} select
+ * @param {Choice[]} choices
+ */
+export function setChoices(select, choices) {
+  /** @type {Map<string, HTMLOptGroupElement>} */
+  const groups = new Map();
+  const chosen = select.value;
+  select.replaceChildren();
+  for (const { value, label, group } of choices) {
+    if (group && !groups.has(group)) groups.set(group, select.appendChild(el("optgroup", { label: group })));
+    (groups.get(group ?? "") ?? select).append(el("option", { value }, label));
+  }
+  select.value = chosen;
+}
+
+/**
+ * A value that is not among the choices, from a file or a link, is shown as one more.
+ * @param {Key} key
+ * @param {Choice[]} choices
+ * @param {(value: string) => string} [describeOther]
+ */
+export function boundSelect(key, choices, describeOther = (value) => value) {
+  const select = el("select", { name: key });
+  setChoices(select, choices);
+  select.addEventListener("change", () => update({ [key]: select.value }));
+  subscribe(() => {
+    const value = state[key];
+    if (![...select.options].some((option) => option.value === value))
+      select.prepend(el("option", { value }, describeOther(value)));
+    select.value = value;
+  });
+  return select;
+}
+
+/**
+ * @param {Key} key
+ * @param {string} label
+ * @param {string[] | Record<string, string>} choices values, or labels by value
+ */
+export function choiceField(key, label, choices) {
+  const pairs = Array.isArray(choices) ? choices.map((value) => [value, value]) : Object.entries(choices);
+  allowOnly(
+    key,
+    pairs.map(([value]) => value),
+  );
+  return field(
+    label,
+    boundSelect(
+      key,
+      pairs.map(([value, text]) => ({ value, label: text })),
+    ),
+  );
+}
+
+/**
+ * A few choices, all in view.
+ * @param {Key} key
+ * @param {string} label
+ * @param {Record<string, string>} choices labels by value
+ */
+export function segments(key, label, choices) {
+  allowOnly(key, Object.keys(choices));
+  const group = el("div", { className: "segments", role: "radiogroup", ariaLabel: label });
+  // Radio buttons of one name are one group, and a key may have segments on several tabs.
+  const name = `${key}-${++segmentGroups}`;
+  for (const [value, text] of Object.entries(choices)) {
+    const input = el("input", { type: "radio", name, value, onchange: () => update({ [key]: value }) });
+    subscribe(() => (input.checked = state[key] === value));
+    group.append(el("label", {}, input, text));
+  }
+  return group;
+}
+
+/**
+ * Fields folded away. The heading counts those that are changed, so that none acts unseen.
+ * @param {string} title
+ * @param {(keyof typeof SETTINGS)[]} keys
+ * @param {...HTMLElement} fields
+ */
+export function folded(title, keys, ...fields) {
+  const tag = el("span", { className: "tag" });
+  subscribe(() => {
+    const count = keys.filter((key) => state[key] !== SETTINGS[key]).length;
+    Object.assign(tag, { textContent: `${count} set`, hidden: !count });
+  });
+  return el("details", {}, el("summary", {}, title, " ", tag), el("div", { className: "pair" }, ...fields));
+}

@@ -1,0 +1,39 @@
+// What stands around the views: the tabs, the window's title, and the side panel's fold on a narrow screen.
+import { nameOfDevice, nameOfModel } from "./catalog.js";
+import { byId, el, fill } from "./dom.js";
+import { allowOnly, state, subscribe, update } from "./state.js";
+
+/** Buttons rather than links, because the part after the # holds the state. */
+function mountTabs() {
+  const panels = /** @type {HTMLElement[]} */ ([...document.querySelectorAll("[data-tab]")]);
+  const tabs = panels.map((panel) => {
+    const { tab = "", title } = panel.dataset;
+    return { tab, panel, button: el("button", { onclick: () => update({ tab }) }, title) };
+  });
+  const bar = byId("tabs");
+  fill(bar, ...tabs.map(({ button }) => button));
+  allowOnly(
+    "tab",
+    tabs.map(({ tab }) => tab),
+  );
+  subscribe(() => {
+    for (const { tab, panel, button } of tabs) {
+      const isShown = tab === state.tab;
+      if (isShown && panel.hidden) bar.scrollTo({ left: button.offsetLeft - bar.clientWidth / 3 });
+      panel.hidden = !isShown;
+      button.ariaCurrent = String(isShown);
+    }
+  });
+}
+
+export function mountFrame() {
+  mountTabs();
+  const fold = byId("fold");
+  fold.onclick = () => (fold.ariaExpanded = String(fold.ariaExpanded !== "true"));
+  byId("skip").onclick = () => byId("answer").focus();
+  subscribe(() => {
+    const subject = `${nameOfModel(state.model)} on ${nameOfDevice(state.hardware)}`;
+    document.title = `${subject} · pertoken`;
+    fill(fold, el("span", {}, subject), el("b", {}, "Edit"));
+  });
+}

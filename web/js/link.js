@@ -1,0 +1,71 @@
+// The format of the part of an address after its #. docs/dashboard.md describes it.
+
+const VERSION = "1";
+export const MAX_PINS = 6;
+
+/** @typedef {Record<string, string>} Values */
+
+/** @param {string} text */
+const escaped = (text) =>
+  String(new URLSearchParams({ text }))
+    .slice("text=".length)
+    .replace(/%(2C|2F|3A|40)/g, decodeURIComponent);
+
+/** @param {string} value */
+const isDocument = (value) => value.startsWith("{");
+
+/**
+ * Only what differs from the defaults is written. A custom model goes last, where it hides nothing, and only once.
+ * @param {Values} values
+ * @param {Map<number, Values>} pins by number
+ * @param {Values} defaults
+ */
+export function encode(values, pins, defaults) {
+  const changed = (/** @type {Values} */ some, /** @type {string} */ always = "") =>
+    Object.entries(some).filter(([key, value]) => key === always || value !== defaults[key]);
+  const pairs = [
+    ["v", VERSION],
+    ...changed(values),
+    ...[...pins].flatMap(([number, pin]) =>
+      changed(pin, "model").map(([key, value]) => [`pin${number}.${key}`, value]),
+    ),
+  ];
+  return pairs
+    .map(([key, value]) => {
+      const [first = key] = (isDocument(value) && pairs.find((pair) => pair[1] === value)) || [];
+      return [key, first === key ? value : `@${first}`];
+    })
+    .sort((a, b) => Number(isDocument(a[1])) - Number(isDocument(b[1])))
+    .map(([key, value]) => `${key}=${escaped(value)}`)
+    .join("&");
+}
+
+/**
+ * @param {string} text
+ * @param {Values} defaults
+ * @param {Values} pinDefaults
+ */
+export function decode(text, defaults, pinDefaults) {
+  const link = new URLSearchParams(text);
+  const version = link.get("v") ?? VERSION;
+  link.delete("v");
+  const values = { ...defaults };
+  /** @type {Map<number, Values>} */
+  const pins = new Map();
+  const unknown = [];
+  for (const [name, written] of link) {
+    const shared = written.startsWith("@") ? link.get(written.slice(1)) : null;
+    const value = shared && isDocument(shared) ? shared : written;
+    const [, digit, key] = /^pin([1-9])\.(.*)$/.exec(name) ?? [];
+    const number = Number(digit);
+    if (Object.hasOwn(defaults, name)) values[name] = value;
+    else if (number <= MAX_PINS && Object.hasOwn(pinDefaults, key))
+      pins.set(number, { ...pinDefaults, ...pins.get(number), [key]: value });
+    else unknown.push(name);
+  }
+  const notices = [];
+  if (version !== VERSION)
+    notices.push(`This link is of version ${version}, from a later pertoken; it may not show the same here.`);
+  if (unknown.length) notices.push(`The link's ${unknown.join(", ")} is not known here and was left out.`);
+  return { values, pins, notices };
+}

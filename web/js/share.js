@@ -1,0 +1,25 @@
+// The masthead's "Copy link" and "Copy as curl". A tab's data-routes names the routes that answer it.
+import { lastPosted } from "./api.js";
+import { curlCommand, offerToCopy } from "./clipboard.js";
+import { byId } from "./dom.js";
+import { currentLink } from "./state.js";
+import { token } from "./token.js";
+
+/** A tab that has posted nothing has only read its routes. */
+function commands() {
+  const panel = document.querySelector("[data-tab]:not([hidden])");
+  const routes = panel?.getAttribute("data-routes")?.split(" ") ?? [];
+  const posted = routes.filter((route) => lastPosted.has(route));
+  return (posted.length ? posted : routes).map((route) => ({
+    label: `${posted.length ? "POST" : "GET"} ${route}`,
+    text: curlCommand(route, {
+      body: lastPosted.get(route),
+      needsToken: route === "/benchmarks" && Boolean(token()),
+    }),
+  }));
+}
+
+export function mountSharing() {
+  byId("copy-link").onclick = () => offerToCopy("Share this view", [{ label: "link", text: currentLink() }]);
+  byId("copy-curl").onclick = () => offerToCopy("Ask the same from a script", commands());
+}

@@ -1,0 +1,251 @@
+// The whole view lives in the address, after the #, so a link, a reload or Back shows the same thing.
+// Values stay as typed. The server judges them, and its refusal names the field.
+import { decode, encode } from "./link.js";
+import { TOOLS, TRAINING } from "./tool-defaults.js";
+
+/**
+ * Sent to the API under these names. An empty value leaves the API's default. Links leave these defaults out, so
+ * to change one is to change what every link means.
+ */
+const SCENARIO = {
+  model: "llama-3.1-8b",
+  hardware: "h100-sxm",
+  engine: "",
+  weights: "auto",
+  kv: "f16",
+  batch: "1",
+  prompt_tokens: "1024",
+  output_tokens: "256",
+  cached_tokens: "",
+  context: "",
+  tensor_parallel: "1",
+  pipeline_parallel: "1",
+  expert_parallel: "1",
+  memory_fraction: "0.9",
+  flash_attention: "true",
+  kv_cache: "true",
+};
+export const OVERRIDES = {
+  layers: "",
+  hidden: "",
+  heads: "",
+  kv_heads: "",
+  head_dim: "",
+  window: "",
+  mlp_width: "",
+  vocab: "",
+  experts: "",
+  top_k: "",
+  expert_width: "",
+};
+const VIEW = {
+  tab: "cost",
+  metric: "seconds",
+  x_scale: "log",
+  y_scale: "linear",
+  from: "128",
+  to: "",
+  phase: "decode",
+  formulas: "false",
+  sort: "",
+  op: "",
+  candidates: "rtx-4090,l40s,h100-sxm",
+  formats: "",
+  sweep: "context",
+  sweep_from: "",
+  sweep_to: "",
+  show: "per_token",
+};
+/** What a pin keeps. */
+export const SETTINGS = { ...SCENARIO, ...OVERRIDES };
+const DEFAULTS = { ...SETTINGS, ...TOOLS, ...VIEW };
+
+/** An id that looks like a number is still an id. */
+const IDS = ["model", "hardware", "engine"];
+/** Browsers refuse a page that rewrites its address too often. */
+const TYPING_PAUSE_MS = 150;
+
+/** @typedef {keyof typeof DEFAULTS} Key */
+/** @typedef {typeof SETTINGS} Settings */
+
+export const state = { ...DEFAULTS };
+
+/** @type {Map<number, Settings>} By number, from 1. A pin keeps its number, and so its colour, when others go. */
+export const pins = new Map();
+
+/** @type {string[]} What had to be left out of the link that was opened. */
+export const linkNotices = [];
+
+/** @type {Set<() => void>} */
+const listeners = new Set();
+/** @type {Map<Key, string[]>} */
+const allowed = new Map();
+/** The key whose typing made the newest entry of the history. */
+let typedKey = "";
+let typingTimer = 0;
+let isFromLink = false;
+
+/**
+ * Calls `listener` now, and after every change.
+ * @param {() => void} listener
+ */
+export function subscribe(listener) {
+  listeners.add(listener);
+  listener();
+}
+
+function announce() {
+  for (const listener of listeners) listener();
+}
+
+const fragment = () => `#${encode(state, pins, DEFAULTS)}`;
+
+export const currentLink = () => new URL(fragment(), location.href).href;
+
+function rewriteAddress() {
+  clearTimeout(typingTimer);
+  typingTimer = 0;
+  history.replaceState(null, "", fragment());
+}
+
+/**
+ * Each change is a step that Back undoes, but for typing that goes on in one field.
+ * @param {() => void} change
+ * @param {string} [key] if it is typed
+ */
+function step(change, key = "") {
+  const goesOn = key && key === typedKey;
+  if (typingTimer && !goesOn) rewriteAddress();
+  const before = fragment();
+  change();
+  if (fragment() !== before) {
+    clearTimeout(typingTimer);
+    if (goesOn) typingTimer = setTimeout(rewriteAddress, TYPING_PAUSE_MS);
+    else history.pushState(null, "", fragment());
+    typedKey = key;
+    isFromLink = false;
+  }
+  announce();
+}
+
+/**
+ * @param {Partial<typeof DEFAULTS>} changes
+ * @param {{typing?: boolean}} [options]
+ */
+export function update(changes, { typing } = {}) {
+  step(() => Object.assign(state, changes), typing ? Object.keys(changes)[0] : "");
+}
+
+/**
+ * @param {number} number
+ * @param {Settings | null} settings null removes it
+ */
+export function setPin(number, settings) {
+  step(() => (settings ? pins.set(number, settings) : pins.delete(number)));
+}
+
+/** A copy of what a pin would keep. */
+export const currentSettings = () =>
+  /** @type {Settings} */ (
+    Object.fromEntries(Object.entries(state).filter(([key]) => Object.hasOwn(SETTINGS, key)))
+  );
+
+/**
+ * @param {Key} key
+ * @param {string} reason
+ */
+function drop(key, reason) {
+  const instead = DEFAULTS[key] ? `, and ${DEFAULTS[key]} is used` : "";
+  linkNotices.push(`The link's ${key} was left out${instead}: ${reason}`);
+  state[key] = DEFAULTS[key];
+  rewriteAddress();
+}
+
+/**
+ * Drops a refused value if a link brought it, and says whether it did. What the user has typed is never dropped.
+ * @param {Key} key
+ * @param {string} reason
+ */
+export function dropFromLink(key, reason) {
+  if (!isFromLink || state[key] === DEFAULTS[key]) return false;
+  drop(key, reason);
+  announce();
+  return true;
+}
+
+function dropUnlisted() {
+  for (const [key, values] of allowed)
+    if (state[key] !== DEFAULTS[key] && !values.includes(state[key]))
+      drop(key, `"${state[key]}" is not one of ${values.filter(Boolean).join(", ")}.`);
+}
+
+/**
+ * Declares all that a link may give for a key.
+ * @param {Key} key
+ * @param {string[]} values
+ */
+export function allowOnly(key, values) {
+  allowed.set(key, values);
+  dropUnlisted();
+}
+
+function readLink() {
+  const link = decode(location.hash.slice(1), DEFAULTS, SETTINGS);
+  clearTimeout(typingTimer);
+  [typingTimer, typedKey, isFromLink] = [0, "", true];
+  Object.assign(state, link.values);
+  pins.clear();
+  for (const [number, pin] of link.pins) pins.set(number, /** @type {Settings} */ (pin));
+  linkNotices.splice(0, Infinity, ...link.notices);
+  dropUnlisted();
+  announce();
+}
+
+/** Takes the state from the address, now and whenever the user goes to another. */
+export function followAddress() {
+  readLink();
+  addEventListener("popstate", readLink);
+}
+
+/**
+ * Reads "8192", "8,192" and "8k" alike. Other text is left for the server to refuse.
+ * @param {string} text
+ * @returns {unknown}
+ */
+export function typed(text) {
+  const [, digits, suffix] = /^\s*(\d{1,3}(?:[, ]\d{3})+|\d*\.?\d+)\s*([km]?)\s*$/i.exec(text) ?? [];
+  if (digits)
+    return (
+      Number(digits.replace(/[, ]/g, "")) * 1024 ** (suffix ? "km".indexOf(suffix.toLowerCase()) + 1 : 0)
+    );
+  try {
+    // The server reads null as "not given", and JSON sends an infinity as null.
+    const value = JSON.parse(text);
+    return JSON.stringify(value) === "null" ? text : value;
+  } catch {
+    return text;
+  }
+}
+
+/**
+ * @param {object} group
+ * @param {Record<string, string>} values
+ */
+function given(group, values) {
+  const read = (/** @type {string} */ key) =>
+    IDS.includes(key) && !values[key].startsWith("{") ? values[key] : typed(values[key]);
+  return Object.fromEntries(
+    Object.keys(group).flatMap((key) => (values[key].trim() ? [[key, read(key)]] : [])),
+  );
+}
+
+/**
+ * The state, or a pin, as the API takes it.
+ * @param {Settings} [settings]
+ * @returns {{model?: unknown, overrides: Record<string, unknown>, [field: string]: unknown}}
+ */
+export function scenario(settings = state) {
+  return { ...given(SCENARIO, settings), overrides: given(OVERRIDES, settings) };
+}
+
+export const trainingRun = () => given(TRAINING, state);

@@ -1,0 +1,80 @@
+// What the plots of decode cost against length share: the range, the quantity and the axes.
+import { post } from "./api.js";
+import { segments } from "./controls.js";
+import * as format from "./format.js";
+import { labelOf } from "./pins.js";
+import { scenario, SETTINGS, state, typed } from "./state.js";
+
+/** @typedef {import("./replies.js").Point} Point */
+
+const POINTS = 128;
+const USUAL_END = 131_072;
+
+/** Each quantity's title, and the fields of a point that the plot stacks. */
+const METRICS = {
+  seconds: {
+    title: "Time for a step",
+    format: format.seconds,
+    parts: { weight_seconds: "Weights", kv_seconds: "KV cache" },
+  },
+  bytes: {
+    title: "Bytes moved in a step",
+    format: format.bytes,
+    parts: { weight_bytes: "Weights", kv_bytes: "KV cache" },
+  },
+  flops: {
+    title: "FLOPs in a step",
+    format: format.flops,
+    parts: { linear_flops: "Weights", attention_flops: "Attention" },
+  },
+};
+
+export function metric() {
+  const key = /** @type {keyof typeof METRICS} */ (state.metric);
+  return { key, ...METRICS[key] };
+}
+
+/** @param {import("./replies.js").Estimate} estimate */
+export const defaultEnd = (estimate) =>
+  Math.max(estimate.model.trained_context || USUAL_END, estimate.scenario.context);
+
+/**
+ * @param {import("./replies.js").Estimate} estimate
+ * @param {AbortSignal} signal
+ * @param {Partial<import("./state.js").Settings>} [changes] to the user's scenario
+ * @returns {Promise<Point[]>}
+ */
+export async function sweepContext(estimate, signal, changes) {
+  const from = typed(state.from.trim() || "1");
+  const to = state.to.trim() ? typed(state.to) : Math.max(defaultEnd(estimate), Number(from) || 1);
+  const detail = changes ? "lean" : "band";
+  const sweep = { field: "context", from, to, points: POINTS, scale: state.x_scale, detail };
+  const body = { ...scenario({ ...state, ...changes }), sweep };
+  return (await post("/sweep", body, { signal, aside: Boolean(changes) })).points;
+}
+
+/**
+ * @param {Point[]} points
+ * @param {(decode: Record<string, number>) => number} y
+ */
+export const curve = (points, y) => points.map(({ value, decode }) => ({ x: value, y: y(decode) }));
+
+/** The scenario in a line, for exports. */
+export const caption = () => labelOf(state, [SETTINGS]);
+
+export const scaleSwitches = () => [
+  segments("x_scale", "Horizontal axis", { log: "Log x", linear: "Linear x" }),
+  segments("y_scale", "Vertical axis", { linear: "Linear y", log: "Log y" }),
+];
+
+export function axes() {
+  const { title, format: formatY } = metric();
+  return {
+    xTitle: "Sequence length (tokens)",
+    yTitle: title,
+    caption: caption(),
+    formatY,
+    logX: state.x_scale === "log",
+    logY: state.y_scale === "log",
+  };
+}

@@ -1,0 +1,111 @@
+// How well the forecasts match the published measurements that ship with pertoken.
+import { request } from "../api.js";
+import { createPlot } from "../chart.js";
+import { choiceField } from "../controls.js";
+import { el, fill, table, tableRow, toolbar } from "../dom.js";
+import * as format from "../format.js";
+import { state } from "../state.js";
+import { createVerdict } from "./tool-parts.js";
+
+/** @typedef {import("../replies.js").Timing} Timing */
+
+/** @type {Record<string, string>} */
+export const FIGURES = {
+  decode: "Decode step",
+  prefill: "Prefill",
+  request: "Whole request",
+  per_token: "Serving: each token",
+  first_token: "Serving: first token",
+};
+
+/** @param {{median: number, p90: number} | undefined} error */
+export const errorText = (error) =>
+  error ? `${format.percent(error.median)} / ${format.percent(error.p90)}` : "–";
+
+/**
+ * @param {Timing[]} rows
+ * @returns {import("../chart.js").Series[]}
+ */
+function scatter(rows) {
+  const times = rows.map(({ seconds }) => seconds);
+  const diagonal = [Math.min(...times), Math.max(...times)].map((time) => ({ x: time, y: time }));
+  return [
+    ...[...new Set(rows.map(({ scenario }) => scenario.engine))].map((engine, index) => ({
+      label: engine,
+      color: index + 1,
+      style: /** @type {const} */ ("dots"),
+      data: rows
+        .filter(({ scenario }) => scenario.engine === engine)
+        .map(({ seconds, predicted_seconds, scenario, source }) => ({
+          x: seconds,
+          y: predicted_seconds,
+          note: `${scenario.model}, ${scenario.weights}, ${scenario.hardware}, batch ${scenario.batch}\n${source}`,
+        })),
+    })),
+    { label: "Exactly right", data: diagonal, color: 0, style: "dashed" },
+  ];
+}
+
+/** @param {any} accuracy */
+function errorTable({ errors, validation }) {
+  const headings = [
+    "Error: median / 90th percentile",
+    "Measurements",
+    "As shipped",
+    "On an unseen device",
+    "On an unseen class",
+  ];
+  return table(
+    headings,
+    Object.entries(FIGURES).map(([figure, label]) =>
+      tableRow(label, [
+        format.number(errors[figure].count),
+        ...[errors, validation.unseen_device, validation.unseen_class].map((set) => errorText(set[figure])),
+      ]),
+    ),
+  );
+}
+
+/** @param {HTMLElement} root */
+export function mountAccuracy(root) {
+  const plot = createPlot("Predicted against measured time");
+  const verdict = createVerdict("Loading the measurements…");
+  const [errors, note] = [el("div"), el("p", { className: "muted" })];
+  fill(
+    root,
+    verdict.element,
+    el("h2", {}, "Forecasts against published measurements"),
+    errors,
+    note,
+    toolbar(choiceField("figure", "Show", FIGURES)),
+    plot.element,
+  );
+
+  /** @type {any} */
+  let accuracy;
+  return async () => {
+    accuracy ??= await request("/accuracy");
+    fill(errors, errorTable(accuracy));
+    note.textContent =
+      "The unseen columns come from fitting again without each device, or each class of device, and predicting it.";
+    const figure = Object.hasOwn(FIGURES, state.figure) ? state.figure : "decode";
+    const { unseen_device, unseen_device_within_band } = accuracy.validation;
+    const { median, p90 } = unseen_device[figure];
+    verdict.show({
+      lead:
+        `${FIGURES[figure]}: on a device that the fit never saw, half of the forecasts are within ` +
+        `${format.percent(median)} of the measurement, and nine in ten within ${format.percent(p90)}.`,
+      keys: [`within ${format.percent(median)}`],
+      rest: `Over all figures, the 80% band holds ${format.percent(unseen_device_within_band)} of such measurements.`,
+    });
+    plot.draw({
+      series: scatter(accuracy.rows.filter((/** @type {Timing} */ row) => row.figure === figure)),
+      xTitle: "Measured time",
+      yTitle: "Predicted time",
+      formatX: format.seconds,
+      formatY: format.seconds,
+      logX: true,
+      logY: true,
+    });
+  };
+}

@@ -1,0 +1,217 @@
+// The pinned scenarios and the one being edited, on one plot along any numeric field.
+import { post, ServerGone } from "../api.js";
+import { catalog } from "../catalog.js";
+import { createPlot } from "../chart.js";
+import { choiceField, numberField, setChoices } from "../controls.js";
+import {
+  cardHead,
+  el,
+  field,
+  fill,
+  messageOf,
+  refill,
+  showWarnings,
+  table,
+  tableRow,
+  toolbar,
+} from "../dom.js";
+import { exportButtons } from "../export.js";
+import * as format from "../format.js";
+import { MAX_PINS } from "../link.js";
+import { compared } from "../pins.js";
+import { swatch } from "../plot/marks.js";
+import { FieldError } from "../problems.js";
+import { allowOnly, pins, scenario, state, subscribe, typed, update } from "../state.js";
+import { scaleSwitches } from "../sweeps.js";
+import { isWhole, QUANTITIES, titleOf, usualRange } from "./compare-axes.js";
+import { pinButton } from "./pinboard.js";
+
+/**
+ * @typedef {import("../replies.js").Estimate} Estimate
+ * @typedef {object} Findings
+ * @property {Estimate} [estimate]
+ * @property {(import("./compare-axes.js").Totals & {value: number})[]} [points]
+ * @property {string} [refusal] of the estimate, or else of the sweep
+ * @property {string[]} warnings
+ * @typedef {import("../pins.js").Entry & Findings} Result
+ */
+
+const POINTS = 96;
+const HEADINGS = ["Scenario", "Context", "Memory", "Each token", "Speed", "First token"];
+/** The dots on the plot say so. */
+const MISFITS = /points do not fit/;
+
+/**
+ * One scenario's refusal leaves the others on the plot.
+ * @param {import("../pins.js").Entry} entry
+ * @param {object} sweep
+ * @param {{signal: AbortSignal, aside: boolean}} options
+ * @returns {Promise<Result>}
+ */
+async function study(entry, sweep, options) {
+  const body = scenario(entry.settings);
+  /** @type {Result} */
+  const result = { ...entry, warnings: [] };
+  try {
+    result.estimate = await post("/estimate", { ...body, explain: true }, options);
+    const { points, warnings } = await post("/sweep", { ...body, sweep }, options);
+    Object.assign(result, { points, warnings });
+  } catch (error) {
+    if (error instanceof ServerGone || options.signal.aborted || /^sweep\b/.test(messageOf(error)))
+      throw error;
+    result.refusal = messageOf(error);
+  }
+  return result;
+}
+
+/** @param {Result} result */
+function seriesOf({ label, number, estimate, points }) {
+  if (!estimate || !points) return [];
+  const data = points.map((point) => ({
+    x: point.value,
+    y: QUANTITIES[state.show].of(point, state.sweep === "batch" ? point.value : estimate.scenario.batch),
+    ...(!point.memory.fits && { isOut: true, note: "does not fit" }),
+  }));
+  return [{ label, color: number, data }];
+}
+
+/** @param {Result} result */
+function row({ label, number, estimate, refusal }) {
+  const heading = el(
+    "span",
+    {},
+    swatch({ color: number }, number ? undefined : []),
+    label,
+    !number && el("small", {}, " not pinned"),
+  );
+  if (!estimate)
+    return el(
+      "tr",
+      {},
+      el("th", { scope: "row" }, heading),
+      el("td", { colSpan: HEADINGS.length - 1, className: "prose bad" }, refusal),
+    );
+  const { memory, decode, request, explanation } = estimate;
+  const size = `${format.bytes(memory.total_bytes)} of ${format.bytes(memory.budget_bytes)}`;
+  return tableRow(heading, [
+    format.length(estimate.scenario.context),
+    el("span", { className: memory.fits ? "" : "bad" }, memory.fits ? size : `✕ ${size}`),
+    format.seconds(decode.seconds),
+    format.tokenRate(explanation.tokens_per_s),
+    format.seconds(request.first_token_seconds),
+  ]);
+}
+
+/**
+ * Each warning once, with the scenarios that it is about unless it is about all.
+ * @param {Result[]} results
+ */
+function warningsOf(results) {
+  const own = results.map(({ warnings, estimate, refusal }) =>
+    estimate && refusal ? [`Not plotted, as ${refusal}`] : warnings.filter((text) => !MISFITS.test(text)),
+  );
+  return [...new Set(own.flat())].map((text) => {
+    const labels = results.filter((_, index) => own[index].includes(text)).map(({ label }) => label);
+    return labels.length === results.length ? text : `${labels.join("; ")}: ${text}`;
+  });
+}
+
+/** Another field has another range. */
+function fieldPicker() {
+  const select = el("select", { name: "sweep" });
+  const groupOf = (/** @type {string} */ name) =>
+    ({ overrides: "The model", hardware: "The device" })[name.split(".")[0]] ?? "The scenario";
+  setChoices(
+    select,
+    catalog.sweep_fields.map((value) => ({ value, label: titleOf(value), group: groupOf(value) })),
+  );
+  select.onchange = () => update({ sweep: select.value, sweep_from: "", sweep_to: "" });
+  allowOnly("sweep", catalog.sweep_fields);
+  subscribe(() => (select.value = state.sweep));
+  return field("Against", select);
+}
+
+/** @param {HTMLElement} root */
+export function mountCompare(root) {
+  /** @type {Result[]} */
+  let shown = [];
+  const plot = createPlot("Scenarios compared");
+  const ends = [numberField("sweep_from", "From"), numberField("sweep_to", "To")];
+  const titles = Object.fromEntries(Object.entries(QUANTITIES).map(([key, { title }]) => [key, title]));
+  const invitation = el(
+    "p",
+    { className: "empty" },
+    `Nothing is pinned yet. Pin this scenario, change its model, device or anything else, and pin again: up to ${MAX_PINS}.`,
+  );
+  const dotted = el(
+    "p",
+    { className: "muted", hidden: true },
+    "A line is dotted where its scenario does not fit in memory.",
+  );
+  const [warnings, holder] = [el("div", { className: "stack", hidden: true }), el("div")];
+  const exports = exportButtons("scenarios", {
+    csv: () => [
+      ["scenario", "context", "fits", "total_bytes", "per_token_seconds", "first_token_seconds"],
+      ...shown.map(({ label, estimate: one }) => [
+        label,
+        one?.scenario.context,
+        one?.memory.fits,
+        one?.memory.total_bytes,
+        one?.decode.seconds,
+        one?.request.first_token_seconds,
+      ]),
+    ],
+    json: () =>
+      shown.map(({ label, settings, estimate }) => ({ label, request: scenario(settings), estimate })),
+  });
+  fill(
+    root,
+    el(
+      "div",
+      { className: "card" },
+      cardHead("Compare scenarios, and sweep any field", pinButton()),
+      toolbar(choiceField("show", "Plot", titles), fieldPicker(), ...ends),
+      plot.element,
+      el("div", { className: "toolbar axes" }, dotted, ...scaleSwitches()),
+      warnings,
+    ),
+    el("div", { className: "card" }, cardHead("Each at its own settings", exports), holder, invitation),
+  );
+
+  /** @type {import("../main.js").View} */
+  return async (estimate, signal) => {
+    const usual = usualRange(state.sweep, estimate);
+    ends.forEach((end, index) =>
+      end
+        .querySelector("input")
+        ?.setAttribute(
+          "placeholder",
+          isWhole(state.sweep) ? format.tokens(usual[index]) : String(usual[index]),
+        ),
+    );
+    const from = state.sweep_from.trim() ? typed(state.sweep_from) : usual[0];
+    const to = state.sweep_to.trim() ? typed(state.sweep_to) : Math.max(usual[1], Number(from) || 0);
+    const sweep = { field: state.sweep, from, to, points: POINTS, scale: state.x_scale, detail: "full" };
+    const entries = compared();
+    const results = await Promise.all(
+      entries.map((entry, index) => study(entry, sweep, { signal, aside: index < entries.length - 1 })),
+    );
+    const series = results.flatMap(seriesOf);
+    if (!series.length) throw new FieldError("sweep", results[results.length - 1].refusal ?? "");
+
+    shown = results;
+    invitation.hidden = pins.size > 0;
+    dotted.hidden = !series.some(({ data }) => data.some(({ isOut }) => isOut));
+    refill(holder, table(HEADINGS, results.map(row)));
+    showWarnings(warnings, warningsOf(results));
+    plot.draw({
+      series,
+      xTitle: titleOf(state.sweep),
+      yTitle: QUANTITIES[state.show].title,
+      formatX: isWhole(state.sweep) ? undefined : format.number,
+      formatY: QUANTITIES[state.show].format,
+      logX: state.x_scale === "log" && from !== 0,
+      logY: state.y_scale === "log",
+    });
+  };
+}

@@ -1,0 +1,188 @@
+// The chosen runs side by side: each one's share of its roofline, one plot and one table.
+import { createPlot } from "../chart.js";
+import { el, fill, notice, table, tableRow, toolbar } from "../dom.js";
+import * as format from "../format.js";
+import { swatch } from "../plot/marks.js";
+import { update } from "../state.js";
+import { saveRun } from "./history-file.js";
+import { nearnessOf, speedUp, speedWords } from "./history-verdict.js";
+import { softwareTag } from "./measure-backends.js";
+import * as runs from "./measure-runs.js";
+
+/** @typedef {import("./measure-runs.js").Run} Run */
+
+/** An interquartile range beyond this share of the median makes the verdict doubtful. */
+const UNSTEADY = 0.25;
+const SOFTWARE_WARNING =
+  "A software adapter emulates a GPU on the CPU. It stays far from its roofline, and says nothing about a real GPU.";
+
+/**
+ * Files often share a name, so a legend tells them apart by their place in the comparison.
+ * @param {Run} run
+ * @param {number} index
+ */
+const labelOf = (run, index) =>
+  `${run.file ? `File ${index + 1}` : `#${run.id}`} ${runs.placeOf(run)}${runs.isSoftware(run) ? " (software)" : ""}`;
+
+/**
+ * @param {Run} run
+ * @param {number} index
+ * @returns {import("../chart.js").Series[]}
+ */
+function seriesOf(run, index) {
+  const [label, color] = [labelOf(run, index), index + 1];
+  const points = (/** @type {typeof runs.measured} */ y) =>
+    runs.byLength(run).map((result) => ({ x: result.kv_len, y: y(result) }));
+  return [
+    { label: `${label}, measured`, data: points(runs.measured), color, style: "points" },
+    { label: `${label}, predicted`, data: points(runs.predicted), color, style: "dashed" },
+  ];
+}
+
+/**
+ * @param {Run} run
+ * @param {number} index
+ */
+function gauge(run, index) {
+  const { share, words, tone, kv_len } = nearnessOf(run);
+  const reached = el("i");
+  reached.style.width = `${100 * Math.min(share, 1)}%`;
+  reached.style.background = `var(--series-${index + 1})`;
+  return el(
+    "li",
+    {},
+    el(
+      "span",
+      {},
+      swatch({ color: index + 1, style: "points" }),
+      el("b", {}, labelOf(run, index)),
+      ` ${runs.deviceOf(run)}`,
+    ),
+    el("span", { className: "track", ariaHidden: "true" }, reached),
+    el(
+      "span",
+      {},
+      el("b", {}, format.percent(share)),
+      ` at ${format.tokens(kv_len)} tokens, `,
+      el("span", { className: tone }, words),
+    ),
+  );
+}
+
+/** @param {Run[]} chosen */
+function sideBySide(chosen) {
+  const lengths = new Set(chosen.flatMap(({ results }) => results.map(({ kv_len }) => kv_len)));
+  const cell = (/** @type {Run} */ run, /** @type {number} */ length) => {
+    const result = run.results.find(({ kv_len }) => kv_len === length);
+    if (!result) return "–";
+    const factor = run === chosen[0] ? undefined : speedUp(run, chosen[0], length);
+    const notes = [`${format.percent(result.roofline_share)} of roofline`, factor && speedWords(factor)];
+    return el(
+      "span",
+      {},
+      format.seconds(runs.measured(result)),
+      el("small", { className: "muted" }, ` ${notes.filter(Boolean).join(", ")}`),
+    );
+  };
+  const row = (/** @type {number} */ length) =>
+    tableRow(
+      format.tokens(length),
+      chosen.map((run) => cell(run, length)),
+    );
+  const heading = (/** @type {Run} */ run, /** @type {number} */ index) =>
+    labelOf(run, index) + (runs.differences(run, chosen[0]).length ? ", other work" : "");
+  return table(["Tokens", ...chosen.map(heading)], [...lengths].sort((a, b) => a - b).map(row));
+}
+
+/** @param {import("./measure-runs.js").Result} result */
+const resultRow = (result) =>
+  tableRow(format.tokens(result.kv_len), [
+    format.seconds(runs.measured(result)),
+    format.seconds(runs.predicted(result)),
+    format.percent(result.roofline_share),
+    format.number(result.gb_s),
+    format.number(result.gflop_s),
+    format.percent(result.spread),
+    result.max_abs_error.toExponential(1),
+  ]);
+
+/**
+ * A run's device and figures, folded.
+ * @param {Run} run
+ * @param {number} index
+ */
+function detailsOf(run, index) {
+  const { hardware, file } = run;
+  if (!hardware) return null;
+  const headings = ["Tokens", "Measured", "Predicted", "Of roofline", "GB/s", "GFLOP/s", "Spread", "Error"];
+  const roofline =
+    `${runs.subjectOf(run)}. The device's probes reached ${format.number(hardware.bandwidth_gb_s)} GB/s and ` +
+    `${format.number(1000 * hardware.tflops.f32)} GFLOP/s.`;
+  const actions = [
+    el("button", { onclick: () => update({ hardware: hardware.id }) }, "Use as the device"),
+    el("button", { onclick: () => saveRun(run) }, "Save as a file"),
+  ];
+  return el(
+    "details",
+    { id: file ? `file-${index}` : `run-${run.id}` },
+    el("summary", {}, `${labelOf(run, index)}: all figures `, runs.isSoftware(run) && softwareTag()),
+    toolbar(el("p", { className: "muted" }, roofline), ...(file ? [] : actions)),
+    table(headings, runs.byLength(run).map(resultRow)),
+  );
+}
+
+/** @param {Run[]} chosen */
+function warningsOf(chosen) {
+  const unlike = chosen.flatMap((run, index) => {
+    const ways = runs.differences(run, chosen[0]).join(", ");
+    return ways
+      ? `${labelOf(run, index)} and ${labelOf(chosen[0], 0)} did different work, so their times are not compared. They differ in ${ways}.`
+      : [];
+  });
+  const unsteady = chosen.flatMap((run, index) => {
+    const { spread } = nearnessOf(run);
+    return spread > UNSTEADY
+      ? `The times of ${labelOf(run, index)} spread by ${format.percent(spread)}. Measure again while the machine is idle.`
+      : [];
+  });
+  const software = chosen.some(runs.isSoftware) ? [SOFTWARE_WARNING] : [];
+  return [...new Set([...unlike, ...unsteady, ...chosen.flatMap(({ warnings }) => warnings), ...software])];
+}
+
+export function createComparison() {
+  const caption = el("h3");
+  const gauges = el("ul", { className: "gauges", ariaLabel: "Each run's share of its roofline" });
+  const [warnings, figures, details] = [0, 1, 2].map(() => el("div", { className: "stack" }));
+  const plot = createPlot("Measured and predicted attention time against sequence length");
+  const element = el(
+    "div",
+    { className: "comparison", hidden: true },
+    ...[caption, warnings, gauges, plot.element, figures, details],
+  );
+
+  /** @param {Run[]} chosen each with results */
+  function draw(chosen) {
+    element.hidden = !chosen.length;
+    if (!chosen.length) return;
+    caption.textContent = [...new Set(chosen.map(runs.subjectOf))].join(" · ");
+    fill(warnings, ...warningsOf(chosen).map((text) => notice(text)));
+    fill(gauges, ...chosen.map(gauge));
+    fill(figures, chosen.length > 1 && sideBySide(chosen));
+    const opened = [...details.querySelectorAll("details[open]")].map(({ id }) => id);
+    fill(details, ...chosen.map(detailsOf));
+    for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
+    plot.draw({
+      caption: caption.textContent,
+      series: chosen.flatMap(seriesOf),
+      xTitle: "Sequence length (tokens)",
+      yTitle: chosen.every(({ request }) => request.model)
+        ? "Attention time in a step, all layers"
+        : "Attention time",
+      formatY: format.seconds,
+      logX: true,
+      logY: true,
+    });
+  }
+
+  return { element, draw };
+}

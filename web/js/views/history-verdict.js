@@ -1,0 +1,83 @@
+// The chosen runs in words: how near each is to its limit, and which is the faster.
+import * as format from "../format.js";
+import { byLength, deviceOf, differences, isSoftware, measured, tagOf } from "./measure-runs.js";
+
+/** @typedef {import("./measure-runs.js").Run} Run */
+
+/** The least share of the roofline that earns each description. */
+const NEARNESS = [
+  { from: 1.1, words: "past its probed limit", tone: "warn" },
+  { from: 0.7, words: "near its limit", tone: "good" },
+  { from: 0.4, words: "short of its limit", tone: "" },
+  { from: 0, words: "far from its limit", tone: "warn" },
+];
+
+const ROOFLINE = "A roofline is the least time that a device's measured bandwidth and peak FLOP/s allow.";
+
+/** Times within this factor are called equal, since a repeat of one run can differ as much. */
+const TIE = 1.05;
+
+/**
+ * A run is judged at its longest sequence, where the fixed cost of a call matters least.
+ * @param {Run} run
+ */
+export function nearnessOf(run) {
+  const [{ kv_len, spread, roofline_share: share }] = byLength(run).slice(-1);
+  return { kv_len, share, spread, ...(NEARNESS.find(({ from }) => share >= from) ?? NEARNESS[0]) };
+}
+
+/**
+ * How many times as fast as `base` a run is at one length, if both did the same work there.
+ * @param {Run} run
+ * @param {Run} base
+ * @param {number} length
+ */
+export function speedUp(run, base, length) {
+  const [own, bases] = [run, base].map(({ results }) => results.find(({ kv_len }) => kv_len === length));
+  return own && bases && !differences(run, base).length ? measured(bases) / measured(own) : undefined;
+}
+
+/** @param {number} factor */
+export function speedWords(factor) {
+  if (factor < TIE && 1 / factor < TIE) return "about as fast";
+  return factor > 1 ? `${format.number(factor)}× faster` : `${format.number(1 / factor)}× slower`;
+}
+
+/** @param {Run} run */
+const device = (run) => `${isSoftware(run) ? "the emulated " : ""}${deviceOf(run)}`;
+
+/** @param {Run} run */
+const named = (run) => `${run.file ? "The run in" : "Run"} ${tagOf(run)}, on ${device(run)},`;
+
+/**
+ * @param {Run} run
+ * @param {Run} base
+ */
+function against(run, base) {
+  if (differences(run, base).length)
+    return { lead: `${named(run)} did other work, so its time is not compared.`, keys: ["not compared"] };
+  for (const { kv_len } of byLength(run).reverse()) {
+    const factor = speedUp(run, base, kv_len);
+    if (!factor) continue;
+    const words = speedWords(factor);
+    return { lead: `${named(run)} is ${words} at ${format.tokens(kv_len)} tokens.`, keys: [words] };
+  }
+  return { lead: `${named(run)} was timed at other lengths, so only the plot compares them.`, keys: [] };
+}
+
+/**
+ * @param {Run[]} runs with results; the first is the one that the others are set against
+ * @returns {import("./tool-parts.js").Verdict}
+ */
+export function verdictOf([base, ...others]) {
+  const { words, share, kv_len } = nearnessOf(base);
+  const comparisons = others.map((run) => against(run, base));
+  const [first = { lead: "", keys: [] }] = comparisons;
+  return {
+    lead:
+      `Attention on ${device(base)} is ${words}: ${format.percent(share)} of its roofline at ` +
+      `${format.tokens(kv_len)} tokens. ${first.lead}`.trimEnd(),
+    keys: [words, ...first.keys],
+    rest: [...comparisons.slice(1).map(({ lead }) => lead), ROOFLINE].join(" "),
+  };
+}

@@ -1,0 +1,126 @@
+// What a benchmark run is, how it is named, and which runs did the same work.
+
+/**
+ * @typedef {object} Layer
+ * @property {number} [count]
+ * @property {number} [q_heads]
+ * @property {number} [kv_heads]
+ * @property {number} [head_dim]
+ * @property {number} [v_dim]
+ * @property {number} [window]
+ * @property {number} [hidden]
+ *
+ * @typedef {object} Result
+ * @property {number} kv_len
+ * @property {number} median_seconds
+ * @property {number} predicted_seconds
+ * @property {number} [model_seconds]
+ * @property {number} [model_predicted_seconds]
+ * @property {Layer[]} [layers]
+ * @property {number} gb_s
+ * @property {number} gflop_s
+ * @property {number} roofline_share
+ * @property {number} spread
+ * @property {number} max_abs_error
+ *
+ * @typedef {object} Run
+ * @property {number} id
+ * @property {string} [file] the name of the file that it came from, if it is not this server's
+ * @property {string} status
+ * @property {string} created
+ * @property {string} [error]
+ * @property {boolean} [unsaved] the disk refused it, so it lasts until the server stops
+ * @property {number} progress
+ * @property {Layer & {backend: string, model?: string, batch: number, q_len?: number, kernel: string,
+ *   phase?: string, scope?: string, weights?: string, kv: string, causal?: boolean, kv_len: number[]}} request
+ * @property {{id: string, name: string, bandwidth_gb_s: number, tflops: {f32: number},
+ *   measured: {software: boolean}} | null} hardware
+ * @property {Result[]} results
+ * @property {string[]} warnings
+ */
+
+/** @type {Record<string, string>} */
+export const PLACES = { cpu: "CPU", webgpu: "Native WebGPU", browser: "Browser" };
+
+/** @param {Run} run */
+export const isActive = ({ status }) => status === "queued" || status === "running";
+
+/** @param {Run} run */
+export const isSoftware = ({ hardware }) => Boolean(hardware?.measured.software);
+
+/** @param {Run} run */
+export const placeOf = ({ request }) => PLACES[request.backend] ?? "A run";
+
+/** @param {Run} run */
+export const deviceOf = (run) => run.hardware?.name ?? placeOf(run);
+
+/** @param {Run} run */
+export const tagOf = ({ id, file }) => file ?? `#${id}`;
+
+/** @param {Result} result */
+export const measured = (result) => result.model_seconds ?? result.median_seconds;
+
+/** @param {Result} result */
+export const predicted = (result) => result.model_predicted_seconds ?? result.predicted_seconds;
+
+/** @param {Run} run */
+export const byLength = ({ results }) => [...results].sort((a, b) => a.kv_len - b.kv_len);
+
+/** @param {Run} run */
+const layersOf = ({ request, results }) => results[0]?.layers ?? [request];
+
+/** @param {Run} run */
+export function subjectOf(run) {
+  const { request } = run;
+  if (!request.kv_len) return "Unreadable";
+  if (!request.kv_len.length) return "The roofline only";
+  const [shape] = layersOf(run);
+  return [
+    request.model ?? "One layer",
+    shape.q_heads && `${shape.q_heads}/${shape.kv_heads} heads of ${shape.head_dim}`,
+    `${request.kv} cache`,
+    request.batch > 1 && `batch ${request.batch}`,
+    request.phase === "prefill" && "prefill",
+    Number(request.q_len) > 1 && `${request.q_len} new tokens`,
+    request.scope === "operator" && `with its ${request.weights} projection`,
+    request.kernel !== "flash" && request.kernel,
+  ]
+    .filter(Boolean)
+    .join(", ");
+}
+
+/**
+ * All that decides the work of a call. The device, the kernel and the model's name are not among it.
+ * @param {Run} run
+ * @returns {Record<string, string>}
+ */
+function workOf(run) {
+  const { phase = "decode", scope = "core", q_len = 1, causal = true, weights, kv, batch } = run.request;
+  const each = (/** @type {(layer: Layer) => unknown} */ trait) => layersOf(run).map(trait).join(" + ");
+  return {
+    phase,
+    layers: each(({ count }) => count ?? 1),
+    heads: each(({ q_heads, kv_heads }) => `${q_heads}/${kv_heads}`),
+    "head size": each(({ head_dim, v_dim = head_dim }) =>
+      v_dim === head_dim ? head_dim : `${head_dim}/${v_dim}`,
+    ),
+    window: each(({ window }) => window || "none"),
+    "cache format": kv,
+    batch: String(batch),
+    "new tokens": String(q_len),
+    mask: causal ? "causal" : "none",
+    projection: scope === "operator" ? `${weights} from ${each(({ hidden }) => hidden)}` : "none",
+  };
+}
+
+/**
+ * How the work of one run differs from another's; empty if their times may be compared.
+ * @param {Run} run
+ * @param {Run} other
+ */
+export function differences(run, other) {
+  const [own, others] = [workOf(run), workOf(other)];
+  return Object.keys(own)
+    .filter((trait) => own[trait] !== others[trait])
+    .map((trait) => `${trait} (${own[trait]} against ${others[trait]})`);
+}

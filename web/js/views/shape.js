@@ -1,0 +1,55 @@
+// The model's sizes, editable for what-ifs. An empty field shows the model's own.
+import { folded, numberField } from "../controls.js";
+import { el } from "../dom.js";
+import * as format from "../format.js";
+import { OVERRIDES, state, subscribe, update } from "../state.js";
+
+/** @type {Record<keyof typeof OVERRIDES, string>} */
+export const SIZES = {
+  layers: "Layers",
+  hidden: "Hidden size",
+  heads: "Query heads",
+  kv_heads: "KV heads",
+  head_dim: "Head size",
+  window: "Sliding window",
+  mlp_width: "MLP width",
+  vocab: "Vocabulary",
+  experts: "Experts",
+  top_k: "Experts a token",
+  expert_width: "Expert width",
+};
+const KEYS = /** @type {(keyof typeof SIZES)[]} */ (Object.keys(SIZES));
+
+/**
+ * Undefined if the model has no such size to change. Latent attention has no one head size.
+ * @param {import("../replies.js").Model} model
+ * @param {string} key
+ * @returns {number | undefined}
+ */
+export const ownSize = (model, key) =>
+  key === "head_dim" && !model.kv_heads ? undefined : Object(model)[key];
+
+export function createShape() {
+  const fields = KEYS.map((key) => ({ key, field: numberField(key, SIZES[key]) }));
+  const reset = el(
+    "button",
+    { className: "wide", onclick: () => update(OVERRIDES) },
+    "Restore its own shape",
+  );
+  const element = folded("Change its shape", KEYS, ...fields.map(({ field }) => field), reset);
+  subscribe(() => {
+    reset.disabled = KEYS.every((key) => !state[key]);
+    for (const { key, field } of fields) if (state[key]) field.hidden = false;
+  });
+
+  /** @param {import("../replies.js").Model} model */
+  function show(model) {
+    for (const { key, field } of fields) {
+      const own = ownSize(model, key);
+      field.hidden = own === undefined && !state[key];
+      const hint = key === "window" && own ? `${format.number(own)} on ${model.windowed_layers}` : own;
+      field.querySelector("input")?.setAttribute("placeholder", String(hint || "none"));
+    }
+  }
+  return { element, show };
+}

@@ -1,0 +1,99 @@
+// The answers at a glance: does it fit, how fast is it, and what was assumed.
+import { el, fill, showWarnings, tile } from "../dom.js";
+import { isRoofline } from "../evidence.js";
+import { exportButtons } from "../export.js";
+import * as format from "../format.js";
+import { scenario, state, update } from "../state.js";
+
+/** @typedef {import("../replies.js").Estimate} Estimate */
+
+const KEY_FIGURES = /(does not fit|fits(?= on )|[\d,.]+ tokens a second)/;
+
+/** @param {Estimate} estimate */
+function tiles(estimate) {
+  const { memory, decode, prefill, request } = estimate;
+  const { devices, context } = estimate.scenario;
+  const { prompt_tokens: prompt, output_tokens: output } = scenario();
+  const band = (/** @type {{seconds_low: number, seconds_high: number}} */ step) =>
+    isRoofline(estimate) ? "at best" : format.range(step.seconds_low, step.seconds_high);
+  const count = (/** @type {string} */ text, /** @type {unknown} */ tokens) =>
+    typeof tokens === "number" ? text.replace("#", format.tokens(tokens)) : "";
+  return [
+    tile(
+      devices > 1 ? `Memory, each of ${devices}` : "Memory",
+      memory.fits ? "Fits" : "Does not fit",
+      `${format.bytes(memory.total_bytes)} of ${format.bytes(memory.budget_bytes)}`,
+      memory.fits ? "good" : "bad",
+    ),
+    tile(`Each token at ${format.tokens(context)}`, format.seconds(decode.seconds), band(decode)),
+    tile(`First token${count(", # in", prompt)}`, format.seconds(request.first_token_seconds), band(prefill)),
+    tile(`Request${count(", # out", output)}`, format.seconds(request.seconds), band(request)),
+  ];
+}
+
+/** @param {Estimate} estimate */
+const basis = (estimate) =>
+  isRoofline(estimate)
+    ? "Times are at the device's peak rates: the best case. Real engines take longer."
+    : `Forecast for ${estimate.scenario.engine}. Four in five real runs should fall within the ranges.`;
+
+/** Its own device joins the candidates, so that a narrower format is tried there too. */
+function findDevice() {
+  const own = state.hardware.startsWith("{") ? [] : [state.hardware];
+  const candidates = [...new Set([...own, ...state.candidates.split(",")])].filter(Boolean).join();
+  update({ tab: "devices", candidates });
+}
+
+/**
+ * Every number and word outside the lists of ops, by its path.
+ * @param {object} reply
+ * @returns {unknown[][]}
+ */
+const flattened = (reply, prefix = "") =>
+  Object.entries(reply).flatMap(([key, value]) => {
+    if (key === "ops" || key === "groups") return [];
+    return value && typeof value === "object"
+      ? flattened(value, `${prefix}${key}.`)
+      : [[prefix + key, value]];
+  });
+
+/** @param {HTMLElement} root */
+export function mountSummary(root) {
+  /** @type {Estimate} */
+  let shown;
+  const verdict = el("p", { className: "verdict", role: "status" });
+  const note = el("p", { className: "muted" });
+  const remedy = el(
+    "button",
+    { className: "quiet", onclick: findDevice },
+    "Find a format or device that fits",
+  );
+  const exports = exportButtons("estimate", {
+    csv: () => [["Field", "Value"], ...flattened(shown)],
+    json: () => shown,
+  });
+  const [figures, warnings] = [el("div", { className: "tiles" }), el("div", { className: "stack" })];
+  const sheet = el(
+    "div",
+    {},
+    el("div", { className: "card" }, verdict, el("div", { className: "card-head" }, note, remedy, exports)),
+    figures,
+  );
+
+  /** @param {Estimate} estimate */
+  return (estimate) => {
+    shown = estimate;
+    if (!sheet.isConnected) fill(root, sheet, warnings);
+    const words = estimate.explanation.verdict;
+    // A screen reader would read out a sentence that was replaced by its equal.
+    if (verdict.textContent !== words)
+      fill(
+        verdict,
+        ...words.split(KEY_FIGURES).map((part, index) => (index % 2 ? el("mark", {}, part) : part)),
+      );
+    note.textContent = basis(estimate);
+    remedy.hidden = estimate.memory.fits;
+    fill(figures, ...tiles(estimate));
+    showWarnings(warnings, estimate.warnings);
+  };
+}
