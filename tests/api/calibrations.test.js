@@ -1,0 +1,148 @@
+// Users' own profiles, and engines fitted to their own timings.
+import assert from "node:assert/strict";
+import { rmSync } from "node:fs";
+import { test } from "node:test";
+
+import { assertNear, Server, temporaryFolder, useServer } from "./harness.js";
+import { benchCsv, markdown, own, records } from "./timing-files.js";
+
+const server = useServer();
+const scenario = { model: "llama-3.1-8b", hardware: "rtx-4090" };
+const ROUTE = `/calibrations?${new URLSearchParams({ id: "mine", ...scenario })}`;
+const fit = (file) => server.ask(ROUTE, file);
+
+test("llama-bench's three formats give one calibration, which then forecasts that machine", async () => {
+  const made = await fit(markdown);
+  assert.deepEqual(await fit(benchCsv), made);
+  assert.deepEqual(await fit(JSON.stringify(records)), made);
+  assert.deepEqual(await server.ask("/calibrations", { id: "mine", ...scenario, timings: markdown }), made);
+  for (const figure of ["decode", "prefill"])
+    assert.ok(made.errors.before[figure].median > 0.2 && made.errors.after[figure].p90 < 0.05, figure);
+
+  const { decode } = await server.ask("/estimate", {
+    ...scenario,
+    engine: "mine",
+    weights: "q4_k_m",
+    context: 8256,
+  });
+  assertNear(decode.seconds, 1 / 83 + (1 / 67.5 - 1 / 83) / 3, 0.04);
+  const elsewhere = await server.ask("/estimate", {
+    model: "gpt2",
+    engine: "mine",
+    context: 9,
+    prompt_tokens: 9,
+  });
+  assert.match(elsewhere.warnings.join(), /calibrated on rtx-4090/);
+});
+
+test("a CSV reads the same however a spreadsheet saved it", async () => {
+  const wanted = await fit(own);
+  for (const [name, saved] of Object.entries({
+    "byte order mark and CRLF": `\uFEFF${own.replaceAll("\n", "\r\n")}`,
+    "old Mac line ends": own.replaceAll("\n", "\r"),
+    "semicolons and decimal commas": own.replaceAll(",", ";").replaceAll(".", ","),
+    "UTF-16 with tabs": Buffer.from(`\uFEFF${own.replaceAll(",", "\t")}`, "utf16le"),
+    "a title, blank rows and empty columns": `My runs,,\n\n${own.replaceAll("\n", ",,\n,,,,,\n")}`,
+    "a separator hint": `sep=;\n${own.replaceAll(",", ";")}`,
+    "quotes and spaces": own.replace(/[^,\n]+/g, ' "$&" '),
+    "headings as people write them": own
+      .replace("decode_seconds", "Decode Seconds")
+      .replace("batch", "BATCH"),
+    "scientific notation": own.replace("0.0125", "1.25E-02"),
+    "grouped thousands": own.replace("16384", '"16,384"').replace("4096", "4 096"),
+  }))
+    assert.deepEqual(await fit(saved), wanted, name);
+});
+
+test("timings that cannot be trusted are refused, and the stored calibration stays", async () => {
+  const before = await fit(own);
+  for (const [file, cause] of [
+    ["", /no header/],
+    ["context,decode_seconds\n", /0 rows/],
+    [own.replace("0.0162", "fast"), /line 3, decode_seconds is "fast"/],
+    [own.replace("0.0162", '"1,250"'), /line 3, decode_seconds is "1,250"/],
+    [own.replace("0.0162", "0,0162"), /line 3 has more cells/],
+    [own.replace("0.0162", '"0.0162'), /line 3 opens a quote/],
+    [own.replace("16384", ""), /line 3, decode_seconds needs context/],
+    [markdown.replaceAll("8.03 B", "70.55 B"), /70.5 billion parameters/],
+    [markdown.replaceAll("| 99 |", "| 20 |"), /only 20 of the 32 layers/],
+    [markdown.replaceAll("| CUDA |", "| CPU |"), /only 0 of the 32 layers/],
+    [JSON.stringify([{ ...records[0], n_cpu_moe: 20 }]), /stayed on the CPU/],
+    ["prompt_tokens,request_seconds\n512,18", /request_seconds needs output_tokens/],
+    ["context,decode_seconds\n512,18\n4096,19", /in seconds/],
+    [`hardware,context,decode_seconds\nt4,9,1\nl4,9,1`, /line 3, the engine or the device changes/],
+    [`context,decode_seconds\n${"9,1\n".repeat(501)}`, /1 to 500/],
+  ])
+    await server.refuses(ROUTE, file, cause);
+  await server.refuses(`${ROUTE}&engine=ideal`, own, /no constants to fit/);
+  await server.refuses(ROUTE.replace("mine", "vllm"), own, /built in/);
+  assert.deepEqual(await server.ask("/calibrations/mine"), before);
+  assert.match((await fit(own.replace("batch", "bacth"))).warnings[0], /"bacth" is not a field/);
+});
+
+test("the scenario supplies what the file leaves out", async () => {
+  const wanted = await fit("batch,context,decode_seconds\n32,512,0.03");
+  assert.deepEqual(
+    await server.ask(`${ROUTE}&batch=32&context=512`, "weights,decode_seconds\nauto,0.03"),
+    wanted,
+  );
+});
+
+// Never edit these: users hold exports like them.
+const PROFILE_1 = {
+  version: 1,
+  id: "box",
+  name: "My <box>",
+  class: "apple",
+  memory_gib: 64,
+  bandwidth_gb_s: 400,
+  tflops: { f16: 10 },
+};
+const CALIBRATION_1 = {
+  version: 1,
+  id: "tuned",
+  engine: "llama.cpp",
+  hardware: "box",
+  constants: { weight_bandwidth: 0.25 },
+  bands: { decode: 1.5 },
+};
+
+test("profiles and calibrations are created, kept over a restart, edited and deleted", async (t) => {
+  const dataDir = temporaryFolder();
+  let own = await new Server().start({ dataDir });
+  t.after(async () => {
+    await own.stop();
+    rmSync(dataDir, { recursive: true });
+  });
+  await own.ask("/hardware/box", PROFILE_1, "PUT");
+  await own.ask("/calibrations/tuned", CALIBRATION_1, "PUT");
+  await own.stop();
+  own = await new Server().start({ dataDir });
+  assert.deepEqual(
+    [await own.ask("/hardware/box"), await own.ask("/calibrations/tuned")],
+    [PROFILE_1, CALIBRATION_1],
+  );
+
+  const decodeOf = async () =>
+    (await own.ask("/estimate", { model: "llama-3.1-8b", hardware: "box", engine: "tuned" })).decode;
+  const slow = await decodeOf();
+  assertNear(slow.seconds, slow.weight_bytes / 100e9, 0.1);
+  assertNear(slow.seconds_high, 1.5 * slow.seconds);
+  const listed = (await own.ask("/hardware")).hardware.at(-1);
+  await own.ask("/hardware/box", { ...listed, bandwidth_gb_s: 800 }, "PUT");
+  assert.ok((await decodeOf()).seconds < 0.6 * slow.seconds);
+
+  await own.refuses("/hardware/box", { ...PROFILE_1, memory_gib: -1 }, /memory_gib/, "PUT");
+  await own.refuses("/hardware/t4", PROFILE_1, /built in/, "PUT");
+  await own.refuses("/hardware/My%20Box", PROFILE_1, /lower-case/, "PUT");
+  await own.refuses(
+    "/calibrations/tuned",
+    { ...CALIBRATION_1, constants: { kv_bandwidth: 7 } },
+    /kv_bandwidth is 7/,
+    "PUT",
+  );
+  await own.ask("/calibrations/tuned", undefined, "DELETE");
+  await own.ask("/hardware/box", undefined, "DELETE");
+  assert.deepEqual(await own.ask("/calibrations"), { calibrations: [] });
+  assert.equal(await own.refuses("/hardware/box", undefined, /no stored profile/, "DELETE"), 404);
+});

@@ -1,0 +1,285 @@
+// The command line, as a shell sees it.
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+
+import { hasEnded, LONG, until } from "./benchmarks-helpers.js";
+import { newcomersFolder } from "./docs-helpers.js";
+import { FILES, split, writeHeader } from "./gguf-files.js";
+import { binary, preset, Server, useServer } from "./harness.js";
+
+const server = useServer();
+
+/** Benchmarks share this one's data folder, so that the device is probed once. */
+const beside = useServer();
+
+const SMALL_SHAPE = "--q-heads 4 --kv-heads 2 --head-dim 32";
+
+/** A shell in a newcomer's folder, which is also where the data folder goes. */
+function shell(t) {
+  const cwd = newcomersFolder(t);
+  const env = { ...process.env, PERTOKEN: binary, XDG_DATA_HOME: cwd, TERM: "xterm", NO_COLOR: "" };
+  const start = (line) => {
+    const child = spawn("bash", ["-c", line.replace(/^pertoken /, 'exec "$PERTOKEN" ')], {
+      cwd,
+      env,
+      stdio: ["ignore", "pipe", "pipe"],
+    });
+    const texts = { stdout: "", stderr: "" };
+    for (const name in texts) child[name].setEncoding("utf8").on("data", (text) => (texts[name] += text));
+    return { child, ended: once(child, "close").then(([status, signal]) => ({ status, signal, ...texts })) };
+  };
+  const run = (line) => start(line).ended;
+  const text = async (line) => {
+    const { status, stdout, stderr } = await run(line);
+    assert.equal(status, 0, `${line}: ${stderr}`);
+    return stdout;
+  };
+  return { cwd, start, run, text, json: async (line) => JSON.parse(await text(`${line} --json`)) };
+}
+
+const commandsIn = (help) =>
+  [.../Commands:\n(.*?)\n\n/s.exec(help)[1].matchAll(/^ {2}(\w+)/gm)].map((m) => m[1]);
+
+test("--json gives the API's own reply", async (t) => {
+  const sh = shell(t);
+  const model = "qwen3-32b";
+  for (const [line, route, body] of [
+    [
+      `estimate ${model} --hardware rtx-4090 --context 128k --kv=fp8 --kv-heads 4 --no-flash-attention`,
+      "/estimate",
+      {
+        model,
+        hardware: "rtx-4090",
+        context: 131072,
+        kv: "fp8",
+        overrides: { kv_heads: 4 },
+        flash_attention: false,
+      },
+    ],
+    [`sweep ${model}`, "/sweep", { model, sweep: { from: 1024, to: 131072, points: 8 } }],
+    [
+      `sweep ${model} --field kv-heads --values 1,2 --values 8`,
+      "/sweep",
+      { model, sweep: { field: "overrides.kv_heads", values: [1, 2, 8] } },
+    ],
+    [
+      `shortlist ${model} --hardware l40s,rtx-5090 --weights q8_0,q4_k_m`,
+      "/shortlist",
+      { model, hardware: ["l40s", "rtx-5090"], weights: ["q8_0", "q4_k_m"] },
+    ],
+    [
+      `serving ${model} --tensor-parallel 4 --per-token-seconds 50ms --price-per-hour 2.5`,
+      "/serving",
+      { model, tensor_parallel: 4, per_token_seconds: 0.05, price_per_hour: 2.5 },
+    ],
+    [
+      `plan ${model} --users 200 --prices h100-sxm=2.5,l40s=0.9`,
+      "/plan",
+      { model, users: 200, prices: { "h100-sxm": 2.5, l40s: 0.9 } },
+    ],
+    [
+      `training ${model} --sequence 4k --devices 256 --mfu 40% --total-tokens 2T`,
+      "/training",
+      { model, sequence: 4096, devices: 256, mfu: 0.4, total_tokens: 2e12 },
+    ],
+    ["trace --q-len 16 --kv-len 16", "/attention/trace", { q_len: 16, kv_len: 16 }],
+    ["models", "/models"],
+    ["hardware", "/hardware"],
+    ["hardware l40s", "/hardware/l40s"],
+    ["engines", "/engines"],
+  ])
+    assert.deepEqual(await sh.json(`pertoken ${line}`), await server.ask(route, body), line);
+});
+
+test("a calibration equals the API's, and later commands can name it", async (t) => {
+  const sh = shell(t);
+  const other = await new Server().start();
+  t.after(() => other.stop());
+  assert.deepEqual(
+    await sh.json("pertoken calibrate llama-3.1-8b - --id mine --hardware rtx-4090 < timings.csv"),
+    await other.ask(
+      "/calibrations?id=mine&model=llama-3.1-8b&hardware=rtx-4090",
+      readFileSync(join(sh.cwd, "timings.csv")),
+    ),
+  );
+  assert.deepEqual(
+    await sh.json("pertoken estimate gpt2 --engine mine"),
+    await other.ask("/estimate", { model: "gpt2", engine: "mine" }),
+  );
+});
+
+test("a model is a config.json, a GGUF file, a folder or standard input", async (t) => {
+  const sh = shell(t);
+  const write = (folder, name, bytes) => {
+    mkdirSync(join(sh.cwd, folder), { recursive: true });
+    writeFileSync(join(sh.cwd, folder, name), bytes);
+  };
+  write("saved on Windows", "config.json", Buffer.from(`\ufeff${JSON.stringify(preset("gpt2"))}`, "utf16le"));
+  split(FILES["llama-3.1-8b"], 2).forEach((part, i) =>
+    write("parts", `m-0000${i + 1}-of-00002.gguf`, writeHeader(part)),
+  );
+  const { spec } = await server.ask("/models/inspect", writeHeader(FILES["llama-3.1-8b"]));
+  for (const [typed, model] of [
+    ["config.json", preset("llama-3.1-8b")],
+    ["- < config.json", preset("llama-3.1-8b")],
+    ["'saved on Windows'", preset("gpt2")],
+    ["model.gguf", spec],
+    ["parts/", spec],
+    ["parts/m-00002-of-00002.gguf", spec],
+  ])
+    assert.deepEqual(
+      await sh.json(`pertoken estimate ${typed}`),
+      await server.ask("/estimate", { model }),
+      typed,
+    );
+});
+
+test("a device is also a saved profile", async (t) => {
+  const sh = shell(t);
+  await sh.text("pertoken hardware rtx-4090 --json > gpu.json");
+  const { decode } = await server.ask("/estimate", { model: "gpt2", hardware: "rtx-4090" });
+  assert.deepEqual((await sh.json("pertoken estimate gpt2 --hardware gpu.json")).decode, decode);
+});
+
+test("a table is aligned, has the reply's figures, and leaves warnings to standard error", async (t) => {
+  const { stdout, stderr } = await shell(t).run("pertoken sweep qwen3-8b --values 1k,1M");
+  const { points } = await server.ask("/sweep", { model: "qwen3-8b", sweep: { values: [1024, 2 ** 20] } });
+  const [title, header, ...rows] = stdout.trimEnd().split("\n");
+  assert.equal(title, "On h100-sxm:");
+  assert.equal(rows.length, 2);
+  const end = header.indexOf("Decode") + "Decode".length;
+  rows.forEach((row, i) =>
+    assert.ok(row.slice(0, end).endsWith(` ${(points[i].decode.seconds * 1000).toPrecision(3)} ms`), row),
+  );
+  assert.match(stderr, /^warning: 1 of the 2 points do not fit/m);
+});
+
+test("tables say which devices they are about", async (t) => {
+  const sh = shell(t);
+  assert.match(await sh.text("pertoken serving qwen3-8b --tensor-parallel 2"), /^On 2 × h100-sxm, with vllm/);
+  assert.match(await sh.text("pertoken training gpt2 --sequence 1k --devices 8 --hardware l40s"), /8 × l40s/);
+});
+
+test("--csv gives the API's CSV, and a heading for each cell", async (t) => {
+  const sh = shell(t);
+  const reply = await server.send("/sweep", { model: "gpt2", sweep: { values: [1, 512] }, format: "csv" });
+  assert.equal(await sh.text("pertoken sweep gpt2 --values 1,512 --csv"), await reply.text());
+  const [names, cells] = (await sh.text("pertoken estimate gpt2 --csv"))
+    .split("\r\n")
+    .map((row) => row.split(","));
+  const { decode } = await server.ask("/estimate", { model: "gpt2" });
+  assert.equal(cells.length, names.length);
+  assert.equal(Number(cells[names.indexOf("decode.seconds")]), decode.seconds);
+});
+
+test("a file's text cannot steer a terminal or a spreadsheet", async (t) => {
+  const sh = shell(t);
+  const profile = { name: "=1+1\x1b[2J", memory_gib: 24, bandwidth_gb_s: 1000, tflops: { f16: 100 } };
+  writeFileSync(join(sh.cwd, "gpu.json"), JSON.stringify(profile));
+  assert.match(await sh.text("pertoken shortlist gpt2 --hardware gpu.json"), /=1\+1\?\[2J/);
+  assert.match(await sh.text("pertoken shortlist gpt2 --hardware gpu.json --csv"), /'=1\+1/);
+});
+
+test("every example in --help runs, and is in the man page", async (t) => {
+  const sh = shell(t);
+  const manual = (await sh.text("pertoken manual")).replaceAll("\\-", "-");
+  const examples = [];
+  for (const command of commandsIn(await sh.text("pertoken --help")))
+    examples.push(...((await sh.text(`pertoken ${command} --help`)).match(/(?<=^ {2})pertoken .*/gm) ?? []));
+  assert.ok(examples.length > 20);
+  for (const example of examples) {
+    assert.ok(manual.includes(example), example);
+    // These two need each other, and have tests of their own.
+    if (!/^pertoken (serve|health)\b/.test(example))
+      assert.ok((await sh.text(example)) || example.includes(" > "), example);
+  }
+});
+
+test("a mistake gets status 2, and a message in the command line's words", async (t) => {
+  const sh = shell(t);
+  for (const [line, cause] of [
+    ["", /Usage: pertoken COMMAND/],
+    ["estmate", /the nearest is "estimate"/],
+    ["estimate", /estimate needs the model/],
+    ["estimate Qwen/Qwen3-8B", /the nearest preset is "qwen3-8b"/],
+    ["estimate missing.json", /cannot read missing.json: No such file/],
+    ["estimate timings.csv", /timings.csv: .*not valid JSON/],
+    ["estimate .", /holds 2 models; name one of config.json, model.gguf/],
+    ["estimate gpt2 gpt2", /one argument too many/],
+    ["estimate gpt2 --contxt 4", /the nearest is --context/],
+    ["estimate gpt2 --context", /--context needs a value/],
+    ["estimate gpt2 --context 4x", /--context is "4x"; it must be a whole number/],
+    ["estimate gpt2 --kv-heads 5", /--kv-heads is 5; it must divide/],
+    ["estimate gpt2 --hardware 4090", /"rtx-4090". `pertoken hardware` lists them/],
+    ["estimate gpt2 --json --csv", /give one of them/],
+    ["sweep gpt2 --field size", /one of context, batch, prompt_tokens, /],
+    ["sweep gpt2 --field batch", /needs --values, or --from and --to/],
+    ["bench gpt2 --kv-len 64 --backend browser", /use the dashboard/],
+  ]) {
+    const { status, stdout, stderr } = await sh.run(`pertoken ${line}`);
+    assert.deepEqual([status, stdout], [2, ""], line);
+    assert.match(stderr, cause);
+  }
+});
+
+test("a failure gets status 1, and a closed pipe ends it in silence", async (t) => {
+  const sh = shell(t);
+  for (const [line, cause] of [
+    ["models >&-", /cannot write to standard output/],
+    [`bench ${SMALL_SHAPE} --kv-len 64 --data-dir config.json/runs`, /cannot use the data folder/],
+  ]) {
+    const { status, stderr } = await sh.run(`pertoken ${line}`);
+    assert.equal(status, 1, line);
+    assert.match(stderr, cause);
+  }
+  const { child, ended } = sh.start("pertoken trace --csv");
+  child.stdout.destroy();
+  const { signal, stderr } = await ended;
+  assert.deepEqual([signal, stderr], ["SIGPIPE", ""]);
+});
+
+test("--version gives the server's", async (t) => {
+  assert.equal(
+    await shell(t).text("pertoken --version"),
+    `pertoken ${(await server.ask("/health")).version}\n`,
+  );
+});
+
+test("a question needs no data folder, and makes none", async (t) => {
+  const sh = shell(t);
+  const before = readdirSync(sh.cwd);
+  assert.match(await sh.text("pertoken runs"), /No run is stored/);
+  assert.match(await sh.text('env -u HOME -u XDG_DATA_HOME "$PERTOKEN" estimate gpt2'), /GPT-2 fits/);
+  assert.deepEqual(readdirSync(sh.cwd), before);
+});
+
+test("progress and bold type are for a terminal only", { skip: process.platform !== "linux" }, async (t) => {
+  const sh = shell(t);
+  const line = `"$PERTOKEN" bench ${SMALL_SHAPE} --kv-len 64 --data-dir "${beside.dataDir}"`;
+  const [shown, piped] = [await sh.text(`script -qec '${line}' /dev/null`), await sh.text(`${line} 2>&1`)];
+  for (const mark of ["\r[....", "\x1b[1m"]) assert.ok(shown.includes(mark) && !piped.includes(mark), mark);
+});
+
+test("a running server sees a benchmark, and Ctrl-C keeps what it has measured", async (t) => {
+  const sh = shell(t);
+  const folder = `--data-dir '${beside.dataDir}'`;
+  const { child, ended } = sh.start(`pertoken bench ${SMALL_SHAPE} --kv-len ${LONG.kv_len} ${folder} --json`);
+  const { benchmarks } = await until(
+    beside,
+    "/benchmarks",
+    (list) => list.benchmarks[0]?.request.kv_len.length > 1,
+  );
+  const route = `/benchmarks/${benchmarks[0].id}`;
+  await until(beside, route, (run) => run.results.length || hasEnded(run));
+  child.kill("SIGINT");
+  const { signal, stdout } = await ended;
+  const run = JSON.parse(stdout);
+  assert.deepEqual([signal, run.status], ["SIGINT", "cancelled"]);
+  assert.ok(run.results.length > 0 && run.results.length < LONG.kv_len.length);
+  assert.deepEqual(await beside.ask(route), run);
+  assert.deepEqual(await sh.json(`pertoken runs ${run.id} ${folder}`), run);
+});

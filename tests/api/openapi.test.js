@@ -1,0 +1,128 @@
+// The OpenAPI document is valid, and says what the server really takes and replies.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { Validator } from "@seriousme/openapi-schema-validator";
+import Ajv from "ajv/dist/2020.js";
+
+import { hasEnded, LONG, start, until } from "./benchmarks-helpers.js";
+import { preset, useServer } from "./harness.js";
+
+const server = useServer();
+const called = new Set();
+let api, ajv, operations;
+
+/** Closes every listed object, so that a member that the document leaves out fails too. */
+const closed = (document) =>
+  JSON.parse(JSON.stringify(document), (_, value) =>
+    value?.properties && value.type === "object" ? { ...value, additionalProperties: false } : value,
+  );
+
+function assertValid(schema, value, what) {
+  const validate = ajv.compile(JSON.parse(JSON.stringify(schema).replaceAll('"#/', '"api#/')));
+  assert.ok(validate(value), `${what}: ${JSON.stringify(validate.errors)}`);
+}
+
+async function load() {
+  api = await server.ask("/openapi.json");
+  ajv = new Ajv({ strict: false }).addSchema(closed(api), "api");
+  operations = Object.entries(api.paths).flatMap(([path, methods]) =>
+    Object.entries(methods).map(([method, operation]) => ({ path, method, ...operation })),
+  );
+}
+
+/** Calls an operation, and holds both the request and the reply to the document. */
+async function call(operationId, { id, query = {}, body } = {}) {
+  const { path, method, parameters, requestBody, responses } = operations.find(
+    (o) => o.operationId === operationId,
+  );
+  const json = requestBody?.content["application/json"];
+  if (json) assertValid(json.schema, body, `${operationId}'s body`);
+  for (const [name, value] of Object.entries(query)) {
+    const parameter = parameters.find((p) => p.name === name);
+    assertValid((parameter.content?.["application/json"] ?? parameter).schema, value, name);
+  }
+  const texts = Object.entries(query).map(([k, v]) => [k, typeof v === "string" ? v : JSON.stringify(v)]);
+  const reply = await server.send(
+    `${path.replace("{id}", id)}?${new URLSearchParams(texts)}`,
+    body,
+    method.toUpperCase(),
+  );
+  const text = await reply.text();
+  const response = responses[reply.status] ?? responses.default;
+  called.add(operationId);
+  if (!response.content) return assert.equal(text, "");
+  const value = JSON.parse(text);
+  assertValid(response.content[reply.headers.get("content-type")].schema, value, `${operationId}'s reply`);
+  assert.equal(reply.ok, response !== responses.default, text);
+  return value;
+}
+
+async function succeeds(operationId, request) {
+  const reply = await call(operationId, request);
+  assert.equal(reply?.detail, undefined, operationId);
+  return reply;
+}
+
+test("the document", async (t) => {
+  await load();
+
+  await t.test("is valid OpenAPI 3.1", async () => {
+    const validator = new Validator();
+    assert.deepEqual(await validator.validate(structuredClone(api)), { valid: true });
+    assert.equal(validator.version, "3.1");
+    assert.ok(validator.resolveRefs());
+    assert.equal(new Set(operations.map((o) => o.operationId)).size, operations.length);
+    assert.equal(new URL(api.servers[0].url, "https://a.test/x/api/v1/openapi.json").pathname, "/x/api/v1");
+  });
+
+  await t.test("has examples that work, as a body and as a query", async () => {
+    for (const { operationId, path, requestBody } of operations) {
+      const body = requestBody?.content["application/json"]?.example;
+      if (!body) continue;
+      await succeeds(operationId, { id: "mine", body });
+      if (!api.paths[path].get?.operationId.endsWith("ByQuery")) continue;
+      const { sweep = {}, ...query } = body;
+      for (const [name, value] of Object.entries(sweep)) query[`sweep.${name}`] = value;
+      await succeeds(`${operationId}ByQuery`, { query });
+    }
+  });
+
+  await t.test("describes the members that come on request", async () => {
+    for (const model of ["deepseek-v3", "qwen3-next-80b-a3b", "gpt2"])
+      await succeeds("estimate", { body: { model, explain: true, tensor_parallel: 2 } });
+    const model = "llama-3.1-8b";
+    await succeeds("sweep", { body: { model, sweep: { values: [1, 2], detail: "full" } } });
+    await succeeds("serving", { body: { model, curve: true, per_token_seconds: 0.05, price_per_hour: 2 } });
+    await succeeds("plan", { body: { model, prices: { "h100-sxm": 2 }, per_token_seconds: 1e-5 } });
+    const run = { model, sequence: 512, mfu: 0.4, total_tokens: 1e9, price_per_hour: 2, curve: true };
+    await succeeds("training", { body: run });
+    await succeeds("inspectModel", { body: preset(model) });
+    assert.equal((await call("estimate", { body: { model: "no-such-model" } })).status, 400);
+  });
+
+  await t.test("describes stored things", async () => {
+    const query = { id: "timed", model: "llama-3.1-8b", hardware: "rtx-4090" };
+    await succeeds("calibrate", { query, body: "context,decode_seconds\n512,0.02\n8192,0.022\n" });
+    const body = { model: "gemma-3-4b", kv_len: [16], scope: "operator" };
+    const { id } = await succeeds("startRun", { body });
+    assert.equal((await until(server, `/benchmarks/${id}`, hasEnded)).status, "done");
+    const long = (await start(server, LONG)).split("/").pop();
+    await succeeds("cancelRun", { id: long });
+    await succeeds("pollRun", { id });
+    assert.equal((await call("answerRun", { id, body: { step: 1, error: "late" } })).status, 409);
+    for (const { operationId, method, path } of operations)
+      if (method === "get" && !called.has(operationId))
+        await succeeds(operationId, { id: path.startsWith("/benchmarks") ? id : "mine" });
+    await succeeds("deleteRun", { id });
+    await succeeds("deleteProfile", { id: "mine" });
+    await succeeds("deleteCalibration", { id: "mine" });
+  });
+
+  await t.test("has no operation that went untried", () =>
+    assert.deepEqual(
+      operations.map((o) => o.operationId).filter((id) => !called.has(id)),
+      [],
+    ),
+  );
+});

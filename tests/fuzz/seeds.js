@@ -1,0 +1,228 @@
+// Writes each target's seeds and dictionary into a folder, from the presets, the tests' data and the source.
+// Usage: node tests/fuzz/seeds.js FOLDER
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+import { tensor } from "../api/attention-helpers.js";
+import { FILES, split, writeHeader } from "../api/gguf-files.js";
+import { benchCsv, markdown, own, records } from "../api/timing-files.js";
+
+const root = fileURLToPath(new URL("../..", import.meta.url));
+const read = (path) => readFileSync(join(root, path), "utf8");
+const rows = (name) => read(`tests/data/${name}.jsonl`).trim().split("\n").map(JSON.parse);
+const filesIn = (path) =>
+  statSync(join(root, path)).isFile()
+    ? [path]
+    : readdirSync(join(root, path)).flatMap((name) => filesIn(`${path}/${name}`));
+const utf16 = (text) => Buffer.from(`\uFEFF${text}`, "utf16le");
+
+/** Every short word that these sources quote or declare as a field. */
+function wordsIn(...paths) {
+  const source = paths.flatMap(filesIn).map(read).join("\n");
+  const words = source.matchAll(
+    /"([\w./:-]{2,60})"|\b(?:PT_FIELD\(\w+, |(?:SETUP|TRACE|SIZE|FIELD|SWITCH|PEAK|OVERRIDE)\()(\w+)/g,
+  );
+  return [...words].map((match) => match[1] ?? match[2]).filter((word) => !word.endsWith(".h"));
+}
+
+const specOf = (...blocks) => ({
+  pertoken_spec: 1,
+  hidden: 256,
+  vocab: 1024,
+  embedding: { kind: "embedding", format: "f16" },
+  head: { kind: "head", norms: 1, format: "f16" },
+  blocks: blocks.map((block) => ({ norms: 1, format: "bf16", formats: { norm: "f32" }, ...block })),
+  layers: Array(2).fill(blocks.map((_, i) => i)),
+});
+const heads = { heads: 8, kv_heads: 2, head_dim: 32, v_dim: 32 };
+const recurrent = { state_dim: 16, conv_kernel: 4 };
+const specs = [
+  specOf({ kind: "attention", ...heads, window: 64 }, { kind: "mlp", width: 512, gated: 1 }),
+  specOf(
+    {
+      kind: "latent_attention",
+      ...heads,
+      kv_rank: 64,
+      rope_dim: 8,
+      index_heads: 2,
+      index_dim: 8,
+      index_top_k: 64,
+    },
+    { kind: "experts", width: 64, experts: 8, top_k: 2, shared_width: 64 },
+  ),
+  specOf(
+    { kind: "mamba", width: 512, dt_rank: 16, ...recurrent },
+    { kind: "mamba2", ...heads, ...recurrent },
+  ),
+  specOf({ kind: "deltanet", ...heads, ...recurrent }, { kind: "layer_input", width: 16, table_rows: 1024 }),
+];
+
+function configs() {
+  const small = { model_type: "qwen3_moe", num_hidden_layers: 2 };
+  const weights = { num_bits: 8, type: "float", strategy: "block", block_structure: [128, 128] };
+  const quantised = [
+    { quant_method: "gptq", bits: 4, group_size: 128, modules_to_not_convert: ["model.layers.0.mlp.gate"] },
+    { quant_method: "bitsandbytes", load_in_4bit: true, llm_int8_skip_modules: ["lm_head", "*.self_attn*"] },
+    {
+      quant_method: "compressed-tensors",
+      config_groups: { group_0: { weights, targets: ["Linear"] } },
+      ignore: ["re:.*layers\\.[0-3]\\.mlp\\.(gate|up)_proj$"],
+    },
+  ].map((quantization_config) => ({ ...small, quantization_config }));
+  const encoders = ["bert", "vit", "clip"].map((model_type) => ({ model_type }));
+  const counted = rows("model-counts").flatMap(({ model }) => (model.model_type ? [model] : []));
+  const presets = filesIn("models").map(read);
+  return [...presets, utf16(presets[0]), ...counted, ...quantised, ...encoders, ...specs];
+}
+
+/** Four layers reach every kind of block. */
+function headers() {
+  const short = Object.values(FILES).map(({ metadata, tensors }) => ({
+    metadata: { ...metadata, "general.name": "seed", [`${metadata["general.architecture"]}.block_count`]: 4 },
+    tensors: tensors.filter(({ name }) => !/^blk\.([4-9]|\d\d)/.test(name)),
+  }));
+  const joined = Buffer.concat(split(short[0], 3).map((part) => writeHeader(part)));
+  return [
+    ...short.map((file) => writeHeader(file)),
+    writeHeader(short[0], { version: 2, bigEndian: true }),
+    joined,
+  ];
+}
+
+function scenarios() {
+  const device = { class: "nvidia-dc", memory_gib: 80, bandwidth_gb_s: 2000, tflops: { f16: 300, fp8: 600 } };
+  const linked = { ...device, link_gb_s: 300, devices_per_node: 2, node_link_gb_s: 25, call_seconds: 1e-5 };
+  const lengths = { prompt_tokens: 512, output_tokens: 64, cached_tokens: 128 };
+  const parallel = { tensor_parallel: 2, pipeline_parallel: 2, memory_fraction: 0.8, flash_attention: true };
+  const targets = { first_token_seconds: 1, per_token_seconds: 0.05 };
+  const questions = [...specs, "gpt-oss-20b"].flatMap((model) => {
+    const base = { model, overrides: { layers: 4 }, hardware: linked };
+    const scenario = { ...base, ...lengths, ...parallel, batch: 4, expert_parallel: 1, kv_cache: true };
+    return [
+      {
+        "/estimate": {
+          ...scenario,
+          context: 4096,
+          weights: "fp8",
+          kv: "q8_0",
+          engine: "vllm",
+          explain: true,
+        },
+      },
+      { "/sweep": { ...scenario, sweep: { field: "context", from: 1, to: 4096, points: 3, scale: "log" } } },
+      {
+        "/sweep": {
+          ...base,
+          format: "csv",
+          sweep: { field: "overrides.hidden", values: [64], detail: "full" },
+        },
+      },
+      { "/shortlist": { ...scenario, hardware: [device, "m4-10"], weights: ["auto", "q4_k_m"] } },
+      { "/serving": { ...scenario, ...targets, price_per_hour: 2, curve: false } },
+      { "/plan": { ...base, ...lengths, ...targets, users: 50, max_devices: 4, limit: 3 } },
+      { "/plan": { model, prices: { l4: 1, "rtx-4090": 0.5 }, weights: ["q8_0"] } },
+      {
+        "/training": {
+          ...{ ...base, ...parallel, sequence: 2048, document_tokens: 512, global_batch: 8, micro_batch: 2 },
+          ...{ devices: 8, mfu: 0.4, total_tokens: 1e9, price_per_hour: 2, zero_stage: 1, mtp_layers: 1 },
+          ...{ trained: "lora", lora_rank: 8, recompute: "full", attention: "full", curve: false },
+        },
+      },
+    ];
+  });
+  return [
+    ...questions,
+    ...rows("nemo").map(({ family, config }) => ({ "/training/nemo": { family, config } })),
+  ];
+}
+
+function tensors() {
+  const tiles = {
+    tile_queries: 2,
+    tile_keys: 2,
+    query_tile: 1,
+    key_tile: 1,
+    causal: true,
+    scale: 1,
+    order: 3,
+  };
+  const base64 = Buffer.from(Float32Array.from(tensor([4, 2]).data).buffer).toString("base64");
+  const traces = [
+    { ...tiles, q: tensor([4, 2]), k: tensor([4, 2], 1), v: { dims: [4, 2], base64 }, input_format: "f16" },
+    {
+      ...tiles,
+      q_len: 5,
+      kv_len: 7,
+      head_dim: 2,
+      v_dim: 3,
+      seed: 1,
+      amplitude: 2,
+      exp: "taylor",
+      format: "tar",
+    },
+  ];
+  return [
+    ...rows("attention").map(({ body }, i) => ({
+      "/attention": { ...body, kernel: i % 2 ? "flash" : "unfused" },
+    })),
+    ...traces.map((trace) => ({ "/attention/trace": trace })),
+  ];
+}
+
+function measurements() {
+  const serving =
+    "engine,batch,prompt_tokens,output_tokens,per_token_seconds,first_token_seconds\nvllm,8,512,64,0.006,0.05";
+  const limits = { max_buffer_bytes: 2 ** 28, max_binding_bytes: 2 ** 27, max_groups: 65535 };
+  const browser = {
+    adapter: { name: "GPU", software: false, ...limits, max_workgroup_bytes: 16384, max_invocations: 256 },
+    outcome: { sample_seconds: [0.01, 0.02], timestamps: true, words: [1, 2, 3, 4] },
+  };
+  // These time a larger model than the target's, which only its parameter count gives away.
+  const benches = [markdown, benchCsv, JSON.stringify(records.slice(0, 2))].map((text) =>
+    text.replaceAll("8.03 B", "1.24 B").replaceAll("8030261312", "1235814432"),
+  );
+  const european = `Title\r\n${own.replaceAll(",", ";").replaceAll(".", ",")}`;
+  return [...benches, own, european, utf16(own.replaceAll(",", "\t")), serving, browser];
+}
+
+const formats = (...names) => names.map((name) => `server/formats/${name}`);
+const api = (...names) => names.map((name) => `server/api/${name}.c`);
+const modelWords = wordsIn("core/model", "core/base/format.c", ...formats("spec.c"));
+const TARGETS = {
+  config: [configs, [...modelWords, ...wordsIn(...formats("config"))]],
+  gguf: [headers, wordsIn(...formats("gguf"))],
+  scenario: [
+    scenarios,
+    [
+      ...modelWords,
+      ...wordsIn("core/cost", ...formats("profile.c", "overrides.c")),
+      ...wordsIn(...api("scenario", "axis", "engines", "plan", "training", "nemo")),
+    ],
+  ],
+  tensor: [
+    tensors,
+    wordsIn("core/attention/trace.c", ...formats("onnx", "tensor.c", "trace.c"), ...api("attention")),
+  ],
+  measurement: [
+    measurements,
+    wordsIn(
+      "core/model/quantise.c",
+      ...formats("llama_bench.c", "table.c"),
+      ...api("scenario", "calibrate", "engines"),
+    ),
+  ],
+};
+
+for (const [target, [makeSeeds, words]] of Object.entries(TARGETS)) {
+  const folder = join(process.argv[2], target);
+  rmSync(folder, { recursive: true, force: true });
+  mkdirSync(folder, { recursive: true });
+  makeSeeds().forEach((seed, i) =>
+    writeFileSync(
+      join(folder, String(i)),
+      typeof seed === "string" || Buffer.isBuffer(seed) ? seed : JSON.stringify(seed),
+    ),
+  );
+  writeFileSync(`${folder}.dict`, [...new Set(words)].map((word) => `"${word}"\n`).join(""));
+}

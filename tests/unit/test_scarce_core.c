@@ -1,0 +1,130 @@
+/* Every entry point of core/ that allocates, with each of its allocations failing in turn. */
+#include "unit.h"
+
+#include <string.h>
+
+#include "attention/operator/on_gpu.h"
+#include "attention/webgpu/attention.h"
+#include "attention/webgpu/native.h"
+#include "cost/deployment.h"
+#include "measure/cpu_bench.h"
+#include "measure/gpu_bench.h"
+#include "measure/operator_workload.h"
+#include "model/overrides.h"
+#include "scarcity.h"
+
+#define SHAPE(queries)                                                                                       \
+    { 1, 2, 1, queries, 16, 16, 16, PT_STORAGE_F32, true, 0 }
+
+static const pt_bench_case decode = {.shape = SHAPE(1)}, prefill = {.shape = SHAPE(16)},
+                           unfused = {.shape = SHAPE(16), .kernel = PT_KERNEL_UNFUSED},
+                           projected = {.shape = SHAPE(1), .hidden = 32};
+static const pt_cpu_options one_thread = {.threads = 1};
+
+static bool deploy_model(const void *context, pt_error *error) {
+    (void)context;
+    static const pt_overrides deeper = {5,       PT_KEEP, PT_KEEP, PT_KEEP, PT_KEEP, PT_KEEP,
+                                        PT_KEEP, PT_KEEP, PT_KEEP, PT_KEEP, PT_KEEP};
+    pt_setup setup = {.hardware = {.bytes_per_s = 1, .flops_per_s = {1, 1}},
+                      .engine = pt_roofline(false),
+                      .tensor_parallel = 1,
+                      .pipeline_parallel = 1,
+                      .expert_parallel = 1};
+    pt_model *model = pt_model_new(2);
+    if (!model) return pt_fail_memory(error);
+    model->hidden = model->vocab = 64;
+    for (int i = 0; i < model->layer_count; i++)
+        pt_layer_add(&model->layers[i], PT_BLOCK_MLP)->width = 64 << i;
+    pt_deployment deployment = {0};
+    bool ok = pt_model_override(model, &deeper, error) &&
+              pt_deploy(&deployment, model, &setup, &model->warnings, error);
+    pt_deployment_release(&deployment);
+    pt_model_free(model);
+    return ok;
+}
+
+TEST(models_and_deployments) {
+    fail_each_allocation(deploy_model, NULL);
+}
+
+static bool time_on_cpu(const void *bench, pt_error *error) {
+    return pt_cpu_bench_run(bench, one_thread, &(pt_bench_result){0}, error);
+}
+
+static bool probe_cpu(const void *context, pt_error *error) {
+    (void)context;
+    return pt_cpu_probe(one_thread, &(pt_device_limits){0}, error);
+}
+
+TEST(cpu_benchmarks) {
+    fail_each_allocation(time_on_cpu, &decode);
+    fail_each_allocation(time_on_cpu, &projected);
+    fail_each_allocation(probe_cpu, NULL);
+}
+
+/* Plans are laid out in full for a host that answers with zeros. */
+static bool run_nothing(pt_gpu_host *host, const pt_gpu_plan *plan, pt_gpu_outcome *outcome,
+                        pt_error *error) {
+    (void)host, (void)error;
+    memset(outcome->output, 0, pt_gpu_plan_output_bytes(plan));
+    outcome->sample_seconds[outcome->sample_count++] = 1;
+    return true;
+}
+static pt_gpu_host idle = {{"idle", false, 1 << 28, 1 << 27, 32768, 256, 65535, 0}, run_nothing};
+
+/* With no case, it probes. Either has done its work once it finds the zeros wrong. */
+static bool time_on_gpu(const void *bench, pt_error *error) {
+    bool ok = bench ? pt_gpu_bench_run(&idle, bench, &(pt_bench_result){0}, error)
+                    : pt_gpu_probe(&idle, &(pt_device_limits){0}, error);
+    return !ok && strstr(error->text, "is wrong by");
+}
+
+static bool run_operator(pt_gpu_host *host, const pt_bench_case *bench, pt_error *error) {
+    static float block[1 << 14];
+    pt_operator op = pt_bench_operator(bench->hidden ? bench : &projected);
+    op.shape = bench->shape;
+    assert_true(pt_operator_block_bytes(&op) <= sizeof block);
+    pt_operator_memory memory = pt_operator_spread(&op, block);
+    pt_attention problem = pt_operator_problem(&op, &memory);
+    return bench->hidden ? pt_gpu_operate(host, &op, &memory, bench->kernel, error)
+                         : pt_gpu_attend(host, &problem, bench->kernel, 0, error);
+}
+
+static bool lay_out_plan(const void *bench, pt_error *error) {
+    return run_operator(&idle, bench, error);
+}
+
+TEST(webgpu_plans) {
+    const pt_bench_case cases[] = {decode, prefill, unfused, projected};
+    for (size_t i = 0; i < PT_COUNT(cases); i++) {
+        fail_each_allocation(time_on_gpu, &cases[i]);
+        fail_each_allocation(lay_out_plan, &cases[i]);
+    }
+    fail_each_allocation(time_on_gpu, NULL);
+}
+
+#ifdef PT_HAS_WGPU
+static bool open_and_run(const void *bench, pt_error *error) {
+    pt_gpu_adapter adapters[PT_GPU_MAX_ADAPTERS];
+    pt_gpu_host *host = pt_gpu_native_list(adapters, &(int){0}, error) ? pt_gpu_native_open(0, error) : NULL;
+    bool ok = host && run_operator(host, bench, error);
+    pt_gpu_native_close(host);
+    return ok;
+}
+
+TEST(native_webgpu) {
+    fail_each_allocation(open_and_run, &decode);
+}
+#endif
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(models_and_deployments),
+        cmocka_unit_test(cpu_benchmarks),
+        cmocka_unit_test(webgpu_plans),
+#ifdef PT_HAS_WGPU
+        cmocka_unit_test(native_webgpu),
+#endif
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,111 @@
+// What every view owes: access for all, room on a phone, and sense when the server is slow or gone.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { SMALL, measure, sharedFolder } from "../api/benchmarks-helpers.js";
+import { useServer } from "../api/harness.js";
+import { assertAccessible, choose, expectErrors, seriesOf, settled, shows, useBrowser } from "./harness.js";
+
+const server = useServer();
+const open = useBrowser();
+
+const LOOKS = {
+  "light and wide": { colorScheme: "light", viewport: { width: 1600, height: 900 } },
+  "dark on a phone": { colorScheme: "dark", viewport: { width: 375, height: 720 } },
+};
+
+async function assertFinished(page, name) {
+  await assertAccessible(page);
+  const spill = await page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
+  assert.ok(spill <= 0, `${name} is ${spill} px too wide`);
+  assert.doesNotMatch(await page.locator("body").innerText(), /undefined|NaN|\[object/, name);
+}
+
+for (const [look, options] of Object.entries(LOOKS))
+  test(`every view is accessible and fits its window, ${look}`, async (t) => {
+    await measure(server, SMALL);
+    const page = await open(t, `${server.url}/#pin1.model=gpt2&op=attention`, options);
+    await settled(page);
+    for (const tab of await page.locator("#tabs button").all()) {
+      await tab.click();
+      await settled(page);
+      await assertFinished(page, await tab.textContent());
+    }
+    for (const [path, proof] of [
+      ["trace.html", "#steps canvas"],
+      ["reference.html#post-estimate", ".members"],
+    ]) {
+      await page.goto(`${server.url}/${path}`);
+      await page.locator(proof).first().waitFor();
+      await assertFinished(page, path);
+    }
+  });
+
+test("the chosen theme repaints the plot and outlasts a reload", async (t) => {
+  const page = await open(t, server.url, { colorScheme: "light" });
+  const ink = async () => {
+    await settled(page);
+    return page.$eval(
+      "#decode canvas",
+      (canvas) => globalThis.Chart.getChart(canvas).options.scales.x.ticks.color,
+    );
+  };
+  const light = await ink();
+  await page.getByLabel("Switch to the dark theme").click();
+  const dark = await ink();
+  assert.notEqual(dark, light);
+  await page.reload();
+  assert.equal(await ink(), dark);
+});
+
+test("the keyboard skips to the answer and changes tabs", async (t) => {
+  const page = await open(t, server.url);
+  await settled(page);
+  for (const key of ["Tab", "Enter", "Tab", "Tab", "Enter"]) await page.keyboard.press(key);
+  await page.locator("#shortlist .verdict").waitFor();
+});
+
+for (const route of ["estimate", "sweep"])
+  test(`a slow reply from /${route} neither holds up nor overwrites a newer one`, async (t) => {
+    const page = await open(t, server.url);
+    await settled(page);
+    const held = [];
+    await page.route(`**/${route}`, (one) =>
+      one.request().postData().includes("rtx-3090") ? held.push(one) : one.continue(),
+    );
+    await Promise.all([page.waitForRequest(`**/${route}`), choose(page, "hardware", "rtx-3090")]);
+    await choose(page, "hardware", "l40s");
+    const newer = await seriesOf(page, "#decode canvas");
+    assert.ok(held.length);
+    for (const one of held) await one.continue();
+    await page.evaluate(() => fetch("api/v1/health"));
+    assert.deepEqual(await seriesOf(page, "#decode canvas"), newer);
+    assert.deepEqual(await seriesOf(await open(t, page.url()), "#decode canvas"), newer);
+    await shows(page, "#summary .verdict", "L40S");
+  });
+
+test("the page says that it is loading", async (t) => {
+  const page = await open(t, "about:blank");
+  let release;
+  const released = new Promise((resolve) => (release = resolve));
+  await page.route("**/estimate", (one) => released.then(() => one.continue()));
+  await page.goto(server.url);
+  await page.getByText("Working out what a token costs").waitFor();
+  release();
+  await shows(page, "#summary .verdict", "fits");
+});
+
+test("a server that goes is named, the plot stays, and the page catches up when it is back", async (t) => {
+  const { open: serve } = sharedFolder(t);
+  const first = await serve();
+  const page = await open(t, first.url);
+  expectErrors(page, /ERR_CONNECTION/);
+  const before = await seriesOf(page, "#decode canvas");
+  await first.stop();
+  await choose(page, "hardware", "4090");
+  await shows(page, "#problem", "does not answer");
+  assert.deepEqual(await seriesOf(page, "#decode canvas"), before);
+  await serve({ port: first.port });
+  await shows(page, "#summary .verdict", "RTX 4090");
+  await page.locator("#problem").waitFor({ state: "hidden" });
+});
