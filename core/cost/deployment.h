@@ -15,8 +15,14 @@ typedef struct {
     pt_format kv;
     bool flash_attention, kv_cache;
     int tensor_parallel, pipeline_parallel, expert_parallel;
+    int chunk_tokens; /* 0: the engine's */
     double memory_fraction;
 } pt_setup;
+
+/* Prefill goes through the model this many tokens at a time. */
+static inline int pt_chunk_tokens(const pt_setup *setup) {
+    return setup->chunk_tokens ? setup->chunk_tokens : setup->engine.chunk_tokens;
+}
 
 typedef enum {
     PT_GROUP_EMBEDDINGS,

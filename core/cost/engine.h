@@ -8,9 +8,9 @@
 /* clang-format off */
 typedef enum {
     PT_WEIGHT_BANDWIDTH, PT_KV_BANDWIDTH, PT_UNFUSED_BANDWIDTH, PT_ACTIVATION_BANDWIDTH, PT_LINK_BANDWIDTH,
-    PT_WIDE_COMPUTE, PT_NARROW_COMPUTE, PT_UNPACKED_COMPUTE, PT_EXPERT_COMPUTE, PT_DECODE_COMPUTE,
+    PT_WIDE_COMPUTE, PT_NARROW_COMPUTE, PT_UNPACKED_COMPUTE, PT_DECODE_COMPUTE,
     PT_PREFILL_ATTENTION_COMPUTE, PT_DECODE_ATTENTION_COMPUTE, PT_UNFUSED_COMPUTE,
-    PT_SERIAL_SHARE, PT_TILE_TOKENS, PT_LEAST_TOKENS, PT_UNPACK_FLOPS, PT_ROUTING_SPREAD,
+    PT_SERIAL_SHARE, PT_TILE_TOKENS, PT_LEAST_TOKENS, PT_UNPACK_FLOPS, PT_SCALE_FLOPS, PT_ROUTING_SPREAD,
     PT_OP_SECONDS, PT_PREFILL_OP_SECONDS, PT_ROUTING_SECONDS, PT_LINK_SECONDS, 
     PT_STEP_SECONDS, PT_SEQUENCE_SECONDS, PT_WORKERS_SECONDS, PT_REQUEST_SECONDS, PT_BURST_SHARE,
     PT_CONSTANT_COUNT
@@ -45,7 +45,7 @@ typedef struct {
     bool is_roofline;
     int devices_measured; /* of this class: what the constants were fitted to */
     bool ggml;            /* sums in f16, unpacks every quantised weight, has matrix-vector kernels */
-    int chunk_tokens;     /* prefill goes through the model this many tokens at a time */
+    int chunk_tokens;     /* of prefill, unless the set-up says otherwise */
     double constants[PT_CONSTANT_COUNT];
     /* Refitted to continuous batching alone, which was measured on later releases than the rest. */
     double serving_constants[PT_CONSTANT_COUNT];

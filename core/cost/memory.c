@@ -11,7 +11,7 @@ static double activation_bytes(const pt_deployment *d, const pt_distinct_block *
     const pt_block *block = part->block;
     double batch = workload->batch, context = pt_workload_context(workload);
     double decode_tokens = setup->kv_cache ? batch : batch * context;
-    double chunk_tokens = fmin(batch * workload->prompt_tokens, setup->engine.chunk_tokens);
+    double chunk_tokens = fmin(batch * workload->prompt_tokens, pt_chunk_tokens(setup));
     double bytes = part->working_bytes * fmax(decode_tokens, chunk_tokens);
 
     if (block->kind == PT_BLOCK_HEAD) bytes += batch * d->model->vocab * LOGIT_BYTES;

@@ -47,14 +47,15 @@ pt_serving pt_serve(const pt_deployment *deployment, const pt_workload *workload
     /* A chunk that rides in a decode step shares its reads of the weights and its fixed costs: what a step of
      * one token costs. When prompts come faster than steps, several share one. */
     pt_workload least = {.batch = 1, .context = 1};
-    double chunks = fmax(1, (double)workload->prompt_tokens / engine->chunk_tokens);
+    double chunk_tokens = pt_chunk_tokens(&d->setup);
+    double chunks = fmax(1, workload->prompt_tokens / chunk_tokens);
     double added = fmax(prefill - chunks * seconds_of(d, least, PT_PHASE_DECODE), 0);
     double others_prefills = (running - 1) * added;
 
     /* A request lives through a prefill of each of the others. It waits behind some; the rest slow its later
      * tokens, as far as those steps have room for them at a chunk each. */
     double ahead = engine->constants[PT_BURST_SHARE] * others_prefills;
-    double step_room = added * engine->chunk_tokens / workload->prompt_tokens;
+    double step_room = added * chunk_tokens / workload->prompt_tokens;
     double alongside = fmin(others_prefills - ahead, (outputs - 1) * step_room);
     double own_prefill = prefill + (running > 1 ? chunks * decode : 0);
     double first = engine->constants[PT_REQUEST_SECONDS] + own_prefill + others_prefills - alongside;

@@ -31,27 +31,27 @@ static double compute_share(const pt_setup *setup, const pt_op *op, bool decodin
         return k[unpacks(setup, op) ? PT_UNPACKED_COMPUTE
                  : op->quantised    ? PT_NARROW_COMPUTE
                                     : PT_WIDE_COMPUTE] *
-               (op->experts ? k[PT_EXPERT_COMPUTE] : 1) * (decoding ? k[PT_DECODE_COMPUTE] : 1);
+               (decoding ? k[PT_DECODE_COMPUTE] : 1);
     if (op->flops_per != PT_PER_PAIR) return k[PT_WIDE_COMPUTE];
     if (op->reach.square) return k[PT_UNFUSED_COMPUTE];
     return k[decoding ? PT_DECODE_ATTENTION_COMPUTE : PT_PREFILL_ATTENTION_COMPUTE];
 }
 
 /* The extent as the engine runs it: in chunks, each of which reads the weights again. */
-static pt_extent as_run(const pt_engine *engine, const pt_op *op, const pt_extent *extent, bool decoding) {
+static pt_extent as_run(const pt_setup *setup, const pt_op *op, const pt_extent *extent, bool decoding) {
     pt_extent run = *extent;
     double tokens = run.per[PT_PER_TOKEN];
     if (!decoding && op->flops_per != PT_PER_SEQUENCE)
-        run.per[PT_PER_STEP] = fmax(run.per[PT_PER_STEP], tokens / engine->chunk_tokens);
+        run.per[PT_PER_STEP] = fmax(run.per[PT_PER_STEP], tokens / pt_chunk_tokens(setup));
     if (op->experts) {
-        double distinct = pow(tokens / run.per[PT_PER_STEP], engine->constants[PT_ROUTING_SPREAD]);
+        double distinct = pow(tokens / run.per[PT_PER_STEP], setup->engine.constants[PT_ROUTING_SPREAD]);
         double untouched = pow(1 - (double)op->top_k / op->experts, distinct);
         run.per[PT_PER_EXPERT] = run.per[PT_PER_STEP] * op->experts * (1 - untouched);
     }
     return run;
 }
 
-/* Each read of a matrix is padded to a tile of tokens, and perhaps unpacked. */
+/* Each read of a matrix is padded to a tile of tokens. Unpacking and scaling it fall to the vector units. */
 static void add_product_waste(const pt_setup *setup, const pt_op *op, const pt_extent *run, double rate,
                               pt_work *w) {
     const double *k = setup->engine.constants;
@@ -62,7 +62,7 @@ static void add_product_waste(const pt_setup *setup, const pt_op *op, const pt_e
     w->compute_seconds += 2 * elements * padding / rate;
     if (!unpacks(setup, op)) return;
     double vector_rate = setup->hardware.flops_per_s[PT_MATH_F32];
-    w->compute_seconds += elements * reads * k[PT_UNPACK_FLOPS] /
+    w->compute_seconds += elements * (reads * k[PT_UNPACK_FLOPS] + uses * k[PT_SCALE_FLOPS]) /
                           (vector_rate > 0 ? vector_rate : op->flops_per_s / TENSOR_SPEEDUP);
 }
 
@@ -81,7 +81,7 @@ static double fixed_seconds(const pt_setup *setup, const pt_op *op, const pt_ext
 static void time_on_engine(const pt_setup *setup, const pt_op *op, const pt_extent *extent, pt_work *w) {
     const double *k = setup->engine.constants;
     bool decoding = setup->kv_cache && extent->per[PT_PER_TOKEN] == extent->per[PT_PER_SEQUENCE];
-    pt_extent run = as_run(&setup->engine, op, extent, decoding);
+    pt_extent run = as_run(setup, op, extent, decoding);
     double rate = peak_of(setup, op) * compute_share(setup, op, decoding);
     w->compute_seconds = (w->flops + w->softmax_flops) / (op->devices_sharing * rate);
     if (op->kind == PT_OP_LINEAR) add_product_waste(setup, op, &run, rate, w);

@@ -7,7 +7,7 @@
 
 /* clang-format off */
 const char *const pt_axis_names[] = {
-    "context", "batch", "prompt_tokens", "output_tokens", "cached_tokens",
+    "context", "batch", "prompt_tokens", "output_tokens", "cached_tokens", "chunk_tokens",
     "tensor_parallel", "pipeline_parallel", "expert_parallel", "memory_fraction",
     "overrides.layers", "overrides.hidden", "overrides.vocab", "overrides.heads", "overrides.kv_heads",
     "overrides.head_dim", "overrides.window", "overrides.mlp_width", "overrides.expert_width",

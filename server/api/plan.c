@@ -18,7 +18,7 @@ enum { MAX_DEVICES = 256, NODE = 8 };
 typedef struct {
     const cJSON *model, *overrides, *hardware, *weights, *prices;
     const char *engine;
-    int kv, prompt_tokens, output_tokens, cached_tokens, users, max_devices, limit;
+    int kv, prompt_tokens, output_tokens, cached_tokens, chunk_tokens, users, max_devices, limit;
     double first_token_seconds, per_token_seconds, memory_fraction;
 } question;
 
@@ -29,6 +29,8 @@ const pt_field pt_plan_fields[] = {
     {PT_FIELD(question, prompt_tokens, INT), 1024, 1, PT_MAX_LENGTH, .doc = "of each request"},
     {PT_FIELD(question, output_tokens, INT), 256, 1, PT_MAX_LENGTH, .doc = "of each request"},
     {PT_FIELD(question, cached_tokens, INT), 0, 0, PT_MAX_LENGTH, .doc = "a prefix that all requests share"},
+    {PT_FIELD(question, chunk_tokens, INT), 0, 1, PT_MAX_LENGTH,
+     .doc = "tokens of prefill in one step; by default each engine's own"},
     {PT_FIELD(question, users, INT), 1, 1, PT_MAX_SEQUENCES, .doc = "requests in flight"},
     {PT_FIELD(question, first_token_seconds, REAL), 0, 1e-6, 1e6,
      .doc = "the most that the first token may take"},
@@ -198,6 +200,7 @@ static bool run_search(search *s, const cJSON *fields, pt_error *error) {
     s->setup = (pt_setup){.flash_attention = true,
                           .kv_cache = true,
                           .expert_parallel = 1,
+                          .chunk_tokens = q->chunk_tokens,
                           .memory_fraction = q->memory_fraction};
     pt_format_parse(pt_kv_names[s->q.kv], &s->setup.kv);
 

@@ -31,6 +31,8 @@ const pt_field pt_setup_fields[] = {
     {SETUP(pipeline_parallel, INT), 1, 1, PT_MAX_STAGES, .doc = "stages that split the layers"},
     {SETUP(expert_parallel, INT), 1, 1, PT_MAX_TENSOR_PARALLEL,
      .doc = "how many of the tensor_parallel devices split the experts by number"},
+    {SETUP(chunk_tokens, INT), 0, 1, PT_MAX_LENGTH,
+     .doc = "tokens of prefill in one step, like llama.cpp's -ub; by default the engine's own"},
     {SETUP(memory_fraction, REAL), 0.9, 0.001, 1, .doc = "the share of a device's memory that may be used"},
     {0},
 };

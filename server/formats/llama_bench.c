@@ -12,6 +12,9 @@
 /* "-ngl 99", and "-ngl -1" in later builds, put every layer on the GPU. */
 enum { ALL_LAYERS = 99 };
 
+/* The Markdown table leaves out -b and -ub while they have these values. */
+enum { USUAL_BATCH = 2048, USUAL_MICRO_BATCH = 512 };
+
 typedef struct {
     double prompt, generated, depth, tokens_per_s;
 } test;
@@ -102,9 +105,12 @@ bool pt_read_llama_bench(cJSON *row, pt_error *error) {
     const char *rounded = pt_json_text(row, "params", NULL);
     if (rounded) parameters = strtod(rounded, NULL) * (strchr(rounded, 'M') ? 1e6 : 1e9);
     bool flash = number_of(either(row, "flash_attn", "fa"), 0) != 0;
+    double chunk_tokens = fmin(number_of(pt_json_get(row, "n_batch"), USUAL_BATCH),
+                               number_of(pt_json_get(row, "n_ubatch"), USUAL_MICRO_BATCH));
     cJSON_DeleteItemFromObjectCaseSensitive(row, "model"); /* a description, not a preset's id */
 
     return (add_timing(row, t) && cJSON_AddNumberToObject(row, "batch", 1) &&
+            cJSON_AddNumberToObject(row, "chunk_tokens", chunk_tokens) &&
             cJSON_AddStringToObject(row, "kv", kv) && cJSON_AddBoolToObject(row, "flash_attention", flash) &&
             (!scheme || cJSON_AddStringToObject(row, "weights", scheme)) &&
             (parameters <= 0 || cJSON_AddNumberToObject(row, "parameters", parameters)) &&

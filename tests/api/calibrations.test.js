@@ -35,6 +35,16 @@ test("llama-bench's three formats give one calibration, which then forecasts tha
   assert.match(elsewhere.warnings.join(), /calibrated on rtx-4090/);
 });
 
+test("llama-bench's micro-batch is the chunk that its prefills are fitted at", async () => {
+  const row = { ...records[0], n_prompt: 4096, avg_ts: 5000 };
+  const fitted = async (sizes) => (await fit(JSON.stringify([{ ...row, ...sizes }]))).constants;
+  const table = "weights,chunk_tokens,prompt_tokens,output_tokens,prefill_seconds\nq4_k_m,128,4096,1,0.8192";
+  const { constants } = await fit(table);
+  assert.deepEqual(await fitted({ n_batch: 2048, n_ubatch: 128 }), constants);
+  assert.deepEqual(await fitted({ n_batch: 128, n_ubatch: 512 }), constants);
+  assert.notDeepEqual(await fitted({}), constants);
+});
+
 test("a CSV reads the same however a spreadsheet saved it", async () => {
   const wanted = await fit(own);
   for (const [name, saved] of Object.entries({

@@ -76,6 +76,10 @@ test("the shipped constants belong to today's cost model and data", async () => 
     first_token: 0.35,
   }))
     assert.ok(errors[figure].median <= goal, figure);
+  for (const [figure, goal] of Object.entries({ decode: [0.12, 0.4], prefill: [0.2, 0.55] })) {
+    const { median, p90 } = validation.unseen_device[figure];
+    assert.ok(median <= goal[0] && p90 <= goal[1], `${figure} on an unseen device`);
+  }
   assert.ok(within_band > 0.75 && within_band < 0.95);
 });
 
@@ -120,6 +124,30 @@ test("a step carries one chunk of prefill at most, so with short outputs the fir
     five.per_token_seconds < (await estimate({ engine: "ideal", prompt_tokens: 8192 })).prefill.seconds / 3,
   );
   assertNear(five.first_token_seconds, one.first_token_seconds, 0.06);
+});
+
+test("each chunk of a prefill reads the weights again, and a larger one needs more memory", async () => {
+  const experts = { model: "qwen3-30b-a3b", hardware: "dgx-spark", weights: "q8_0", prompt_tokens: 4096 };
+  const at = (chunk_tokens) => estimate({ ...experts, chunk_tokens });
+  const [usual, small, large] = [await estimate(experts), await at(512), await at(2048)];
+  assert.deepEqual(usual.prefill, small.prefill);
+  assert.ok(small.prefill.seconds > 1.25 * large.prefill.seconds);
+  assert.equal(large.prefill.flops, small.prefill.flops);
+  assert.deepEqual(large.decode, small.decode);
+  assertNear(large.memory.activation_bytes, 4 * small.memory.activation_bytes, 0.01);
+  assert.equal((await server.send("/estimate", { ...experts, chunk_tokens: 0 })).status, 400);
+});
+
+test("under load, smaller chunks favour the later tokens over the first, and a plan follows", async () => {
+  const lengths = { prompt_tokens: 8192, output_tokens: 32 };
+  const at = (chunk_tokens) => serve({ ...lengths, batch: 32, weights: "bf16", chunk_tokens });
+  const [small, large] = [await at(512), await at(8192)];
+  assert.ok(small.per_token_seconds < large.per_token_seconds / 2);
+  assert.ok(small.first_token_seconds > large.first_token_seconds);
+
+  const question = { ...llama, ...lengths, users: 32, weights: "bf16", max_devices: 1, chunk_tokens: 512 };
+  const { setups } = await server.ask("/plan", question);
+  assertNear(setups[0].per_token_seconds, small.per_token_seconds);
 });
 
 test("no number format makes prefill many times slower than another of the same arithmetic", async () => {

@@ -16,6 +16,7 @@ const WORDS = {
   tensor_parallel: (value) => `TP ${value}`,
   pipeline_parallel: (value) => `PP ${value}`,
   expert_parallel: (value) => `EP ${value}`,
+  chunk_tokens: (value) => `chunks of ${value}`,
   kv_heads: (value) => `KV heads ${value}`,
   flash_attention: () => "no flash attention",
   kv_cache: () => "no cache",

@@ -17,6 +17,7 @@ const SCENARIO = {
   prompt_tokens: "1024",
   output_tokens: "256",
   cached_tokens: "",
+  chunk_tokens: "",
   context: "",
   tensor_parallel: "1",
   pipeline_parallel: "1",

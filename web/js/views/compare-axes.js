@@ -32,6 +32,7 @@ const FIELDS = {
   prompt_tokens: ["Prompt (tokens)", 128, 131_072],
   output_tokens: ["Output (tokens)", 16, 16_384],
   cached_tokens: ["Cached prefix (tokens)", 128, 131_072],
+  chunk_tokens: ["Prefill chunk (tokens)", 64, 16_384],
   tensor_parallel: ["Tensor parallel (devices)", 1, 8],
   pipeline_parallel: ["Pipeline parallel (stages)", 1, 8],
   expert_parallel: ["Expert parallel (devices)", 1, 8],

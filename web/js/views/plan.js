@@ -132,6 +132,7 @@ export function mountPlan(root) {
       prompt_tokens,
       output_tokens,
       cached_tokens,
+      chunk_tokens,
       kv,
       weights,
       batch,
@@ -139,7 +140,7 @@ export function mountPlan(root) {
     } = scenario();
     const users = decimal(state.users) ?? batch ?? 1;
     const question = {
-      ...{ model, overrides, prompt_tokens, output_tokens, cached_tokens, kv },
+      ...{ model, overrides, prompt_tokens, output_tokens, cached_tokens, chunk_tokens, kv },
       memory_fraction: memory_fraction === 0.9 ? null : memory_fraction,
       weights: weights === "auto" ? null : weights,
       users,
