@@ -37,12 +37,15 @@ static double compute_share(const pt_setup *setup, const pt_op *op, bool decodin
     return k[decoding ? PT_DECODE_ATTENTION_COMPUTE : PT_PREFILL_ATTENTION_COMPUTE];
 }
 
-/* The extent as the engine runs it: in chunks, each of which reads the weights again. */
+/* The extent as the engine runs it: in chunks, each of which reads the weights and the cache again. */
 static pt_extent as_run(const pt_setup *setup, const pt_op *op, const pt_extent *extent, bool decoding) {
     pt_extent run = *extent;
     double tokens = run.per[PT_PER_TOKEN];
-    if (!decoding && op->flops_per != PT_PER_SEQUENCE)
-        run.per[PT_PER_STEP] = fmax(run.per[PT_PER_STEP], tokens / pt_chunk_tokens(setup));
+    if (!decoding && op->flops_per != PT_PER_SEQUENCE) {
+        double chunk = pt_chunk_tokens(setup);
+        run.per[PT_PER_STEP] = fmax(run.per[PT_PER_STEP], tokens / chunk);
+        run.per[PT_PER_KEY] = fmax(run.per[PT_PER_KEY], run.per[PT_PER_PAIR] / chunk);
+    }
     if (op->experts) {
         double distinct = pow(tokens / run.per[PT_PER_STEP], setup->engine.constants[PT_ROUTING_SPREAD]);
         double untouched = pow(1 - (double)op->top_k / op->experts, distinct);
@@ -89,7 +92,8 @@ static void time_on_engine(const pt_setup *setup, const pt_op *op, const pt_exte
     double *seconds = w->traffic_seconds;
     seconds[PT_TRAFFIC_WEIGHTS] =
         dot(op->bytes[PT_TRAFFIC_WEIGHTS], run.per) / (op->bytes_per_s * k[PT_WEIGHT_BANDWIDTH]);
-    seconds[PT_TRAFFIC_KV] /= k[op->reach.square ? PT_UNFUSED_BANDWIDTH : PT_KV_BANDWIDTH];
+    seconds[PT_TRAFFIC_KV] = dot(op->bytes[PT_TRAFFIC_KV], run.per) /
+                             (op->bytes_per_s * k[op->reach.square ? PT_UNFUSED_BANDWIDTH : PT_KV_BANDWIDTH]);
     seconds[PT_TRAFFIC_ACTIVATIONS] /=
         k[op->kind == PT_OP_LINK ? PT_LINK_BANDWIDTH : PT_ACTIVATION_BANDWIDTH];
     w->fixed_seconds = fixed_seconds(setup, op, &run, decoding);

@@ -138,6 +138,13 @@ test("each chunk of a prefill reads the weights again, and a larger one needs mo
   assert.equal((await server.send("/estimate", { ...experts, chunk_tokens: 0 })).status, 400);
 });
 
+test("each chunk reads the cache again too", async () => {
+  const long = { model: "llama-2-7b", cached_tokens: 65536, prompt_tokens: 1024, chunk_tokens: 16 };
+  const { prefill, memory } = await estimate(long);
+  const attention = prefill.ops.find(({ name }) => name === "attention");
+  assert.ok(attention.seconds > (0.95 * 64 * memory.kv_bytes) / 3350e9);
+});
+
 test("under load, smaller chunks favour the later tokens over the first, and a plan follows", async () => {
   const lengths = { prompt_tokens: 8192, output_tokens: 32 };
   const at = (chunk_tokens) => serve({ ...lengths, batch: 32, weights: "bf16", chunk_tokens });
