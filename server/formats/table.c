@@ -21,29 +21,30 @@ static bool ends_line(char c) {
     return !c || c == '\n' || c == '\r';
 }
 
-/* Spreadsheets also pad with no-break spaces. */
 static char *trimmed(char *start, char *end) {
-    static const char nbsp[] = "\xC2\xA0";
-    while (start < end &&
-           (isspace((unsigned char)*start) || (end - start > 1 && memcmp(start, nbsp, 2) == 0)))
-        start += *start == nbsp[0] ? 2 : 1;
-    while (start < end &&
-           (isspace((unsigned char)end[-1]) || (end - start > 1 && memcmp(end - 2, nbsp, 2) == 0)))
-        end -= end[-1] == nbsp[1] ? 2 : 1;
+    while (start < end && isspace((unsigned char)*start)) start++;
+    while (start < end && isspace((unsigned char)end[-1])) end--;
     *end = '\0';
     return start;
+}
+
+/* Copies one byte. Spreadsheets and web pages write no-break spaces where people see spaces. */
+static void copy(scanner *s, char **out) {
+    size_t space = strncmp(s->at, "\xC2\xA0", 2) == 0 ? 2 : strncmp(s->at, "\xE2\x80\xAF", 3) == 0 ? 3 : 0;
+    *(*out)++ = (char)(space ? ' ' : *s->at);
+    s->at += space ? space : 1;
 }
 
 /* Copies one cell to `out`, and returns its end there. NULL if a quote is left open. */
 static char *scan_cell(scanner *s, char *out) {
     while (*s->at == ' ') s->at++;
     if (*s->at == '"' && s->separator != '|') {
-        for (s->at++; *s->at != '"' || *++s->at == '"'; *out++ = *s->at++) {
+        for (s->at++; *s->at != '"' || *++s->at == '"'; copy(s, &out)) {
             if (!*s->at) return NULL;
             s->line += *s->at == '\n';
         }
     }
-    while (!ends_line(*s->at) && *s->at != s->separator) *out++ = *s->at++;
+    while (!ends_line(*s->at) && *s->at != s->separator) copy(s, &out);
     return out;
 }
 
@@ -99,7 +100,7 @@ static bool is_grouped(const char *cell, char *digits) {
     if (lead < 1 || lead > 3 || *cell == '0' || !cell[lead]) return false;
     digits = stpncpy(digits, cell, lead);
     for (const char *at = cell + lead; *at; at += 3) {
-        size_t mark = strspn(at, ",.' \xC2\xA0\xE2\x80\xAF");
+        size_t mark = strspn(at, ",.' ");
         if (!mark || strspn(at += mark, "0123456789") != 3) return false;
         digits = stpncpy(digits, at, 3);
     }
