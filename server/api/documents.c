@@ -22,21 +22,34 @@ static void keep_text(void *out, const char *id, const char *text) {
 
 bool pt_document_find(pt_app *app, pt_document_kind kind, const char *id, cJSON **found, pt_error *error) {
     pt_out text = {0};
-    bool ok = pt_store_list_documents(app->store, kind, id, keep_text, &text, error);
+    bool ok = pt_store_read_document(app->store, kind, id, keep_text, &text, error);
     *found = ok && text.length ? pt_json_parse(text.text, text.length, "the stored document", error) : NULL;
     ok = ok && (*found || !text.length) && (!text.failed || pt_fail_memory(error));
     pt_out_release(&text);
     return ok;
 }
 
-static void write_marked(void *out, const char *id, const char *text) {
-    (void)id;
-    pt_out_json(out, NULL, "{\"stored\":true,");
-    pt_out_text(out, text + 1);
+typedef struct {
+    pt_out *out;
+    pt_warnings warnings;
+} listing;
+
+static void write_marked(void *context, const char *id, const char *text) {
+    listing *list = context;
+    if (!text) {
+        pt_warn(&list->warnings, "One is left out: " PT_DAMAGED_DOCUMENT ".", id);
+        return;
+    }
+    pt_out_json(list->out, NULL, "{\"stored\":true,");
+    pt_out_text(list->out, text + 1);
 }
 
-bool pt_documents_write(pt_app *app, pt_document_kind kind, pt_out *out, pt_error *error) {
-    return pt_store_list_documents(app->store, kind, NULL, write_marked, out, error);
+bool pt_documents_finish_list(pt_app *app, pt_document_kind kind, pt_out *out, pt_error *error) {
+    listing list = {.out = out};
+    bool ok = pt_store_list_documents(app->store, kind, write_marked, &list, error);
+    pt_out_end(out);
+    pt_out_warnings(out, &list.warnings);
+    return ok;
 }
 
 typedef struct {
@@ -55,7 +68,7 @@ static void offer_id(void *context, const char *id, const char *text) {
 
 void pt_documents_offer(pt_app *app, pt_document_kind kind, pt_nearest *nearest, char kept[PT_MAX_ID_BYTES]) {
     pt_error ignored; /* the caller is already reporting one */
-    pt_store_list_documents(app->store, kind, NULL, offer_id, &(offer){nearest, kept}, &ignored);
+    pt_store_list_documents(app->store, kind, offer_id, &(offer){nearest, kept}, &ignored);
 }
 
 static bool is_built_in(pt_document_kind kind, const char *id) {
@@ -121,7 +134,7 @@ static bool answer(pt_app *app, pt_document_kind kind, const pt_request *request
         pt_out_text(&reply->out, built_in->data);
         return true;
     }
-    if (!pt_store_list_documents(app->store, kind, request->id, keep_text, &reply->out, error)) return false;
+    if (!pt_store_read_document(app->store, kind, request->id, keep_text, &reply->out, error)) return false;
     if (!reply->out.length) return refuse_missing(kind, request->id, error);
     return request->method == PT_GET || pt_store_delete_document(app->store, kind, request->id, error);
 }
@@ -137,9 +150,8 @@ bool pt_api_calibration(pt_app *app, const pt_request *request, pt_reply *reply,
 bool pt_api_calibrations(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
     pt_out_object(&reply->out, NULL);
     pt_out_array(&reply->out, "calibrations");
-    bool ok =
-        pt_request_is_plain(request, error) && pt_documents_write(app, PT_CALIBRATION, &reply->out, error);
-    pt_out_end(&reply->out);
+    bool ok = pt_request_is_plain(request, error) &&
+              pt_documents_finish_list(app, PT_CALIBRATION, &reply->out, error);
     pt_out_end(&reply->out);
     return ok;
 }

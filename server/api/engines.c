@@ -167,8 +167,7 @@ bool pt_api_engines(pt_app *app, const pt_request *request, pt_reply *reply, pt_
         }
         pt_out_end(out);
     }
-    bool ok = pt_documents_write(app, PT_CALIBRATION, out, error);
-    pt_out_end(out);
+    bool ok = pt_documents_finish_list(app, PT_CALIBRATION, out, error);
     pt_out_object(out, "constants");
     for (int i = 0; i < PT_CONSTANT_COUNT; i++) pt_out_string(out, pt_constants[i].name, pt_constants[i].doc);
     pt_out_end(out);

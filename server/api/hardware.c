@@ -40,8 +40,7 @@ bool pt_api_hardware(pt_app *app, const pt_request *request, pt_reply *reply, pt
     pt_out_array(&reply->out, "hardware");
     for (const pt_asset *profile = pt_profiles; profile->name; profile++)
         pt_out_json(&reply->out, NULL, profile->data);
-    bool ok = pt_documents_write(app, PT_PROFILE, &reply->out, error);
-    pt_out_end(&reply->out);
+    bool ok = pt_documents_finish_list(app, PT_PROFILE, &reply->out, error);
     pt_out_end(&reply->out);
     return ok;
 }

@@ -141,7 +141,7 @@ static bool complete_curves(job_run *run, cJSON *profile, bool *changed, pt_erro
 static bool find_profile(job_run *run, const char *id, pt_error *error) {
     const pt_bench_request *request = &run->job->request;
     if (!request->probe &&
-        !pt_store_list_documents(run->store, PT_PROFILE, id, keep_profile, &run->profile, error))
+        !pt_store_read_document(run->store, PT_PROFILE, id, keep_profile, &run->profile, error))
         return false;
     bool changed = !run->profile.length;
     if (changed) {

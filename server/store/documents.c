@@ -20,27 +20,33 @@ bool pt_store_delete_document(pt_store *store, pt_document_kind kind, const char
 typedef struct {
     pt_document_visitor *visit;
     void *context;
-    pt_error *error;
-    bool is_damaged;
+    bool skips_damaged, met_damaged;
 } visitor;
 
 static void take_document(void *context, sqlite3_stmt *row) {
     visitor *to = context;
-    if (sqlite3_column_int(row, 2)) {
-        to->visit(to->context, pt_column_text(row, 0), pt_column_text(row, 1));
-        return;
-    }
-    to->is_damaged = true;
-    pt_error_set(to->error, PT_STORAGE, "the record of \"%.64s\" in pertoken.db is damaged; store it again",
-                 pt_column_text(row, 0));
+    bool is_whole = sqlite3_column_int(row, 2);
+    to->met_damaged |= !is_whole;
+    if (is_whole || !to->skips_damaged)
+        to->visit(to->context, pt_column_text(row, 0), is_whole ? pt_column_text(row, 1) : NULL);
 }
 
-bool pt_store_list_documents(pt_store *store, pt_document_kind kind, const char *id,
-                             pt_document_visitor *visit, void *context, pt_error *error) {
-    visitor to = {visit, context, error, false};
-    return pt_query(store, &(pt_rows){.take = take_document, .context = &to}, error,
+static bool visit_documents(pt_store *store, pt_document_kind kind, const char *id, visitor *to,
+                            pt_error *error) {
+    return pt_query(store, &(pt_rows){.take = take_document, .context = to}, error,
                     "SELECT id, body, json_valid(body) FROM documents "
                     "WHERE kind = ?1 AND (?2 IS NULL OR id = ?2) ORDER BY id",
-                    "it", (int64_t)kind, id) &&
-           !to.is_damaged;
+                    "it", (int64_t)kind, id);
+}
+
+bool pt_store_read_document(pt_store *store, pt_document_kind kind, const char *id,
+                            pt_document_visitor *visit, void *context, pt_error *error) {
+    visitor to = {visit, context, .skips_damaged = true};
+    return visit_documents(store, kind, id, &to, error) &&
+           (!to.met_damaged || pt_fail(error, PT_STORAGE, PT_DAMAGED_DOCUMENT, id));
+}
+
+bool pt_store_list_documents(pt_store *store, pt_document_kind kind, pt_document_visitor *visit,
+                             void *context, pt_error *error) {
+    return visit_documents(store, kind, NULL, &(visitor){visit, context, .skips_damaged = false}, error);
 }

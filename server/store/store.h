@@ -9,6 +9,7 @@
 enum { PT_MAX_STORED_RUNS = 100000, PT_MAX_STORED_DOCUMENTS = 500 };
 
 #define PT_STOPPED_REASON "pertoken stopped before the run ended"
+#define PT_DAMAGED_DOCUMENT "the record of \"%.64s\" in pertoken.db is damaged; store it again"
 
 typedef struct pt_store pt_store;
 
@@ -68,6 +69,9 @@ bool pt_store_list_runs(pt_store *store, int64_t before, int limit, pt_run_visit
 bool pt_store_save_document(pt_store *store, pt_document_kind kind, const char *id, const char *text,
                             pt_error *error);
 bool pt_store_delete_document(pt_store *store, pt_document_kind kind, const char *id, pt_error *error);
-/* Visits the document `id` if there is one, or all of the kind if `id` is NULL. */
-bool pt_store_list_documents(pt_store *store, pt_document_kind kind, const char *id,
-                             pt_document_visitor *visit, void *context, pt_error *error);
+/* Visits the document if there is one. A damaged one is an error. */
+bool pt_store_read_document(pt_store *store, pt_document_kind kind, const char *id,
+                            pt_document_visitor *visit, void *context, pt_error *error);
+/* Visits all of the kind. The text of a damaged one is NULL. */
+bool pt_store_list_documents(pt_store *store, pt_document_kind kind, pt_document_visitor *visit,
+                             void *context, pt_error *error);

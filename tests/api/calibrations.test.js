@@ -14,6 +14,7 @@ const fit = (file) => server.ask(ROUTE, file);
 test("llama-bench's three formats give one calibration, which then forecasts that machine", async () => {
   const made = await fit(markdown);
   assert.deepEqual(await fit(benchCsv), made);
+  assert.deepEqual(await fit(markdown.replaceAll(" ", "\u00A0")), made, "as copied from a web page");
   assert.deepEqual(await fit(JSON.stringify(records)), made);
   assert.deepEqual(await server.ask("/calibrations", { id: "mine", ...scenario, timings: markdown }), made);
   for (const figure of ["decode", "prefill"])
@@ -58,6 +59,9 @@ test("a CSV reads the same however a spreadsheet saved it", async () => {
     "headings as people write them": own
       .replace("decode_seconds", "Decode Seconds")
       .replace("batch", "BATCH"),
+    "no-break spaces": own
+      .replace("decode_seconds", "decode\u00A0seconds")
+      .replace("4096", "4\u202F096\u00A0"),
     "scientific notation": own.replace("0.0125", "1.25E-02"),
     "grouped thousands": own.replace("16384", '"16,384"').replace("4096", "4 096"),
   }))
@@ -153,6 +157,6 @@ test("profiles and calibrations are created, kept over a restart, edited and del
   );
   await own.ask("/calibrations/tuned", undefined, "DELETE");
   await own.ask("/hardware/box", undefined, "DELETE");
-  assert.deepEqual(await own.ask("/calibrations"), { calibrations: [] });
+  assert.deepEqual(await own.ask("/calibrations"), { calibrations: [], warnings: [] });
   assert.equal(await own.refuses("/hardware/box", undefined, /no stored profile/, "DELETE"), 404);
 });

@@ -221,3 +221,21 @@ test("one garbled record is reported, and hides no other", async (t) => {
   assert.equal(runs.filter(({ error }) => /record .* is damaged/.test(error)).length, 1);
   assert.ok(runs.some(({ status }) => status === "done"));
 });
+
+test("a garbled profile or calibration is named in its list, and can be stored again", async (t) => {
+  const { path, open } = usedFolder(t);
+  writeFileSync(path, readFileSync(path, "latin1").replaceAll('"id":"my-', '"id":,my-'), "latin1");
+  const server = await open();
+  const { hardware, warnings } = await server.ask("/hardware");
+  assert.match(warnings.join(), /"my-gpu" .* is damaged/);
+  assert.equal(hardware.filter(({ stored }) => stored).length, 1);
+  for (const route of ["/engines", "/calibrations"])
+    assert.match((await server.ask(route)).warnings.join(), /"my-engine" .* is damaged/);
+  await assertStorageRefusal(
+    await server.send("/estimate", { model: "gpt2", hardware: "my-gpu" }),
+    /damaged/,
+  );
+
+  assert.ok((await server.send("/hardware/my-gpu", PROFILE, "PUT")).ok);
+  assert.deepEqual((await server.ask("/hardware")).warnings, []);
+});

@@ -109,9 +109,11 @@ export function createDocuments({ name, event, empty, headings, cells, use }) {
 
   const refresh = coalesced(async () => {
     try {
-      const own = (await request(`/${name}`))[name].filter((/** @type {Stored} */ one) => one.stored);
+      const { [name]: all, warnings } = await request(`/${name}`);
+      const own = all.filter((/** @type {Stored} */ one) => one.stored);
       fill(
         list,
+        ...warnings.map((/** @type {string} */ text) => notice(text)),
         own.length
           ? table(["Id", ...headings, "Actions"], own.map(row))
           : el("p", { className: "empty" }, empty),
