@@ -11,7 +11,29 @@ void pt_error_set(pt_error *error, pt_error_kind kind, const char *format, ...) 
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     error->kind = kind;
+    error->field[0] = '\0';
     memcpy(error->text, text, sizeof text);
+}
+
+void pt_error_set_field(pt_error *error, const char *field, const char *format, ...) {
+    char rest[PT_MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(rest, sizeof rest, format, arguments);
+    va_end(arguments);
+    pt_error_set(error, PT_INVALID, "`%s` %s", field, rest);
+    snprintf(error->field, sizeof error->field, "%s", field);
+}
+
+void pt_error_prefix(pt_error *error, const char *format, ...) {
+    char prefix[PT_MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(prefix, sizeof prefix, format, arguments);
+    va_end(arguments);
+    pt_error inner = *error;
+    pt_error_set(error, inner.kind, "%s%s", prefix, inner.text);
+    memcpy(error->field, inner.field, sizeof inner.field);
 }
 
 void pt_warn(pt_warnings *warnings, const char *format, ...) {

@@ -1,5 +1,8 @@
 /* Errors are for the user's mistakes and the machine's failures; assertions are for ours. A function that
- * can fail returns false and fills a pt_error with a sentence that names the cause and what is allowed. */
+ * can fail returns false and fills a pt_error with a sentence that names the cause and what is allowed.
+ *
+ * Errors, warnings and fields' descriptions put the name of a field or a route between backticks, so that the
+ * command line can show its flag or command there. */
 #pragma once
 
 #include <stdbool.h>
@@ -17,17 +20,25 @@ typedef enum {
     PT_INTERNAL,
 } pt_error_kind;
 
-enum { PT_MESSAGE_BYTES = 640, PT_MAX_WARNINGS = 16 };
+enum { PT_MESSAGE_BYTES = 640, PT_FIELD_PATH_BYTES = 96, PT_MAX_WARNINGS = 16 };
 
 typedef struct {
     pt_error_kind kind;
+    char field[PT_FIELD_PATH_BYTES]; /* at fault, as the API spells it: "overrides.kv_heads"; or empty */
     char text[PT_MESSAGE_BYTES];
 } pt_error;
 
 void pt_error_set(pt_error *error, pt_error_kind kind, const char *format, ...) PT_PRINTF(3, 4);
 
-/* For `return pt_fail(...)`. A macro, so that static analysis sees the false. */
+/* Invalid input in one field. The sentence opens with the field's name, and `format` goes on from there. */
+void pt_error_set_field(pt_error *error, const char *field, const char *format, ...) PT_PRINTF(3, 4);
+
+/* Says where it happened, as in "in line 3, ", before the text. The kind and the field stay. */
+void pt_error_prefix(pt_error *error, const char *format, ...) PT_PRINTF(2, 3);
+
+/* For `return pt_fail(...)`. Macros, so that static analysis sees the false. */
 #define pt_fail(...) (pt_error_set(__VA_ARGS__), false)
+#define pt_refuse(...) (pt_error_set_field(__VA_ARGS__), false)
 #define pt_fail_memory(error) pt_fail(error, PT_INTERNAL, "out of memory")
 
 /* Assumptions that the user should know of. */
