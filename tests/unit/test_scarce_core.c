@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "attention/operator/on_gpu.h"
-#include "attention/webgpu/attention.h"
 #include "attention/webgpu/native.h"
 #include "cost/deployment.h"
 #include "measure/cpu_bench.h"
@@ -12,6 +11,7 @@
 #include "measure/operator_workload.h"
 #include "model/overrides.h"
 #include "scarcity.h"
+#include "webgpu_attend.h"
 
 #define SHAPE(queries)                                                                                       \
     { 1, 2, 1, queries, 16, 16, 16, PT_STORAGE_F32, true, 0 }
@@ -87,7 +87,7 @@ static bool run_operator(pt_gpu_host *host, const pt_bench_case *bench, pt_error
     pt_operator_memory memory = pt_operator_spread(&op, block);
     pt_attention problem = pt_operator_problem(&op, &memory);
     return bench->hidden ? pt_gpu_operate(host, &op, &memory, bench->kernel, error)
-                         : pt_gpu_attend(host, &problem, bench->kernel, 0, error);
+                         : webgpu_attend(host, &problem, bench->kernel, 0, error);
 }
 
 static bool lay_out_plan(const void *bench, pt_error *error) {

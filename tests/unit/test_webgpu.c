@@ -7,6 +7,7 @@
 #include "attention/webgpu/attention.h"
 #include "attention/webgpu/native.h"
 #include "measure/gpu_bench.h"
+#include "webgpu_attend.h"
 #include "webgpu_cases.h"
 
 #define assert_ok(call)                                                                                      \
@@ -107,7 +108,7 @@ TEST(keeps_under_the_loop_cap_of_lavapipe) {
                                 .v = {v, 0, 0, 4},
                                 .out = {out, sizeof *out, 0, 4},
                                 .kv_lens = lengths};
-        assert_ok(pt_gpu_attend(native, &problem, PT_KERNEL_FLASH, 0, &error));
+        assert_ok(webgpu_attend(native, &problem, PT_KERNEL_FLASH, 0, &error));
         assert_true(fabs(out[0][queries - 1] - 0.5) < 1e-4);
     }
 }

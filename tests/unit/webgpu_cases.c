@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "attention/reference.h"
+#include "webgpu_attend.h"
 
 /* A shape is batch, heads, KV heads, queries, keys, widths, storage, causal and window. */
 static const webgpu_case cases[] = {
@@ -89,7 +90,7 @@ bool check_webgpu_case(pt_gpu_host *host, const webgpu_case *c, pt_kernel kernel
     };
     if (c->traits & MASKED) add_addends(c, &problem);
     pt_error cause;
-    bool right = pt_gpu_attend(host, &problem, kernel, features, &cause) &&
+    bool right = webgpu_attend(host, &problem, kernel, features, &cause) &&
                  compare(&problem, features & PT_GPU_F16 ? 1e-2 : 1e-5, &cause);
     void *owned[] = {problem.q.data,   problem.k.data,          problem.v.data,
                      problem.out.data, problem.addends[0].data, problem.addends[1].data};

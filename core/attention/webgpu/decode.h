@@ -3,6 +3,7 @@
  * right for any number of queries, but each reads the cache anew. */
 #pragma once
 
-#include "attention/webgpu/attention.h"
+#include "attention/webgpu/places.h"
+#include "attention/webgpu/plan.h"
 
 void pt_gpu_add_decode(pt_gpu_plan *plan, const pt_attention *problem, const pt_gpu_places *places);

@@ -2,26 +2,13 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "attention/webgpu/native_device.h"
+#include "attention/webgpu/native_run.h"
 
 typedef struct {
     WGPUAdapter *adapters;
     int count;
 } listing;
-
-static int length_of(WGPUStringView text) {
-    return text.data
-               ? (int)strnlen(text.data, text.length < PT_MESSAGE_BYTES ? text.length : PT_MESSAGE_BYTES)
-               : 0;
-}
-
-void pt_native_fail(pt_native_device *native, const char *what, WGPUStringView message) {
-    if (native->failure.kind) return;
-    pt_error_set(&native->failure, PT_INTERNAL, "%s on %s: %.*s", what, native->host.adapter.name,
-                 length_of(message), message.data ? message.data : "");
-}
 
 static void on_error(const WGPUDevice *device, WGPUErrorType type, WGPUStringView message, void *native,
                      void *unused) {
@@ -112,7 +99,8 @@ static pt_gpu_adapter describe(WGPUAdapter adapter, WGPULimits *limits) {
         .features = (pt_wgpu.AdapterHasFeature(adapter, subgroups_feature) ? PT_GPU_SUBGROUPS : 0) |
                     (pt_wgpu.AdapterHasFeature(adapter, WGPUFeatureName_ShaderF16) ? PT_GPU_F16 : 0),
     };
-    snprintf(described.name, sizeof described.name, "%.*s", length_of(info.device), info.device.data);
+    snprintf(described.name, sizeof described.name, "%.*s", pt_native_text_length(info.device),
+             info.device.data);
     pt_wgpu.AdapterInfoFreeMembers(info);
     return described;
 }

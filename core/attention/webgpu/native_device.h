@@ -1,4 +1,4 @@
-/* An open wgpu-native device, shared by native.c and native_run.c. */
+/* An open wgpu-native device, and its first failure. */
 #pragma once
 
 #include "attention/webgpu/library.h"
@@ -20,8 +20,7 @@ typedef struct {
     pt_error failure;
 } pt_native_device;
 
+/* How much of a text from wgpu-native to print, with "%.*s". */
+int pt_native_text_length(WGPUStringView text);
+
 void pt_native_fail(pt_native_device *native, const char *what, WGPUStringView message);
-
-void pt_native_release_pipelines(pt_native_device *native);
-
-bool pt_native_run(pt_gpu_host *host, const pt_gpu_plan *plan, pt_gpu_outcome *outcome, pt_error *error);

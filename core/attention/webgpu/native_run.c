@@ -1,8 +1,8 @@
-/* Carries a plan out, as plan.h describes. web/js/gpu/run.js is the same for a browser. */
+#include "attention/webgpu/native_run.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#include "attention/webgpu/native_device.h"
 #include "base/clock.h"
 
 enum { UNIFORM_STRIDE_BYTES = 512, TICK_BYTES = 2 * sizeof(uint64_t) };

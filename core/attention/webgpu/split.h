@@ -4,8 +4,8 @@
  * parts. */
 #pragma once
 
-#include "attention/webgpu/attention.h"
 #include "attention/webgpu/grid.h"
+#include "attention/webgpu/places.h"
 
 /* Heads come first, so that neighbouring workgroups read a token-major cache in order. */
 enum { PT_AXIS_HEAD, PT_AXIS_QUERY, PT_AXIS_SPLIT, PT_AXIS_BATCH };

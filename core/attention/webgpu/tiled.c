@@ -50,9 +50,9 @@ static int tile_turns(const pt_attention_shape *shape, const tiling *tiles) {
 }
 
 static tiling lay_out(pt_gpu_plan *plan, const pt_attention *problem, const pt_gpu_places *places,
-                      pt_kernel kernel) {
+                      unsigned features) {
     const pt_attention_shape *shape = &problem->shape;
-    tiling tiles = {.features = plan->features & pt_gpu_attention_features(shape, kernel)};
+    tiling tiles = {.features = features};
     choose_workgroup(&plan->adapter, shape, &tiles);
     int tile_rows = tiles.teams * TEAM_ROWS, group = pt_gpu_group(shape);
     int queries = 1; /* the fewest that fill whole tiles */
@@ -98,8 +98,9 @@ static pt_gpu_grid tile_grid(pt_gpu_plan *plan, const tiling *tiles, steps taken
     return grid;
 }
 
-void pt_gpu_add_prefill(pt_gpu_plan *plan, const pt_attention *problem, const pt_gpu_places *places) {
-    tiling tiles = lay_out(plan, problem, places, PT_KERNEL_FLASH);
+void pt_gpu_add_prefill(pt_gpu_plan *plan, const pt_attention *problem, const pt_gpu_places *places,
+                        unsigned features) {
+    tiling tiles = lay_out(plan, problem, places, features);
     pt_gpu_grid grid = tile_grid(plan, &tiles, SCORES | OUTPUTS, "prefill.wgsl");
     pt_gpu_view_keys(&tiles.split, &grid);
     pt_gpu_view_values(&tiles.split, &grid);
@@ -140,7 +141,7 @@ static void add_softmax(pt_gpu_plan *plan, const pt_gpu_split *split, pt_gpu_vie
 }
 
 void pt_gpu_add_unfused(pt_gpu_plan *plan, const pt_attention *problem, const pt_gpu_places *places) {
-    tiling tiles = lay_out(plan, problem, places, PT_KERNEL_UNFUSED);
+    tiling tiles = lay_out(plan, problem, places, 0);
     const pt_gpu_split *split = &tiles.split;
     if (split->key_count > MAX_SOFTMAX_KEYS)
         pt_gpu_plan_fail(plan, PT_UNSUPPORTED, "on WebGPU the unfused kernel takes at most %d keys, not %d",

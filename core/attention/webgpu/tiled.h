@@ -2,10 +2,12 @@
  * the same tiles, so all that sets them apart is whether the scores travel through memory. */
 #pragma once
 
-#include "attention/webgpu/attention.h"
+#include "attention/webgpu/places.h"
+#include "attention/webgpu/plan.h"
 
-/* Uses the features that the plan allows. */
-void pt_gpu_add_prefill(pt_gpu_plan *plan, const pt_attention *problem, const pt_gpu_places *places);
+/* `features` are the pt_gpu_feature bits to use. */
+void pt_gpu_add_prefill(pt_gpu_plan *plan, const pt_attention *problem, const pt_gpu_places *places,
+                        unsigned features);
 
 /* Three passes: scores, softmax and P V. */
 void pt_gpu_add_unfused(pt_gpu_plan *plan, const pt_attention *problem, const pt_gpu_places *places);
