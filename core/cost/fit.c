@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/statistics.h"
+
 enum { N = PT_CONSTANT_COUNT, MAX_ITERATIONS = 30 };
 
 /* Errors well beyond this log-ratio count for less and less (a Cauchy loss). */
@@ -106,19 +108,6 @@ void pt_fit(const pt_observation *observations, int count, const double *prior, 
         }
         if (before - best <= SETTLED * best) return;
     }
-}
-
-static int ascending(const void *a, const void *b) {
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
-double pt_quantile(double *values, int count, double p) {
-    if (count == 0) return NAN;
-    qsort(values, (size_t)count, sizeof *values, ascending);
-    double at = p * (count - 1);
-    int below = (int)at, above = (int)pt_min(below + 1, count - 1);
-    return values[below] + (at - below) * (values[above] - values[below]);
 }
 
 double pt_band(double *errors, int count, double prior) {

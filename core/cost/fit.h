@@ -23,9 +23,6 @@ double pt_ratio(const pt_observation *observation, const pt_engine *engine);
 void pt_fit(const pt_observation *observations, int count, const double *prior, double stiffness,
             double *constants);
 
-/* The value below which a share `p` of them lie. Sorts them. */
-double pt_quantile(double *values, int count, double p);
-
 /* The factor within which four in five predictions lie, from their absolute log-ratios. With few of those it
  * leans on `prior`, unless that is 0. Sorts them. */
 double pt_band(double *errors, int count, double prior);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/statistics.h"
 #include "measure/operator_workload.h"
 
 /* The unfused kernel writes the scores, reads them, writes the weights and reads those. */
@@ -71,27 +72,15 @@ double pt_bench_bytes(const pt_bench_case *bench) {
     return cache_bytes + floats * sizeof(float) + pt_bench_projection_bytes(bench);
 }
 
-static int ascending(const void *a, const void *b) {
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
-static double quantile(const double *sorted, int count, double share) {
-    double position = share * (count - 1);
-    int below = (int)position, above = (int)pt_min(below + 1, count - 1);
-    return sorted[below] + (position - below) * (sorted[above] - sorted[below]);
-}
-
 void pt_bench_summarise(pt_bench_result *result) {
     int count = result->sample_count;
     assert(count >= 1 && count <= PT_MAX_SAMPLES);
     double sorted[PT_MAX_SAMPLES];
     memcpy(sorted, result->sample_seconds, sizeof sorted);
-    qsort(sorted, (size_t)count, sizeof *sorted, ascending);
 
-    result->min_seconds = sorted[0];
-    result->median_seconds = quantile(sorted, count, 0.5);
-    double range_seconds = quantile(sorted, count, 0.75) - quantile(sorted, count, 0.25);
+    result->min_seconds = pt_quantile(sorted, count, 0);
+    result->median_seconds = pt_quantile(sorted, count, 0.5);
+    double range_seconds = pt_quantile(sorted, count, 0.75) - pt_quantile(sorted, count, 0.25);
     result->spread = result->median_seconds > 0 ? range_seconds / result->median_seconds : 0;
 }
 

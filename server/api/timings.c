@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/asset.h"
+#include "base/statistics.h"
 #include "formats/table.h"
 
 extern const pt_asset pt_engine_data[];
