@@ -22,19 +22,20 @@ bool pt_attention_shape_check(const pt_attention_shape *shape, pt_error *error) 
     };
     for (size_t i = 0; i < PT_COUNT(sizes); i++)
         if (sizes[i].value < sizes[i].least || sizes[i].value > sizes[i].most)
-            return pt_fail(error, PT_INVALID, "%s is %d; it must be from %d to %d", sizes[i].name,
-                           sizes[i].value, sizes[i].least, sizes[i].most);
+            return pt_refuse(error, sizes[i].name, "is %d; it must be from %d to %d", sizes[i].value,
+                             sizes[i].least, sizes[i].most);
     if (shape->q_heads % shape->kv_heads)
-        return pt_fail(error, PT_INVALID, "q_heads (%d) must be a multiple of kv_heads (%d)", shape->q_heads,
-                       shape->kv_heads);
+        return pt_refuse(error, "q_heads", "(%d) must be a multiple of `kv_heads` (%d)", shape->q_heads,
+                         shape->kv_heads);
     if ((int64_t)shape->q_len * (shape->q_heads / shape->kv_heads) > MAX_GROUP_QUERIES)
-        return pt_fail(error, PT_INVALID, "q_len times the query heads for each KV head must be at most %d",
-                       MAX_GROUP_QUERIES);
+        return pt_refuse(error, "q_len", "times the query heads for each KV head must be at most %d",
+                         MAX_GROUP_QUERIES);
     if (shape->storage == PT_STORAGE_Q8_0 &&
         (shape->head_dim % PT_Q8_0_VALUES || shape->v_dim % PT_Q8_0_VALUES))
-        return pt_fail(error, PT_INVALID,
-                       "q8_0 stores blocks of %d, so head_dim (%d) and v_dim (%d) must be multiples of that",
-                       PT_Q8_0_VALUES, shape->head_dim, shape->v_dim);
+        return pt_fail_in(
+            error, "head_dim", PT_INVALID,
+            "q8_0 stores blocks of %d, so `head_dim` (%d) and `v_dim` (%d) must be multiples of that",
+            PT_Q8_0_VALUES, shape->head_dim, shape->v_dim);
     return true;
 }
 

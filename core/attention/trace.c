@@ -18,22 +18,22 @@ int pt_trace_key_tiles(const pt_trace *trace) {
 
 bool pt_trace_check(const pt_trace *trace, pt_error *error) {
     if (trace->query_tile >= pt_trace_query_tiles(trace))
-        return pt_fail(error, PT_INVALID,
-                       "query_tile is %d; with %d queries in tiles of %d it must be from 0 to %d",
-                       trace->query_tile, trace->q_len, trace->tile_queries, pt_trace_query_tiles(trace) - 1);
+        return pt_refuse(error, "query_tile", "is %d; with %d queries in tiles of %d it must be from 0 to %d",
+                         trace->query_tile, trace->q_len, trace->tile_queries,
+                         pt_trace_query_tiles(trace) - 1);
     if (trace->key_tile >= pt_trace_key_tiles(trace))
-        return pt_fail(error, PT_INVALID,
-                       "key_tile is %d; with %d keys in tiles of %d it must be from 0 to %d", trace->key_tile,
-                       trace->kv_len, trace->tile_keys, pt_trace_key_tiles(trace) - 1);
+        return pt_refuse(error, "key_tile", "is %d; with %d keys in tiles of %d it must be from 0 to %d",
+                         trace->key_tile, trace->kv_len, trace->tile_keys, pt_trace_key_tiles(trace) - 1);
     if (trace->causal && trace->q_len > trace->kv_len)
-        return pt_fail(error, PT_INVALID, "q_len is %d; with causal it may be at most kv_len, %d",
-                       trace->q_len, trace->kv_len);
+        return pt_refuse(error, "q_len", "is %d; with `causal` it may be at most `kv_len`, %d", trace->q_len,
+                         trace->kv_len);
     if (pt_max(trace->q_len, trace->kv_len) * pt_max(trace->head_dim, trace->v_dim) > MAX_VALUES)
         return pt_fail(error, PT_INVALID, "the longer length times the wider head is over the limit of %d",
                        MAX_VALUES);
     return (int64_t)trace->q_len * trace->kv_len * (trace->head_dim + trace->v_dim + 32) <= MAX_PRODUCTS ||
-           pt_fail(error, PT_INVALID,
-                   "q_len times kv_len times (head_dim + v_dim + 32) is over the limit of %d", MAX_PRODUCTS);
+           pt_refuse(error, "q_len",
+                     "times `kv_len` times (`head_dim` + `v_dim` + 32) is over the limit of %d",
+                     MAX_PRODUCTS);
 }
 
 static pt_matrix shape_of(const pt_trace *trace, pt_trace_tensor tensor) {

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/marks.h"
+
 void pt_error_set(pt_error *error, pt_error_kind kind, const char *format, ...) {
     char text[PT_MESSAGE_BYTES]; /* the arguments may point into the old message */
     va_list arguments;
@@ -34,6 +36,15 @@ void pt_error_prefix(pt_error *error, const char *format, ...) {
     pt_error inner = *error;
     pt_error_set(error, inner.kind, "%s%s", prefix, inner.text);
     memcpy(error->field, inner.field, sizeof inner.field);
+}
+
+void pt_error_blame(pt_error *error, const char *field) {
+    if (error->kind < PT_BUSY) snprintf(error->field, sizeof error->field, "%s", field);
+}
+
+void pt_error_blame_file(pt_error *error, const char *field) {
+    pt_unmark(error->text);
+    pt_error_blame(error, field);
 }
 
 void pt_warn(pt_warnings *warnings, const char *format, ...) {

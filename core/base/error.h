@@ -1,8 +1,7 @@
 /* Errors are for the user's mistakes and the machine's failures; assertions are for ours. A function that
  * can fail returns false and fills a pt_error with a sentence that names the cause and what is allowed.
  *
- * Errors, warnings and fields' descriptions put the name of a field or a route between backticks, so that the
- * command line can show its flag or command there. */
+ * Names of fields and routes in errors and warnings go between backticks (marks.h). */
 #pragma once
 
 #include <stdbool.h>
@@ -36,9 +35,18 @@ void pt_error_set_field(pt_error *error, const char *field, const char *format, 
 /* Says where it happened, as in "in line 3, ", before the text. The kind and the field stay. */
 void pt_error_prefix(pt_error *error, const char *format, ...) PT_PRINTF(2, 3);
 
+/* Sets the field at fault, unless the fault is not the user's. The text stays. */
+void pt_error_blame(pt_error *error, const char *field);
+
+/* Likewise, for a fault inside a file that `field` holds. The names in the text are then the file's keys or
+ * columns, so they lose their marks. */
+void pt_error_blame_file(pt_error *error, const char *field);
+
 /* For `return pt_fail(...)`. Macros, so that static analysis sees the false. */
 #define pt_fail(...) (pt_error_set(__VA_ARGS__), false)
 #define pt_refuse(...) (pt_error_set_field(__VA_ARGS__), false)
+/* For a sentence that does not open with the field's name, or an error of another kind. */
+#define pt_fail_in(error, field, ...) (pt_error_set(error, __VA_ARGS__), pt_error_blame(error, field), false)
 #define pt_fail_memory(error) pt_fail(error, PT_INTERNAL, "out of memory")
 
 /* Assumptions that the user should know of. */

@@ -14,11 +14,10 @@ bool pt_bench_check(const pt_bench_case *bench, pt_error *error) {
     const pt_attention_shape *shape = &bench->shape;
     if (!pt_attention_shape_check(shape, error)) return false;
     if (shape->q_len > shape->kv_len && (shape->causal || shape->window || bench->hidden))
-        return pt_fail(error, PT_INVALID,
-                       "q_len (%d) is more than kv_len (%d), which includes the new tokens", shape->q_len,
-                       shape->kv_len);
+        return pt_refuse(error, "q_len", "(%d) is more than `kv_len` (%d), which includes the new tokens",
+                         shape->q_len, shape->kv_len);
     return bench->hidden <= PT_MAX_OPERATOR_HIDDEN ||
-           pt_fail(error, PT_INVALID, "hidden is %d; the limit is %d", bench->hidden, PT_MAX_OPERATOR_HIDDEN);
+           pt_refuse(error, "hidden", "is %d; the limit is %d", bench->hidden, PT_MAX_OPERATOR_HIDDEN);
 }
 
 pt_bench_case pt_bench_kept(const pt_bench_case *bench) {

@@ -32,16 +32,16 @@ bool pt_cpu_bench_admit(const pt_bench_case *bench, pt_cpu_options options, pt_e
                           (kept.hidden ? pt_cpu_operator_bytes(&kept) : pt_cpu_workload_bytes(&kept.shape));
     double allowed_bytes = 0.9 * fmax(pt_machine_read("").available_bytes, 0);
     if (needed_bytes > allowed_bytes)
-        return pt_fail(error, PT_INVALID,
-                       "kv_len %d needs %.3g GiB of memory, and %.3g GiB is free for it; lower kv_len, q_len "
-                       "or batch%s",
-                       bench->shape.kv_len, needed_bytes / PT_GIB, allowed_bytes / PT_GIB,
-                       bench->kernel == PT_KERNEL_UNFUSED ? ", or use the flash kernel" : "");
+        return pt_refuse(
+            error, "kv_len",
+            "%d needs %.3g GiB of memory, and %.3g GiB is free for it; lower `kv_len`, `q_len` or `batch`%s",
+            bench->shape.kv_len, needed_bytes / PT_GIB, allowed_bytes / PT_GIB,
+            bench->kernel == PT_KERNEL_UNFUSED ? ", or use the flash kernel" : "");
     double seconds = expected_seconds(bench, options);
     if (seconds > PT_CPU_CASE_CAP_SECONDS)
-        return pt_fail(
-            error, PT_INVALID,
-            "kv_len %d could take %.0f s to time, and the cap is %d s; lower kv_len, q_len or batch",
+        return pt_refuse(
+            error, "kv_len",
+            "%d could take %.0f s to time, and the cap is %d s; lower `kv_len`, `q_len` or `batch`",
             bench->shape.kv_len, ceil(seconds), PT_CPU_CASE_CAP_SECONDS);
     return true;
 }

@@ -99,10 +99,10 @@ bool pt_gpu_bench_admit(const pt_bench_case *bench, pt_error *error) {
     const pt_attention_shape *shape = &bench->shape;
     if (!pt_bench_check(bench, error)) return false;
     if (shape->kv_len > MAX_KEYS)
-        return pt_fail(error, PT_INVALID, "kv_len is %d; on WebGPU it may be at most %d", shape->kv_len,
-                       MAX_KEYS);
+        return pt_refuse(error, "kv_len", "is %d; on WebGPU it may be at most %d", shape->kv_len, MAX_KEYS);
     if ((int64_t)shape->batch * shape->q_len > MAX_QUERIES)
-        return pt_fail(error, PT_INVALID, "on WebGPU, batch times q_len may be at most %d", MAX_QUERIES);
+        return pt_fail_in(error, "q_len", PT_INVALID, "on WebGPU, `batch` times `q_len` may be at most %d",
+                          MAX_QUERIES);
     if (pt_bench_flops(bench) > max_flops)
         return pt_fail(error, PT_INVALID, "one call would take %.2g FLOPs; on WebGPU the limit is %.2g",
                        pt_bench_flops(bench), max_flops);
@@ -121,9 +121,9 @@ bool pt_gpu_bench_in_time(const pt_bench_case *bench, const pt_device_limits *li
     double seconds =
         fmax(pt_bench_bytes(bench) / limits->bytes_per_s, pt_bench_flops(bench) / limits->flops_per_s);
     if (seconds <= max_roofline_seconds) return true;
-    return pt_fail(error, PT_INVALID,
-                   "one call at kv_len %d would take at least %.1f s on %s; the limit is %g s",
-                   bench->shape.kv_len, seconds, limits->name, max_roofline_seconds);
+    return pt_fail_in(error, "kv_len", PT_INVALID,
+                      "one call at `kv_len` %d would take at least %.1f s on %s; the limit is %g s",
+                      bench->shape.kv_len, seconds, limits->name, max_roofline_seconds);
 }
 
 static void repeat_random(pt_gpu_random random, int64_t row, int64_t elements, float *values) {

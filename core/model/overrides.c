@@ -5,10 +5,10 @@
 
 #define IN(kind) (1u << PT_BLOCK_##kind)
 #define RULE(name, field, kinds)                                                                             \
-    { #name, offsetof(pt_overrides, name), {.offset = offsetof(pt_block, field) }, kinds }
+    { #name, "overrides." #name, offsetof(pt_overrides, name), {.offset = offsetof(pt_block, field) }, kinds }
 
 static const struct {
-    const char *name;
+    const char *name, *path;
     size_t offset;
     pt_block_field target;
     unsigned kinds;
@@ -39,6 +39,17 @@ static bool set_layer_count(pt_model *model, int count, pt_error *error) {
     return true;
 }
 
+/* The size that is refused may be one that was left alone, as when 7 heads meet the model's 8 KV heads. */
+static void blame_override(const pt_overrides *overrides, pt_error *error) {
+    for (size_t i = 0; i < PT_COUNT(rules); i++) {
+        int value = *(const int *)((const char *)overrides + rules[i].offset);
+        if (value == PT_KEEP || strcmp(rules[i].name, error->field) != 0) continue;
+        pt_error_blame(error, rules[i].path);
+        return;
+    }
+    pt_error_blame_file(error, "overrides");
+}
+
 bool pt_model_override(pt_model *model, const pt_overrides *overrides, pt_error *error) {
     if (overrides->layers != PT_KEEP && !set_layer_count(model, overrides->layers, error)) return false;
     if (model->extra_bytes < 0) model->extra_bytes = 0; /* it corrects sizes that may now change */
@@ -55,10 +66,10 @@ bool pt_model_override(pt_model *model, const pt_overrides *overrides, pt_error 
             changed++;
         }
         if (!changed)
-            return pt_fail(error, PT_INVALID,
-                           "overrides.%s does not apply: no block of this model has that size",
-                           rules[i].name);
+            return pt_refuse(error, rules[i].path, "does not apply: no block of this model has that size");
     }
-    return pt_model_validate(model, error) ||
-           pt_fail(error, PT_INVALID, "with these overrides, %s", error->text);
+    if (pt_model_validate(model, error)) return true;
+    blame_override(overrides, error);
+    pt_error_prefix(error, "with these overrides, ");
+    return false;
 }

@@ -49,7 +49,7 @@ const pt_block_field pt_block_fields[] = {
 
 static bool within(const char *name, int value, int min, int max, pt_error *error) {
     if (value >= min && value <= max) return true;
-    return pt_fail(error, PT_INVALID, "%s is %d; it must be from %d to %d", name, value, min, max);
+    return pt_refuse(error, name, "is %d; it must be from %d to %d", value, min, max);
 }
 
 static bool validate_block(const pt_block *block, pt_error *error) {
@@ -58,8 +58,8 @@ static bool validate_block(const pt_block *block, pt_error *error) {
         if (!within(field->name, *pt_block_value(block, field), min, field->max, error)) return false;
     }
     if (block->kv_heads && block->heads % block->kv_heads)
-        return pt_fail(error, PT_INVALID, "kv_heads is %d; it must divide the %d heads", block->kv_heads,
-                       block->heads);
+        return pt_refuse(error, "kv_heads", "is %d; it must divide the %d heads", block->kv_heads,
+                         block->heads);
     if (block->kind == PT_BLOCK_LATENT && !within("rope_dim", block->rope_dim, 0, block->head_dim, error))
         return false;
     if (block->index_heads && !within("index_dim", block->index_dim, 1, PT_MAX_DIM, error)) return false;
@@ -72,8 +72,10 @@ bool pt_model_validate(const pt_model *model, pt_error *error) {
         !within("vocab", model->vocab, 1, PT_MAX_VOCAB, error))
         return false;
     for (pt_walk at = {0}; pt_walk_next(model, &at);)
-        if (!pt_walk_repeats(model, &at) && !validate_block(at.block, error))
-            return pt_fail(error, PT_INVALID, "in the %s block of layer %d, %s",
-                           pt_block_kind_names[at.block->kind], at.layer, error->text);
+        if (!pt_walk_repeats(model, &at) && !validate_block(at.block, error)) {
+            pt_error_prefix(error, "in the %s block of layer %d, ", pt_block_kind_names[at.block->kind],
+                            at.layer);
+            return false;
+        }
     return true;
 }

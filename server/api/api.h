@@ -55,5 +55,5 @@ const pt_route *pt_route_find(unsigned method, const char *path, char id[PT_MAX_
 int pt_error_status(const pt_error *error);
 
 /* Replaces the reply with an RFC 9457 problem. */
-void pt_reply_problem(pt_reply *reply, int status, const char *detail);
+void pt_reply_problem(pt_reply *reply, int status, const pt_error *error);
 const char *pt_status_text(int status);

@@ -26,7 +26,8 @@ const pt_field pt_attention_fields[] = {
      .doc = "tensors, by ONNX Runtime's names"},
     {PT_FIELD(options, backend, CHOICE), .choices = backend_names, .doc = "where the operator runs"},
     {PT_FIELD(options, kernel, CHOICE), .choices = pt_kernel_names, .doc = "which kernel"},
-    {PT_FIELD(options, adapter, INT), 0, 0, INT32_MAX, .doc = "on WebGPU, its number in /backends"},
+    {PT_FIELD(options, adapter, INT), 0, 0, INT32_MAX,
+     .doc = "on WebGPU, its number in `GET /api/v1/backends`"},
     {0},
 };
 
@@ -45,7 +46,7 @@ static bool check_work(const pt_operator *op, pt_error *error) {
 static bool choose_target(pt_app *app, const options *given, pt_operation *call, pt_error *error) {
     call->target = (pt_bench_target){.backend = given->backend, .adapter = given->adapter};
     if (given->backend != PT_BACKEND_CPU) return pt_queue_check_target(app->queue, &call->target, error);
-    if (given->adapter) return pt_fail(error, PT_INVALID, "adapter is for backend webgpu, not cpu");
+    if (given->adapter) return pt_refuse(error, "adapter", "is for `backend` webgpu, not cpu");
     pt_cpu_options cpu = {0};
     if (!pt_cpu_options_resolve(&cpu, error)) return false;
     call->target.threads = cpu.threads;

@@ -17,9 +17,8 @@ static void add_warnings(pt_trace_call *call) {
                 "(exp: reduced) keeps it there.",
                 call->errors.max_abs_exp);
     if (call->format == PT_TRACE_AS_TAR && call->input_format == PT_STORAGE_F32)
-        pt_warn(&call->warnings,
-                "The results follow from the f32 inputs. For results that follow from the f16 "
-                "files, set input_format to f16.");
+        pt_warn(&call->warnings, "The results follow from the f32 inputs. For results that follow from the "
+                                 "f16 files, set `input_format` to f16.");
 }
 
 static bool run(pt_app *app, pt_trace_call *call, pt_reply *reply, pt_error *error) {

@@ -61,27 +61,30 @@ static bool read_range(pt_axis *a, const pt_field *field, pt_error *error) {
     bool whole = field->type == PT_FIELD_INT;
     if (a->from < field->min || a->to < a->from || a->to > field->max ||
         (whole && (a->from != floor(a->from) || a->to != floor(a->to))))
-        return pt_fail(error, PT_INVALID,
-                       "sweep needs values, or sweep.from and sweep.to as %snumbers in rising order within "
-                       "%.10g to %.10g, the limits of %s",
-                       whole ? "whole " : "", field->min, field->max, field->name);
+        return pt_fail_in(error, "sweep", PT_INVALID,
+                          "sweep needs `sweep.values`, or `sweep.from` and `sweep.to` as %snumbers in rising "
+                          "order within %.10g to %.10g, the limits of %s",
+                          whole ? "whole " : "", field->min, field->max, field->name);
     spread(a, whole);
     return true;
 }
 
 static bool read_list(pt_axis *a, const pt_field *field, pt_error *error) {
     if (a->from >= 0 || a->to >= 0)
-        return pt_fail(error, PT_INVALID, "sweep has both values and a range; it takes one or the other");
+        return pt_fail_in(error, "sweep", PT_INVALID,
+                          "sweep has both values and a range; it takes one or the other");
     if (!cJSON_IsArray(a->listed) || !a->listed->child || cJSON_GetArraySize(a->listed) > PT_MAX_SWEEP_POINTS)
-        return pt_fail(error, PT_INVALID, "sweep.values must be a list of 1 to %d points",
-                       PT_MAX_SWEEP_POINTS);
+        return pt_refuse(error, "sweep.values", "must be a list of 1 to %d points", PT_MAX_SWEEP_POINTS);
     pt_field alone = *field;
     alone.offset = 0;
     a->count = 0;
     for (const cJSON *item = a->listed->child; item; item = item->next) {
         double checked; /* room for either type */
-        if (!pt_field_set(&alone, item, "", &checked, error))
-            return pt_fail(error, PT_INVALID, "in sweep.values, %s", error->text);
+        if (!pt_field_set(&alone, item, "", &checked, error)) {
+            pt_error_blame_file(error, "sweep.values");
+            pt_error_prefix(error, "in `sweep.values`, ");
+            return false;
+        }
         a->values[a->count++] = item->valuedouble;
     }
     return true;

@@ -139,7 +139,7 @@ bool pt_api_benchmark_outcome(pt_app *app, const pt_request *request, pt_reply *
         !pt_fields_read(request->fields, "", pt_outcome_fields, &given, error))
         return false;
     if (!given.outcome == !given.error)
-        return pt_fail(error, PT_INVALID, "exactly one of outcome and error is required");
+        return pt_fail_in(error, "outcome", PT_INVALID, "exactly one of `outcome` and `error` is required");
     pt_relay *relay = pt_queue_borrow_relay(app->queue, id);
     bool ok = relay ? pt_relay_answer(relay, given.step, given.outcome, given.error, error)
                     : pt_fail(error, PT_CONFLICT, "benchmark %s is not waiting for a browser", request->id);

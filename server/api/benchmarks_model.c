@@ -37,9 +37,9 @@ static bool add_layer(pt_bench_model *found, pt_bench_layer layer, pt_error *err
         return true;
     }
     if (found->layer_count == PT_MAX_BENCH_LAYERS)
-        return pt_fail(
-            error, PT_UNSUPPORTED,
-            "model has more than the limit of %d shapes of attention; give q_heads and head_dim instead",
+        return pt_fail_in(
+            error, "model", PT_UNSUPPORTED,
+            "model has more than the limit of %d shapes of attention; give `q_heads` and `head_dim` instead",
             PT_MAX_BENCH_LAYERS);
     int at = found->layer_count++;
     for (; at > 0 && reach(&found->layers[at - 1]) < reach(&layer); at--)
@@ -51,9 +51,9 @@ static bool add_layer(pt_bench_model *found, pt_bench_layer layer, pt_error *err
 
 static bool add_block(pt_bench_model *found, const pt_block *block, int hidden, pt_error *error) {
     if (hidden && block->kind == PT_BLOCK_LATENT)
-        return pt_fail(
-            error, PT_UNSUPPORTED,
-            "scope operator has one QKV projection, which latent attention does not; use scope core");
+        return pt_fail_in(
+            error, "scope", PT_UNSUPPORTED,
+            "`scope` operator has one QKV projection, which latent attention does not; use `scope` core");
     if (hidden && (block->gated || block->k_is_v || block->shares_kv))
         pt_warn(&found->warnings, "Every layer is timed with a plain projection of Q, K and V, though some "
                                   "of this model's have an output gate, or no K or V of their own.");
@@ -72,6 +72,6 @@ bool pt_bench_model_read(const cJSON *json, const cJSON *overrides, bool project
     for (pt_walk at = {0}; ok && pt_walk_next(model, &at);)
         if (pt_block_attends(at.block)) ok = add_block(found, at.block, projects ? model->hidden : 0, error);
     pt_model_free(model);
-    return ok &&
-           (found->layer_count || pt_fail(error, PT_UNSUPPORTED, "model has no attention layer to measure"));
+    return ok && (found->layer_count ||
+                  pt_fail_in(error, "model", PT_UNSUPPORTED, "model has no attention layer to measure"));
 }

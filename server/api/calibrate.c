@@ -125,16 +125,18 @@ static bool add_row(pt_app *app, calibration *c, cJSON *row, const cJSON *scenar
 static bool add_rows(pt_app *app, calibration *c, cJSON *rows, const cJSON *scenario, pt_error *error) {
     int count = cJSON_GetArraySize(rows);
     if (count < 1 || count > MAX_ROWS)
-        return pt_fail(error, PT_INVALID, "the file has %d rows of timings; it must have 1 to %d", count,
-                       MAX_ROWS);
+        return pt_fail_in(error, "timings", PT_INVALID,
+                          "the file has %d rows of timings; it must have 1 to %d", count, MAX_ROWS);
     cJSON *defaults = cJSON_Duplicate(scenario, true);
     bool ok = defaults && (!pt_is_llama_bench(rows->child) || pt_json_text(scenario, "engine", NULL) ||
                            cJSON_AddStringToObject(defaults, "engine", "llama.cpp"));
     if (!ok) pt_error_set(error, PT_INTERNAL, "out of memory");
-    for (cJSON *row = rows->child; ok && row; row = row->next)
-        ok = add_row(app, c, row, defaults, error) ||
-             pt_fail(error, error->kind, "in line %g, %s", cJSON_GetNumberValue(pt_json_get(row, "line")),
-                     error->text);
+    for (cJSON *row = rows->child; ok && row; row = row->next) {
+        ok = add_row(app, c, row, defaults, error);
+        if (ok) continue;
+        pt_error_blame_file(error, "timings");
+        pt_error_prefix(error, "in line %g, ", cJSON_GetNumberValue(pt_json_get(row, "line")));
+    }
     cJSON_Delete(defaults);
     return ok;
 }
@@ -161,10 +163,10 @@ static bool check_fit(const calibration *c, pt_error *error) {
     int missed = 0;
     for (int i = 0; i < c->timings.count; i++) missed += fabs(c->after[i] - 1) > MAX_MEDIAN_ERROR;
     return 2 * missed <= c->timings.count ||
-           pt_fail(error, PT_INVALID,
-                   "no constants bring most of these timings within %.0f%%; the first is %.3g times the "
-                   "forecast. Check that they are in seconds, and the model, its weights and the device",
-                   100 * MAX_MEDIAN_ERROR, 1 / c->before[0]);
+           pt_fail_in(error, "timings", PT_INVALID,
+                      "no constants bring most of these timings within %.0f%%; the first is %.3g times the "
+                      "forecast. Check that they are in seconds, and the model, its weights and the device",
+                      100 * MAX_MEDIAN_ERROR, 1 / c->before[0]);
 }
 
 static void write_fit(pt_out *out, calibration *c, const pt_setup *setup) {
@@ -203,12 +205,13 @@ bool pt_calibrate(pt_app *app, const cJSON *scenario, const char *file, size_t s
     calibration *c = calloc(1, sizeof *c);
     if (!c) return pt_fail_memory(error);
     cJSON *rows = parse_rows(file, size, error);
+    if (!rows) pt_error_blame_file(error, "timings");
     bool ok = rows && add_rows(app, c, rows, scenario, error);
     const pt_setup *setup = ok && c->timings.scenarios ? &c->timings.scenarios[0]->setup : NULL;
     if (setup && setup->engine.is_roofline)
-        ok = pt_fail(error, PT_INVALID,
-                     "engine is \"%s\", which has no constants to fit; name the engine that was timed",
-                     setup->engine.id);
+        ok = pt_refuse(error, "engine",
+                       "is \"%s\", which has no constants to fit; name the engine that was timed",
+                       setup->engine.id);
     if (setup && ok) write_fit(out, c, setup);
     ok = ok && check_fit(c, error);
     pt_timings_release(&c->timings);

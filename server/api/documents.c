@@ -79,12 +79,13 @@ static bool check_id(pt_document_kind kind, const char *id, pt_error *error) {
     static const char allowed[] = "abcdefghijklmnopqrstuvwxyz0123456789-._";
     if (!id || *id < 'a' || *id > 'z' || id[strspn(id, allowed)] || id[strlen(id) - 1] == '.' ||
         strlen(id) >= PT_MAX_ID_BYTES)
-        return pt_fail(error, PT_INVALID,
-                       "id must be at most %d lower-case letters, digits, dots and dashes, starting "
-                       "with a letter, such as \"my-pc\"",
-                       PT_MAX_ID_BYTES - 1);
+        return pt_refuse(error, "id",
+                         "must be at most %d lower-case letters, digits, dots and dashes, starting with a "
+                         "letter, such as \"my-pc\"",
+                         PT_MAX_ID_BYTES - 1);
     return !is_built_in(kind, id) ||
-           pt_fail(error, PT_CONFLICT, "\"%s\" is built in and cannot be changed; choose another id", id);
+           pt_fail_in(error, "id", PT_CONFLICT, "\"%s\" is built in and cannot be changed; choose another id",
+                      id);
 }
 
 /* Stores the reply's own text. */
@@ -176,7 +177,7 @@ static bool calibrate(pt_app *app, const cJSON *fields, const pt_request *reques
     pt_scenario_free(checked);
     if (!checked || !check_id(PT_CALIBRATION, r.id, error)) return false;
     if (!pt_json_get(fields, "hardware"))
-        return pt_fail(error, PT_INVALID, "hardware is required: the device that was timed");
+        return pt_refuse(error, "hardware", "is required: the device that was timed");
     begin_document(&reply->out, r.id);
     if (!pt_calibrate(app, fields, r.timings ? r.timings : request->body,
                       r.timings ? strlen(r.timings) : request->body_size, &reply->out, error))

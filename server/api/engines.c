@@ -97,9 +97,9 @@ bool pt_calibration_read(const pt_app *app, const cJSON *json, const pt_hardware
     if (!pt_fields_read(json, "", pt_calibration_fields, &c, error)) return false;
     int base = index_of(c.engine);
     if (base < 0 || !engines[base].chunk_tokens)
-        return pt_fail(error, PT_INVALID,
-                       "engine is \"%s\"; a calibration refines a real engine, such as llama.cpp or vllm",
-                       c.engine);
+        return pt_refuse(error, "engine",
+                         "is \"%s\"; a calibration refines a real engine, such as llama.cpp or vllm",
+                         c.engine);
     if (!read_built_in(app, base, hardware, engine, error)) return false;
     engine->devices_measured = 1;
     snprintf(engine->id, sizeof engine->id, "%s", c.id ? c.id : c.engine);
@@ -111,9 +111,9 @@ static bool refuse_unknown(pt_app *app, const char *id, pt_error *error) {
     char kept[PT_MAX_ID_BYTES];
     for (size_t i = 0; i < PT_COUNT(engines); i++) pt_nearest_offer(&nearest, engines[i].id);
     pt_documents_offer(app, PT_CALIBRATION, &nearest, kept);
-    return pt_fail(error, PT_INVALID,
-                   "engine \"%s\" is not known; the nearest is \"%s\". GET /api/v1/engines lists them", id,
-                   nearest.best);
+    return pt_refuse(error, "engine",
+                     "\"%s\" is not known; the nearest is \"%s\". `GET /api/v1/engines` lists them", id,
+                     nearest.best);
 }
 
 static bool read_stored(pt_app *app, const char *id, const pt_hardware *hardware, pt_engine *engine,
@@ -134,7 +134,7 @@ bool pt_engine_resolve(pt_app *app, const char *id, const pt_hardware *hardware,
     if (!id) id = usual_engine(hardware);
     if (!id) {
         pt_warn(warnings, "No engine is usual for this device, so times are the ideal roofline: a best case. "
-                          "Set engine for a forecast.");
+                          "Set `engine` for a forecast.");
         id = "ideal";
     }
     if (!pt_engine_is_built_in(id)) return read_stored(app, id, hardware, engine, warnings, error);

@@ -14,10 +14,10 @@ static cJSON *find_profile(pt_app *app, const char *id, pt_error *error) {
     char kept[PT_MAX_ID_BYTES];
     for (profile = pt_profiles; profile->name; profile++) pt_nearest_offer(&nearest, profile->name);
     pt_documents_offer(app, PT_PROFILE, &nearest, kept);
-    pt_error_set(
-        error, PT_INVALID,
-        "hardware \"%.64s\" is not a profile's id; the nearest is \"%s\". GET /api/v1/hardware lists them",
-        id, nearest.best);
+    pt_error_set_field(
+        error, "hardware",
+        "\"%.64s\" is not a profile's id; the nearest is \"%s\". `GET /api/v1/hardware` lists them", id,
+        nearest.best);
     return NULL;
 }
 

@@ -16,11 +16,14 @@ extern const pt_asset pt_presets[];
 
 static pt_model *read_object(const cJSON *json, pt_error *error) {
     char quote[PT_QUOTE_BYTES];
-    if (cJSON_IsObject(json))
-        return pt_is_spec(json) ? pt_spec_read(json, error) : pt_config_read(json, error);
-    pt_error_set(error, PT_INVALID,
-                 "model is %s; it must be a preset's id, a config.json as an object, or a spec",
-                 pt_json_quote(json, quote));
+    if (cJSON_IsObject(json)) {
+        pt_model *model = pt_is_spec(json) ? pt_spec_read(json, error) : pt_config_read(json, error);
+        if (!model) pt_error_blame(error, "model");
+        return model;
+    }
+    pt_error_set_field(error, "model",
+                       "is %s; it must be a preset's id, a config.json as an object, or a spec",
+                       pt_json_quote(json, quote));
     return NULL;
 }
 
@@ -39,19 +42,18 @@ pt_model *pt_model_resolve(const cJSON *value, pt_error *error) {
     const char *slash = strrchr(value->valuestring, '/');
     pt_nearest nearest = {.typed = slash ? slash + 1 : value->valuestring};
     for (preset = pt_presets; preset->name; preset++) pt_nearest_offer(&nearest, preset->name);
-    pt_error_set(
-        error, PT_INVALID,
-        "model \"%.64s\" is not a preset; the nearest is \"%s\". For another model, send its config.json "
-        "as an object",
-        value->valuestring, nearest.best);
+    pt_error_set_field(error, "model",
+                       "\"%.64s\" is not a preset; the nearest is \"%s\". For another model, send its "
+                       "config.json as an object",
+                       value->valuestring, nearest.best);
     return NULL;
 }
 
 bool pt_model_generates(const pt_model *model, pt_error *error) {
-    return model->use == PT_GENERATOR ||
-           pt_fail(error, PT_UNSUPPORTED,
-                   "model_type \"%s\" is an encoder, which generates no tokens; only /training costs it",
-                   model->family);
+    return model->use == PT_GENERATOR || pt_fail_in(error, "model", PT_UNSUPPORTED,
+                                                    "model_type \"%s\" is an encoder, which generates no "
+                                                    "tokens; only `POST /api/v1/training` costs it",
+                                                    model->family);
 }
 
 static void write_totals(pt_out *out, const pt_model *model) {
@@ -149,6 +151,7 @@ bool pt_api_inspect(pt_app *app, const pt_request *request, pt_reply *reply, pt_
                           ? pt_gguf_read(request->body, request->body_size, error)
                           : read_text(request->body, request->body_size, error);
     if (!model || !(encoders || pt_model_generates(model, error))) {
+        pt_error_blame(error, "model");
         pt_model_free(model);
         return false;
     }

@@ -70,7 +70,7 @@ static bool count_moe_layers(const cJSON *frequency, pt_nemo_config *c, pt_error
     }
     c->dense_layers = c->moe_layers = 0;
     for (const cJSON *item = frequency->child; item; item = item->next) {
-        if (!read_count(item, "an entry of config.moe_layer_freq", 0, &value, error)) return false;
+        if (!read_count(item, "config.moe_layer_freq", 0, &value, error)) return false;
         *(value > 0 ? &c->moe_layers : &c->dense_layers) += 1;
     }
     return true;

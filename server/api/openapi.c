@@ -23,7 +23,7 @@ static void write_parameter(pt_out *out, const pt_field *field, const char *oute
     pt_out_plain(out, "name", name);
     pt_out_plain(out, "in", "query");
     pt_out_bool(out, "required", field->required);
-    pt_out_string(out, "description", field->doc);
+    pt_out_unmarked(out, "description", field->doc);
     bool is_json = field->type == PT_FIELD_JSON;
     if (is_json) {
         pt_out_object(out, "content");

@@ -194,7 +194,7 @@ static bool run_search(search *s, const cJSON *fields, pt_error *error) {
     const question *q = &s->q;
     if (!pt_fields_read(fields, "", pt_plan_fields, &s->q, error)) return false;
     if (q->prices && !cJSON_IsObject(q->prices))
-        return pt_fail(error, PT_INVALID, "prices must be an object, such as {\"h100-sxm\": 2.5}");
+        return pt_refuse(error, "prices", "must be an object, such as {\"h100-sxm\": 2.5}");
     s->targets = (pt_targets){q->first_token_seconds, q->per_token_seconds, q->users};
     s->workload = (pt_workload){1, q->prompt_tokens, q->output_tokens, q->cached_tokens};
     s->setup = (pt_setup){.flash_attention = true,
@@ -208,7 +208,7 @@ static bool run_search(search *s, const cJSON *fields, pt_error *error) {
     if (!devices) return pt_fail_memory(error);
     int count = cJSON_GetArraySize(devices);
     bool ok = (count >= 1 && count <= MAX_DEVICES) ||
-              pt_fail(error, PT_INVALID, "hardware or prices must name 1 to %d devices", MAX_DEVICES);
+              pt_refuse(error, "hardware", "or `prices` must name 1 to %d devices", MAX_DEVICES);
     ok = ok && ((s->found = calloc((size_t)count * PT_MAX_TRIED_SCHEMES, sizeof *s->found)) ||
                 pt_fail_memory(error));
     for (const cJSON *device = ok ? devices->child : NULL; ok && device; device = device->next)

@@ -26,7 +26,7 @@ const char *pt_status_text(int status) {
     }
 }
 
-void pt_reply_problem(pt_reply *reply, int status, const char *detail) {
+void pt_reply_problem(pt_reply *reply, int status, const pt_error *error) {
     pt_out_release(&reply->out);
     reply->status = status;
     reply->content_type = "application/problem+json";
@@ -34,6 +34,7 @@ void pt_reply_problem(pt_reply *reply, int status, const char *detail) {
     pt_out_string(&reply->out, "type", "about:blank");
     pt_out_string(&reply->out, "title", pt_status_text(status));
     pt_out_number(&reply->out, "status", status);
-    pt_out_string(&reply->out, "detail", detail);
+    pt_out_unmarked(&reply->out, "detail", error->text);
+    if (*error->field) pt_out_string(&reply->out, "field", error->field);
     pt_out_end(&reply->out);
 }

@@ -20,7 +20,7 @@ const pt_field pt_setup_fields[] = {
     {PT_FIELD(pt_scenario, overrides, JSON), .members = pt_override_fields,
      .doc = "what-ifs on the model, such as {\"kv_heads\": 1}"},
     {PT_FIELD(pt_scenario, hardware, JSON), .shape = PT_SHAPE_DEVICE,
-     .doc = "a profile's id, or a profile as an object; by default h100-sxm"},
+     .doc = "a profile's id, or the profile itself in JSON; by default h100-sxm"},
     {PT_FIELD(pt_scenario, engine, TEXT), .max = 64,
      .doc = "how work becomes time; by default the device's usual engine"},
     {PT_FIELD(pt_scenario, weights, CHOICE), .choices = pt_scheme_names, .doc = "how the weights are stored"},
@@ -30,7 +30,7 @@ const pt_field pt_setup_fields[] = {
     {SETUP(tensor_parallel, INT), 1, 1, PT_MAX_TENSOR_PARALLEL, .doc = "devices that split each layer"},
     {SETUP(pipeline_parallel, INT), 1, 1, PT_MAX_STAGES, .doc = "stages that split the layers"},
     {SETUP(expert_parallel, INT), 1, 1, PT_MAX_TENSOR_PARALLEL,
-     .doc = "how many of the tensor_parallel devices split the experts by number"},
+     .doc = "how many of the `tensor_parallel` devices split the experts by number"},
     {SETUP(chunk_tokens, INT), 0, 1, PT_MAX_LENGTH,
      .doc = "tokens of prefill in one step, like llama.cpp's -ub; by default the engine's own"},
     {SETUP(memory_fraction, REAL), 0.9, 0.001, 1, .doc = "the share of a device's memory that may be used"},
@@ -76,7 +76,7 @@ bool pt_schemes_read(const cJSON *given, const char *const *usual, int schemes[P
     }
     *count = cJSON_IsArray(given) ? cJSON_GetArraySize(given) : 1;
     if (*count < 1 || *count > PT_MAX_TRIED_SCHEMES)
-        return pt_fail(error, PT_INVALID, "weights must list 1 to %d formats", PT_MAX_TRIED_SCHEMES);
+        return pt_refuse(error, "weights", "must list 1 to %d formats", PT_MAX_TRIED_SCHEMES);
     pt_field field = {"weights", .type = PT_FIELD_CHOICE, .choices = pt_scheme_names};
     for (int i = 0; i < *count; i++)
         if (!pt_field_set(&field, cJSON_IsArray(given) ? cJSON_GetArrayItem(given, i) : given, "",

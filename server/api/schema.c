@@ -89,7 +89,7 @@ static void write_shape(pt_out *out, const pt_field *field) {
 }
 
 void pt_schema_of_field(pt_out *out, const pt_field *field) {
-    if (field->doc) pt_out_string(out, "description", field->doc);
+    if (field->doc) pt_out_unmarked(out, "description", field->doc);
     switch (field->type) {
     case PT_FIELD_INT:
     case PT_FIELD_REAL:

@@ -56,7 +56,7 @@ static void warn(pt_scenario *s, int room) {
                 "first token.",
                 room, s->workload.batch - room);
     if (s->workload.context)
-        pt_warn(&s->warnings, "context plays no part in serving; the lengths decide it.");
+        pt_warn(&s->warnings, "`context` plays no part in serving; the lengths decide it.");
     pt_workload_warn(&s->deployment, &s->workload, &s->warnings);
 }
 

@@ -97,7 +97,7 @@ bool pt_api_shortlist(pt_app *app, const pt_request *request, pt_reply *reply, p
                 *weights = pt_json_get(request->fields, "weights");
     int count = cJSON_IsArray(devices) ? cJSON_GetArraySize(devices) : devices && !cJSON_IsNull(devices);
     if (count < 1 || count > MAX_DEVICES)
-        return pt_fail(error, PT_INVALID, "hardware must list 1 to %d devices to compare", MAX_DEVICES);
+        return pt_refuse(error, "hardware", "must list 1 to %d devices to compare", MAX_DEVICES);
 
     pt_warnings warnings = {0};
     bool ok = true;

@@ -99,7 +99,10 @@ static bool write_points(pt_out *out, pt_scenario *s, const pt_axis *axis, pt_er
             p.refusal = *error;
     }
     pt_out_end(out);
-    if (!p.written) return pt_fail(error, p.refusal.kind, "%s", p.refusal.text);
+    if (!p.written) {
+        *error = p.refusal;
+        return false;
+    }
 
     if (!pt_axis_move(axis, p.largest, s, error)) return false;
     pt_workload_warn(&s->deployment, &s->workload, &s->warnings);

@@ -25,7 +25,7 @@ const pt_field pt_training_question_fields[] = {
      .doc = "as in a scenario, or a BERT, ViT or CLIP config.json"},
     {PT_FIELD(question, overrides, JSON), .members = pt_override_fields, .doc = "what-ifs on the model"},
     {PT_FIELD(question, hardware, JSON), .shape = PT_SHAPE_DEVICE,
-     .doc = "a profile's id, or a profile as an object; by default h100-sxm"},
+     .doc = "a profile's id, or the profile itself in JSON; by default h100-sxm"},
     {PT_FIELD(question, precision, CHOICE), .choices = precisions,
      .doc = "whose dense peak MFU is a share of"},
     {PT_FIELD(question, weights, CHOICE), .choices = pt_scheme_names, .doc = "how frozen weights are stored"},
@@ -84,15 +84,15 @@ static bool read_question(run *r, const cJSON *fields, pt_error *error) {
     int replica = q->tensor_parallel * q->pipeline_parallel;
     if (!q->devices) q->devices = replica;
     if (q->devices % replica)
-        return pt_fail(error, PT_INVALID,
-                       "devices is %d; it must be a multiple of tensor_parallel x pipeline_parallel, %d",
-                       q->devices, replica);
+        return pt_refuse(error, "devices",
+                         "is %d; it must be a multiple of `tensor_parallel` x `pipeline_parallel`, %d",
+                         q->devices, replica);
     if ((q->tokens_per_s > 0) + (q->step_seconds > 0) + (q->mfu > 0) > 1)
-        return pt_fail(error, PT_INVALID,
-                       "tokens_per_s, step_seconds and mfu each set the speed; give one of them");
+        return pt_fail_in(error, "tokens_per_s", PT_INVALID,
+                          "`tokens_per_s`, `step_seconds` and `mfu` each set the speed; give one of them");
     if (q->weights && r->training.trained == PT_TRAIN_ALL)
-        return pt_fail(error, PT_INVALID,
-                       "weights applies to frozen weights; set trained to lora or frozen, or use precision");
+        return pt_refuse(error, "weights",
+                         "applies to frozen weights; set `trained` to lora or frozen, or use `precision`");
     r->training.data_parallel = q->devices / replica;
     r->training.all_f32 = precision_maths[q->precision] == PT_MATH_F32;
     return true;
@@ -110,8 +110,8 @@ static bool prepare(pt_app *app, run *r, pt_error *error) {
     if (!pt_hardware_resolve(app, q->hardware, &setup.hardware, error)) return false;
     if (setup.hardware.flops_per_s[precision_maths[q->precision]] <= 0 &&
         q->tokens_per_s + q->step_seconds + q->mfu > 0)
-        return pt_fail(error, PT_INVALID, "precision is %s, for which %s states no peak",
-                       precisions[q->precision], setup.hardware.name);
+        return pt_refuse(error, "precision", "is %s, for which %s states no peak", precisions[q->precision],
+                         setup.hardware.name);
     r->model = pt_any_model_with_overrides(q->model, q->overrides, error);
     if (!r->model) return false;
     /* Weights that are trained are 16 or 32 bits, whatever the checkpoint holds. */
@@ -171,7 +171,7 @@ static void warn_of_impossible_mfu(run *r, double mfu) {
     else if (r->training.attention == PT_PAIRS_FULL)
         cause = "counting the full square of attention, of which a causal kernel computes half";
     else if (mfu * peaks[precision_maths[q->precision]] < peaks[PT_MATH_FP8])
-        cause = "a run in fp8 that is compared with a wider format's peak: set precision";
+        cause = "a run in fp8 that is compared with a wider format's peak: set `precision`";
     pt_warn(&r->warnings, "An MFU of %.0f%% is impossible. The likely cause is %s.", 100 * mfu, cause);
 }
 
@@ -184,7 +184,7 @@ static double write_speed(pt_out *out, run *r, const pt_training_flops *flops, d
     if (q->total_tokens > 0) pt_out_number(out, "total_flops", q->total_tokens * flops->model);
     if (rate <= 0) {
         if (q->total_tokens > 0)
-            pt_warn(&r->warnings, "For the run's length, give tokens_per_s, step_seconds or mfu.");
+            pt_warn(&r->warnings, "For the run's length, give `tokens_per_s`, `step_seconds` or `mfu`.");
         return 0;
     }
     double mfu_per_flop = rate / q->devices / peak, device_hours = q->total_tokens / rate / 3600 * q->devices;

@@ -96,7 +96,7 @@ bool pt_call_show(pt_call *call, const pt_display *display, const pt_reply *repl
 bool pt_ask_at(pt_call *call, pt_app_use use, const char *path, pt_request request, const pt_display *display,
                pt_error *error) {
     pt_app app;
-    pt_reply reply = {0};
+    pt_reply reply = {.out.marked = &call->marked};
     request.fields = call->fields;
     bool ok = pt_call_open(call, use, &app, error) && pt_call_route(&app, path, request, &reply, error) &&
               pt_call_show(call, display, &reply, error);
@@ -137,8 +137,7 @@ bool pt_ask_list_or_item(pt_call *call, const pt_display *item, pt_error *error)
         return pt_fail(error, PT_INVALID, "\"%.64s\" is not an id; `pertoken %s` lists them", id,
                        call->command->name);
     if (call->fields->child)
-        return pt_fail(error, PT_INVALID, "%s is for the list, not for one item of it",
-                       call->fields->child->string);
+        return pt_refuse(error, call->fields->child->string, "is for the list, not for one item of it");
     char path[2 * PT_MAX_ID_BYTES];
     snprintf(path, sizeof path, "%s/%s", call->command->path, id);
     if (pt_ask_at(call, PT_APP_READS, path, (pt_request){PT_GET}, item, error)) return true;

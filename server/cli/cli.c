@@ -4,11 +4,11 @@
 #include <signal.h>
 #include <string.h>
 
+#include "base/marks.h"
 #include "base/names.h"
 #include "cli/arguments.h"
 #include "cli/ask.h"
 #include "cli/help.h"
-#include "cli/wording.h"
 
 enum { SUCCESS, FAILURE, MISTAKE };
 
@@ -47,9 +47,7 @@ static bool run_command(pt_call *call, pt_flags *flags, char **arguments, pt_err
     call->options = cJSON_CreateObject();
     if (!call->fields || !call->options) return pt_fail_memory(error);
     if (!pt_arguments_read(call, flags, arguments, error)) return false;
-    if ((call->command->run ? call->command->run : pt_ask)(call, error)) return true;
-    pt_reword(flags, error->text);
-    return false;
+    return (call->command->run ? call->command->run : pt_ask)(call, error);
 }
 
 static bool run(pt_call *call, pt_flags *flags, char **arguments, pt_error *error) {
@@ -78,18 +76,32 @@ static bool write_output(const pt_out *output, pt_error *error) {
            pt_fail(error, PT_UNAVAILABLE, "cannot write to standard output: %s", strerror(errno));
 }
 
-static void tell_warnings(const pt_call *call) {
-    const cJSON *warning;
-    cJSON_ArrayForEach (warning, pt_json_get(call->reply, "warnings")) {
-        char text[PT_MESSAGE_BYTES];
-        snprintf(text, sizeof text, "%s", cJSON_IsString(warning) ? warning->valuestring : "");
-        pt_reword(call->flags, text);
-        pt_tell("warning: ", text);
+/* The reply has lost its marks, because --json prints it as the API would. */
+static const char *with_marks(const pt_call *call, const char *warning) {
+    for (int i = 0; i < call->marked.count; i++) {
+        char bare[PT_MESSAGE_BYTES];
+        memcpy(bare, call->marked.text[i], sizeof bare);
+        pt_unmark(bare);
+        if (strcmp(bare, warning) == 0) return call->marked.text[i];
     }
+    return warning;
 }
 
-static int tell_error(const pt_error *error) {
-    pt_tell("pertoken: ", error->text);
+static void tell(const pt_call *call, const char *lead, const char *marked) {
+    char text[PT_MESSAGE_BYTES];
+    snprintf(text, sizeof text, "%s", marked);
+    pt_flags_respell(call->flags, text);
+    pt_tell(lead, text);
+}
+
+static void tell_warnings(const pt_call *call) {
+    const cJSON *warning;
+    cJSON_ArrayForEach (warning, pt_json_get(call->reply, "warnings"))
+        if (cJSON_IsString(warning)) tell(call, "warning: ", with_marks(call, warning->valuestring));
+}
+
+static int tell_error(const pt_call *call, const pt_error *error) {
+    tell(call, "pertoken: ", error->text);
     return error->kind >= PT_BUSY ? FAILURE : MISTAKE;
 }
 
@@ -106,9 +118,9 @@ int pt_cli_run(int argc, char **argv) {
     signal(SIGPIPE, SIG_IGN); /* a worker's or a client's death must not be ours */
     signal(SIGXFSZ, SIG_IGN); /* a limit on files' sizes is then a full disk like any other */
     bool ok = run(&call, &flags, argv + 1, &error);
-    int status = write_output(&call.output, &output_error) ? SUCCESS : tell_error(&output_error);
+    int status = write_output(&call.output, &output_error) ? SUCCESS : tell_error(&call, &output_error);
     tell_warnings(&call);
-    if (!ok) status = tell_error(&error);
+    if (!ok) status = tell_error(&call, &error);
     pt_out_release(&call.output);
     cJSON_Delete(call.fields);
     cJSON_Delete(call.options);

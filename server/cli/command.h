@@ -13,11 +13,12 @@ typedef struct pt_command pt_command;
 typedef struct {
     const pt_command *command;
     const struct pt_flags *flags;
-    cJSON *fields;  /* the route's that were given */
-    cJSON *options; /* the command's own that were given */
-    pt_out output;  /* goes to standard output at the end, even after a failure */
-    cJSON *reply;   /* whose warnings follow that */
-    int signal;     /* that cut the command short, or 0 */
+    cJSON *fields;      /* the route's that were given */
+    cJSON *options;     /* the command's own that were given */
+    pt_out output;      /* goes to standard output at the end, even after a failure */
+    cJSON *reply;       /* whose warnings follow that */
+    pt_warnings marked; /* those of them that were written just now, with their marks */
+    int signal;         /* that cut the command short, or 0 */
 } pt_call;
 
 typedef struct {

@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <string.h>
 
+#include "base/marks.h"
+
 static const pt_field question_options[] = {
     {"json", .type = PT_FIELD_BOOL, .doc = "print the API's reply"},
     {"csv", .type = PT_FIELD_BOOL, .doc = "print CSV, in bytes, FLOPs and seconds"},
@@ -62,6 +64,39 @@ void pt_flags_gather(pt_flags *flags, const pt_command *command) {
         for (; *name && to < flag->name + PT_FLAG_BYTES - 1; name++) *to++ = *name == '_' ? '-' : *name;
         *to = '\0';
     }
+}
+
+/* A member goes by its own name too, if it was given. */
+static const pt_flag *flag_called(const pt_flags *flags, const char *name) {
+    const pt_flag *found = NULL;
+    for (const pt_flag *flag = flags->at; flag < flags->at + flags->count; flag++) {
+        if (flag->given && strcmp(flag->field->name, name) == 0) return flag;
+        if (strcmp(flag->path, name) == 0) found = flag;
+    }
+    return found;
+}
+
+static const pt_command *command_at(const char *route) {
+    for (const pt_command *const *command = pt_commands; *command; command++) {
+        if (!(*command)->path) continue;
+        char own[PT_FIELD_PATH_BYTES];
+        snprintf(own, sizeof own, "%s /api/v1%s", (*command)->method == PT_GET ? "GET" : "POST",
+                 (*command)->path);
+        if (strcmp(own, route) == 0) return *command;
+    }
+    return NULL;
+}
+
+/* The model is usually a bare argument, so it keeps its name. */
+static void spell(char *name, const void *flags) {
+    const pt_flag *flag = flag_called(flags, name);
+    const pt_command *command = command_at(name);
+    if (flag && flag->field->shape != PT_SHAPE_MODEL) snprintf(name, PT_FIELD_PATH_BYTES, "%s", flag->name);
+    if (command) snprintf(name, PT_FIELD_PATH_BYTES, "`pertoken %s`", command->name);
+}
+
+void pt_flags_respell(const pt_flags *flags, char text[PT_MESSAGE_BYTES]) {
+    pt_respell(text, spell, flags);
 }
 
 bool pt_flag_is_list(const pt_flag *flag) {

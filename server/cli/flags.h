@@ -26,5 +26,8 @@ bool pt_same_name(const char *a, const char *b);
 /* By its path or its field's name. NULL if there is none. */
 pt_flag *pt_flags_find(pt_flags *flags, const char *name);
 
+/* Shows each field that `text` marks as its flag, and each route as its command. */
+void pt_flags_respell(const pt_flags *flags, char text[PT_MESSAGE_BYTES]);
+
 /* Whether it takes a list, typed with commas. */
 bool pt_flag_is_list(const pt_flag *flag);

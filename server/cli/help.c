@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "cli/values.h"
-#include "cli/wording.h"
 
 enum { PIPED_COLUMNS = 100, COMMAND_INDENT = 14, FLAG_INDENT = 29 };
 
@@ -82,19 +81,19 @@ static void write_flag(pt_out *out, pt_screen screen, const pt_flags *flags, con
     const char *placeholder = pt_value_placeholder(flag), *doc = pt_value_doc(flag);
     bool is_on = field->type == PT_FIELD_BOOL && field->fallback != 0,
          says_off = strncmp(doc, "false: ", 7) == 0;
-    char term[2 * PT_FLAG_BYTES], reworded[PT_MESSAGE_BYTES];
+    char term[2 * PT_FLAG_BYTES], spelled[PT_MESSAGE_BYTES];
     snprintf(term, sizeof term, "--%s%s%s%s",
              !is_on     ? ""
              : says_off ? "no-"
                         : "[no-]",
              flag->name + 2, *placeholder ? " " : "", placeholder);
-    snprintf(reworded, sizeof reworded, "%s", doc + (is_on && says_off ? 7 : 0));
-    pt_reword(flags, reworded);
+    snprintf(spelled, sizeof spelled, "%s", doc + (is_on && says_off ? 7 : 0));
+    pt_flags_respell(flags, spelled);
 
     pt_out meaning = {0};
-    pt_out_text(&meaning, reworded);
+    pt_out_text(&meaning, spelled);
     for (int i = 0; field->choices && field->choices[i]; i++) {
-        pt_out_text(&meaning, i ? ", " : strpbrk(reworded, ":;") ? "; one of " : ": ");
+        pt_out_text(&meaning, i ? ", " : strpbrk(spelled, ":;") ? "; one of " : ": ");
         pt_out_text(&meaning, field->choices[i]);
     }
     if (is_on && !says_off) pt_out_text(&meaning, " (on by default)");

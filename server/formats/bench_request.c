@@ -26,19 +26,19 @@ const pt_field pt_bench_fields[] = {
     {TARGET(backend, CHOICE), .choices = pt_backend_names, .doc = "where the kernel runs"},
     {PT_FIELD(pt_bench_request, kernel, CHOICE), .choices = pt_kernel_names, .doc = "which kernel"},
     {PT_FIELD(pt_bench_request, phase, CHOICE), .choices = phase_names,
-     .doc = "prefill sets q_len to each kv_len"},
+     .doc = "prefill sets `q_len` to each `kv_len`"},
     {PT_FIELD(pt_bench_request, scope, CHOICE), .choices = scope_names,
      .doc = "operator adds the QKV projection and the append to the cache"},
     {PT_FIELD(given, model, JSON), .shape = PT_SHAPE_MODEL,
      .doc = "a preset's id, a config.json or a spec, in place of the head shape"},
     {PT_FIELD(given, overrides, JSON), .members = pt_override_fields, .doc = "what-ifs on the model"},
     {LAYER(q_heads), 0, 1, PT_MAX_HEADS, .doc = "query heads"},
-    {LAYER(kv_heads), 0, 1, PT_MAX_HEADS, .doc = "key and value heads; by default q_heads"},
+    {LAYER(kv_heads), 0, 1, PT_MAX_HEADS, .doc = "key and value heads; by default `q_heads`"},
     {LAYER(head_dim), 0, 1, PT_MAX_HEAD_DIM, .doc = "the size of a query or a key"},
-    {LAYER(v_dim), 0, 1, PT_MAX_HEAD_DIM, .doc = "the size of a value; by default head_dim"},
+    {LAYER(v_dim), 0, 1, PT_MAX_HEAD_DIM, .doc = "the size of a value; by default `head_dim`"},
     {LAYER(window), 0, 0, INT32_MAX, .doc = "the most keys that a query sees; 0 for all"},
     {LAYER(hidden), 0, 1, PT_MAX_OPERATOR_HIDDEN,
-     .doc = "the projection's input; by default q_heads times head_dim"},
+     .doc = "the projection's input; by default `q_heads` times `head_dim`"},
     {PT_FIELD(pt_bench_request, weights, CHOICE), PT_STORAGE_F16, .choices = weights_names,
      .doc = "how the projection's weights are stored"},
     {PT_FIELD(pt_bench_request, batch, INT), 1, 1, PT_MAX_BATCH, .doc = "sequences in a call"},
@@ -51,7 +51,7 @@ const pt_field pt_bench_fields[] = {
     {TARGET(threads, INT), 0, 0, PT_MAX_THREADS, .doc = "on the CPU; by default all cores"},
     {PT_FIELD(given, isa, TEXT), .max = 31, .doc = "on the CPU, the instruction set; by default the widest"},
     {PT_FIELD(given, adapter, JSON),
-     .doc = "on WebGPU, its number in /backends; in a browser, its description"},
+     .doc = "on WebGPU, its number in `GET /api/v1/backends`; in a browser, its description"},
     {PT_FIELD(pt_bench_request, probe, BOOL),
      .doc = "measure the device's roofline even if it has a profile"},
     {PT_FIELD(pt_bench_request, patience_seconds, REAL), 30, 0.1, 300,
@@ -67,31 +67,29 @@ static bool is_given(const cJSON *json, const char *name) {
 static bool read_lengths(const cJSON *value, pt_bench_request *request, pt_error *error) {
     if (!value)
         return request->probe ||
-               pt_fail(error, PT_INVALID, "kv_len is required: a list of lengths, such as [1024, 8192]");
+               pt_refuse(error, "kv_len", "is required: a list of lengths, such as 1024 and 8192");
     bool is_list = cJSON_IsArray(value);
     int count = is_list ? cJSON_GetArraySize(value) : 1;
     if (count < 1 || count > PT_MAX_BENCH_LENGTHS)
-        return pt_fail(error, PT_INVALID, "kv_len has %d lengths; it must have from 1 to %d", count,
-                       PT_MAX_BENCH_LENGTHS);
+        return pt_refuse(error, "kv_len", "has %d lengths; it must have from 1 to %d", count,
+                         PT_MAX_BENCH_LENGTHS);
     for (const cJSON *item = is_list ? value->child : value; request->length_count < count;
          item = item->next) {
         int *length = &request->lengths[request->length_count++];
         if (!pt_json_int(item, "kv_len", 1, PT_MAX_TOKENS, length, error)) return false;
         if (request->causal && *length < request->q_len)
-            return pt_fail(error, PT_INVALID,
-                           "q_len (%d) is more than kv_len (%d), which includes the new tokens",
-                           request->q_len, *length);
+            return pt_refuse(error, "q_len", "(%d) is more than `kv_len` (%d), which includes the new tokens",
+                             request->q_len, *length);
     }
     return true;
 }
 
 static bool check_choices(const cJSON *json, const pt_bench_request *request, pt_error *error) {
     if (request->phase == PT_BENCH_PREFILL && is_given(json, "q_len"))
-        return pt_fail(error, PT_INVALID,
-                       "q_len cannot be given with phase prefill, where it is each kv_len");
+        return pt_refuse(error, "q_len", "cannot be given with `phase` prefill, where it is each `kv_len`");
     const char *idle = is_given(json, "hidden") ? "hidden" : is_given(json, "weights") ? "weights" : NULL;
     return !idle || request->scope == PT_SCOPE_OPERATOR ||
-           pt_fail(error, PT_INVALID, "%s is for scope operator; the core has no projection", idle);
+           pt_refuse(error, idle, "is for `scope` operator; the core has no projection");
 }
 
 static bool read_layer(const cJSON *json, given *fields, pt_error *error) {
@@ -100,14 +98,15 @@ static bool read_layer(const cJSON *json, given *fields, pt_error *error) {
     request->has_model = fields->model;
     for (size_t i = 0; i < PT_COUNT(shape); i++)
         if (fields->model && is_given(json, shape[i]))
-            return pt_fail(error, PT_INVALID,
-                           "%s cannot be given with model; to change a model, use overrides", shape[i]);
-    if (fields->overrides && !fields->model) return pt_fail(error, PT_INVALID, "overrides needs a model");
+            return pt_refuse(error, shape[i],
+                             "cannot be given with `model`; to change a model, use overrides, such as "
+                             "`overrides.kv_heads`");
+    if (fields->overrides && !fields->model) return pt_refuse(error, "overrides", "needs a model");
     if (fields->model || !request->length_count) return true;
 
     pt_bench_layer *layer = &request->model.layers[0];
     if (!layer->q_heads || !layer->head_dim)
-        return pt_fail(error, PT_INVALID, "q_heads and head_dim are required, or model in their place");
+        return pt_refuse(error, "q_heads", "and `head_dim` are required, or `model` in their place");
     if (!layer->kv_heads) layer->kv_heads = layer->q_heads;
     if (!layer->v_dim) layer->v_dim = layer->head_dim;
     if (!layer->hidden && request->scope == PT_SCOPE_OPERATOR)
@@ -119,7 +118,7 @@ static bool read_layer(const cJSON *json, given *fields, pt_error *error) {
 static bool read_target(const given *fields, pt_bench_target *target, pt_error *error) {
     if (target->backend == PT_BACKEND_CPU) {
         if (fields->adapter)
-            return pt_fail(error, PT_INVALID, "adapter is for backend webgpu or browser, not cpu");
+            return pt_refuse(error, "adapter", "is for `backend` webgpu or browser, not cpu");
         pt_cpu_options options = {.threads = target->threads, .isa = fields->isa};
         if (!pt_cpu_options_resolve(&options, error)) return false;
         target->threads = options.threads;
@@ -127,14 +126,14 @@ static bool read_target(const given *fields, pt_bench_target *target, pt_error *
         return true;
     }
     if (target->threads || fields->isa)
-        return pt_fail(error, PT_INVALID, "threads and isa are for backend cpu, not %s",
-                       pt_backend_names[target->backend]);
+        return pt_refuse(error, "threads", "and `isa` are for `backend` cpu, not %s",
+                         pt_backend_names[target->backend]);
     if (target->backend == PT_BACKEND_WEBGPU)
         return !fields->adapter ||
                pt_json_int(fields->adapter, "adapter", 0, INT32_MAX, &target->adapter, error);
     if (!fields->adapter)
-        return pt_fail(error, PT_INVALID,
-                       "backend browser needs an adapter, and a page to run on: use the dashboard");
+        return pt_refuse(error, "backend",
+                         "browser needs an adapter, and a page to run on: use the dashboard");
     return pt_adapter_read(fields->adapter, &target->browser, error);
 }
 

@@ -35,8 +35,8 @@ static bool set_choice(const pt_field *field, const cJSON *value, const char *na
         return true;
     }
     char quote[PT_QUOTE_BYTES], allowed[400];
-    return pt_fail(error, PT_INVALID, "%s is %s; it must be one of %s", name, pt_json_quote(value, quote),
-                   pt_names_join(field->choices, allowed, sizeof allowed));
+    return pt_refuse(error, name, "is %s; it must be one of %s", pt_json_quote(value, quote),
+                     pt_names_join(field->choices, allowed, sizeof allowed));
 }
 
 bool pt_field_set(const pt_field *field, const cJSON *value, const char *path, void *into, pt_error *error) {
@@ -49,20 +49,19 @@ bool pt_field_set(const pt_field *field, const cJSON *value, const char *path, v
     case PT_FIELD_CHOICE: return set_choice(field, value, name, slot, error);
     case PT_FIELD_REAL:
         if (!cJSON_IsNumber(value) || value->valuedouble < field->min || value->valuedouble > field->max)
-            return pt_fail(error, PT_INVALID, "%s is %s; it must be a number from %g to %g", name,
-                           pt_json_quote(value, quote), field->min, field->max);
+            return pt_refuse(error, name, "is %s; it must be a number from %g to %g",
+                             pt_json_quote(value, quote), field->min, field->max);
         *(double *)slot = value->valuedouble;
         break;
     case PT_FIELD_BOOL:
         if (!cJSON_IsBool(value))
-            return pt_fail(error, PT_INVALID, "%s is %s; it must be true or false", name,
-                           pt_json_quote(value, quote));
+            return pt_refuse(error, name, "is %s; it must be true or false", pt_json_quote(value, quote));
         *(bool *)slot = cJSON_IsTrue(value);
         break;
     case PT_FIELD_TEXT:
         if (!cJSON_IsString(value) || (double)strlen(value->valuestring) > field->max)
-            return pt_fail(error, PT_INVALID, "%s is %s; it must be text of at most %g bytes", name,
-                           pt_json_quote(value, quote), field->max);
+            return pt_refuse(error, name, "is %s; it must be text of at most %g bytes",
+                             pt_json_quote(value, quote), field->max);
         *(const char **)slot = value->valuestring;
         break;
     case PT_FIELD_JSON: *(const cJSON **)slot = value; break;
@@ -89,18 +88,25 @@ static bool check_known(const char *name, const char *path, const pt_binding *bi
     for (const pt_binding *binding = bindings; binding->fields; binding++)
         for (const pt_field *field = binding->fields; field->name; field++)
             pt_nearest_offer(&nearest, field->name);
+    char typed[PT_FIELD_PATH_BYTES];
+    snprintf(typed, sizeof typed, "%s%.64s", path, name);
     if (!nearest.best)
-        return pt_fail(error, PT_INVALID, "\"%s%.64s\" is not a field; none is taken here", path, name);
-    return pt_fail(error, PT_INVALID, "\"%s%.64s\" is not a field; the nearest is \"%s%s\"", path, name, path,
-                   nearest.best);
+        return pt_fail_in(error, typed, PT_INVALID, "\"%s\" is not a field; none is taken here", typed);
+    return pt_fail_in(error, typed, PT_INVALID, "\"%s\" is not a field; the nearest is \"%s%s\"", typed, path,
+                      nearest.best);
+}
+
+static bool refuse_object(const cJSON *value, const char *path, pt_error *error) {
+    char name[MAX_NAME_BYTES], quote[PT_QUOTE_BYTES];
+    if (!*path)
+        return pt_fail(error, PT_INVALID, "the request is %s; it must be an object",
+                       pt_json_quote(value, quote));
+    snprintf(name, sizeof name, "%.*s", (int)strlen(path) - 1, path);
+    return pt_refuse(error, name, "is %s; it must be an object", pt_json_quote(value, quote));
 }
 
 bool pt_fields_read_all(const cJSON *object, const char *path, const pt_binding *bindings, pt_error *error) {
-    char quote[PT_QUOTE_BYTES];
-    if (object && !cJSON_IsObject(object))
-        return pt_fail(error, PT_INVALID, "%.*s is %s; it must be an object",
-                       *path ? (int)strlen(path) - 1 : 16, *path ? path : "the request",
-                       pt_json_quote(object, quote));
+    if (object && !cJSON_IsObject(object)) return refuse_object(object, path, error);
     for (const cJSON *member = object ? object->child : NULL; member; member = member->next)
         if (!check_known(member->string, path, bindings, error)) return false;
 
@@ -110,7 +116,9 @@ bool pt_fields_read_all(const cJSON *object, const char *path, const pt_binding 
             if (value && !cJSON_IsNull(value)) {
                 if (!pt_field_set(field, value, path, binding->into, error)) return false;
             } else if (field->required) {
-                return pt_fail(error, PT_INVALID, "%s%s is required: %s", path, field->name, field->doc);
+                char name[MAX_NAME_BYTES];
+                snprintf(name, sizeof name, "%s%s", path, field->name);
+                return pt_refuse(error, name, "is required: %s", field->doc);
             } else {
                 set_fallback(field, binding->into);
             }
@@ -130,7 +138,7 @@ bool pt_fields_put(cJSON *object, const char *name, const char *text, pt_error *
         snprintf(key, sizeof key, "%.*s", (int)(dot - name), name);
         cJSON *inner = (cJSON *)pt_json_get(object, key);
         if (inner && !cJSON_IsObject(inner))
-            return pt_fail(error, PT_INVALID, "%s is given both as a value and as an object of fields", key);
+            return pt_refuse(error, key, "is given both as a value and as an object of fields");
         object = inner ? inner : cJSON_AddObjectToObject(object, key);
         if (!object) return pt_fail_memory(error);
     }

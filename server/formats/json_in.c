@@ -122,15 +122,25 @@ bool pt_json_lend(cJSON *object, const char *key, const cJSON *value) {
     return cJSON_AddItemToObjectCS(object, key, view);
 }
 
-bool pt_json_int(const cJSON *value, const char *name, int min, int max, int *out, pt_error *error) {
+#define NOT_WHOLE "is %s; it must be a whole number from %d to %d"
+
+static bool read_int(const cJSON *value, int min, int max, int *out) {
     double number = cJSON_IsNumber(value) ? value->valuedouble : NAN;
-    if (number >= min && number <= max && number == floor(number)) {
-        *out = (int)number;
-        return true;
-    }
+    bool ok = number >= min && number <= max && number == floor(number);
+    if (ok) *out = (int)number;
+    return ok;
+}
+
+bool pt_json_int_in_file(const cJSON *value, const char *name, int min, int max, int *out, pt_error *error) {
     char quote[PT_QUOTE_BYTES];
-    return pt_fail(error, PT_INVALID, "%s is %s; it must be a whole number from %d to %d", name,
-                   pt_json_quote(value, quote), min, max);
+    return read_int(value, min, max, out) ||
+           pt_fail(error, PT_INVALID, "%s " NOT_WHOLE, name, pt_json_quote(value, quote), min, max);
+}
+
+bool pt_json_int(const cJSON *value, const char *field, int min, int max, int *out, pt_error *error) {
+    char quote[PT_QUOTE_BYTES];
+    return read_int(value, min, max, out) ||
+           pt_refuse(error, field, NOT_WHOLE, pt_json_quote(value, quote), min, max);
 }
 
 const char *pt_json_quote(const cJSON *value, char out[PT_QUOTE_BYTES]) {

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/decimal.h"
+#include "base/marks.h"
 
 void pt_out_release(pt_out *out) {
     free(out->text);
@@ -150,6 +151,13 @@ void pt_out_string(pt_out *out, const char *key, const char *text) {
         pt_out_text(out, "null");
 }
 
+void pt_out_unmarked(pt_out *out, const char *key, const char *text) {
+    char bare[PT_MESSAGE_BYTES];
+    snprintf(bare, sizeof bare, "%s", text);
+    pt_unmark(bare);
+    pt_out_string(out, key, bare);
+}
+
 void pt_out_plain(pt_out *out, const char *key, const char *text) {
     begin_value(out, key);
     size_t length = strlen(text);
@@ -183,6 +191,9 @@ void pt_out_tree(pt_out *out, const char *key, const cJSON *tree) {
 
 void pt_out_warnings(pt_out *out, const pt_warnings *warnings) {
     pt_out_array(out, "warnings");
-    for (int i = 0; i < warnings->count; i++) pt_out_string(out, NULL, warnings->text[i]);
+    for (int i = 0; i < warnings->count; i++) {
+        pt_out_unmarked(out, NULL, warnings->text[i]);
+        if (out->marked) pt_warn(out->marked, "%s", warnings->text[i]);
+    }
     pt_out_end(out);
 }

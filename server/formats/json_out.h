@@ -14,6 +14,7 @@ typedef struct {
     size_t length, capacity;
     bool failed, needs_comma;
     uint64_t open_arrays; /* a bit for each open bracket, innermost lowest: is it an array's? */
+    pt_warnings *marked;  /* if set, collects the warnings that are written, with their marks */
 } pt_out;
 
 void pt_out_release(pt_out *out);
@@ -28,6 +29,8 @@ void pt_out_rounded(pt_out *out, const char *key, double value, int digits);
 void pt_out_bool(pt_out *out, const char *key, bool value);
 /* NULL is null. Bytes that are not UTF-8 become U+FFFD. */
 void pt_out_string(pt_out *out, const char *key, const char *text);
+/* An error or a field's description, less its marks (base/marks.h). */
+void pt_out_unmarked(pt_out *out, const char *key, const char *text);
 /* Text of ours that needs no escapes. */
 void pt_out_plain(pt_out *out, const char *key, const char *text);
 /* `json` must already be valid. */

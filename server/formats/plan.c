@@ -133,12 +133,11 @@ bool pt_outcome_read(const cJSON *json, uint64_t output_bytes, pt_gpu_outcome *o
     if (!pt_fields_read(json, "outcome.", outcome_fields, &read, error)) return false;
     int samples = count_within(read.sample_seconds, 1e-9, 1e3, false);
     if (samples < 1 || samples > PT_GPU_MAX_SAMPLES)
-        return pt_fail(error, PT_INVALID,
-                       "outcome.sample_seconds must be a list of 1 to %d times, each from 1e-9 to 1000",
-                       PT_GPU_MAX_SAMPLES);
+        return pt_refuse(error, "outcome.sample_seconds",
+                         "must be a list of 1 to %d times, each from 1e-9 to 1000", PT_GPU_MAX_SAMPLES);
     if (count_within(read.words, 0, UINT32_MAX, true) != (int64_t)output_bytes / 4)
-        return pt_fail(error, PT_INVALID, "outcome.words must be a list of %llu unsigned 32-bit numbers",
-                       (unsigned long long)output_bytes / 4);
+        return pt_refuse(error, "outcome.words", "must be a list of %llu unsigned 32-bit numbers",
+                         (unsigned long long)output_bytes / 4);
 
     const cJSON *item;
     uint32_t *word = outcome->output;

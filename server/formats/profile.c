@@ -51,8 +51,7 @@ bool pt_profile_read(const cJSON *json, pt_hardware *hardware, pt_error *error) 
         return false;
     double half = t.f16 ? t.f16 : t.bf16 ? t.bf16 : t.f16_acc16;
     if (t.f32 + half + t.fp8 + t.int8 + t.fp4 == 0)
-        return pt_fail(error, PT_INVALID,
-                       "hardware.tflops is empty; it needs one of f32, f16, fp8, int8 or fp4");
+        return pt_refuse(error, "hardware.tflops", "is empty; it needs one of f32, f16, fp8, int8 or fp4");
 
     *hardware = (pt_hardware){
         .memory_bytes = p.memory_gib * PT_GIB,

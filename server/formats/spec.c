@@ -73,7 +73,8 @@ static bool read_block_member(const cJSON *member, pt_block *block, pt_error *er
     if (strcmp(member->string, "formats") == 0) return read_formats(member, block, error);
     for (const pt_block_field *field = pt_block_fields; field->name; field++)
         if (strcmp(field->name, member->string) == 0)
-            return pt_json_int(member, field->name, 0, field->max, pt_block_value(block, field), error);
+            return pt_json_int_in_file(member, field->name, 0, field->max, pt_block_value(block, field),
+                                       error);
     return pt_fail(error, PT_INVALID, "\"%.64s\" is not a field of a spec's block", member->string);
 }
 
@@ -99,7 +100,7 @@ static bool read_layer(const cJSON *json, const pt_block *blocks, int count, pt_
                        PT_MAX_LAYER_BLOCKS);
     for (const cJSON *item = json->child; item; item = item->next) {
         int index;
-        if (!pt_json_int(item, "a layer's block", 0, count - 1, &index, error)) return false;
+        if (!pt_json_int_in_file(item, "a layer's block", 0, count - 1, &index, error)) return false;
         layer->blocks[layer->count++] = blocks[index];
     }
     return true;
@@ -151,6 +152,7 @@ pt_model *pt_spec_read(const cJSON *json, pt_error *error) {
     }
     pt_model *model = pt_model_new(layers);
     if ((model || pt_fail_memory(error)) && fill(&s, model, error)) return model;
+    pt_error_blame_file(error, "model");
     pt_model_free(model);
     return NULL;
 }
@@ -225,6 +227,10 @@ void pt_spec_write(pt_out *out, const char *key, const pt_model *model) {
     write_block(out, "embedding", model, &model->embedding);
     write_layers(out, model);
     write_block(out, "head", model, &model->head);
-    if (model->warnings.count) pt_out_warnings(out, &model->warnings);
+    if (model->warnings.count) { /* with their marks, since they are read back */
+        pt_out_array(out, "warnings");
+        for (int i = 0; i < model->warnings.count; i++) pt_out_string(out, NULL, model->warnings.text[i]);
+        pt_out_end(out);
+    }
     pt_out_end(out);
 }

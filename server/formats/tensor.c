@@ -40,7 +40,7 @@ void pt_tensor_complain(const pt_tensor *tensor, pt_error *error, const char *fo
     va_start(arguments, format);
     vsnprintf(rule, sizeof rule, format, arguments);
     va_end(arguments);
-    pt_error_set(error, PT_INVALID, "%s has dims %s; %s", tensor->name, dims_text(tensor->dims, dims), rule);
+    pt_error_set_field(error, tensor->name, "has dims %s; %s", dims_text(tensor->dims, dims), rule);
 }
 
 static double count_of(pt_dims dims) {
@@ -51,8 +51,8 @@ static double count_of(pt_dims dims) {
 
 static bool read_dims(const cJSON *list, pt_tensor *tensor, pt_error *error) {
     if (!cJSON_IsArray(list) || cJSON_GetArraySize(list) > PT_MAX_RANK)
-        return pt_fail(error, PT_INVALID, "%s.dims must be a list of at most %d sizes", tensor->name,
-                       PT_MAX_RANK);
+        return pt_fail_in(error, tensor->name, PT_INVALID, "%s.dims must be a list of at most %d sizes",
+                          tensor->name, PT_MAX_RANK);
     for (const cJSON *size = list->child; size; size = size->next) {
         char name[NAME_BYTES];
         snprintf(name, sizeof name, "%s.dims[%d]", tensor->name, tensor->dims.rank);
@@ -77,15 +77,15 @@ static bool refuse_value(const pt_tensor *tensor, size_t index, const char *valu
                          pt_error *error) {
     static const char *const wanted[] = {"a finite f32 number", "a finite f32 number or -Infinity",
                                          "a whole number of at most 2^24 in size"};
-    return pt_fail(error, PT_INVALID, "value %zu of %s is %s; it must be %s", index, tensor->name, value,
-                   wanted[kind]);
+    return pt_fail_in(error, tensor->name, PT_INVALID, "value %zu of `%s` is %s; it must be %s", index,
+                      tensor->name, value, wanted[kind]);
 }
 
 static bool read_list(const cJSON *list, pt_tensor_kind kind, pt_tensor *tensor, pt_error *error) {
     char quote[PT_QUOTE_BYTES];
     if (!cJSON_IsArray(list))
-        return pt_fail(error, PT_INVALID, "%s.data is %s; it must be a flat list of numbers", tensor->name,
-                       pt_json_quote(list, quote));
+        return pt_fail_in(error, tensor->name, PT_INVALID, "%s.data is %s; it must be a flat list of numbers",
+                          tensor->name, pt_json_quote(list, quote));
     size_t count = 0;
     for (const cJSON *item = list->child; item; item = item->next, count++) {
         double value = cJSON_GetNumberValue(item);
@@ -101,8 +101,8 @@ static bool read_base64(const char *text, pt_tensor_kind kind, pt_tensor *tensor
     static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     size_t letters = strspn(text, alphabet), bytes = letters * 6 / 8;
     if (text[letters + strspn(text + letters, "=")])
-        return pt_fail(error, PT_INVALID, "%s.base64 is not base64 from character %zu on", tensor->name,
-                       letters);
+        return pt_fail_in(error, tensor->name, PT_INVALID, "%s.base64 is not base64 from character %zu on",
+                          tensor->name, letters);
     if (bytes != tensor->count * sizeof(float))
         return pt_tensor_fail(tensor, error, "its base64 must hold %zu bytes of f32, not %zu",
                               tensor->count * sizeof(float), bytes);
@@ -131,7 +131,7 @@ bool pt_tensor_read(const cJSON *json, const char *name, pt_tensor_kind kind, pt
     if (!pt_fields_read(json, path, pt_tensor_fields, &given, error) || !read_dims(given.dims, tensor, error))
         return false;
     if (!given.data == !given.base64)
-        return pt_fail(error, PT_INVALID, "%s must have exactly one of data and base64", name);
+        return pt_refuse(error, name, "must have exactly one of data and base64");
     tensor->values = calloc(tensor->count + 1, sizeof(float));
     if (!tensor->values) return pt_fail_memory(error);
     return given.data ? read_list(given.data, kind, tensor, error)

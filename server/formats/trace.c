@@ -23,17 +23,17 @@ static const char *const format_names[] = {"json", "tar", NULL};
 
 const pt_field pt_trace_fields[] = {
     {PT_FIELD(given, q, JSON), .shape = PT_SHAPE_TENSOR,
-     .doc = "a tensor of (queries, head size); with k and v, in place of a seed"},
+     .doc = "a tensor of (queries, head size); with `k` and `v`, in place of a seed"},
     {PT_FIELD(given, k, JSON), .shape = PT_SHAPE_TENSOR, .doc = "a tensor of (keys, head size)"},
     {PT_FIELD(given, v, JSON), .shape = PT_SHAPE_TENSOR, .doc = "a tensor of (keys, value size)"},
     {PT_FIELD(given, seed, INT), 0, 0, INT32_MAX, .doc = "of the drawn tensors"},
     {PT_FIELD(given, amplitude, REAL), 0.5, 0, 1000, .doc = "drawn values lie within this of 0"},
     {TRACE(q_len, INT), DEFAULT_TOKENS, 1, PT_MAX_TRACE_TOKENS, .doc = "queries to draw"},
-    {TRACE(kv_len, INT), 0, 1, PT_MAX_TRACE_TOKENS, .doc = "keys to draw; by default q_len"},
+    {TRACE(kv_len, INT), 0, 1, PT_MAX_TRACE_TOKENS, .doc = "keys to draw; by default `q_len`"},
     {TRACE(head_dim, INT), DEFAULT_HEAD_DIM, 1, PT_MAX_HEAD_DIM, .doc = "the size of a drawn query or key"},
-    {TRACE(v_dim, INT), 0, 1, PT_MAX_HEAD_DIM, .doc = "the size of a drawn value; by default head_dim"},
+    {TRACE(v_dim, INT), 0, 1, PT_MAX_HEAD_DIM, .doc = "the size of a drawn value; by default `head_dim`"},
     {PT_FIELD(given, input_format, CHOICE), .choices = input_format_names, .doc = "what Q, K and V round to"},
-    {PT_FIELD(given, scale, REAL), NAN, -1e6, 1e6, .doc = "of the scores; by default 1/sqrt(head_dim)"},
+    {PT_FIELD(given, scale, REAL), NAN, -1e6, 1e6, .doc = "of the scores; by default 1/sqrt(`head_dim`)"},
     {TRACE(causal, BOOL), .doc = "a query sees no later key"},
     {TRACE(tile_queries, INT), 64, 1, PT_MAX_TRACE_TILE, .doc = "rows in a tile"},
     {TRACE(tile_keys, INT), 64, 1, PT_MAX_TRACE_TILE, .doc = "columns in a tile"},
@@ -50,15 +50,15 @@ static bool refuse_drawing_fields(const cJSON *json, pt_error *error) {
     for (size_t i = 0; i < PT_COUNT(names); i++) {
         const cJSON *value = pt_json_get(json, names[i]);
         if (value && !cJSON_IsNull(value))
-            return pt_fail(error, PT_INVALID, "%s is for drawn tensors; it cannot be given with q, k and v",
-                           names[i]);
+            return pt_refuse(error, names[i],
+                             "is for drawn tensors; it cannot be given with `q`, `k` and `v`");
     }
     return true;
 }
 
 static bool read_matrix(const cJSON *json, const char *name, const char *axes, pt_dims wanted,
                         pt_tensor *tensor, pt_error *error) {
-    if (!json) return pt_fail(error, PT_INVALID, "%s is missing; give all of q, k and v, or none", name);
+    if (!json) return pt_refuse(error, name, "is missing; give all of `q`, `k` and `v`, or none");
     return pt_tensor_read(json, name, PT_TENSOR_REAL, tensor, error) &&
            pt_tensor_expect(tensor, axes, wanted, error) &&
            ((tensor->dims.at[0] <= PT_MAX_TRACE_TOKENS && tensor->dims.at[1] <= PT_MAX_HEAD_DIM) ||
@@ -83,7 +83,7 @@ static bool round_inputs(const pt_trace_call *call, pt_error *error) {
     for (float *value = call->block; value < end; value++) {
         float rounded = pt_f16_widen(pt_f16_narrow(*value));
         if (isinf(rounded))
-            return pt_fail(error, PT_INVALID, "input_format is f16, which cannot hold the input %g", *value);
+            return pt_refuse(error, "input_format", "is f16, which cannot hold the input %g", *value);
         *value = rounded;
     }
     return true;

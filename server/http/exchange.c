@@ -42,7 +42,7 @@ static void refuse(exchange *x, int status, const pt_error *error) {
     if (!status) status = pt_error_status(error);
     if (status == 401) pt_out_text(&x->headers, "WWW-Authenticate: Bearer realm=\"pertoken\"\r\n");
     if (status == 429) pt_out_text(&x->headers, "Retry-After: 1\r\n");
-    pt_reply_problem(&x->reply, status, error->text);
+    pt_reply_problem(&x->reply, status, error);
 }
 
 static void refuse_method(exchange *x, unsigned allowed) {
@@ -73,8 +73,9 @@ static void answer_page(exchange *x, const char *path) {
     const pt_asset *file =
         *path == '/' ? pt_asset_find(pt_web_files, path[1] ? path + 1 : "index.html") : NULL;
     if (!file && !is_metrics) {
-        pt_reply_problem(&x->reply, 404,
-                         "there is no such page; the dashboard is at / and the API under " API_PREFIX);
+        refuse(x, 404,
+               &(pt_error){.text =
+                               "there is no such page; the dashboard is at / and the API under " API_PREFIX});
     } else if (x->method != PT_GET) {
         refuse_method(x, PT_GET);
     } else if (file) {
@@ -162,7 +163,7 @@ static void answer(exchange *x) {
         answer_api(x, path + strlen(API_PREFIX));
     else
         answer_page(x, path);
-    if (x->reply.out.failed) pt_reply_problem(&x->reply, 500, "out of memory");
+    if (x->reply.out.failed) pt_reply_problem(&x->reply, 500, &(pt_error){.text = "out of memory"});
 }
 
 /* Headers and a short body leave in one write: apart, they cost a second packet and a second wake-up. */

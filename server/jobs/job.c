@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/marks.h"
 #include "formats/bench_report.h"
 #include "formats/curves.h"
 #include "formats/profile.h"
@@ -187,6 +188,7 @@ void pt_job_run(pt_job *job, pt_store *store) {
     pt_error error = {0};
     bool done = !atomic_load(&job->stop) && (results || pt_fail_memory(&error)) && measure(&run, &error);
     pt_run_status status = done ? PT_RUN_DONE : error.kind == PT_BUSY ? PT_RUN_INTERRUPTED : PT_RUN_FAILED;
+    pt_unmark(error.text);
     const char *reason = done ? "" : error.text;
     if (!done && atomic_load(&job->stop)) {
         status = job->stop_status;

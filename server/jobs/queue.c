@@ -116,11 +116,10 @@ bool pt_queue_check_target(pt_queue *queue, const pt_bench_target *target, pt_er
     pt_adapter_list adapters;
     if (target->backend != PT_BACKEND_WEBGPU) return true;
     if (!pt_queue_adapters(queue, &adapters, error))
-        return pt_fail(error, PT_UNAVAILABLE, "backend webgpu is not available: %s", error->text);
+        return pt_fail(error, PT_UNAVAILABLE, "`backend` webgpu is not available: %s", error->text);
     return target->adapter < adapters.count ||
-           pt_fail(error, PT_INVALID,
-                   "adapter is %d; it must be from 0 to %d. GET /api/v1/backends lists them", target->adapter,
-                   adapters.count - 1);
+           pt_refuse(error, "adapter", "is %d; it must be from 0 to %d. `GET /api/v1/backends` lists them",
+                     target->adapter, adapters.count - 1);
 }
 
 bool pt_queue_submit(pt_queue *queue, const pt_bench_request *request, int64_t *id, pt_error *error) {

@@ -215,6 +215,10 @@ test("a mistake gets status 2, and a message in the command line's words", async
     ["estimate gpt2 --context 4x", /--context is "4x"; it must be a whole number/],
     ["estimate gpt2 --kv-heads 5", /--kv-heads is 5; it must divide/],
     ["estimate gpt2 --hardware 4090", /"rtx-4090". `pertoken hardware` lists them/],
+    ["estimate gpt2 --heads 7", /layer 0, kv_heads is 12; it must divide the 7 heads/],
+    ["estimate gpt2 --engine '`batch`'", /--engine "`batch`" is not known/],
+    ["bench gpt2 --kv-len 64 --q-heads 4", /--q-heads cannot be given with model; .* --overrides.kv-heads/],
+    ["training gpt2 --sequence 8 --weights q8_0", /--weights applies .* set --trained to .* use --precision/],
     ["estimate gpt2 --json --csv", /give one of them/],
     ["sweep gpt2 --field size", /one of context, batch, prompt_tokens, /],
     ["sweep gpt2 --field batch", /needs --values, or --from and --to/],
@@ -282,4 +286,15 @@ test("a running server sees a benchmark, and Ctrl-C keeps what it has measured",
   assert.ok(run.results.length > 0 && run.results.length < LONG.kv_len.length);
   assert.deepEqual(await beside.ask(route), run);
   assert.deepEqual(await sh.json(`pertoken runs ${run.id} ${folder}`), run);
+});
+
+test("a warning and the help name flags, where the reply names fields", async (t) => {
+  const sh = shell(t);
+  const { stdout, stderr } = await sh.run("pertoken serving gpt2 --context 64 --json");
+  assert.match(stderr, /^warning: --context plays no part/m);
+  assert.ok(JSON.parse(stdout).warnings.some((text) => text.startsWith("context plays no part")));
+
+  const config = JSON.stringify({ model_type: "gpt2", torch_dtype: "float32" });
+  assert.match((await sh.run(`echo '${config}' | "$PERTOKEN" estimate -`)).stderr, /set --weights to bf16/);
+  assert.match(await sh.text("pertoken bench --help"), /by default --q-heads times --head-dim/);
 });

@@ -4,6 +4,7 @@
 
 #include "attention/half.h"
 #include "attention/reference.h"
+#include "base/marks.h"
 
 TEST(every_f16_survives_a_round_trip) {
     for (uint32_t bits = 0; bits <= UINT16_MAX; bits++) {
@@ -91,6 +92,7 @@ TEST(a_bad_shape_is_named) {
     for (size_t i = 0; i < PT_COUNT(cases); i++) {
         pt_error error;
         assert_false(pt_attention_shape_check(&cases[i].shape, &error));
+        pt_unmark(error.text);
         assert_non_null(strstr(error.text, cases[i].words));
     }
 }

@@ -7,6 +7,7 @@
 #include "base/decimal.h"
 #include "base/error.h"
 #include "base/format.h"
+#include "base/marks.h"
 #include "base/names.h"
 
 static const char *nearest_to(const char *typed) {
@@ -33,6 +34,12 @@ TEST(an_error_can_wrap_itself) {
     pt_error_set(&error, PT_INVALID, "inner");
     pt_error_set(&error, error.kind, "outer: %s", error.text);
     assert_string_equal(error.text, "outer: inner");
+}
+
+TEST(only_names_and_routes_lose_their_marks) {
+    char text[PT_MESSAGE_BYTES] = "`sweep.to` is \"`a`\"; see `GET /api/v1/models`, `git lfs pull` or `";
+    pt_unmark(text);
+    assert_string_equal(text, "sweep.to is \"`a`\"; see GET /api/v1/models, `git lfs pull` or `");
 }
 
 TEST(warnings_drop_repeats_and_admit_overflow) {
@@ -91,6 +98,7 @@ int main(void) {
         cmocka_unit_test(a_format_reads_back_from_its_name),
         cmocka_unit_test(joins_names_within_the_buffer),
         cmocka_unit_test(an_error_can_wrap_itself),
+        cmocka_unit_test(only_names_and_routes_lose_their_marks),
         cmocka_unit_test(warnings_drop_repeats_and_admit_overflow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

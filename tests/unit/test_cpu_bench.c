@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "attention/cpu/machine.h"
+#include "base/marks.h"
 #include "measure/cpu_bench.h"
 #include "measure/cpu_workload.h"
 
@@ -53,6 +54,7 @@ static void assert_refused(pt_bench_case bench, pt_cpu_options options, const ch
     pt_bench_result result;
     assert_false(pt_cpu_bench_admit(&bench, options, &error));
     assert_false(pt_cpu_bench_run(&bench, options, &result, &error));
+    pt_unmark(error.text);
     if (!strstr(error.text, words)) fail_msg("\"%s\" lacks \"%s\"", error.text, words);
 }
 

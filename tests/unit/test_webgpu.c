@@ -255,7 +255,7 @@ TEST(refuses_what_cannot_run) {
     assert_refused(pt_gpu_bench_in_time(&small_case,
                                         &(pt_device_limits){.bytes_per_s = 1e3, .flops_per_s = 1e9}, &error),
                    "the limit is 2 s");
-    assert_refused(pt_gpu_native_open(PT_GPU_MAX_ADAPTERS, &error), "adapter is 16");
+    assert_refused(pt_gpu_native_open(PT_GPU_MAX_ADAPTERS, &error), "`adapter` is 16");
 }
 
 #define ON_ADAPTER(test) cmocka_unit_test_setup_teardown(test, open_adapter, close_adapter)

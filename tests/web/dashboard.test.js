@@ -131,6 +131,7 @@ test("an error stands beside its field while the last good plot stays", async (t
   const mistakes = [
     ["tensor_parallel", "5", "must divide the model's 32"],
     ["context", "12q", '"12q"'],
+    ["prompt_tokens", "0", "Prompt tokens is 0; it must be"],
     ["context", "1e999", '"1e999"'],
     ["heads", "7", "must divide the 7 heads"],
     ["to", "64", "in rising order"],

@@ -53,7 +53,7 @@ test("the maps and the download hold the API's numbers", async (t) => {
 test("a bad link or setting is explained, and the page recovers", async (t) => {
   const page = await open(t, `${server.url}/trace.html#v=1&exp=<b>fast</b>&length=3&key_tile=9`);
   expectErrors(page);
-  await shows(page, "#stepper .field-error", "key_tile is 9");
+  await shows(page, "#stepper .field-error", "Key tile is 9");
   assert.equal(await page.getAttribute("[name=key_tile]", "aria-invalid"), "true");
   await page.fill("[name=key_tile]", "1");
   await shows(page, "#position", "Tile 2 of 16");

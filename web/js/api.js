@@ -10,6 +10,24 @@ export class ServerGone extends Error {
   }
 }
 
+/** The server's answer to a request that it will not take. */
+export class Refusal extends Error {
+  /**
+   * @param {string} message
+   * @param {string} [field] at fault, as the API spells it: "overrides.kv_heads"
+   */
+  constructor(message, field = "") {
+    super(message);
+    this.field = field;
+  }
+}
+
+/**
+ * The field that an error blames, or "".
+ * @param {unknown} error
+ */
+export const fieldOf = (error) => (error instanceof Refusal ? error.field : "");
+
 /** The user was asked for the token, and gave none. */
 export class TokenWithheld extends Error {}
 
@@ -45,8 +63,8 @@ export async function request(route, init) {
   init?.signal?.throwIfAborted();
   if (!body?.detail && GATEWAY_STATUSES.includes(reply.status)) throw new ServerGone();
   if (reply.ok) return body;
-  const Refusal = reply.status === 401 ? TokenWithheld : Error;
-  throw new Refusal(body?.detail ?? `The server answered with status ${reply.status}`);
+  const message = body?.detail ?? `The server answered with status ${reply.status}`;
+  throw reply.status === 401 ? new TokenWithheld(message) : new Refusal(message, body?.field);
 }
 
 /**

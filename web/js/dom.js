@@ -140,3 +140,23 @@ export function messageOf(error) {
   const text = error instanceof Error ? error.message : String(error);
   return /[.?]$/.test(text) ? text : `${text}.`;
 }
+
+/**
+ * Puts a control's label in place of the field's name, where that opens the sentence or one of its clauses.
+ * @param {string} message
+ * @param {string} path of the field, such as "overrides.kv_heads"; a message may leave out its start
+ * @param {HTMLElement} control
+ */
+export function withLabel(message, path, control) {
+  const label = control.closest(".field")?.querySelector("span")?.textContent;
+  if (!label) return message;
+  const names = [path, path.slice(path.lastIndexOf(".") + 1)];
+  const clauses = message.split(", ");
+  for (const [i, clause] of clauses.entries()) {
+    const name = names.find((one) => clause.startsWith(`${one} `));
+    if (!name) continue;
+    clauses[i] = label + clause.slice(name.length);
+    break;
+  }
+  return clauses.join(", ");
+}

@@ -1,6 +1,7 @@
 // Showing what went wrong: beside the field that a refusal names, and in a banner. The last good figures stay,
 // greyed, so that a half-typed number does not blank the page.
-import { byId, el, fill, messageOf, notice } from "./dom.js";
+import { fieldOf } from "./api.js";
+import { byId, el, fill, messageOf, notice, withLabel } from "./dom.js";
 import { dropFromLink, linkNotices, OVERRIDES, state, subscribe } from "./state.js";
 
 /** @typedef {import("./state.js").Key} Key */
@@ -17,6 +18,8 @@ const ALIASES = {
   tokens_per_s: ["speed"],
   step_seconds: ["speed"],
 };
+
+const GROUPS = ["sweep", "overrides"];
 
 /** A refusal whose cause the view knows better than its words tell. */
 export class FieldError extends Error {
@@ -37,14 +40,12 @@ export class FieldError extends Error {
  */
 function suspects(error) {
   if (error instanceof FieldError) return [error.key];
-  const [, reshaped, name = ""] =
-    /^(?:(with these overrides, (?:in [^,]*, )?)|overrides\.|the (?=model has no model_type))?(sweep\.\w+|\w+)/.exec(
-      messageOf(error),
-    ) ?? [];
-  const keys = /** @type {Key[]} */ ([name, ...(reshaped ? Object.keys(OVERRIDES) : [])]);
-  if (Object.hasOwn(ALIASES, name)) keys.push(...ALIASES[name]);
-  // Seven heads are refused as KV heads that do not divide them, though nobody typed those.
-  return keys.filter((key) => Object.hasOwn(state, key) && (!reshaped || state[key].trim()));
+  const field = fieldOf(error);
+  if (Object.hasOwn(ALIASES, field)) return ALIASES[field];
+  const [group, member] = field.split(".");
+  if (group !== "overrides") return Object.hasOwn(state, group) ? [/** @type {Key} */ (group)] : [];
+  const overrides = /** @type {Key[]} */ (Object.keys(OVERRIDES));
+  return overrides.filter((key) => (member ? key === member : state[key].trim()));
 }
 
 /**
@@ -89,9 +90,12 @@ export function showProblem(error) {
 
   clearProblem();
   const control = controls.find((one) => one === document.activeElement) ?? controls[0];
-  if (control) markInvalid(control, message);
+  // A whole group, such as the sweep, has no one label.
+  const field = fieldOf(error);
+  const worded = control && !GROUPS.includes(field) ? withLabel(message, field, control) : message;
+  if (control) markInvalid(control, worded);
   byId("problem").hidden = false;
-  fill(byId("problem"), el("b", {}, "Not updated: "), message);
+  fill(byId("problem"), el("b", {}, "Not updated: "), worded);
   document.body.classList.add("stale");
 }
 

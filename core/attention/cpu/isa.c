@@ -49,8 +49,8 @@ int pt_cpu_default_threads(void) {
 
 bool pt_cpu_options_resolve(pt_cpu_options *options, pt_error *error) {
     if (options->threads < 0 || options->threads > PT_MAX_THREADS)
-        return pt_fail(error, PT_INVALID, "threads is %d; it must be from 1 to %d, or 0 for every core",
-                       options->threads, PT_MAX_THREADS);
+        return pt_refuse(error, "threads", "is %d; it must be from 1 to %d, or 0 for every core",
+                         options->threads, PT_MAX_THREADS);
     if (!options->threads) options->threads = pt_cpu_default_threads();
     if (!options->isa) options->isa = getenv("PERTOKEN_ISA");
     if (!options->isa || !*options->isa) options->isa = pt_cpu_isa_name(0);
@@ -59,6 +59,6 @@ bool pt_cpu_options_resolve(pt_cpu_options *options, pt_error *error) {
     const char *names[MAX_ISAS + 1];
     for (int i = 0; i <= MAX_ISAS; i++) names[i] = pt_cpu_isa_name(i);
     char list[64];
-    return pt_fail(error, PT_INVALID, "isa \"%.40s\" is not one that this CPU runs; it has %s", options->isa,
-                   pt_names_join(names, list, sizeof list));
+    return pt_refuse(error, "isa", "\"%.40s\" is not one that this CPU runs; it has %s", options->isa,
+                     pt_names_join(names, list, sizeof list));
 }

@@ -157,8 +157,8 @@ pt_gpu_host *pt_gpu_native_open(int index, pt_error *error) {
         if (index >= 0 && index < found.count)
             host = open_device(found.adapters[index], error);
         else
-            pt_error_set(error, PT_INVALID, "adapter is %d; this machine has adapters 0 to %d", index,
-                         found.count - 1);
+            pt_error_set_field(error, "adapter", "is %d; this machine has adapters 0 to %d", index,
+                               found.count - 1);
     }
     release_listing(&found);
     return host;

@@ -18,13 +18,12 @@ static const pt_family *find_family(const cJSON *config, pt_error *error) {
     pt_nearest nearest = {.typed = model_type};
     for (family = pt_families; family->model_type; family++) pt_nearest_offer(&nearest, family->model_type);
     const char *inner = pt_json_text(pt_json_get(config, "text_config"), "model_type", "");
-    pt_error_set(
-        error, PT_UNSUPPORTED,
-        "model_type \"%.64s\" is not supported; the nearest name is \"%s\". To cost it as a known family on "
-        "purpose, %s. GET /api/v1/models lists the families",
-        model_type, nearest.best,
-        pt_family_find(inner) ? "send its text_config alone"
-                              : "set model_type to that family, such as \"llama\"");
+    pt_error_set(error, PT_UNSUPPORTED,
+                 "model_type \"%.64s\" is not supported; the nearest name is \"%s\". To cost it as a known "
+                 "family on purpose, %s. `GET /api/v1/models` lists the families",
+                 model_type, nearest.best,
+                 pt_family_find(inner) ? "send its text_config alone"
+                                       : "set model_type to that family, such as \"llama\"");
     return NULL;
 }
 
@@ -66,7 +65,10 @@ static void read_model(pt_reader *r, const pt_family *family) {
         return;
     }
     pt_build_layers(r);
-    r->failed = r->failed || !pt_model_validate(r->model, r->error);
+    if (!r->failed && !pt_model_validate(r->model, r->error)) {
+        pt_error_blame_file(r->error, "model");
+        r->failed = true;
+    }
     if (r->failed) return;
 
     pt_read_quantization(r);

@@ -113,13 +113,12 @@ static pt_format read_dtype(pt_reader *r) {
     dtype = pt_json_text(r->top, "dtype", pt_json_text(r->top, "torch_dtype", dtype));
     if (strcmp(dtype, "float16") == 0) return (pt_format){PT_F16, 0};
     if (strcmp(dtype, "float32") == 0) {
-        pt_warn(
-            r->warnings,
-            "The checkpoint is float32. Engines usually load it in 16 bits: for that, set weights to bf16.");
+        pt_warn(r->warnings, "The checkpoint is float32. Engines usually load it in 16 bits: for that, set "
+                             "`weights` to bf16.");
         return (pt_format){PT_F32, 0};
     }
     if (strcmp(dtype, "bfloat16") != 0)
-        pt_warn(r->warnings, "The dtype \"%.32s\" is not known; bf16 is assumed unless weights is set.",
+        pt_warn(r->warnings, "The dtype \"%.32s\" is not known; bf16 is assumed unless `weights` is set.",
                 dtype);
     return (pt_format){PT_BF16, 0};
 }
@@ -139,7 +138,7 @@ static void quantise(pt_reader *r, const cJSON *config, pt_format format, bool e
                 "quantization_config treats modules in several ways; its first is applied to all.");
     if (cJSON_IsObject(pt_json_get(config, "kv_cache_scheme")))
         pt_warn(r->warnings,
-                "The checkpoint is calibrated for a quantised cache; set kv to fp8 to cost that.");
+                "The checkpoint is calibrated for a quantised cache; set `kv` to fp8 to cost that.");
 }
 
 void pt_read_quantization(pt_reader *r) {
@@ -164,6 +163,6 @@ void pt_read_quantization(pt_reader *r) {
     }
     pt_warn(r->warnings,
             "quantization_config (quant_method \"%.32s\") is not understood, so the weights are sized "
-            "unquantised unless weights is set.",
+            "unquantised unless `weights` is set.",
             method);
 }

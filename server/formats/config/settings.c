@@ -110,7 +110,7 @@ static int read_value(pt_reader *r, const cJSON *value, usual_rule rule) {
 
     int number = rule.fallback;
     char quote[PT_QUOTE_BYTES];
-    r->failed = !pt_json_int(value, value->string, rule.min, rule.max, &number, r->error);
+    r->failed = !pt_json_int_in_file(value, value->string, rule.min, rule.max, &number, r->error);
     if (r->failed && rule.max == 1)
         pt_error_set(r->error, PT_INVALID, "%s is %s; it must be true or false", value->string,
                      pt_json_quote(value, quote));
@@ -166,7 +166,8 @@ void pt_read_settings(pt_reader *r, const pt_family *family) {
 
         bool is_needed = is_main_size(i) || (i >= KV_RANK && rules[i].min && rules[i].fallback);
         if (value && is_needed && !r->is[i] && !r->failed)
-            r->failed = !pt_json_int(value, value->string, rules[i].min, rules[i].max, &r->is[i], r->error);
+            r->failed =
+                !pt_json_int_in_file(value, value->string, rules[i].min, rules[i].max, &r->is[i], r->error);
 
         bool matters = is_main_size(i) || i == KV_HEADS || (i == EXPERTS && r->is[HAS_MLP]) ||
                        (i == WIDTH && !rules[EXPERTS].keys);

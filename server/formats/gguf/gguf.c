@@ -246,8 +246,11 @@ static bool build(builder *b, pt_slots *slots, pt_error *error) {
             return pt_fail(error, PT_INVALID, "the GGUF file has no usable %s for layer %d of its %d",
                            b->missing, b->layer, model->layer_count);
     }
-    if (!pt_model_validate(model, error))
-        return pt_fail(error, PT_INVALID, "the GGUF file is inconsistent: %s", error->text);
+    if (!pt_model_validate(model, error)) {
+        pt_error_blame_file(error, "model");
+        pt_error_prefix(error, "the GGUF file is inconsistent: ");
+        return false;
+    }
     settle_formats(model, slots, in_file);
     return true;
 }
@@ -260,11 +263,10 @@ static const architecture *find_architecture(const pt_gguf *file, pt_error *erro
         snprintf(known + strlen(known), sizeof known - strlen(known), "%s%s", i ? ", " : "",
                  architectures[i].name);
     }
-    pt_error_set(
-        error, PT_UNSUPPORTED,
-        "the GGUF file's general.architecture, \"%s\", is not supported; these are: %s. Try the model's "
-        "config.json with weights set to the file's format",
-        name, known);
+    pt_error_set(error, PT_UNSUPPORTED,
+                 "the GGUF file's general.architecture, \"%s\", is not supported; these are: %s. Try the "
+                 "model's config.json with `weights` set to the file's format",
+                 name, known);
     return NULL;
 }
 

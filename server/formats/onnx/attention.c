@@ -34,14 +34,16 @@ static bool read_widths(const pt_onnx_node *node, int widths[PT_QKV_PARTS], pt_e
                               "without qkv_hidden_sizes its columns must be a multiple of 3");
     }
     if (!cJSON_IsArray(sizes) || cJSON_GetArraySize(sizes) != PT_QKV_PARTS)
-        return pt_fail(error, PT_INVALID, "qkv_hidden_sizes must be a list of 3 widths: of Q, K and V");
+        return pt_fail_in(error, "attributes.qkv_hidden_sizes", PT_INVALID,
+                          "qkv_hidden_sizes must be a list of 3 widths: of Q, K and V");
     for (int i = 0; i < PT_QKV_PARTS; i++)
-        if (!pt_json_int(cJSON_GetArrayItem(sizes, i), "a width in qkv_hidden_sizes", 1, PT_MAX_TENSOR_VALUES,
+        if (!pt_json_int(cJSON_GetArrayItem(sizes, i), "attributes.qkv_hidden_sizes", 1, PT_MAX_TENSOR_VALUES,
                          &widths[i], error))
             return false;
     if (widths[PT_QKV_Q] != widths[PT_QKV_K])
-        return pt_fail(error, PT_INVALID, "qkv_hidden_sizes gives Q %d and K %d; they must be equal",
-                       widths[PT_QKV_Q], widths[PT_QKV_K]);
+        return pt_fail_in(error, "attributes.qkv_hidden_sizes", PT_INVALID,
+                          "qkv_hidden_sizes gives Q %d and K %d; they must be equal", widths[PT_QKV_Q],
+                          widths[PT_QKV_K]);
     return pt_tensor_expect(&node->weights, "input width, the sum of qkv_hidden_sizes",
                             PT_DIMS(node->weights.dims.at[0], 2 * widths[PT_QKV_Q] + widths[PT_QKV_V]),
                             error);
@@ -71,13 +73,14 @@ static bool describe_projection(pt_onnx_node *node, pt_error *error) {
 static bool describe_past(pt_onnx_node *node, pt_error *error) {
     const pt_attention_shape *shape = &node->op->shape;
     if (node->past_present_share_buffer != (node->past_sequence_length.values != NULL))
-        return pt_fail(
-            error, PT_INVALID,
+        return pt_fail_in(
+            error, "attributes.past_present_share_buffer", PT_INVALID,
             "past_present_share_buffer and past_sequence_length go together; give both or neither");
     if (node->past.values) {
         if (shape->v_dim != shape->head_dim)
-            return pt_fail(error, PT_INVALID,
-                           "past holds K and V in one tensor, so qkv_hidden_sizes must give them one width");
+            return pt_fail_in(
+                error, "attributes.qkv_hidden_sizes", PT_INVALID,
+                "past holds K and V in one tensor, so qkv_hidden_sizes must give them one width");
         if (!pt_tensor_expect(&node->past, "2, batch, num_heads, past length, head size",
                               PT_DIMS(2, shape->batch, shape->kv_heads, PT_ANY_OR_0, shape->head_dim), error))
             return false;
@@ -94,9 +97,9 @@ static bool describe_rotary(pt_onnx_node *node, pt_error *error) {
     }
     op->rotary_dim = node->rotary_embedding_dim ? node->rotary_embedding_dim : op->shape.head_dim;
     return (op->rotary_dim % 2 == 0 && op->rotary_dim <= op->shape.head_dim) ||
-           pt_fail(error, PT_INVALID,
-                   "rotary_embedding_dim comes to %d; it must be even, and at most the head size (%d)",
-                   op->rotary_dim, op->shape.head_dim);
+           pt_fail_in(error, "attributes.rotary_embedding_dim", PT_INVALID,
+                      "rotary_embedding_dim comes to %d; it must be even, and at most the head size (%d)",
+                      op->rotary_dim, op->shape.head_dim);
 }
 
 static bool describe(pt_onnx_node *node, pt_error *error) {

@@ -54,10 +54,12 @@ static bool check_attributes(const pt_onnx_node *node, pt_error *error) {
     if (unsupported)
         return pt_fail(error, PT_UNSUPPORTED, "the %s is not supported; leave it out", unsupported);
     if (node->local_window_size == 0)
-        return pt_fail(error, PT_INVALID, "local_window_size is 0; it must be at least 1, or -1 for none");
+        return pt_fail_in(error, "attributes.local_window_size", PT_INVALID,
+                          "local_window_size is 0; it must be at least 1, or -1 for none");
     return node->num_heads % node->kv_num_heads == 0 ||
-           pt_fail(error, PT_INVALID, "num_heads (%d) must be a multiple of kv_num_heads (%d)",
-                   node->num_heads, node->kv_num_heads);
+           pt_fail_in(error, "attributes.num_heads", PT_INVALID,
+                      "num_heads (%d) must be a multiple of kv_num_heads (%d)", node->num_heads,
+                      node->kv_num_heads);
 }
 
 static bool describe_layout(pt_onnx_node *node, pt_error *error) {
@@ -132,7 +134,9 @@ static bool describe_rotary(pt_onnx_node *node, pt_error *error) {
             pt_warn(node->warnings, "cos_cache, sin_cache and position_ids do nothing without do_rotary.");
         return true;
     }
-    if (!cosines->values) return pt_fail(error, PT_INVALID, "do_rotary needs cos_cache and sin_cache");
+    if (!cosines->values)
+        return pt_fail_in(error, "attributes.do_rotary", PT_INVALID,
+                          "do_rotary needs cos_cache and sin_cache");
     if (!pt_tensor_expect(cosines, "positions, pairs", PT_DIMS(PT_ANY, PT_ANY), error) ||
         !pt_tensor_expect(&node->sin_cache, "the dims of cos_cache", cosines->dims, error))
         return false;

@@ -121,10 +121,10 @@ static bool describe(pt_onnx_node *node, pt_error *error) {
     if (!describe_layout(node, error)) return false;
     op->shape.causal = node->unidirectional;
     if (op->shape.causal && op->shape.q_len > 1 && op->shape.q_len != op->new_keys)
-        return pt_fail(error, PT_INVALID,
-                       "unidirectional has no one meaning for %d queries and %d new keys; put the earlier "
-                       "keys in past_key, or use a mask",
-                       op->shape.q_len, op->new_keys);
+        return pt_fail_in(error, "attributes.unidirectional", PT_INVALID,
+                          "unidirectional has no one meaning for %d queries and %d new keys; put the earlier "
+                          "keys in past_key, or use a mask",
+                          op->shape.q_len, op->new_keys);
     return pt_onnx_check_past(node, error) && pt_onnx_even_past(node, error);
 }
 

@@ -91,6 +91,9 @@ bool pt_onnx_lower(const cJSON *attributes, const cJSON *inputs, pt_onnx_call *c
     bool ok = pt_fields_read_all(attributes, "attributes.", bindings, error) &&
               read_inputs(call->kind, inputs, &node, error) && describe(schema, &node, error) &&
               allocate_and_fill(&node, call, error);
+    /* What no attribute is blamed for follows from the tensors. */
+    if (!ok && strncmp(error->field, "attributes", strlen("attributes")) != 0)
+        pt_error_blame(error, "inputs");
     for (const pt_onnx_input *input = schema->inputs; input->name; input++)
         free(tensor_of(&node, input)->values);
     return ok;

@@ -1,6 +1,6 @@
 // The trace page: asks for the trace that the form describes, and steps through its tiles.
-import { coalesced, request, send, ServerGone } from "../api.js";
-import { byId, el, fill, messageOf, notice, tile } from "../dom.js";
+import { fieldOf, coalesced, request, send, ServerGone } from "../api.js";
+import { byId, el, fill, messageOf, notice, tile, withLabel } from "../dom.js";
 import { saveFile } from "../export.js";
 import { cellAt, short } from "./heat-map.js";
 import { control, form, query, readLink, writeLink } from "./settings.js";
@@ -47,9 +47,11 @@ function show() {
 /**
  * A refusal that names a field stands beside it. The last good maps stay, greyed.
  * @param {string} message empty when all is well
+ * @param {string} [field]
  */
-function showProblem(message) {
-  const culprit = [...form.querySelectorAll("input")].find(({ name }) => message.startsWith(`${name} `));
+function showProblem(message, field = "") {
+  const culprit = [...form.querySelectorAll("input")].find(({ name }) => name === field);
+  if (culprit) message = withLabel(message, field, culprit);
   Object.assign(byId("problem"), { textContent: message, hidden: !message || Boolean(culprit) });
   document.body.classList.toggle("stale", Boolean(message));
   byId("download").toggleAttribute("disabled", Boolean(message));
@@ -79,7 +81,7 @@ const refresh = coalesced(async () => {
     show();
     showProblem("");
   } catch (error) {
-    showProblem(messageOf(error));
+    showProblem(messageOf(error), fieldOf(error));
     if (error instanceof ServerGone)
       byId("problem").append(
         " ",

@@ -1,5 +1,5 @@
 // The pinned scenarios and the one being edited, on one plot along any numeric field.
-import { post, ServerGone } from "../api.js";
+import { fieldOf, post, ServerGone } from "../api.js";
 import { catalog } from "../catalog.js";
 import { createPlot } from "../chart.js";
 import { choiceField, numberField, setChoices } from "../controls.js";
@@ -57,7 +57,7 @@ async function study(entry, sweep, options) {
     const { points, warnings } = await post("/sweep", { ...body, sweep }, options);
     Object.assign(result, { points, warnings });
   } catch (error) {
-    if (error instanceof ServerGone || options.signal.aborted || /^sweep\b/.test(messageOf(error)))
+    if (error instanceof ServerGone || options.signal.aborted || fieldOf(error).startsWith("sweep"))
       throw error;
     result.refusal = messageOf(error);
   }

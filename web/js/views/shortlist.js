@@ -1,5 +1,5 @@
 // Which of a few devices runs the scenario, in which format, and how fast.
-import { post, ServerGone } from "../api.js";
+import { fieldOf, post, ServerGone } from "../api.js";
 import { catalog, deviceChoices, nameOfDevice } from "../catalog.js";
 import { Combobox } from "../combobox.js";
 import { choiceField, numberField } from "../controls.js";
@@ -168,7 +168,7 @@ function blameList(error) {
   const message = messageOf(error);
   if (error instanceof ServerGone) throw error;
   throw new FieldError(
-    /^hardware/.test(message) || !state.formats.trim() ? "candidates" : "formats",
+    fieldOf(error).startsWith("hardware") || !state.formats.trim() ? "candidates" : "formats",
     message,
   );
 }
