@@ -61,3 +61,7 @@ void pt_warn(pt_warnings *warnings, const char *format, ...) {
     else
         memcpy(warnings->text[warnings->count++], text, sizeof text);
 }
+
+void pt_warn_all(pt_warnings *warnings, const pt_warnings *more) {
+    for (int i = 0; i < more->count; i++) pt_warn(warnings, "%s", more->text[i]);
+}

@@ -57,3 +57,4 @@ typedef struct {
 
 /* Drops a repeat. When the list is full, its last entry says that more were left out. */
 void pt_warn(pt_warnings *warnings, const char *format, ...) PT_PRINTF(2, 3);
+void pt_warn_all(pt_warnings *warnings, const pt_warnings *more);

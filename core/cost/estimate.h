@@ -1,22 +1,15 @@
-/* A workload, and the spans of steps that it consists of. */
+/* The phases of a request, and the runs of steps that they consist of. */
 #pragma once
 
-#include "cost/step.h"
-
-enum { PT_MAX_SEQUENCES = 1 << 24, PT_MAX_LENGTH = 1 << 28 };
-
-typedef struct {
-    int batch, prompt_tokens, output_tokens, cached_tokens;
-    int context; /* 0: the sum of those three */
-} pt_workload;
+#include "cost/cost.h"
+#include "place/workload.h"
 
 typedef enum { PT_PHASE_DECODE, PT_PHASE_PREFILL, PT_PHASE_GENERATION, PT_PHASE_COUNT } pt_phase;
 extern const char *const pt_phase_names[];
 
-int pt_workload_context(const pt_workload *workload);
-
-pt_span pt_phase_span(const pt_deployment *deployment, const pt_workload *workload, pt_phase phase);
-const pt_ops *pt_phase_ops(const pt_deployment *deployment, pt_phase phase);
+/* The run has one slice, which it borrows from the caller. */
+pt_run pt_phase_run(const pt_deployment *deployment, const pt_workload *workload, pt_phase phase,
+                    pt_slice *slice);
 
 /* `breakdown` may be NULL. */
 pt_cost pt_phase_cost(const pt_deployment *deployment, const pt_workload *workload, pt_phase phase,

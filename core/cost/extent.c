@@ -1,5 +1,6 @@
 #include "cost/extent.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "base/util.h"
@@ -38,53 +39,67 @@ static wide pairs_of_lengths_up_to(pt_reach reach, int64_t n) {
            tetrahedron(rest);
 }
 
-/* The cached keys that some query of a step reads. */
-static int64_t past_keys(pt_span span, pt_reach reach) {
-    if (!reach.limit) return span.past;
-    if (reach.kind == PT_REACH_CHUNK) return span.past % reach.limit;
-    if (reach.kind == PT_REACH_WINDOW) return pt_min(span.past, reach.limit - 1);
-    return pt_min(span.past, span.tokens * (reach.limit - 1));
+/* The cached keys that some query of the slice reads. */
+static int64_t past_keys(pt_slice slice, pt_reach reach) {
+    if (!reach.limit) return slice.past;
+    if (reach.kind == PT_REACH_CHUNK) return slice.past % reach.limit;
+    if (reach.kind == PT_REACH_WINDOW) return pt_min(slice.past, reach.limit - 1);
+    return pt_min(slice.past, slice.tokens * (reach.limit - 1));
 }
 
-/* With routing uniform, an expert escapes a step of t tokens with probability (1 - k/E)^t. */
-static double experts_touched(pt_span span, int experts, int top_k) {
-    double steps = (double)span.steps, tokens = (double)span.batch * (double)span.tokens;
-    if (top_k == experts || (tokens == 1 && !span.recomputes)) return steps * top_k;
-    double log_escape = log1p(-(double)top_k / experts), growth = log_escape * (double)span.batch;
-    double series = span.recomputes ? expm1(growth * steps) / expm1(growth) : steps;
-    return experts * (steps - exp(log_escape * tokens) * series);
-}
-
-pt_extent pt_extent_of(pt_span span, pt_reach reach, int experts, int top_k) {
+/* Of one sequence. */
+typedef struct {
     wide tokens, keys, pairs;
-    if (span.recomputes) {
-        int64_t before = span.tokens - 1, last = before + span.steps;
-        tokens = keys = triangle(last) - triangle(before);
-        pairs = reach.square ? pyramid(last) - pyramid(before)
-                             : pairs_of_lengths_up_to(reach, last) - pairs_of_lengths_up_to(reach, before);
-    } else if (span.tokens == 1) {
-        reach.kind = PT_REACH_WINDOW; /* decode costs a chunk at its fullest */
-        tokens = span.steps;
-        keys = pairs = pairs_up_to(reach, span.past + span.steps) - pairs_up_to(reach, span.past);
-    } else {
-        tokens = span.tokens;
-        keys = past_keys(span, reach) + tokens;
-        pairs = reach.square ? tokens * keys
-                             : pairs_up_to(reach, span.past + span.tokens) - pairs_up_to(reach, span.past);
-    }
-    double batch = (double)span.batch;
-    return (pt_extent){{
-        [PT_PER_STEP] = (double)span.steps,
-        [PT_PER_SEQUENCE] = batch * (double)span.steps,
-        [PT_PER_TOKEN] = batch * (double)tokens,
-        [PT_PER_KEY] = batch * (double)keys,
-        [PT_PER_PAIR] = batch * (double)pairs,
-        [PT_PER_EXPERT] = experts ? experts_touched(span, experts, top_k) : 0,
-    }};
+} counts;
+
+static counts count_recomputing(pt_slice slice, int64_t steps, pt_reach reach) {
+    int64_t before = slice.tokens - 1, last = before + steps;
+    wide tokens = triangle(last) - triangle(before);
+    wide pairs = reach.square ? pyramid(last) - pyramid(before)
+                              : pairs_of_lengths_up_to(reach, last) - pairs_of_lengths_up_to(reach, before);
+    return (counts){tokens, tokens, pairs};
 }
 
-pt_span pt_span_part(pt_span span, int64_t first, int64_t count) {
-    *(span.recomputes ? &span.tokens : &span.past) += first;
-    span.steps = count;
-    return span;
+static counts count_sequence(pt_slice slice, int64_t steps, pt_reach reach) {
+    if (slice.kind == PT_SLICE_RECOMPUTE) return count_recomputing(slice, steps, reach);
+    /* Decode costs a chunk at its fullest. */
+    if (slice.kind == PT_SLICE_DECODE && reach.kind == PT_REACH_CHUNK) reach.kind = PT_REACH_WINDOW;
+    int64_t tokens = slice.tokens * steps;
+    wide pairs = pairs_up_to(reach, slice.past + tokens) - pairs_up_to(reach, slice.past);
+    if (steps == 1) {
+        wide keys = past_keys(slice, reach) + tokens;
+        return (counts){tokens, keys, reach.square ? tokens * keys : pairs};
+    }
+    assert(slice.kind == PT_SLICE_DECODE && slice.tokens == 1);
+    return (counts){tokens, pairs, pairs};
+}
+
+/* With routing uniform, an expert escapes a step of t tokens with probability (1 - k/E)^t. The first step has
+ * `tokens`, and each later one `growth` more. */
+static double experts_touched(const pt_scope *scope, double steps, double tokens, double growth) {
+    if (scope->top_k == scope->experts || (tokens == 1 && growth == 0)) return steps * scope->top_k;
+    double log_escape = log1p(-(double)scope->top_k / scope->experts);
+    double series = growth > 0 ? expm1(log_escape * growth * steps) / expm1(log_escape * growth) : steps;
+    return scope->experts * (steps - exp(log_escape * tokens) * series);
+}
+
+pt_extent pt_extent_of(const pt_run *run, const pt_scope *scope) {
+    double steps = (double)run->steps, first_tokens = 0, growth = 0;
+    pt_extent extent = {.per[PT_PER_STEP] = steps, .decoding = true};
+    for (int i = 0; i < run->from.slice_count; i++) {
+        pt_slice slice = pt_run_slice(run, i);
+        if (!(scope->kinds & 1U << slice.kind)) continue;
+        double sequences = (double)slice.sequences / scope->copies;
+        counts each = count_sequence(slice, run->steps, scope->reach);
+        extent.per[PT_PER_SEQUENCE] += sequences * steps;
+        extent.per[PT_PER_TOKEN] += sequences * (double)each.tokens;
+        extent.per[PT_PER_KEY] += sequences * (double)each.keys;
+        extent.per[PT_PER_PAIR] += sequences * (double)each.pairs;
+        extent.per[PT_PER_OUTPUT] += sequences * steps * (double)slice.logits;
+        extent.decoding &= slice.kind == PT_SLICE_DECODE;
+        first_tokens += sequences * (double)slice.tokens;
+        if (slice.kind == PT_SLICE_RECOMPUTE) growth += sequences;
+    }
+    if (scope->experts) extent.per[PT_PER_EXPERT] = experts_touched(scope, steps, first_tokens, growth);
+    return extent;
 }

@@ -3,15 +3,8 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stdint.h>
 
-/* `steps` steps in each of `batch` sequences. The first step computes `tokens` tokens after `past` cached
- * ones. In a run of several, either each step adds one token to the cache, or there is no cache and each
- * step is one token longer than the last. */
-typedef struct {
-    int64_t batch, past, tokens, steps;
-    bool recomputes;
-} pt_span;
+#include "cost/step.h"
 
 /* Which keys a query attends to. */
 typedef enum {
@@ -26,6 +19,14 @@ typedef struct {
     bool square; /* masked pairs are computed too, and thrown away */
 } pt_reach;
 
+/* What an op sees of a step. */
+typedef struct {
+    unsigned kinds; /* the slices that it works on */
+    int copies;     /* of the op, which share their sequences evenly */
+    pt_reach reach;
+    int experts, top_k;
+} pt_scope;
+
 typedef enum {
     PT_PER_STEP,
     PT_PER_SEQUENCE, /* in each step */
@@ -33,15 +34,14 @@ typedef enum {
     PT_PER_KEY,    /* read once, however many queries use it */
     PT_PER_PAIR,   /* of a query and a key */
     PT_PER_EXPERT, /* expected to be chosen by some token of a step */
+    PT_PER_OUTPUT, /* a token that goes through the head */
     PT_PER_COUNT
 } pt_per;
 
-/* Totals over the span. */
+/* Totals over the run, for one copy. */
 typedef struct {
     double per[PT_PER_COUNT];
+    bool decoding; /* all the slices in scope decode */
 } pt_extent;
 
-pt_extent pt_extent_of(pt_span span, pt_reach reach, int experts, int top_k);
-
-/* Steps [first, first + count) of a span. */
-pt_span pt_span_part(pt_span span, int64_t first, int64_t count);
+pt_extent pt_extent_of(const pt_run *run, const pt_scope *scope);

@@ -7,7 +7,8 @@
 /* A file whose layers all differ would otherwise fill the page. */
 enum { MAX_TERMS = 4 };
 
-static const char *const units[PT_PER_COUNT] = {"step", "sequence", "token", "key", "pair", "expert"};
+static const char *const units[PT_PER_COUNT] = {"step", "sequence", "token", "key",
+                                                "pair", "expert",   "output"};
 static const char *const traffic_labels[PT_TRAFFIC_COUNT] = {"of weights", "of cache", "of activations"};
 
 typedef struct {
@@ -41,7 +42,7 @@ static void put_flops(line *out, const pt_op *op, const pt_extent *extent) {
         put(out, "0");
         return;
     }
-    put_number(out, "", op->count, "");
+    put_number(out, "", op->count * op->scope.copies, "");
     put_extent(out, " × ", extent, op->flops_per);
     bool fused = op->softmax_flops > 0;
     for (const pt_factor *factor = op->factors; factor->label; factor++)
@@ -49,9 +50,9 @@ static void put_flops(line *out, const pt_op *op, const pt_extent *extent) {
     if (fused) put_number(out, " + ", op->softmax_flops, "softmax)");
 }
 
-static void put_bytes(line *out, const pt_op *op, const pt_extent *extent, int devices) {
+static void put_bytes(line *out, const pt_op *op, const pt_extent *extent) {
     put_number(out, "", op->count, "");
-    if (devices > 1) put_number(out, " × ", devices, "devices");
+    if (op->devices > 1) put_number(out, " × ", op->devices, "devices");
     const char *before = " × (";
     for (int traffic = 0; traffic < PT_TRAFFIC_COUNT; traffic++)
         for (pt_per per = 0; per < PT_PER_COUNT; per++) {
@@ -63,18 +64,19 @@ static void put_bytes(line *out, const pt_op *op, const pt_extent *extent, int d
     put(out, before[1] == '+' ? ")" : " × 0");
 }
 
-void pt_row_formula(const pt_deployment *d, const pt_ops *ops, int row, pt_span span,
-                    char out[PT_FORMULA_BYTES]) {
+void pt_row_formula(const pt_ops *ops, int row, pt_run run, char out[PT_FORMULA_BYTES]) {
     line formula = {out, 0};
+    unsigned kinds = pt_step_kinds(run.from);
     for (int bytes = 0; bytes < 2; bytes++) {
         put(&formula, bytes ? "; bytes = " : "FLOPs = ");
         int terms = 0;
         for (const pt_op *op = ops->at; op < ops->at + ops->count; op++) {
-            if (op->row != row || ++terms > MAX_TERMS) continue;
-            pt_extent extent = pt_extent_of(span, op->reach, op->experts, op->top_k);
+            if (op->row != row || !pt_op_runs(op, kinds)) continue;
+            if (++terms > MAX_TERMS) continue;
+            pt_extent extent = pt_extent_of(&run, &op->scope);
             if (terms > 1) put(&formula, " + ");
             if (bytes)
-                put_bytes(&formula, op, &extent, d->setup.tensor_parallel);
+                put_bytes(&formula, op, &extent);
             else
                 put_flops(&formula, op, &extent);
         }

@@ -1,53 +1,60 @@
 #include "cost/ops.h"
 
 #include <assert.h>
-#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum { MAX_BLOCK_OPS = 24, ACT = PT_ACTIVATION_BYTES };
+enum { MAX_PART_OPS = 32, ACT = PT_ACTIVATION_BYTES };
 enum { WEIGHTS = PT_TRAFFIC_WEIGHTS, KV = PT_TRAFFIC_KV, ACTIVATIONS = PT_TRAFFIC_ACTIVATIONS };
 
-/* A round over PCIe or a network takes about six times as long as one over NVLink. */
-static const double FAST_LINK_BYTES_PER_S = 100e9, SLOW_LINK_LATENCIES = 6;
+const char *const pt_group_names[] = {"embeddings", "attention", "recurrent",     "feed-forward",
+                                      "norms",      "head",      "communication", NULL};
 
 typedef struct {
-    const pt_model *model;
+    const pt_placement *placement;
     const pt_setup *setup;
     pt_ops *ops;
-    pt_warnings *warnings;
-    bool prefill;
-    double devices; /* of one stage */
+    const pt_part *part;
     const pt_block *block;
     double count;
+    double devices; /* that split each tensor */
+    unsigned kinds; /* of slice that the next ops work on */
 } expansion;
 
-static pt_group block_group(const pt_block *block) {
+static pt_op_group block_group(const pt_block *block) {
     if (pt_block_attends(block)) return PT_GROUP_ATTENTION;
     if (pt_block_recurs(block)) return PT_GROUP_RECURRENT;
     if (block->kind == PT_BLOCK_MLP || block->kind == PT_BLOCK_EXPERTS) return PT_GROUP_FEED_FORWARD;
     return block->kind == PT_BLOCK_HEAD ? PT_GROUP_HEAD : PT_GROUP_EMBEDDINGS;
 }
 
-static void set_math(const expansion *x, pt_op *op, pt_math math) {
-    op->math = math;
-    op->flops_per_s = x->setup->hardware.flops_per_s[pt_hardware_math(&x->setup->hardware, math)];
+static int row_of(pt_ops *ops, const char *name) {
+    for (int row = 0; row < ops->row_count; row++)
+        if (strcmp(ops->row_names[row], name) == 0) return row;
+    assert(ops->row_count < PT_MAX_ROWS);
+    ops->row_names[ops->row_count] = name;
+    return ops->row_count++;
 }
 
 static pt_op *add_op(expansion *x, const char *name, pt_op_kind kind, pt_per flops_per,
                      double devices_sharing) {
     assert(x->ops->count < x->ops->capacity);
+    const pt_place *place = &x->part->place;
     pt_op *op = &x->ops->at[x->ops->count++];
     *op = (pt_op){
         .name = name,
         .block = x->block,
         .kind = kind,
         .group = block_group(x->block),
+        .row = row_of(x->ops, name),
         .count = x->count,
+        .scope = {.kinds = x->kinds, .copies = place->degrees.data_parallel},
+        .pool = place->pool,
+        .devices = pt_stage_devices(place->degrees),
         .flops_per = flops_per,
         .devices_sharing = devices_sharing,
-        .bytes_per_s = x->setup->hardware.bytes_per_s,
+        .math = PT_MATH_F16,
     };
-    set_math(x, op, PT_MATH_F16);
     return op;
 }
 
@@ -59,9 +66,9 @@ static void times(pt_op *op, double value, const char *label) {
     *slot = (pt_factor){value, label};
 }
 
-/* Only each sequence's last token goes through the head. */
+/* Only the tokens whose logits are wanted go through the head. */
 static pt_per per_token(const expansion *x) {
-    return x->block->kind == PT_BLOCK_HEAD ? PT_PER_SEQUENCE : PT_PER_TOKEN;
+    return x->block->kind == PT_BLOCK_HEAD ? PT_PER_OUTPUT : PT_PER_TOKEN;
 }
 
 /* Without a cache, keys, values and state are activations like any other. */
@@ -81,20 +88,10 @@ static pt_reach block_reach(const expansion *x) {
     return reach;
 }
 
-/* Prefill expands every latent vector that it attends to, the cached ones too. */
-static void expand_for_each_key(const expansion *x, pt_op *op, pt_role role) {
-    op->flops_per = PT_PER_KEY;
-    op->reach = block_reach(x);
-    op->bytes[ACTIVATIONS][PT_PER_KEY] = op->bytes[ACTIVATIONS][PT_PER_TOKEN] - ACT * x->block->kv_rank;
-    op->bytes[ACTIVATIONS][PT_PER_TOKEN] = 0;
-    if (role == PT_ROLE_K_UP) /* V's half of the product shares this read */
-        op->bytes[cache_traffic(x)][PT_PER_KEY] += cache_bytes(x, pt_block_cache_elements(x->block));
-}
-
-static void add_product(expansion *x, const pt_tensor *tensor) {
+static pt_op *add_product(expansion *x, const pt_tensor *tensor) {
     pt_split split = pt_roles[tensor->role].split;
-    double shards = pt_shards(x->setup, x->block, split),
-           weight_bytes = pt_tensor_bytes(x->block, tensor) / shards;
+    double shards = pt_shards(x->part, split);
+    double weight_bytes = pt_tensor_bytes(x->block, tensor) / shards;
     pt_op *op = add_op(x, pt_roles[tensor->role].name, PT_OP_LINEAR, per_token(x), shards);
     times(op, 2, "");
     times(op, tensor->columns, "in");
@@ -102,26 +99,43 @@ static void add_product(expansion *x, const pt_tensor *tensor) {
 
     /* Routers are stored wide to keep their choices stable, not to be computed so. */
     bool is_router = tensor->role == PT_ROLE_ROUTER || tensor->role == PT_ROLE_SHARED_ROUTER;
-    if (!is_router) set_math(x, op, pt_format_math(x->block->formats[tensor->role]));
+    if (!is_router) op->math = pt_format_math(x->block->formats[tensor->role]);
     op->quantised = pt_format_is_quantised(x->block->formats[tensor->role]);
     op->routes = tensor->role == PT_ROLE_ROUTER;
 
     double whole = split == PT_SPLIT_COLUMNS ? tensor->rows : tensor->columns;
     double divided = tensor->rows + tensor->columns - whole;
     if (pt_role_is_routed(tensor->role)) {
-        times(op, op->top_k = tensor->copies_used, "experts");
-        op->bytes[WEIGHTS][PT_PER_EXPERT] = weight_bytes / (op->experts = tensor->copies);
-        whole /= x->setup->expert_parallel; /* a device sees only the tokens sent to its experts */
+        op->scope.experts = tensor->copies;
+        op->scope.top_k = tensor->copies_used;
+        times(op, tensor->copies_used, "experts");
+        op->bytes[WEIGHTS][PT_PER_EXPERT] = weight_bytes / tensor->copies;
+        whole /= x->part->place.degrees.expert_parallel; /* a device sees only its own experts' tokens */
     } else {
         op->bytes[WEIGHTS][PT_PER_STEP] = weight_bytes;
     }
     op->bytes[ACTIVATIONS][op->flops_per] = ACT * tensor->copies_used * (whole + divided / shards);
-    if (x->prefill && (tensor->role == PT_ROLE_K_UP || tensor->role == PT_ROLE_V_UP))
-        expand_for_each_key(x, op, tensor->role);
+    return op;
+}
+
+/* Decode folds a latent up-projection into each query or output. Prefill, in a kernel of its own, expands
+ * every latent vector that it attends to, the cached ones too. */
+static void add_up_projection(expansion x, const pt_tensor *tensor) {
+    x.kinds = PT_DECODES;
+    add_product(&x, tensor);
+
+    x.kinds = PT_PREFILLS;
+    pt_op *op = add_product(&x, tensor);
+    op->flops_per = PT_PER_KEY;
+    op->scope.reach = block_reach(&x);
+    op->bytes[ACTIVATIONS][PT_PER_KEY] = op->bytes[ACTIVATIONS][PT_PER_TOKEN] - ACT * x.block->kv_rank;
+    op->bytes[ACTIVATIONS][PT_PER_TOKEN] = 0;
+    if (tensor->role == PT_ROLE_K_UP) /* V's half of the product shares this read */
+        op->bytes[cache_traffic(&x)][PT_PER_KEY] += cache_bytes(&x, pt_block_cache_elements(x.block));
 }
 
 static void add_lookup(expansion *x, const pt_tensor *tensor) {
-    double shards = pt_shards(x->setup, x->block, pt_roles[tensor->role].split);
+    double shards = pt_shards(x->part, pt_roles[tensor->role].split);
     pt_op *op = add_op(x, pt_roles[tensor->role].name, PT_OP_OTHER, PT_PER_TOKEN, shards);
     op->bytes[WEIGHTS][PT_PER_TOKEN] =
         pt_format_bytes(x->block->formats[tensor->role], 1, tensor->columns) / shards;
@@ -144,17 +158,17 @@ static void add_norm(expansion *x, const pt_tensor *tensor) {
 static pt_op *add_pair_product(expansion *x, const char *name, double width, double cached_elements) {
     const pt_block *b = x->block;
     pt_op *op = add_op(x, name, PT_OP_ATTENTION, PT_PER_PAIR, x->devices);
-    op->reach = block_reach(x);
-    if (x->setup->kv.type == PT_F32) set_math(x, op, PT_MATH_F32);
+    op->scope.reach = block_reach(x);
+    if (x->setup->kv.type == PT_F32) op->math = PT_MATH_F32;
     times(op, 2, "");
     times(op, b->heads, "heads");
     times(op, width, "wide");
     op->bytes[ACTIVATIONS][PT_PER_TOKEN] = ACT * b->heads * width / x->devices;
-    if (b->kind == PT_BLOCK_LATENT && x->prefill)
+    if (b->kind == PT_BLOCK_LATENT && x->kinds == PT_PREFILLS)
         op->bytes[ACTIVATIONS][PT_PER_KEY] = op->bytes[ACTIVATIONS][PT_PER_TOKEN];
     else
         op->bytes[cache_traffic(x)][PT_PER_KEY] =
-            cache_bytes(x, cached_elements) / pt_shards(x->setup, b, PT_SPLIT_KV_HEADS);
+            cache_bytes(x, cached_elements) / pt_shards(x->part, PT_SPLIT_KV_HEADS);
     return op;
 }
 
@@ -169,104 +183,179 @@ static void add_indexer(expansion *x) {
     op->bytes[ACTIVATIONS][PT_PER_PAIR] = 2 * ACT; /* written, then read to choose the best */
 }
 
-static void add_attention(expansion *x) {
-    const pt_block *b = x->block;
-    if (b->index_heads) add_indexer(x);
+/* Engines have one attention kernel for decode and one for prefill, and a mixed step runs both. */
+static void add_attention(expansion x, unsigned kinds) {
+    const pt_block *b = x.block;
+    x.kinds = kinds;
+    if (b->index_heads) add_indexer(&x);
 
-    /* Latent decode folds the up-projections into the query and the output, and attends to the cache as it
-     * is. */
-    bool absorbed = b->kind == PT_BLOCK_LATENT && !x->prefill;
-    double k_width = absorbed ? b->kv_rank + b->rope_dim : b->head_dim,
-           v_width = absorbed ? b->kv_rank : b->v_dim;
-    double stored_heads = absorbed ? 1 : b->kv_heads;
-    if (x->setup->flash_attention) {
-        pt_op *op = add_pair_product(x, "attention", k_width + v_width, pt_block_cache_elements(b));
-        op->softmax_flops = 3.0 * b->heads;
+    /* With the up-projections absorbed, latent decode attends to the cache as it is. */
+    bool absorbed = b->kind == PT_BLOCK_LATENT && kinds == PT_DECODES;
+    double k_width = absorbed ? b->kv_rank + b->rope_dim : b->head_dim;
+    double v_width = absorbed ? b->kv_rank : b->v_dim;
+    if (x.setup->flash_attention) {
+        pt_op *fused = add_pair_product(&x, "attention", k_width + v_width, pt_block_cache_elements(b));
+        fused->softmax_flops = 3.0 * b->heads;
         return;
     }
-    double score_bytes = ACT * b->heads / x->devices;
-    add_pair_product(x, "attention_scores", k_width, stored_heads * k_width)
-        ->bytes[ACTIVATIONS][PT_PER_PAIR] = score_bytes;
-    pt_op *softmax = add_op(x, "softmax", PT_OP_OTHER, PT_PER_PAIR, x->devices);
-    softmax->reach = block_reach(x);
+    double stored_heads = absorbed ? 1 : b->kv_heads, score_bytes = ACT * b->heads / x.devices;
+    pt_op *scores = add_pair_product(&x, "attention_scores", k_width, stored_heads * k_width);
+    scores->bytes[ACTIVATIONS][PT_PER_PAIR] = score_bytes;
+
+    pt_op *softmax = add_op(&x, "softmax", PT_OP_OTHER, PT_PER_PAIR, x.devices);
+    softmax->scope.reach = block_reach(&x);
     times(softmax, 3, "");
     times(softmax, b->heads, "heads");
     softmax->bytes[ACTIVATIONS][PT_PER_PAIR] = 2 * score_bytes;
-    add_pair_product(x, "attention_values", v_width, stored_heads * v_width)
-        ->bytes[ACTIVATIONS][PT_PER_PAIR] = score_bytes;
+
+    pt_op *values = add_pair_product(&x, "attention_values", v_width, stored_heads * v_width);
+    values->bytes[ACTIVATIONS][PT_PER_PAIR] = score_bytes;
 }
 
 /* The convolution, or the recurrence: each reads and writes its state once a step, however many tokens. */
 static void add_stateful(expansion *x, const pt_tensor *tensor) {
     const pt_block *b = x->block;
-    bool is_conv = tensor->role == PT_ROLE_CONV;
-    double channels = pt_block_conv_channels(b);
-    double state = is_conv ? channels * (b->conv_kernel - 1) : pt_block_state_elements(b);
-    pt_op *op = add_op(x, is_conv ? "convolution" : "state_update", PT_OP_OTHER, PT_PER_TOKEN, x->devices);
-    /* A state element is decayed, added to and read out; the delta rule also looks the key up first. */
-    times(op, is_conv ? 2 : b->kind == PT_BLOCK_DELTANET ? 7 : 5, "");
-    times(op, is_conv ? channels * b->conv_kernel : state, is_conv ? "taps" : "state elements");
+    double channels = pt_block_conv_channels(b), state;
+    pt_op *op;
+    if (tensor->role == PT_ROLE_CONV) {
+        state = channels * (b->conv_kernel - 1);
+        op = add_op(x, "convolution", PT_OP_OTHER, PT_PER_TOKEN, x->devices);
+        times(op, 2, "");
+        times(op, channels * b->conv_kernel, "taps");
+    } else {
+        state = pt_block_state_elements(b);
+        op = add_op(x, "state_update", PT_OP_OTHER, PT_PER_TOKEN, x->devices);
+        /* An element is decayed, added to and read out; the delta rule also looks the key up first. */
+        times(op, b->kind == PT_BLOCK_DELTANET ? 7 : 5, "");
+        times(op, state, "state elements");
+    }
     op->bytes[WEIGHTS][PT_PER_STEP] = pt_tensor_bytes(b, tensor) / x->devices;
     op->bytes[ACTIVATIONS][PT_PER_TOKEN] = 2 * ACT * channels / x->devices;
     if (x->setup->kv_cache) op->bytes[KV][PT_PER_SEQUENCE] = 2 * PT_STATE_BYTES * state / x->devices;
 }
 
-/* Each device sends `elements` for each token over the slowest link among `spanned` devices. */
-static pt_op *add_transfer(expansion *x, const char *name, pt_per per, double elements, int spanned) {
+static void add_tensor(expansion *x, const pt_tensor *tensor) {
+    if (tensor->role == PT_ROLE_K_UP || tensor->role == PT_ROLE_V_UP) {
+        add_up_projection(*x, tensor);
+        return;
+    }
+    switch (pt_roles[tensor->role].use) {
+    case PT_USE_PRODUCT: add_product(x, tensor); break;
+    case PT_USE_LOOKUP: add_lookup(x, tensor); break;
+    case PT_USE_NORM: add_norm(x, tensor); break;
+    case PT_USE_OTHER:
+        if (pt_block_recurs(x->block)) add_stateful(x, tensor);
+        break;
+    }
+}
+
+/* Each device sends `elements` for each `per`, among the devices that split the part. */
+static pt_op *add_transfer(expansion *x, const char *name, pt_per per, double elements) {
     pt_op *op = add_op(x, name, PT_OP_LINK, per, 1);
     op->group = PT_GROUP_COMMUNICATION;
     op->bytes[ACTIVATIONS][per] = ACT * elements;
-    op->bytes_per_s = pt_hardware_link(&x->setup->hardware, spanned, x->warnings);
-    op->link_rounds = log2(spanned) * (op->bytes_per_s < FAST_LINK_BYTES_PER_S ? SLOW_LINK_LATENCIES : 1);
+    op->far_pool = op->pool;
+    op->span = x->part->place.degrees.tensor_parallel;
     return op;
 }
 
-static void add_communication(expansion *x) {
+static void add_collectives(expansion *x) {
     const pt_block *b = x->block;
-    int devices = x->setup->tensor_parallel, stages = x->setup->pipeline_parallel;
-    double hidden = x->model->hidden, others = (devices - 1) / x->devices, groups = x->setup->expert_parallel;
-    if (b->experts && groups > 1) { /* out to the chosen experts' devices, and back */
+    const pt_model *model = x->placement->model;
+    double hidden = model->hidden, groups = x->part->place.degrees.expert_parallel;
+    if (b->experts && groups > 1 && x->part->roles & PT_ROLE_BIT(PT_ROLE_EXPERT_DOWN)) {
         double sent = b->top_k * (b->latent_width ? b->latent_width : hidden) / groups;
-        add_transfer(x, "all_to_all", PT_PER_TOKEN, 2 * sent * (groups - 1) / groups, devices);
+        add_transfer(x, "all_to_all", PT_PER_TOKEN, 2 * sent * (groups - 1) / groups); /* out, and back */
     }
-    if (devices > 1 && b->kind == PT_BLOCK_HEAD)
-        add_transfer(x, "all_gather", PT_PER_SEQUENCE, others * x->model->vocab, devices);
-    else if (devices > 1 && b->kind != PT_BLOCK_LAYER_INPUT) /* a ring: reduce-scatter, then all-gather */
-        add_transfer(x, "all_reduce", PT_PER_TOKEN, 2 * others * hidden, devices);
-    if (stages > 1 && b->kind == PT_BLOCK_HEAD)
-        add_transfer(x, "stage_handover", PT_PER_TOKEN, hidden / devices, devices * stages)->count =
-            stages - 1;
+    if (x->devices == 1 || b->kind == PT_BLOCK_LAYER_INPUT) return;
+    double others = (x->devices - 1) / x->devices;
+    if (b->kind != PT_BLOCK_HEAD) /* a ring: reduce-scatter, then all-gather */
+        add_transfer(x, "all_reduce", PT_PER_TOKEN, 2 * others * hidden);
+    else if (x->part->roles & PT_ROLE_BIT(PT_ROLE_HEAD))
+        add_transfer(x, "all_gather", PT_PER_OUTPUT, others * model->vocab);
 }
 
-static void expand_block(expansion *x) {
+static expansion expansion_of(const pt_placement *p, pt_ops *ops, const pt_part *part, double count) {
+    return (expansion){
+        p, &p->setup, ops, part, part->block, count, part->place.degrees.tensor_parallel, PT_ANY_SLICE};
+}
+
+static void add_part(expansion x) {
     pt_tensors tensors;
-    pt_block_tensors(x->model, x->block, &tensors);
+    pt_block_tensors(x.placement->model, x.block, &tensors);
     for (const pt_tensor *tensor = tensors.at; tensor < tensors.at + tensors.count; tensor++) {
-        if (tensor->role == PT_ROLE_OUT) add_attention(x);
-        switch (pt_roles[tensor->role].use) {
-        case PT_USE_PRODUCT: add_product(x, tensor); break;
-        case PT_USE_LOOKUP: add_lookup(x, tensor); break;
-        case PT_USE_NORM: add_norm(x, tensor); break;
-        case PT_USE_OTHER:
-            if (pt_block_recurs(x->block)) add_stateful(x, tensor);
-            break;
+        if (tensor->role == PT_ROLE_OUT && pt_part_is_home(x.part)) {
+            add_attention(x, PT_DECODES);
+            add_attention(x, PT_PREFILLS);
         }
+        if (x.part->roles & PT_ROLE_BIT(tensor->role)) add_tensor(&x, tensor);
     }
-    add_communication(x);
-    if (x->block->kind == PT_BLOCK_HEAD && !x->setup->engine.is_roofline)
-        add_op(x, "host", PT_OP_HOST, PT_PER_SEQUENCE, 1);
+    add_collectives(&x);
 }
 
-bool pt_expand(const pt_deployment *d, bool prefill, pt_ops *ops, pt_warnings *warnings) {
-    *ops = (pt_ops){.capacity = d->part_count * MAX_BLOCK_OPS};
-    ops->at = malloc((size_t)ops->capacity * sizeof *ops->at);
-    if (!ops->at) return false;
+/* Stages run one after another, so an op takes as long in any of them. */
+static bool run_alike(pt_place a, pt_place b) {
+    return a.pool == b.pool && memcmp(&a.degrees, &b.degrees, sizeof a.degrees) == 0;
+}
 
-    expansion x = {d->model, &d->setup, ops, warnings, prefill, .devices = d->setup.tensor_parallel};
-    for (const pt_distinct_block *part = d->parts; part < d->parts + d->part_count; part++) {
-        x.block = part->block;
-        x.count = part->count;
-        expand_block(&x);
+/* How often the model has the part, over all stages; 0 if an earlier stage has it, and was given them all. */
+static int count_in_all_stages(const pt_placement *p, const pt_part *part) {
+    int count = 0;
+    for (const pt_part *other = p->parts; other < p->parts + p->part_count; other++) {
+        if (other->block != part->block || other->roles != part->roles) continue;
+        if (!run_alike(other->place, part->place)) continue;
+        if (other < part) return 0;
+        count += other->count;
     }
+    return count;
+}
+
+/* Each device that sends has its share of the residual stream. */
+static void add_crossings(const pt_placement *p, pt_ops *ops) {
+    pt_op *op = NULL;
+    for (const pt_crossing *c = p->crossings; c < p->crossings + p->crossing_count; c++) {
+        if (op && run_alike(c[-1].from, c->from) && run_alike(c[-1].to, c->to)) {
+            op->count += c->count;
+            continue;
+        }
+        pt_part sender = {.block = &p->model->head, .place = c->from};
+        expansion x = expansion_of(p, ops, &sender, c->count);
+        bool leaves_pool = c->from.pool != c->to.pool;
+        op = add_transfer(&x, leaves_pool ? "pool_handover" : "stage_handover", PT_PER_TOKEN,
+                          p->model->hidden / x.devices);
+        op->far_pool = c->to.pool;
+        op->span = leaves_pool ? 2 : (int)pt_max(2, (int64_t)op->devices * p->setup.pipeline_parallel);
+    }
+}
+
+/* The engine's own work on a step: scheduling and sampling. */
+static void add_host(const pt_placement *p, pt_ops *ops) {
+    const pt_part *head = &p->parts[p->part_count - 1];
+    expansion x = expansion_of(p, ops, head, 1);
+    if (!p->setup.pools[head->place.pool].engine.traits->is_roofline)
+        add_op(&x, "host", PT_OP_HOST, PT_PER_SEQUENCE, 1);
+}
+
+static bool make_room(pt_ops *ops, int more) {
+    if (ops->count + more <= ops->capacity) return true;
+    int capacity = 2 * ops->count + more;
+    pt_op *at = realloc(ops->at, (size_t)capacity * sizeof *at);
+    if (!at) return false;
+    ops->at = at;
+    ops->capacity = capacity;
+    return true;
+}
+
+bool pt_expand(const pt_placement *p, pt_ops *ops) {
+    *ops = (pt_ops){0};
+    for (const pt_part *part = p->parts; part < p->parts + p->part_count; part++) {
+        int count = count_in_all_stages(p, part);
+        if (!count) continue;
+        if (!make_room(ops, MAX_PART_OPS)) return false;
+        add_part(expansion_of(p, ops, part, count));
+    }
+    if (!make_room(ops, p->crossing_count + 1)) return false;
+    add_crossings(p, ops);
+    add_host(p, ops);
     return true;
 }

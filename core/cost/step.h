@@ -1,32 +1,64 @@
-/* The cost of a span of steps: a fold over a deployment's ops. */
+/* What a model is asked to compute. Decode, a chunk of prefill, a batch that mixes the two and the check of a
+ * draft are all steps; weights and experts are read once in each. */
 #pragma once
 
-#include "cost/deployment.h"
+#include <stdint.h>
 
-typedef enum { PT_BOUND_MEMORY, PT_BOUND_COMPUTE, PT_BOUND_LINK, PT_BOUND_LATENCY, PT_BOUND_COUNT } pt_bound;
-extern const char *const pt_bound_names[];
+/* A slice says which kernels it runs on: a prompt of one token is still a prefill. */
+typedef enum {
+    PT_SLICE_DECODE,
+    PT_SLICE_PREFILL,
+    PT_SLICE_RECOMPUTE, /* a prefill of the whole sequence, there being no cache */
+} pt_slice_kind;
 
-/* FLOPs and bytes are totals over the batch, the layers and the devices. */
+/* Sets of those. */
+enum {
+    PT_DECODES = 1 << PT_SLICE_DECODE,
+    PT_PREFILLS = 1 << PT_SLICE_PREFILL | 1 << PT_SLICE_RECOMPUTE,
+    PT_ANY_SLICE = PT_DECODES | PT_PREFILLS,
+};
+
+/* Sequences that are alike. Each computes `tokens` after `past` cached ones, and `logits` of those tokens go
+ * through the head. */
 typedef struct {
-    double flops, linear_flops, attention_flops;
-    double bytes[PT_TRAFFIC_COUNT];
-    double seconds;
-    double bound_seconds[PT_BOUND_COUNT]; /* `seconds`, by what limits the ops that take them */
-    double
-        traffic_seconds[PT_TRAFFIC_COUNT]; /* `seconds` less fixed costs, shared out by each op's traffic */
-} pt_cost;
+    pt_slice_kind kind;
+    int64_t sequences, past, tokens, logits;
+} pt_slice;
 
 typedef struct {
-    pt_cost rows[PT_MAX_ROWS], groups[PT_GROUP_COUNT];
-} pt_breakdown;
+    const pt_slice *slices; /* borrowed */
+    int slice_count;
+} pt_step;
 
-/* `breakdown` may be NULL. */
-pt_cost pt_span_cost(const pt_deployment *deployment, const pt_ops *ops, pt_span span,
-                     pt_breakdown *breakdown);
+/* Steps that follow from one, each a token further on than the last: `steps` of them, after `skipped`. To go
+ * on so, each slice must either recompute or decode one token. */
+typedef struct {
+    pt_step from;
+    int64_t skipped, steps;
+} pt_run;
 
-/* The same total in two parts, for a sweep of the context: most ops cost the same at every length. */
-pt_cost pt_level_cost(const pt_deployment *deployment, const pt_ops *ops, pt_span span);
-pt_cost pt_span_cost_from(const pt_deployment *deployment, const pt_ops *ops, pt_span span, pt_cost level);
+static inline pt_run pt_one_step(const pt_slice *slices, int slice_count) {
+    return (pt_run){{slices, slice_count}, 0, 1};
+}
 
-double pt_cost_bytes(const pt_cost *cost);
-pt_bound pt_cost_bound(const pt_cost *cost);
+/* Steps [first, first + count) of a run. */
+static inline pt_run pt_run_part(pt_run run, int64_t first, int64_t count) {
+    return (pt_run){run.from, run.skipped + first, count};
+}
+
+/* A slice of the run's first step. */
+static inline pt_slice pt_run_slice(const pt_run *run, int index) {
+    pt_slice slice = run->from.slices[index];
+    if (slice.kind == PT_SLICE_RECOMPUTE)
+        slice.tokens += run->skipped;
+    else
+        slice.past += run->skipped;
+    return slice;
+}
+
+/* The set of its slices' kinds. */
+static inline unsigned pt_step_kinds(pt_step step) {
+    unsigned kinds = 0;
+    for (int i = 0; i < step.slice_count; i++) kinds |= 1U << step.slices[i].kind;
+    return kinds;
+}

@@ -6,110 +6,145 @@
  */
 enum { TENSOR_SPEEDUP = 8 };
 
+/* A round over PCIe or a network takes about six times as long as one over NVLink. */
+static const double FAST_LINK_BYTES_PER_S = 100e9, SLOW_LINK_LATENCIES = 6;
+
+/* An op, and what its pool offers it. */
+typedef struct {
+    const pt_op *op;
+    const pt_hardware *hardware;
+    const pt_engine_traits *traits;
+    const double *k; /* the engine's constants */
+    pt_math math;    /* that the device really runs */
+    double bytes_per_s;
+} timing;
+
 static double dot(const double *each, const double *n) {
-    _Static_assert(PT_PER_COUNT == 6, "the sum is written out, so that its additions overlap");
+    _Static_assert(PT_PER_COUNT == 7, "the sum is written out, so that its additions overlap");
     return (each[0] * n[0] + each[1] * n[1]) + (each[2] * n[2] + each[3] * n[3]) +
-           (each[4] * n[4] + each[5] * n[5]);
+           (each[4] * n[4] + each[5] * n[5] + each[6] * n[6]);
 }
 
-static double peak_of(const pt_setup *setup, const pt_op *op) {
-    const pt_hardware *hardware = &setup->hardware;
-    if (!setup->engine.ggml || op->math == PT_MATH_F32) return op->flops_per_s;
+static double bytes_per_s_of(const pt_setup *setup, const pt_op *op) {
+    const pt_hardware *near = &setup->pools[op->pool].hardware, *far = &setup->pools[op->far_pool].hardware;
+    if (op->kind != PT_OP_LINK) return near->bytes_per_s;
+    return fmin(pt_hardware_link(near, op->span), pt_hardware_link(far, op->span));
+}
+
+static double peak_of(const timing *t) {
+    const pt_hardware *hardware = t->hardware;
+    if (!t->traits->sums_in_f16 || t->op->math == PT_MATH_F32) return hardware->flops_per_s[t->math];
     return fmax(hardware->f16_acc16_flops_per_s,
                 hardware->flops_per_s[pt_hardware_math(hardware, PT_MATH_F16)]);
 }
 
 /* No arithmetic takes the weights as they are stored. */
-static bool unpacks(const pt_setup *setup, const pt_op *op) {
-    return op->quantised &&
-           (setup->engine.ggml || pt_hardware_math(&setup->hardware, op->math) == PT_MATH_F16);
+static bool unpacks(const timing *t) {
+    return t->op->quantised && (t->traits->unpacks_all || t->math == PT_MATH_F16);
 }
 
-static double compute_share(const pt_setup *setup, const pt_op *op, bool decoding) {
-    const double *k = setup->engine.constants;
-    if (op->kind == PT_OP_LINEAR)
-        return k[unpacks(setup, op) ? PT_UNPACKED_COMPUTE
-                 : op->quantised    ? PT_NARROW_COMPUTE
-                                    : PT_WIDE_COMPUTE] *
-               (decoding ? k[PT_DECODE_COMPUTE] : 1);
-    if (op->flops_per != PT_PER_PAIR) return k[PT_WIDE_COMPUTE];
-    if (op->reach.square) return k[PT_UNFUSED_COMPUTE];
-    return k[decoding ? PT_DECODE_ATTENTION_COMPUTE : PT_PREFILL_ATTENTION_COMPUTE];
+static double product_share(const timing *t) {
+    if (unpacks(t)) return t->k[PT_UNPACKED_COMPUTE];
+    return t->k[t->op->quantised ? PT_NARROW_COMPUTE : PT_WIDE_COMPUTE];
+}
+
+static double compute_share(const timing *t, bool decoding) {
+    if (t->op->kind == PT_OP_LINEAR) return product_share(t) * (decoding ? t->k[PT_DECODE_COMPUTE] : 1);
+    if (t->op->flops_per != PT_PER_PAIR) return t->k[PT_WIDE_COMPUTE];
+    if (t->op->scope.reach.square) return t->k[PT_UNFUSED_COMPUTE];
+    return t->k[decoding ? PT_DECODE_ATTENTION_COMPUTE : PT_PREFILL_ATTENTION_COMPUTE];
 }
 
 /* The extent as the engine runs it: in chunks, each of which reads the weights and the cache again. */
-static pt_extent as_run(const pt_setup *setup, const pt_op *op, const pt_extent *extent, bool decoding) {
+static pt_extent as_run(const timing *t, const pt_extent *extent, double chunk_tokens) {
+    const pt_scope *scope = &t->op->scope;
     pt_extent run = *extent;
     double tokens = run.per[PT_PER_TOKEN];
-    if (!decoding && op->flops_per != PT_PER_SEQUENCE) {
-        double chunk = pt_chunk_tokens(setup);
-        run.per[PT_PER_STEP] = fmax(run.per[PT_PER_STEP], tokens / chunk);
-        run.per[PT_PER_KEY] = fmax(run.per[PT_PER_KEY], run.per[PT_PER_PAIR] / chunk);
+    bool follows_last_chunk = t->op->flops_per == PT_PER_OUTPUT || t->op->kind == PT_OP_HOST;
+    if (!run.decoding && !follows_last_chunk) {
+        run.per[PT_PER_STEP] = fmax(run.per[PT_PER_STEP], tokens / chunk_tokens);
+        run.per[PT_PER_KEY] = fmax(run.per[PT_PER_KEY], run.per[PT_PER_PAIR] / chunk_tokens);
     }
-    if (op->experts) {
-        double distinct = pow(tokens / run.per[PT_PER_STEP], setup->engine.constants[PT_ROUTING_SPREAD]);
-        double untouched = pow(1 - (double)op->top_k / op->experts, distinct);
-        run.per[PT_PER_EXPERT] = run.per[PT_PER_STEP] * op->experts * (1 - untouched);
+    if (scope->experts) {
+        double distinct = pow(tokens / run.per[PT_PER_STEP], t->k[PT_ROUTING_SPREAD]);
+        double untouched = pow(1 - (double)scope->top_k / scope->experts, distinct);
+        run.per[PT_PER_EXPERT] = run.per[PT_PER_STEP] * scope->experts * (1 - untouched);
     }
     return run;
 }
 
 /* Each read of a matrix is padded to a tile of tokens. Unpacking and scaling it fall to the vector units. */
-static void add_product_waste(const pt_setup *setup, const pt_op *op, const pt_extent *run, double rate,
-                              pt_work *w) {
-    const double *k = setup->engine.constants;
-    double chosen = op->experts ? op->top_k : 1, reads = run->per[op->experts ? PT_PER_EXPERT : PT_PER_STEP];
-    double elements = op->flops / (2 * chosen * op->devices_sharing), uses = chosen * run->per[op->flops_per];
-    double padding = reads * k[PT_TILE_TOKENS] * fmax(0, 1 - reads / uses); /* none for a single token */
-    if (!op->experts && !setup->engine.ggml) padding = fmax(padding, reads * k[PT_LEAST_TOKENS] - uses);
+static void add_product_waste(const timing *t, const pt_extent *run, double rate, pt_work *w) {
+    const pt_op *op = t->op;
+    bool is_routed = op->scope.experts;
+    double chosen = is_routed ? op->scope.top_k : 1;
+    double reads = run->per[is_routed ? PT_PER_EXPERT : PT_PER_STEP], uses = chosen * run->per[op->flops_per];
+    double elements = op->flops / (2 * chosen * op->devices_sharing);
+    double padding = reads * t->k[PT_TILE_TOKENS] * fmax(0, 1 - reads / uses); /* none for a single token */
+    if (!is_routed && !t->traits->has_vector_kernels)
+        padding = fmax(padding, reads * t->k[PT_LEAST_TOKENS] - uses);
     w->compute_seconds += 2 * elements * padding / rate;
-    if (!unpacks(setup, op)) return;
-    double vector_rate = setup->hardware.flops_per_s[PT_MATH_F32];
-    w->compute_seconds += elements * (reads * k[PT_UNPACK_FLOPS] + uses * k[PT_SCALE_FLOPS]) /
-                          (vector_rate > 0 ? vector_rate : op->flops_per_s / TENSOR_SPEEDUP);
+    if (!unpacks(t)) return;
+    double vector_rate = t->hardware->flops_per_s[PT_MATH_F32];
+    if (vector_rate <= 0) vector_rate = t->hardware->flops_per_s[t->math] / TENSOR_SPEEDUP;
+    w->compute_seconds +=
+        elements * (reads * t->k[PT_UNPACK_FLOPS] + uses * t->k[PT_SCALE_FLOPS]) / vector_rate;
 }
 
-static double fixed_seconds(const pt_setup *setup, const pt_op *op, const pt_extent *run, bool decoding) {
-    const double *k = setup->engine.constants;
-    bool has_workers = setup->tensor_parallel * setup->pipeline_parallel > 1;
+static double fixed_seconds(const timing *t, const pt_extent *run, bool has_workers) {
+    const double *k = t->k;
     double steps = run->per[PT_PER_STEP];
-    if (op->kind == PT_OP_HOST)
+    if (t->op->kind == PT_OP_HOST)
         return steps * (k[PT_STEP_SECONDS] + has_workers * k[PT_WORKERS_SECONDS]) +
                run->per[PT_PER_SEQUENCE] * k[PT_SEQUENCE_SECONDS];
-    if (op->kind == PT_OP_LINK) return steps * op->link_rounds * k[PT_LINK_SECONDS];
-    return steps *
-           (k[decoding ? PT_OP_SECONDS : PT_PREFILL_OP_SECONDS] + (op->routes ? k[PT_ROUTING_SECONDS] : 0));
+    if (t->op->kind == PT_OP_LINK) {
+        double rounds =
+            log2(t->op->span) * (t->bytes_per_s < FAST_LINK_BYTES_PER_S ? SLOW_LINK_LATENCIES : 1);
+        return steps * rounds * k[PT_LINK_SECONDS];
+    }
+    double launch = k[run->decoding ? PT_OP_SECONDS : PT_PREFILL_OP_SECONDS];
+    return steps * (launch + (t->op->routes ? k[PT_ROUTING_SECONDS] : 0));
 }
 
-static void time_on_engine(const pt_setup *setup, const pt_op *op, const pt_extent *extent, pt_work *w) {
-    const double *k = setup->engine.constants;
-    bool decoding = setup->kv_cache && extent->per[PT_PER_TOKEN] == extent->per[PT_PER_SEQUENCE];
-    pt_extent run = as_run(setup, op, extent, decoding);
-    double rate = peak_of(setup, op) * compute_share(setup, op, decoding);
+static void time_on_engine(const pt_setup *setup, const timing *t, const pt_extent *extent, pt_work *w) {
+    const pt_op *op = t->op;
+    pt_extent run = as_run(t, extent, pt_chunk_tokens(setup));
+    double rate = peak_of(t) * compute_share(t, run.decoding);
     w->compute_seconds = (w->flops + w->softmax_flops) / (op->devices_sharing * rate);
-    if (op->kind == PT_OP_LINEAR) add_product_waste(setup, op, &run, rate, w);
+    if (op->kind == PT_OP_LINEAR) add_product_waste(t, &run, rate, w);
 
+    double weight_share = t->k[PT_WEIGHT_BANDWIDTH];
+    double kv_share = t->k[op->scope.reach.square ? PT_UNFUSED_BANDWIDTH : PT_KV_BANDWIDTH];
+    double activation_share = t->k[op->kind == PT_OP_LINK ? PT_LINK_BANDWIDTH : PT_ACTIVATION_BANDWIDTH];
     double *seconds = w->traffic_seconds;
     seconds[PT_TRAFFIC_WEIGHTS] =
-        dot(op->bytes[PT_TRAFFIC_WEIGHTS], run.per) / (op->bytes_per_s * k[PT_WEIGHT_BANDWIDTH]);
-    seconds[PT_TRAFFIC_KV] = dot(op->bytes[PT_TRAFFIC_KV], run.per) /
-                             (op->bytes_per_s * k[op->reach.square ? PT_UNFUSED_BANDWIDTH : PT_KV_BANDWIDTH]);
-    seconds[PT_TRAFFIC_ACTIVATIONS] /=
-        k[op->kind == PT_OP_LINK ? PT_LINK_BANDWIDTH : PT_ACTIVATION_BANDWIDTH];
-    w->fixed_seconds = fixed_seconds(setup, op, &run, decoding);
+        dot(op->bytes[PT_TRAFFIC_WEIGHTS], run.per) / (t->bytes_per_s * weight_share);
+    seconds[PT_TRAFFIC_KV] = dot(op->bytes[PT_TRAFFIC_KV], run.per) / (t->bytes_per_s * kv_share);
+    seconds[PT_TRAFFIC_ACTIVATIONS] /= activation_share;
+    w->fixed_seconds = fixed_seconds(t, &run, pt_setup_devices(setup) > 1);
 }
 
 pt_work pt_work_of(const pt_setup *setup, const pt_op *op, const pt_extent *extent) {
-    double units = extent->per[op->flops_per], seconds_per_byte = 1 / op->bytes_per_s;
+    const pt_pool *pool = &setup->pools[op->pool];
+    timing t = {
+        .op = op,
+        .hardware = &pool->hardware,
+        .traits = pool->engine.traits,
+        .k = pool->engine.constants,
+        .math = pt_hardware_math(&pool->hardware, op->math),
+        .bytes_per_s = bytes_per_s_of(setup, op),
+    };
+    double units = extent->per[op->flops_per], seconds_per_byte = 1 / t.bytes_per_s;
     pt_work w = {.flops = op->flops * units, .softmax_flops = op->softmax_flops * units};
     for (int traffic = 0; traffic < PT_TRAFFIC_COUNT; traffic++) {
         w.bytes[traffic] = dot(op->bytes[traffic], extent->per);
         w.traffic_seconds[traffic] = w.bytes[traffic] * seconds_per_byte;
     }
-    if (setup->engine.is_roofline)
-        w.compute_seconds = (w.flops + w.softmax_flops) / (op->devices_sharing * op->flops_per_s);
+    if (t.traits->is_roofline)
+        w.compute_seconds =
+            (w.flops + w.softmax_flops) / (op->devices_sharing * t.hardware->flops_per_s[t.math]);
     else
-        time_on_engine(setup, op, extent, &w);
+        time_on_engine(setup, &t, extent, &w);
     for (int traffic = 0; traffic < PT_TRAFFIC_COUNT; traffic++)
         w.memory_seconds += w.traffic_seconds[traffic];
     return w;

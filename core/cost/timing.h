@@ -1,9 +1,9 @@
-/* An op's work, and the time that an engine takes over it. */
+/* An op's work, and the time that its pool takes over it. */
 #pragma once
 
-#include "cost/deployment.h"
+#include "cost/ops.h"
 
-/* Of one op, once, on one device. */
+/* Of one op, once. FLOPs are of one data-parallel copy, and bytes of one device. */
 typedef struct {
     double flops, softmax_flops, bytes[PT_TRAFFIC_COUNT];
     double compute_seconds, traffic_seconds[PT_TRAFFIC_COUNT], memory_seconds; /* the last is their sum */

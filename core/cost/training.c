@@ -21,7 +21,9 @@ static double pairs_of(const pt_model *model, const pt_training *t, pt_reach rea
     if (t->attention == PT_PAIRS_HALF) return square / 2;
     if (t->attention == PT_PAIRS_FULL || model->use == PT_ENCODER) return square;
     reach.square = false;
-    return pt_extent_of((pt_span){.batch = 1, .tokens = length, .steps = 1}, reach, 0, 0).per[PT_PER_PAIR];
+    pt_slice document = {PT_SLICE_PREFILL, .sequences = 1, .tokens = length};
+    pt_run run = pt_one_step(&document, 1);
+    return pt_extent_of(&run, &(pt_scope){PT_PREFILLS, .copies = 1, .reach = reach}).per[PT_PER_PAIR];
 }
 
 /* Only products count, as in every published MFU. */
@@ -30,8 +32,8 @@ static double forward_flops(const pt_model *model, const pt_training *t, const p
     if (op->kind != PT_OP_ATTENTION) return op->kind == PT_OP_LINEAR && !is_absent ? op->flops : 0;
     int length = t->document_tokens ? (int)pt_min(t->document_tokens, t->sequence) : t->sequence;
     int documents = t->sequence / length;
-    double pairs = documents * pairs_of(model, t, op->reach, length) +
-                   pairs_of(model, t, op->reach, t->sequence % length);
+    double pairs = documents * pairs_of(model, t, op->scope.reach, length) +
+                   pairs_of(model, t, op->scope.reach, t->sequence % length);
     return op->flops * pairs / t->sequence;
 }
 
@@ -43,33 +45,36 @@ static bool is_in_mtp_layer(const pt_model *model, const pt_block *block) {
     return block->kind == PT_BLOCK_HEAD;
 }
 
-static double adapter_parameters(const pt_model *model, const pt_training *t, const pt_block *block) {
+static double adapter_parameters(const pt_placement *p, const pt_training *t, const pt_part *part) {
     pt_tensors tensors;
-    pt_block_tensors(model, block, &tensors);
+    pt_part_tensors(p, part, &tensors);
     double sum = 0;
     for (int i = 0; i < tensors.count; i++) sum += pt_adapter_parameters(t, &tensors.at[i]);
     return sum;
 }
 
 pt_training_flops pt_training_flops_of(const pt_deployment *d, const pt_training *t) {
+    const pt_placement *p = &d->placement;
     /* Forward, the input's gradient and the weights' gradient. Attention has two inputs and no weights. */
     double passes = t->trained == PT_TRAIN_ALL ? 3 : 2, again = 0;
     bool repeats_all = t->recompute == PT_RECOMPUTE_FULL;
-    pt_training_flops flops = {.mtp = t->mtp_layers * passes * 4 * d->model->hidden * d->model->hidden};
-    for (const pt_op *op = d->prefill.at; op < d->prefill.at + d->prefill.count; op++) {
+    pt_training_flops flops = {.mtp = t->mtp_layers * passes * 4 * p->model->hidden * p->model->hidden};
+    for (const pt_op *op = d->ops.at; op < d->ops.at + d->ops.count; op++) {
+        if (!pt_op_runs(op, PT_PREFILLS)) continue;
         bool attends = op->kind == PT_OP_ATTENTION;
-        double forward = forward_flops(d->model, t, op), whole = forward * (attends ? 3 : passes);
-        double extra_uses = is_in_mtp_layer(d->model, op->block) ? t->mtp_layers : 0;
+        double forward = forward_flops(p->model, t, op), whole = forward * (attends ? 3 : passes);
+        double extra_uses = is_in_mtp_layer(p->model, op->block) ? t->mtp_layers : 0;
         flops.rows[op->row] += op->count * whole;
         flops.mtp += extra_uses * whole;
         bool in_layer = op->block->kind != PT_BLOCK_HEAD && op->block->kind != PT_BLOCK_EMBEDDING;
-        if (attends ? t->recompute : repeats_all && in_layer) again += (op->count + extra_uses) * forward;
+        bool is_repeated = attends ? t->recompute != PT_RECOMPUTE_NONE : repeats_all && in_layer;
+        if (is_repeated) again += (op->count + extra_uses) * forward;
     }
-    for (int i = 0; i < d->part_count; i++)
-        flops.adapters += 6 * adapter_parameters(d->model, t, d->parts[i].block) * d->parts[i].count;
+    for (const pt_part *part = p->parts; part < p->parts + p->part_count; part++)
+        flops.adapters += 6 * adapter_parameters(p, t, part) * part->count;
 
     flops.model = flops.adapters + flops.mtp;
-    for (int row = 0; row < d->row_count; row++) flops.model += flops.rows[row];
+    for (int row = 0; row < d->ops.row_count; row++) flops.model += flops.rows[row];
     flops.hardware = flops.model + again + (repeats_all ? flops.adapters / 3 : 0);
     return flops;
 }

@@ -18,7 +18,7 @@ typedef struct {
     int recompute;
     int mtp_layers;
 
-    int micro_batch, data_parallel, zero_stage;
+    int micro_batch, zero_stage;
     bool sequence_parallel, dropout;
     bool all_f32; /* else mixed precision: 16-bit weights and gradients, with an f32 copy for the optimiser */
 } pt_training;
@@ -37,9 +37,8 @@ typedef struct {
     double weight_bytes, gradient_bytes, optimiser_bytes, activation_bytes, total_bytes;
 } pt_training_memory;
 
-/* The deployment's model holds the weights as they are stored: 16 bits, f32, or quantised if they are frozen.
- */
-pt_training_memory pt_training_memory_of(const pt_deployment *deployment, const pt_training *training);
+/* The placed model holds the weights as they are stored: 16 bits, f32, or quantised if they are frozen. */
+pt_training_memory pt_training_memory_of(const pt_placement *placement, const pt_training *training);
 
 /* The parameters of LoRA's two factors beside a tensor; 0 if it has none. */
 double pt_adapter_parameters(const pt_training *training, const pt_tensor *tensor);

@@ -6,24 +6,24 @@
 
 enum { MASK_BYTES = 1, F32_BYTES = 4 };
 
-/* Of one block, on one device. */
+/* Of one part, on one device. */
 typedef struct {
     double trained_parameters;
     double kept_bytes; /* for each token, from the forward pass until the backward */
 } share;
 
-static share share_of(const pt_deployment *d, const pt_training *t, const pt_block *block) {
-    const pt_setup *setup = &d->setup;
-    double element = t->all_f32 ? F32_BYTES : PT_ACTIVATION_BYTES, hidden = d->model->hidden;
+static share share_of(const pt_placement *p, const pt_training *t, const pt_part *part) {
+    const pt_block *block = part->block;
+    double devices = part->place.degrees.tensor_parallel;
+    double element = t->all_f32 ? F32_BYTES : PT_ACTIVATION_BYTES, hidden = p->model->hidden;
     /* Each norm's input, the block's own input, and dropout's mask; every device has these whole. */
     double whole = hidden * (element * (block->norms + 1) + t->dropout * MASK_BYTES), divided = 0;
     share s = {0};
     pt_tensors tensors;
-    pt_block_tensors(d->model, block, &tensors);
+    pt_part_tensors(p, part, &tensors);
     for (const pt_tensor *tensor = tensors.at; tensor < tensors.at + tensors.count; tensor++) {
         pt_split split = pt_roles[tensor->role].split;
-        double shards = pt_shards(setup, block, split),
-               rows = tensor->borrowed && setup->pipeline_parallel == 1 ? 0 : tensor->rows;
+        double shards = pt_shards(part, split), rows = tensor->borrowed ? 0 : tensor->rows;
         double parameters = tensor->copies * (rows * tensor->columns + tensor->bias_elements);
         s.trained_parameters +=
             (t->trained == PT_TRAIN_ALL ? parameters : pt_adapter_parameters(t, tensor)) / shards;
@@ -34,37 +34,40 @@ static share share_of(const pt_deployment *d, const pt_training *t, const pt_blo
         else
             divided += (tensor->role == PT_ROLE_HEAD ? F32_BYTES : element) * width / shards;
     }
-    if (pt_block_attends(block) && !setup->flash_attention &&
-        !t->recompute) /* probabilities, and what dropout makes of them */
-        divided += (element + t->dropout * (MASK_BYTES + element)) * block->heads * t->sequence /
-                   setup->tensor_parallel;
-    s.kept_bytes = divided + whole / (t->sequence_parallel ? setup->tensor_parallel : 1);
+    /* Probabilities, and what dropout makes of them. */
+    if (pt_block_attends(block) && !p->setup.flash_attention && !t->recompute)
+        divided += (element + t->dropout * (MASK_BYTES + element)) * block->heads * t->sequence / devices;
+    s.kept_bytes = divided + whole / (t->sequence_parallel ? devices : 1);
     if (block->kind == PT_BLOCK_EMBEDDING) s.kept_bytes = 0; /* a look-up keeps only its token */
     return s;
 }
 
-static pt_training_memory stage_memory(const pt_deployment *d, const pt_training *t, int stage) {
-    int stages = d->setup.pipeline_parallel;
+static pt_training_memory stage_memory(const pt_placement *p, const pt_training *t, pt_place place) {
+    int stages = p->setup.pipeline_parallel;
     double weight_bytes = 0, trained = 0, in_layers = 0, in_head = 0;
-    for (const pt_distinct_block *part = d->parts; part < d->parts + d->part_count; part++) {
-        share s = share_of(d, t, part->block);
-        double count = part->stage_counts[stage];
-        weight_bytes += count * part->weight_bytes;
-        trained += count * s.trained_parameters;
-        *(part->block->kind == PT_BLOCK_HEAD ? &in_head : &in_layers) += count * s.kept_bytes;
+    for (const pt_part *part = p->parts; part < p->parts + p->part_count; part++) {
+        if (!pt_same_devices(part->place, place)) continue;
+        share s = share_of(p, t, part);
+        weight_bytes += part->count * part->weight_bytes;
+        trained += part->count * s.trained_parameters;
+        if (part->block->kind == PT_BLOCK_HEAD)
+            in_head += part->count * s.kept_bytes;
+        else
+            in_layers += part->count * s.kept_bytes;
     }
     double element = t->all_f32 ? F32_BYTES : PT_ACTIVATION_BYTES,
-           layers = (double)d->model->layer_count / stages;
+           layers = (double)p->model->layer_count / stages;
     if (t->trained == PT_TRAIN_LORA) weight_bytes += element * trained;
 
     /* Under the 1F1B schedule a stage has a micro-batch in flight for itself and for each stage after it. */
-    double in_flight = stages - stage, kept = in_flight * in_layers;
-    if (t->recompute ==
-        PT_RECOMPUTE_FULL) { /* each layer's input, and the one layer that is being computed again */
-        double input = element * d->model->hidden / (t->sequence_parallel ? d->setup.tensor_parallel : 1);
+    double in_flight = stages - place.stage, kept = in_flight * in_layers;
+    if (t->recompute == PT_RECOMPUTE_FULL) {
+        /* Each layer's input, and the one layer that is being computed again. */
+        double input =
+            element * p->model->hidden / (t->sequence_parallel ? place.degrees.tensor_parallel : 1);
         kept = in_flight * layers * input + in_layers / layers;
     }
-    double ranks = t->data_parallel;
+    double ranks = place.degrees.data_parallel;
     pt_training_memory m = {
         .weight_bytes = ceil(weight_bytes / (t->zero_stage >= 3 ? ranks : 1)),
         .gradient_bytes = ceil(element * trained / (t->zero_stage >= 2 ? ranks : 1)),
@@ -76,10 +79,11 @@ static pt_training_memory stage_memory(const pt_deployment *d, const pt_training
     return m;
 }
 
-pt_training_memory pt_training_memory_of(const pt_deployment *d, const pt_training *t) {
+pt_training_memory pt_training_memory_of(const pt_placement *p, const pt_training *t) {
     pt_training_memory fullest = {0};
-    for (int stage = 0; stage < d->setup.pipeline_parallel; stage++) {
-        pt_training_memory memory = stage_memory(d, t, stage);
+    for (const pt_part *part = p->parts; part < p->parts + p->part_count; part++) {
+        if (!part->is_first_there) continue;
+        pt_training_memory memory = stage_memory(p, t, part->place);
         if (memory.total_bytes > fullest.total_bytes) fullest = memory;
     }
     return fullest;

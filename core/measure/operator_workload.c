@@ -66,7 +66,7 @@ uint64_t pt_operator_checked_row(const pt_operator *op, int index) {
 
 /* Projects `count` tokens of one sequence for one head, into dense rows. `weights` is scratch memory. */
 static void project(const pt_operator *op, pt_qkv part, spot at, int count, float *weights, char *rows) {
-    pt_placement step = pt_operator_placement(op, part);
+    pt_rearrangement step = pt_operator_rearrangement(op, part);
     pt_gpu_random input = pt_operator_random(op, PT_BUFFER_INPUT),
                   bias = pt_operator_random(op, PT_BUFFER_BIAS);
     pt_gpu_random matrix = pt_operator_random(op, PT_BUFFER_WEIGHTS);
@@ -90,7 +90,7 @@ static void project(const pt_operator *op, pt_qkv part, spot at, int count, floa
 }
 
 static void make_cache(const pt_operator *op, pt_qkv part, spot at, float *weights, char *rows) {
-    pt_placement step = pt_operator_placement(op, part);
+    pt_rearrangement step = pt_operator_rearrangement(op, part);
     pt_gpu_random random = pt_operator_random(op, step.target);
     uint64_t next = ((uint64_t)at.batch * step.heads + at.kv_head) * op->cache_keys * step.width;
     for (int key = op->new_keys; key < op->cache_keys; key++, rows += step.to.token_bytes) {

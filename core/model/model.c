@@ -24,6 +24,15 @@ pt_model *pt_model_new(int layer_count) {
     return model;
 }
 
+pt_model *pt_model_copy(const pt_model *model) {
+    pt_model *copy = pt_model_new(model->layer_count);
+    if (!copy) return NULL;
+    pt_layer *layers = memcpy(copy->layers, model->layers, (size_t)model->layer_count * sizeof *layers);
+    *copy = *model;
+    copy->layers = layers;
+    return copy;
+}
+
 void pt_model_free(pt_model *model) {
     if (model) free(model->layers);
     free(model);

@@ -116,8 +116,9 @@ typedef struct {
     pt_warnings warnings;
 } pt_model;
 
-/* A zeroed model with `layer_count` empty layers, or NULL when out of memory. */
+/* A zeroed model with `layer_count` empty layers, or a copy of one. NULL when out of memory. */
 pt_model *pt_model_new(int layer_count);
+pt_model *pt_model_copy(const pt_model *model);
 void pt_model_free(pt_model *model);
 
 /* Appends a zeroed block of `kind`. */

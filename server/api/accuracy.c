@@ -1,8 +1,10 @@
+#include <math.h>
 #include <stdlib.h>
 
 #include "api/app.h"
 #include "api/handlers.h"
 #include "api/timings.h"
+#include "formats/engine_fit.h"
 
 typedef struct {
     const cJSON *model, *hardware, *engine;
@@ -17,8 +19,8 @@ const pt_field pt_accuracy_fields[] = {
 
 typedef struct {
     int count, within_band;
-    pt_figure *figures;
-    double *ratios;
+    double *errors[PT_FIGURE_COUNT];
+    int counts[PT_FIGURE_COUNT];
 } tally;
 
 static bool is_wanted(const cJSON *row, const cJSON *request) {
@@ -31,22 +33,21 @@ static bool is_wanted(const cJSON *row, const cJSON *request) {
 }
 
 static void write_observation(pt_out *out, const pt_observation *o, const cJSON *row, tally *t) {
-    const pt_engine *engine = &o->deployment->setup.engine;
-    double predicted = pt_predict(o, NULL), ratio = predicted / o->seconds, band = engine->bands[o->figure];
-    t->figures[t->count] = o->figure;
-    t->ratios[t->count++] = ratio;
+    double predicted;
+    pt_predict(o, 1, NULL, &predicted);
+    double ratio = predicted / o->seconds, band = pt_engine_of(o->deployment)->bands[o->figure];
+    t->errors[o->figure][t->counts[o->figure]++] = fabs(ratio - 1);
+    t->count++;
     t->within_band += ratio <= band && ratio >= 1 / band;
 
     pt_out_object(out, NULL);
     pt_out_string(out, "figure", pt_figure_names[o->figure]);
     pt_out_number(out, "seconds", o->seconds);
     pt_out_rounded(out, "predicted_seconds", predicted, 6);
-    pt_out_string(out, "source", pt_json_text(row, "source", ""));
+    pt_out_string(out, "source", o->source);
     pt_out_object(out, "scenario");
-    for (const pt_field *const *table = (const pt_field *[]){pt_setup_fields, pt_workload_fields, NULL};
-         *table; table++)
-        for (const pt_field *field = *table; field->name; field++)
-            if (pt_json_get(row, field->name)) pt_out_tree(out, field->name, pt_json_get(row, field->name));
+    for (const pt_field *field = pt_scenario_fields; field->name; field++)
+        if (pt_json_get(row, field->name)) pt_out_tree(out, field->name, pt_json_get(row, field->name));
     pt_out_end(out);
     pt_out_end(out);
 }
@@ -73,17 +74,22 @@ static bool write_rows(pt_app *app, const cJSON *rows, const cJSON *request, pt_
 bool pt_api_accuracy(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
     filters checked;
     if (!pt_fields_read(request->fields, "", pt_accuracy_fields, &checked, error)) return false;
-    size_t most = (size_t)cJSON_GetArraySize(app->published) * PT_FIGURE_COUNT;
-    tally t = {.figures = calloc(most, sizeof *t.figures), .ratios = calloc(most, sizeof *t.ratios)};
+    size_t most = (size_t)cJSON_GetArraySize(app->published);
+    double *room = calloc(most * PT_FIGURE_COUNT, sizeof *room);
+    if (!room) return pt_fail_memory(error);
+    tally t = {0};
+    for (pt_figure figure = 0; figure < PT_FIGURE_COUNT; figure++) t.errors[figure] = room + figure * most;
+
     pt_out *out = &reply->out;
     pt_out_object(out, NULL);
-    bool ok = ((t.figures && t.ratios) || pt_fail_memory(error)) &&
-              write_rows(app, app->published, request->fields, out, &t, error);
-    if (ok) pt_write_errors(out, "errors", t.figures, t.ratios, t.count);
+    bool ok = write_rows(app, app->published, request->fields, out, &t, error);
+    pt_errors errors;
+    for (pt_figure figure = 0; figure < PT_FIGURE_COUNT; figure++)
+        errors.of[figure] = pt_spread_of(t.errors[figure], t.counts[figure]);
+    pt_write_errors(out, "errors", &errors);
     pt_out_rounded(out, "within_band", t.count ? (double)t.within_band / t.count : 0, 3);
     pt_out_tree(out, "validation", pt_json_get(app->fitted, "validation"));
     pt_out_end(out);
-    free(t.figures);
-    free(t.ratios);
+    free(room);
     return ok;
 }

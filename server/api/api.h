@@ -15,6 +15,9 @@ typedef struct {
     size_t body_size;
 } pt_request;
 
+/* For a route that takes no fields. */
+bool pt_request_is_plain(const pt_request *request, pt_error *error);
+
 typedef struct {
     int status;               /* 200 unless the handler says otherwise */
     const char *content_type; /* JSON, likewise */
@@ -36,6 +39,7 @@ typedef struct {
     const char *name; /* of the operation, in the OpenAPI document */
     const char *group, *summary;
     const pt_field *const *fields; /* NULL-ended, or NULL; of two fields of one name, the first holds */
+    unsigned use;                  /* which of a shared table's fields it takes; 0: all */
     const char *reply;             /* a schema in replies.json; NULL: status 204 */
     const char *other_type;        /* that the reply may have in place of JSON */
     const char *example;           /* its fields, as JSON */

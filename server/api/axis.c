@@ -5,24 +5,12 @@
 
 #include "formats/profile.h"
 
-/* clang-format off */
-const char *const pt_axis_names[] = {
-    "context", "batch", "prompt_tokens", "output_tokens", "cached_tokens", "chunk_tokens",
-    "tensor_parallel", "pipeline_parallel", "expert_parallel", "memory_fraction",
-    "overrides.layers", "overrides.hidden", "overrides.vocab", "overrides.heads", "overrides.kv_heads",
-    "overrides.head_dim", "overrides.window", "overrides.mlp_width", "overrides.expert_width",
-    "overrides.experts", "overrides.top_k",
-    "hardware.memory_gib", "hardware.bandwidth_gb_s", "hardware.link_gb_s",
-    NULL,
-};
-/* clang-format on */
-
 enum { LOG, LINEAR };
 static const char *const scales[] = {"log", "linear", NULL};
 static const char *const details[] = {"lean", "band", "full", NULL};
 
 const pt_field pt_axis_fields[] = {
-    {PT_FIELD(pt_axis, field, CHOICE), .choices = pt_axis_names, .doc = "the scenario's field that varies"},
+    {PT_FIELD(pt_axis, field, CHOICE), .choices = pt_sweep_paths, .doc = "the scenario's field that varies"},
     {PT_FIELD(pt_axis, from, REAL), -1, 0, PT_MAX_CONTEXT, .doc = "the first value"},
     {PT_FIELD(pt_axis, to, REAL), -1, 0, PT_MAX_CONTEXT, .doc = "the last value"},
     {PT_FIELD(pt_axis, points, INT), 64, 1, PT_MAX_SWEEP_POINTS,
@@ -36,11 +24,14 @@ const pt_field pt_axis_fields[] = {
 };
 
 static void locate(pt_axis *axis) {
-    const char *name = pt_axis_names[axis->field], *dot = strchr(name, '.');
-    axis->table = dot ? (*name == 'o' ? pt_override_fields : pt_profile_fields)
-                  : pt_field_find(pt_workload_fields, name) ? pt_workload_fields
-                                                            : pt_setup_fields;
-    axis->varied = pt_field_find(axis->table, dot ? dot + 1 : name);
+    const char *path = pt_sweep_paths[axis->field];
+    axis->varied = NULL;
+    for (const pt_scenario_table *table = pt_scenario_tables; !axis->varied; table++) {
+        size_t length = strlen(table->prefix);
+        axis->table = table->fields;
+        if (strncmp(path, table->prefix, length) == 0)
+            axis->varied = pt_field_find(table->fields, path + length);
+    }
 }
 
 /* Rounding would repeat the small values of a log scale, so each count is at least one more than the last. */
@@ -114,17 +105,14 @@ static void change_device(const char *name, double value, pt_hardware *hardware)
 }
 
 bool pt_axis_move(const pt_axis *axis, double value, pt_scenario *s, pt_error *error) {
-    if (axis->table == pt_workload_fields) {
-        store(axis->varied, value, &s->workload);
-        return true;
-    }
     if (axis->table == pt_override_fields) {
         store(axis->varied, value, &s->what_ifs);
         return pt_scenario_reshape(s, error);
     }
-    if (axis->table == pt_profile_fields)
-        change_device(axis->varied->name, value, &s->setup.hardware);
-    else
-        store(axis->varied, value, s);
-    return pt_scenario_deploy(s, error);
+    if (axis->table == pt_profile_fields) {
+        change_device(axis->varied->name, value, &s->given.setup.pools[0].hardware);
+        return pt_scenario_deploy(s, error);
+    }
+    store(axis->varied, value, &s->given);
+    return pt_is_workload_field(axis->varied) || pt_scenario_deploy(s, error);
 }

@@ -5,8 +5,7 @@
 
 enum { PT_MAX_SWEEP_POINTS = 4096 };
 
-enum { PT_AXIS_CONTEXT }; /* the first of these, and the default */
-extern const char *const pt_axis_names[];
+enum { PT_AXIS_CONTEXT };               /* the first of pt_sweep_paths, and the default */
 extern const pt_field pt_axis_fields[]; /* of a pt_axis */
 
 typedef enum { PT_DETAIL_LEAN, PT_DETAIL_BAND, PT_DETAIL_FULL } pt_detail;

@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "api/scenario.h"
+#include "api/catalog.h"
+#include "formats/overrides.h"
 
 /* The call that decoding one token makes in this block. */
 static pt_bench_layer layer_of(const pt_block *block, pt_warnings *warnings) {
@@ -64,11 +65,13 @@ static bool add_block(pt_bench_model *found, const pt_block *block, int hidden, 
 
 bool pt_bench_model_read(const cJSON *json, const cJSON *overrides, bool projects, pt_bench_model *found,
                          pt_error *error) {
-    pt_model *model = pt_model_with_overrides(json, overrides, error);
+    pt_overrides what_ifs;
+    if (!pt_overrides_read(overrides, &what_ifs, error)) return false;
+    pt_model *model = pt_model_resolve(json, &what_ifs, error);
     if (!model) return false;
     snprintf(found->name, sizeof found->name, "%s", *model->name ? model->name : model->family);
     found->warnings = model->warnings;
-    bool ok = true;
+    bool ok = pt_model_generates(model, error);
     for (pt_walk at = {0}; ok && pt_walk_next(model, &at);)
         if (pt_block_attends(at.block)) ok = add_block(found, at.block, projects ? model->hidden : 0, error);
     pt_model_free(model);

@@ -1,6 +1,5 @@
 #include "api/calibrate.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,13 +10,7 @@
 #include "formats/table.h"
 #include "formats/text.h"
 
-enum { MAX_ROWS = 500, MAX_SETUPS = 64, FOLDS = 5 };
-
-/* Loose, since the rows are about the very machine; the prior only settles what they leave open. */
-static const double STIFFNESS = 0.15;
-
-/* A fit that still misses by more than this has not described the machine. */
-static const double MAX_MEDIAN_ERROR = 0.3;
+enum { MAX_ROWS = 500, MAX_SETUPS = 64 };
 
 /* The sizes that each figure cannot be read without. */
 static const char *const needs[PT_FIGURE_COUNT][4] = {
@@ -30,9 +23,6 @@ static const char *const needs[PT_FIGURE_COUNT][4] = {
 
 typedef struct {
     pt_timings timings;
-    pt_figure figures[MAX_ROWS * PT_FIGURE_COUNT];
-    double before[MAX_ROWS * PT_FIGURE_COUNT], after[MAX_ROWS * PT_FIGURE_COUNT],
-        left_out[MAX_ROWS * PT_FIGURE_COUNT];
     pt_warnings warnings;
 } calibration;
 
@@ -67,6 +57,10 @@ static cJSON *parse_rows(const char *file, size_t size, pt_error *error) {
     return NULL;
 }
 
+static const pt_pool *pool_of(const pt_scenario *scenario) {
+    return pt_main_pool(&scenario->given.setup);
+}
+
 /* Timings of one model would be fitted to another's shape without a murmur. */
 static bool check_model(const cJSON *row, const pt_scenario *scenario, pt_error *error) {
     const pt_model *model = scenario->model;
@@ -79,7 +73,7 @@ static bool check_model(const cJSON *row, const pt_scenario *scenario, pt_error 
                        "the timed model has %.3g billion parameters, but %s has %.3g billion; choose "
                        "the model that was timed",
                        stated / 1e9, model->name, own / 1e9);
-    bool all_on_cpu = gpu_layers == 0 && strcmp(scenario->setup.hardware.device_class, "cpu") == 0;
+    bool all_on_cpu = gpu_layers == 0 && strcmp(pool_of(scenario)->hardware.device_class, "cpu") == 0;
     if (gpu_layers < model->layer_count && !all_on_cpu)
         return pt_fail(error, PT_UNSUPPORTED,
                        "only %g of the %d layers ran on the GPU; a model split with the CPU is "
@@ -91,7 +85,7 @@ static bool check_model(const cJSON *row, const pt_scenario *scenario, pt_error 
 static void warn_of_unused_columns(const cJSON *row, pt_warnings *warnings) {
     for (const cJSON *cell = row->child; cell; cell = cell->next)
         if (strcmp(cell->string, "line") != 0 && pt_name_index(pt_figure_columns, cell->string) < 0 &&
-            !pt_field_find(pt_setup_fields, cell->string) && !pt_field_find(pt_workload_fields, cell->string))
+            !pt_field_find(pt_scenario_fields, cell->string))
             pt_warn(warnings, "The column \"%.64s\" is not a field of a scenario, and was ignored.",
                     cell->string);
 }
@@ -115,8 +109,8 @@ static bool add_row(pt_app *app, calibration *c, cJSON *row, const cJSON *scenar
     if (c->timings.scenario_count > MAX_SETUPS)
         return pt_fail(error, PT_INVALID,
                        "the set-up changes more often than the limit of %d times; sort the rows", MAX_SETUPS);
-    if (strcmp(first->setup.engine.id, last->setup.engine.id) != 0 ||
-        strcmp(first->setup.hardware.id, last->setup.hardware.id) != 0)
+    if (strcmp(pool_of(first)->engine.id, pool_of(last)->engine.id) != 0 ||
+        strcmp(pool_of(first)->hardware.id, pool_of(last)->hardware.id) != 0)
         return pt_fail(error, PT_INVALID,
                        "the engine or the device changes; a calibration is for one of each");
     return check_model(row, last, error);
@@ -141,81 +135,33 @@ static bool add_rows(pt_app *app, calibration *c, cJSON *rows, const cJSON *scen
     return ok;
 }
 
-/* Fits all but every FOLDS-th observation from `fold` on; all of them if it is negative. */
-static void fit(calibration *c, int fold, const pt_engine *prior, pt_engine *engine) {
-    pt_timings *t = &c->timings;
-    *engine = *prior;
-    for (int serves = 0; serves < 2; serves++) {
-        for (int i = 0; i < t->count; i++)
-            t->observations[i].weight = i % FOLDS != fold && (c->figures[i] >= PT_FIGURE_PER_TOKEN) == serves;
-        double *constants = serves ? engine->serving_constants : engine->constants;
-        /* What the other timings taught about the machine holds under continuous batching too. */
-        for (int k = 0; serves && k < PT_CONSTANT_COUNT; k++)
-            constants[k] =
-                fmin(fmax(constants[k] * engine->constants[k] / prior->constants[k], pt_constants[k].min),
-                     pt_constants[k].max);
-        double start[PT_CONSTANT_COUNT];
-        pt_fit(t->observations, t->count, memcpy(start, constants, sizeof start), STIFFNESS, constants);
-    }
-}
-
-static bool check_fit(const calibration *c, pt_error *error) {
-    int missed = 0;
-    for (int i = 0; i < c->timings.count; i++) missed += fabs(c->after[i] - 1) > MAX_MEDIAN_ERROR;
-    return 2 * missed <= c->timings.count ||
-           pt_fail_in(error, "timings", PT_INVALID,
-                      "no constants bring most of these timings within %.0f%%; the first is %.3g times the "
-                      "forecast. Check that they are in seconds, and the model, its weights and the device",
-                      100 * MAX_MEDIAN_ERROR, 1 / c->before[0]);
-}
-
-static void write_fit(pt_out *out, calibration *c, const pt_setup *setup) {
-    pt_timings *t = &c->timings;
-    pt_engine engine;
-    for (int i = 0; i < t->count; i++) c->figures[i] = t->observations[i].figure;
-    for (int fold = 0; fold < FOLDS && fold < t->count; fold++) {
-        fit(c, fold, &setup->engine, &engine);
-        for (int i = fold; i < t->count; i += FOLDS) c->left_out[i] = pt_ratio(&t->observations[i], &engine);
-    }
-    fit(c, -1, &setup->engine, &engine);
-    for (int i = 0; i < t->count; i++) {
-        c->before[i] = pt_ratio(&t->observations[i], &setup->engine);
-        c->after[i] = pt_ratio(&t->observations[i], &engine);
-    }
-    for (pt_figure figure = 0; figure < PT_FIGURE_COUNT; figure++) {
-        double errors[MAX_ROWS];
-        int count = 0;
-        for (int i = 0; i < t->count; i++)
-            if (c->figures[i] == figure) errors[count++] = fabs(log(c->left_out[i]));
-        engine.bands[figure] = fmin(pt_band(errors, count, setup->engine.bands[figure]), PT_MAX_BAND);
-    }
-    pt_out_string(out, "engine", setup->engine.base);
-    pt_out_string(out, "hardware", setup->hardware.id);
-    pt_engine_fit_write(out, &engine);
+static bool write_fit(pt_out *out, calibration *c, pt_error *error) {
+    pt_calibration fit;
+    if (!pt_calibrate(c->timings.observations, c->timings.count, &fit, error)) return false;
+    pt_out_string(out, "engine", fit.engine.traits->id);
+    pt_out_string(out, "hardware", pool_of(c->timings.scenarios[0])->hardware.id);
+    pt_engine_fit_write(out, &fit.engine);
     pt_out_object(out, "errors");
-    pt_write_errors(out, "before", c->figures, c->before, t->count);
-    pt_write_errors(out, "after", c->figures, c->after, t->count);
-    pt_write_errors(out, "left_out", c->figures, c->left_out, t->count);
+    pt_write_errors(out, "before", &fit.before);
+    pt_write_errors(out, "after", &fit.after);
+    pt_write_errors(out, "left_out", &fit.left_out);
     pt_out_end(out);
     pt_out_warnings(out, &c->warnings);
+    return true;
 }
 
-bool pt_calibrate(pt_app *app, const cJSON *scenario, const char *file, size_t size, pt_out *out,
-                  pt_error *error) {
-    calibration *c = calloc(1, sizeof *c);
-    if (!c) return pt_fail_memory(error);
+bool pt_calibrate_on_file(pt_app *app, const cJSON *scenario, const char *file, size_t size, pt_out *out,
+                          pt_error *error) {
     cJSON *rows = parse_rows(file, size, error);
-    if (!rows) pt_error_blame_file(error, "timings");
-    bool ok = rows && add_rows(app, c, rows, scenario, error);
-    const pt_setup *setup = ok && c->timings.scenarios ? &c->timings.scenarios[0]->setup : NULL;
-    if (setup && setup->engine.is_roofline)
-        ok = pt_refuse(error, "engine",
-                       "is \"%s\", which has no constants to fit; name the engine that was timed",
-                       setup->engine.id);
-    if (setup && ok) write_fit(out, c, setup);
-    ok = ok && check_fit(c, error);
-    pt_timings_release(&c->timings);
-    cJSON_Delete(rows);
+    if (!rows) {
+        pt_error_blame_file(error, "timings");
+        return false;
+    }
+    calibration *c = calloc(1, sizeof *c);
+    bool ok =
+        (c || pt_fail_memory(error)) && add_rows(app, c, rows, scenario, error) && write_fit(out, c, error);
+    if (c) pt_timings_release(&c->timings);
     free(c);
+    cJSON_Delete(rows);
     return ok;
 }

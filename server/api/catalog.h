@@ -3,15 +3,15 @@
 
 #include "api/api.h"
 #include "base/asset.h"
-#include "cost/hardware.h"
-#include "model/model.h"
+#include "model/overrides.h"
+#include "place/hardware.h"
 
 #define PT_DEFAULT_HARDWARE "h100-sxm"
 
 extern const pt_asset pt_profiles[];
 
-/* The caller frees the model; NULL on failure. */
-pt_model *pt_model_resolve(const cJSON *value, pt_error *error);
+/* With the what-ifs applied. The caller frees the model; NULL on failure. */
+pt_model *pt_model_resolve(const cJSON *value, const pt_overrides *what_ifs, pt_error *error);
 
 /* Refuses an encoder. */
 bool pt_model_generates(const pt_model *model, pt_error *error);

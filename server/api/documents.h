@@ -16,3 +16,15 @@ bool pt_documents_finish_list(pt_app *app, pt_document_kind kind, pt_out *out, p
 
 /* Offers each stored id to a search. If one wins, `kept` holds it. */
 void pt_documents_offer(pt_app *app, pt_document_kind kind, pt_nearest *nearest, char kept[PT_MAX_ID_BYTES]);
+
+bool pt_document_check_id(const char *id, bool is_built_in, pt_error *error);
+
+/* Opens a document in `out`; and once its members are written, closes and stores it. */
+void pt_document_begin(pt_out *out, const char *id);
+bool pt_document_store(pt_app *app, pt_document_kind kind, const char *id, pt_out *out, pt_error *error);
+
+/* The routes of one document. Before a PUT, the caller has checked its id and its fields. */
+bool pt_document_put(pt_app *app, pt_document_kind kind, const pt_request *request, pt_reply *reply,
+                     pt_error *error);
+bool pt_document_get_or_delete(pt_app *app, pt_document_kind kind, const pt_request *request, pt_reply *reply,
+                               pt_error *error);

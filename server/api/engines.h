@@ -1,12 +1,8 @@
-/* The engines that a scenario can name. Their constants are data, in hwprofiles/engines/. */
+/* The engines that a scenario can name. The built-in ones' constants are in hwprofiles/engines/. */
 #pragma once
 
 #include "api/api.h"
-#include "cost/engine.h"
-#include "cost/hardware.h"
-
-/* The fit that stands in for a class of device on which an engine was never measured. */
-#define PT_ANY_CLASS "any"
+#include "place/engine.h"
 
 /* Parses the shipped constants, once. The caller deletes the result; NULL on failure. */
 cJSON *pt_engines_load(pt_error *error);
@@ -14,8 +10,6 @@ cJSON *pt_engines_load(pt_error *error);
 /* A NULL id takes the usual engine for the device's class. */
 bool pt_engine_resolve(pt_app *app, const char *id, const pt_hardware *hardware, pt_engine *engine,
                        pt_warnings *warnings, pt_error *error);
-
-bool pt_engine_is_built_in(const char *id);
 
 extern const pt_field pt_calibration_fields[];
 

@@ -13,20 +13,20 @@ const pt_field pt_estimate_fields[] = {
 /* What the defaults came to. */
 static void write_scenario(pt_out *out, const pt_scenario *s) {
     pt_out_object(out, "scenario");
-    pt_out_string(out, "hardware", s->setup.hardware.id);
-    pt_out_number(out, "devices", s->setup.tensor_parallel * s->setup.pipeline_parallel);
-    pt_out_string(out, "engine", s->setup.engine.id);
-    pt_out_string(out, "weights", pt_scheme_names[s->weights]);
-    pt_out_string(out, "kv", pt_kv_names[s->kv]);
-    pt_out_number(out, "batch", s->workload.batch);
-    pt_out_number(out, "context", pt_workload_context(&s->workload));
+    pt_out_string(out, "hardware", pt_main_pool(&s->given.setup)->hardware.id);
+    pt_out_number(out, "devices", pt_setup_devices(&s->given.setup));
+    pt_out_string(out, "engine", pt_engine_of(&s->deployment)->id);
+    pt_out_string(out, "weights", pt_scheme_names[s->given.weights]);
+    pt_out_string(out, "kv", pt_kv_names[s->given.kv]);
+    pt_out_number(out, "batch", s->given.workload.batch);
+    pt_out_number(out, "context", pt_workload_context(&s->given.workload));
     pt_out_end(out);
 }
 
 static void write_memory(pt_out *out, pt_scenario *s) {
-    pt_memory memory = pt_memory_of(&s->deployment, &s->workload);
-    pt_capacity batch = pt_max_batch(&s->deployment, &s->workload);
-    pt_capacity context = pt_max_context(&s->deployment, &s->workload);
+    pt_memory memory = pt_memory_of(&s->deployment.placement, &s->given.workload);
+    pt_capacity batch = pt_max_batch(&s->deployment.placement, &s->given.workload);
+    pt_capacity context = pt_max_context(&s->deployment.placement, &s->given.workload);
     pt_out_object(out, "memory");
     pt_write_memory(out, &memory);
     pt_out_number(out, "max_batch", batch.most);
@@ -34,10 +34,10 @@ static void write_memory(pt_out *out, pt_scenario *s) {
     pt_out_number(out, "max_context", context.most);
     pt_out_string(out, "max_context_limited_by", context.limited_by);
     pt_out_end(out);
-    pt_workload request = s->workload;
+    pt_workload request = s->given.workload;
     request.context = 0;
     pt_scenario_warn_of_lending(s, &memory);
-    if (memory.fits && !pt_memory_of(&s->deployment, &request).fits)
+    if (memory.fits && !pt_memory_of(&s->deployment.placement, &request).fits)
         pt_warn(&s->warnings, "It fits at this context, but the whole request of %d tokens does not.",
                 pt_workload_context(&request));
     if (!memory.fits)
@@ -60,23 +60,24 @@ bool pt_api_estimate(pt_app *app, const pt_request *request, pt_reply *reply, pt
     pt_cost costs[PT_PHASE_COUNT];
     for (pt_phase phase = 0; phase < PT_PHASE_COUNT; phase++) {
         pt_breakdown breakdown;
-        costs[phase] = pt_phase_cost(&s->deployment, &s->workload, phase, &breakdown);
+        costs[phase] = pt_phase_cost(&s->deployment, &s->given.workload, phase, &breakdown);
         pt_out_object(out, pt_phase_names[phase]);
-        pt_write_cost(out, &s->deployment, &s->workload, phase, &costs[phase]);
-        pt_write_breakdown(out, &s->deployment, &s->workload, phase, &breakdown);
+        pt_write_cost(out, &s->deployment, &s->given.workload, phase, &costs[phase]);
+        pt_write_breakdown(out, &s->deployment, &s->given.workload, phase, &breakdown);
         pt_out_end(out);
     }
     pt_out_object(out, "request");
-    pt_write_request(out, &s->setup.engine, &s->workload, &costs[PT_PHASE_PREFILL],
+    pt_write_request(out, pt_engine_of(&s->deployment), &s->given.workload, &costs[PT_PHASE_PREFILL],
                      &costs[PT_PHASE_GENERATION]);
     pt_out_end(out);
     if (explain) pt_write_explanation(out, s, &costs[PT_PHASE_DECODE]);
 
-    if (s->workload.batch > 1 &&
-        costs[PT_PHASE_DECODE].seconds < pt_ideal_seconds(&s->deployment, &s->workload, PT_PHASE_DECODE))
+    if (s->given.workload.batch > 1 &&
+        costs[PT_PHASE_DECODE].seconds <
+            pt_ideal_seconds(&s->deployment, &s->given.workload, PT_PHASE_DECODE))
         pt_warn(&s->warnings, "The forecast beats the ideal time, whose bytes assume uniform routing; real "
                               "routers touch fewer experts.");
-    pt_workload_warn(&s->deployment, &s->workload, &s->warnings);
+    pt_workload_warn(&s->deployment, &s->given.workload, &s->warnings);
     pt_out_warnings(out, &s->warnings);
     pt_out_end(out);
     pt_scenario_free(s);

@@ -22,12 +22,12 @@ static const char *spell(double value, char text[NUMBER_BYTES]) {
 }
 
 static void say_memory(pt_out *words, const pt_scenario *s) {
-    pt_memory memory = pt_memory_of(&s->deployment, &s->workload);
-    int devices = s->setup.tensor_parallel * s->setup.pipeline_parallel;
+    pt_memory memory = pt_memory_of(&s->deployment.placement, &s->given.workload);
+    int devices = pt_setup_devices(&s->given.setup);
     char total[NUMBER_BYTES], budget[NUMBER_BYTES];
     pt_out_format(words, "%s %s on ", s->model->name, memory.fits ? "fits" : "does not fit");
     if (devices > 1) pt_out_format(words, "%d × ", devices);
-    pt_out_format(words, "%s: %s %s GiB and may use %s GiB. ", s->setup.hardware.name,
+    pt_out_format(words, "%s: %s %s GiB and may use %s GiB. ", pt_main_pool(&s->given.setup)->hardware.name,
                   devices > 1 ? "each device needs" : "it needs", spell(memory.total_bytes / PT_GIB, total),
                   spell(memory.budget_bytes / PT_GIB, budget));
 }
@@ -50,18 +50,20 @@ static const char *limit_of(const pt_cost *decode) {
 static void say_speed(pt_out *words, const pt_scenario *s, const pt_cost *decode) {
     char context[NUMBER_BYTES], rate[NUMBER_BYTES], batch[NUMBER_BYTES];
     pt_out_format(words, "At a context of %s it %s %s%s tokens a second",
-                  spell(pt_workload_context(&s->workload), context),
-                  pt_memory_of(&s->deployment, &s->workload).fits ? "decodes" : "would decode",
-                  s->setup.engine.is_roofline ? "at best " : "about ", spell(1 / decode->seconds, rate));
-    if (s->workload.batch > 1)
-        pt_out_format(words, " for each of %s sequences", spell(s->workload.batch, batch));
+                  spell(pt_workload_context(&s->given.workload), context),
+                  pt_memory_of(&s->deployment.placement, &s->given.workload).fits ? "decodes"
+                                                                                  : "would decode",
+                  pt_engine_of(&s->deployment)->traits->is_roofline ? "at best " : "about ",
+                  spell(1 / decode->seconds, rate));
+    if (s->given.workload.batch > 1)
+        pt_out_format(words, " for each of %s sequences", spell(s->given.workload.batch, batch));
     pt_out_format(words, ", bound by %s.", limit_of(decode));
 }
 
 static void say_crossover(pt_out *words, const pt_scenario *s, int crossover) {
     char number[NUMBER_BYTES];
     int trained = s->model->trained_context;
-    if (!s->setup.kv_cache)
+    if (!s->given.setup.kv_cache)
         pt_out_text(words, " With no cache, each step recomputes the whole sequence.");
     else if (!crossover)
         pt_out_text(words, " The cache never outweighs the weights.");
@@ -72,44 +74,46 @@ static void say_crossover(pt_out *words, const pt_scenario *s, int crossover) {
 }
 
 /* The arithmetic that most of the products' FLOPs run in. */
-static pt_math main_math(const pt_deployment *d) {
+static pt_math main_math(const pt_ops *ops) {
     double flops[PT_MATH_COUNT] = {0};
     pt_math most = PT_MATH_F16;
-    for (const pt_op *op = d->decode.at; op < d->decode.at + d->decode.count; op++) {
-        if (op->kind != PT_OP_LINEAR) continue;
+    for (const pt_op *op = ops->at; op < ops->at + ops->count; op++) {
+        if (op->kind != PT_OP_LINEAR || !pt_op_runs(op, PT_DECODES)) continue;
         flops[op->math] += op->count * op->flops;
         if (flops[op->math] > flops[most]) most = op->math;
     }
-    return pt_hardware_math(&d->setup.hardware, most);
+    return most;
 }
 
-static void write_peak(pt_out *out, const pt_setup *setup, pt_math math) {
+static void write_peak(pt_out *out, const pt_hardware *hardware, int devices, pt_math math) {
     pt_out_object(out, NULL);
     pt_out_plain(out, "math", pt_math_names[math]);
-    pt_out_number(out, "flops_per_s", setup->tensor_parallel * setup->hardware.flops_per_s[math]);
-    pt_out_number(out, "ridge", setup->hardware.flops_per_s[math] / setup->hardware.bytes_per_s);
+    pt_out_number(out, "flops_per_s", devices * hardware->flops_per_s[math]);
+    pt_out_number(out, "ridge", hardware->flops_per_s[math] / hardware->bytes_per_s);
     pt_out_end(out);
 }
 
 /* Stages work one after another, so only the devices of one stage add up. */
 static void write_roofline(pt_out *out, const pt_deployment *d) {
+    const pt_hardware *hardware = &pt_main_pool(&d->placement.setup)->hardware;
+    int devices = pt_stage_devices(d->placement.setup.degrees);
     bool used[PT_MATH_COUNT] = {0};
-    for (const pt_op *op = d->decode.at; op < d->decode.at + d->decode.count; op++)
+    for (const pt_op *op = d->ops.at; op < d->ops.at + d->ops.count; op++)
         if (op->kind == PT_OP_LINEAR || op->kind == PT_OP_ATTENTION)
-            used[pt_hardware_math(&d->setup.hardware, op->math)] = true;
-    pt_math first = main_math(d);
+            used[pt_hardware_math(hardware, op->math)] = true;
+    pt_math first = pt_hardware_math(hardware, main_math(&d->ops));
     pt_out_object(out, "roofline");
-    pt_out_number(out, "bytes_per_s", d->setup.tensor_parallel * d->setup.hardware.bytes_per_s);
+    pt_out_number(out, "bytes_per_s", devices * hardware->bytes_per_s);
     pt_out_array(out, "peaks");
-    write_peak(out, &d->setup, first);
+    write_peak(out, hardware, devices, first);
     for (pt_math math = 0; math < PT_MATH_COUNT; math++)
-        if (used[math] && math != first) write_peak(out, &d->setup, math);
+        if (used[math] && math != first) write_peak(out, hardware, devices, math);
     pt_out_end(out);
     pt_out_end(out);
 }
 
 void pt_write_explanation(pt_out *out, const pt_scenario *s, const pt_cost *decode) {
-    int crossover = pt_crossover_context(&s->deployment, &s->workload);
+    int crossover = pt_crossover_context(&s->deployment, &s->given.workload);
     pt_out words = {0};
     say_memory(&words, s);
     say_speed(&words, s, decode);

@@ -4,7 +4,7 @@
 #include "api/api.h"
 
 pt_handler pt_api_health, pt_api_openapi;
-pt_handler pt_api_models, pt_api_inspect;
+pt_handler pt_api_models, pt_api_inspect, pt_api_fields;
 pt_handler pt_api_hardware, pt_api_engines, pt_api_accuracy;
 pt_handler pt_api_profile, pt_api_calibrations, pt_api_calibration, pt_api_calibrate;
 pt_handler pt_api_estimate, pt_api_sweep, pt_api_shortlist, pt_api_serving, pt_api_plan;
@@ -18,8 +18,5 @@ pt_handler pt_api_benchmark_plan, pt_api_benchmark_outcome;
 extern const pt_field pt_inspect_fields[], pt_calibrate_fields[], pt_accuracy_fields[];
 extern const pt_field pt_estimate_fields[], pt_sweep_fields[], pt_shortlist_fields[];
 extern const pt_field pt_serving_fields[], pt_plan_fields[];
-extern const pt_field pt_training_question_fields[], pt_training_fields[], pt_nemo_fields[];
+extern const pt_field pt_training_fields[], pt_nemo_fields[];
 extern const pt_field pt_attention_fields[], pt_history_fields[], pt_poll_fields[], pt_outcome_fields[];
-
-/* For a route that takes no fields. */
-bool pt_request_is_plain(const pt_request *request, pt_error *error);

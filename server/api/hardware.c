@@ -44,3 +44,16 @@ bool pt_api_hardware(pt_app *app, const pt_request *request, pt_reply *reply, pt
     pt_out_end(&reply->out);
     return ok;
 }
+
+bool pt_api_profile(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
+    const pt_asset *built_in = pt_asset_find(pt_profiles, request->id);
+    pt_hardware checked;
+    if (request->method == PT_PUT)
+        return pt_document_check_id(request->id, built_in, error) &&
+               pt_profile_read(request->fields, &checked, error) &&
+               pt_document_put(app, PT_PROFILE, request, reply, error);
+    if (!built_in || request->method != PT_GET)
+        return pt_document_get_or_delete(app, PT_PROFILE, request, reply, error);
+    pt_out_text(&reply->out, built_in->data);
+    return pt_request_is_plain(request, error);
+}

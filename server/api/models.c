@@ -1,9 +1,8 @@
 #include <string.h>
 
-#include "api/axis.h"
 #include "api/catalog.h"
 #include "api/handlers.h"
-#include "api/scenario.h"
+#include "api/scenario_fields.h"
 #include "base/asset.h"
 #include "base/names.h"
 #include "formats/config/config.h"
@@ -34,7 +33,7 @@ static pt_model *read_text(const char *bytes, size_t size, pt_error *error) {
     return model;
 }
 
-pt_model *pt_model_resolve(const cJSON *value, pt_error *error) {
+static pt_model *read_value(const cJSON *value, pt_error *error) {
     if (!cJSON_IsString(value)) return read_object(value, error);
     const pt_asset *preset = pt_asset_find(pt_presets, value->valuestring);
     if (preset) return read_text(preset->data, preset->size, error);
@@ -46,6 +45,13 @@ pt_model *pt_model_resolve(const cJSON *value, pt_error *error) {
                        "\"%.64s\" is not a preset; the nearest is \"%s\". For another model, send its "
                        "config.json as an object",
                        value->valuestring, nearest.best);
+    return NULL;
+}
+
+pt_model *pt_model_resolve(const cJSON *value, const pt_overrides *what_ifs, pt_error *error) {
+    pt_model *model = read_value(value, error);
+    if (!model || !pt_overrides_any(what_ifs) || pt_model_override(model, what_ifs, error)) return model;
+    pt_model_free(model);
     return NULL;
 }
 
@@ -105,12 +111,6 @@ void pt_write_model(pt_out *out, const pt_model *model) {
     pt_out_end(out);
 }
 
-static void write_names(pt_out *out, const char *key, const char *const *names) {
-    pt_out_array(out, key);
-    while (*names) pt_out_string(out, NULL, *names++);
-    pt_out_end(out);
-}
-
 bool pt_api_models(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
     (void)app;
     if (!pt_request_is_plain(request, error)) return false;
@@ -131,9 +131,9 @@ bool pt_api_models(pt_app *app, const pt_request *request, pt_reply *reply, pt_e
     for (const pt_family *family = pt_families; family->model_type; family++)
         pt_out_string(out, NULL, family->model_type);
     pt_out_end(out);
-    write_names(out, "weights", pt_scheme_names);
-    write_names(out, "kv", pt_kv_names);
-    write_names(out, "sweep_fields", pt_axis_names);
+    pt_out_names(out, "weights", pt_scheme_names);
+    pt_out_names(out, "kv", pt_kv_names);
+    pt_out_names(out, "sweep_fields", pt_sweep_paths);
     pt_out_end(out);
     return true;
 }

@@ -45,7 +45,8 @@ static void write_parameters(pt_out *out, const pt_route *route, unsigned method
         pt_out_json(out, NULL,
                     "{\"name\":\"id\",\"in\":\"path\",\"required\":true,\"schema\":{\"type\":\"string\"}}");
     if (method == PT_GET || route->takes_file)
-        for (pt_field_walk at = {route->fields}; pt_field_next(&at);) write_parameter(out, at.field, "");
+        for (pt_field_walk at = {route->fields, route->use}; pt_field_next(&at);)
+            write_parameter(out, at.field, "");
     pt_out_end(out);
 }
 
@@ -59,7 +60,7 @@ static void write_body(pt_out *out, const pt_route *route) {
     } else {
         pt_out_object(out, "application/json");
         pt_out_object(out, "schema");
-        pt_schema_of_tables(out, route->fields);
+        pt_schema_of_tables(out, route->fields, route->use);
         pt_out_end(out);
         if (route->example) pt_out_json(out, "example", route->example);
         pt_out_end(out);

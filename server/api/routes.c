@@ -4,7 +4,7 @@
 #include "api/app.h"
 #include "api/engines.h"
 #include "api/handlers.h"
-#include "api/scenario.h"
+#include "api/scenario_fields.h"
 #include "base/names.h"
 #include "formats/bench_request.h"
 #include "formats/gguf/gguf.h"
@@ -15,7 +15,7 @@
     .fields = (const pt_field *const[]) {                                                                    \
         __VA_ARGS__, NULL                                                                                    \
     }
-#define SCENARIO pt_setup_fields, pt_workload_fields
+#define SCENARIO(question, own) READS(own, pt_scenario_fields), .use = PT_FOR_##question
 #define EXAMPLE(...) .example = #__VA_ARGS__
 
 /* clang-format off */
@@ -34,31 +34,33 @@ const pt_route pt_routes[] = {
      "Device profiles", .reply = "Profiles"},
     {PT_GET, "/engines", pt_api_engines, "listEngines", "Catalog",
      "Ways of turning work into time", .reply = "Engines"},
+    {PT_GET, "/fields", pt_api_fields, "listFields", "Catalog",
+     "The fields of a scenario and of training, with their labels and units", .reply = "Fields"},
     {PT_GET, "/accuracy", pt_api_accuracy, "accuracy", "Catalog",
      "Published measurements beside their predictions", READS(pt_accuracy_fields), .reply = "Accuracy",
      EXAMPLE({"hardware": "rtx-4090"})},
 
     {PT_GET | PT_POST, "/estimate", pt_api_estimate, "estimate", "Inference",
-     "Memory, decode, prefill and a whole request", READS(SCENARIO, pt_estimate_fields),
+     "Memory, decode, prefill and a whole request", SCENARIO(ESTIMATE, pt_estimate_fields),
      .reply = "Estimate",
      EXAMPLE({"model": "llama-3.1-8b", "hardware": "rtx-4090", "context": 32768})},
     {PT_GET | PT_POST, "/sweep", pt_api_sweep, "sweep", "Inference",
-     "An estimate along one field", READS(SCENARIO, pt_sweep_fields), .reply = "Sweep",
+     "An estimate along one field", SCENARIO(ESTIMATE, pt_sweep_fields), .reply = "Sweep",
      .other_type = "text/csv",
      EXAMPLE({"model": "qwen3-8b", "sweep": {"from": 1024, "to": 32768, "points": 6}})},
     {PT_GET | PT_POST, "/shortlist", pt_api_shortlist, "shortlist", "Inference",
-     "Which of a few devices runs it, in which format, and how fast", READS(pt_shortlist_fields, SCENARIO),
+     "Which of a few devices runs it, in which format, and how fast", SCENARIO(ESTIMATE, pt_shortlist_fields),
      .reply = "Shortlist",
      EXAMPLE({"model": "qwen3-32b", "hardware": ["rtx-4090", "rtx-5090", "h100-sxm"], "context": 65536})},
     {PT_GET | PT_POST, "/serving", pt_api_serving, "serving", "Inference",
-     "Continuous batching", READS(SCENARIO, pt_serving_fields), .reply = "Serving",
+     "Continuous batching", SCENARIO(ESTIMATE, pt_serving_fields), .reply = "Serving",
      EXAMPLE({"model": "llama-3.1-8b", "batch": 32, "price_per_hour": 2.5})},
     {PT_GET | PT_POST, "/plan", pt_api_plan, "plan", "Inference",
-     "The cheapest set-ups that meet latency targets", READS(pt_plan_fields), .reply = "Plan",
+     "The cheapest set-ups that meet latency targets", SCENARIO(PLAN, pt_plan_fields), .reply = "Plan",
      EXAMPLE({"model": "llama-3.1-70b", "users": 50, "per_token_seconds": 0.05, "limit": 3})},
 
     {PT_GET | PT_POST, "/training", pt_api_training, "training", "Training",
-     "Training FLOPs, MFU, memory and time", READS(pt_training_question_fields, pt_training_fields),
+     "Training FLOPs, MFU, memory and time", SCENARIO(TRAINING, pt_training_fields),
      .reply = "Training",
      EXAMPLE({"model": "llama-3.1-8b", "sequence": 8192, "devices": 8, "tokens_per_s": 60000})},
     {PT_GET | PT_POST, "/training/nemo", pt_api_nemo, "nemo", "Training",
@@ -110,7 +112,7 @@ const pt_route pt_routes[] = {
     {PT_GET, "/calibrations", pt_api_calibrations, "listCalibrations", "Your machine",
      "Engine constants fitted to your own timings", .reply = "Calibrations"},
     {PT_POST, "/calibrations", pt_api_calibrate, "calibrate", "Your machine",
-     "Fit an engine to a file of timings", READS(SCENARIO, pt_calibrate_fields), .reply = "Calibration",
+     "Fit an engine to a file of timings", SCENARIO(ESTIMATE, pt_calibrate_fields), .reply = "Calibration",
      .takes_file = true, .needs_token = true},
     {PT_GET, "/calibrations/{id}", pt_api_calibration, "getCalibration", "Your machine",
      "One calibration", .reply = "Calibration"},
@@ -149,12 +151,6 @@ const pt_route *pt_route_find(unsigned method, const char *path, char id[PT_MAX_
     pt_error_set(error, PT_NOT_FOUND, "/api/v1%.64s is not a route; the nearest is /api/v1%s", path,
                  nearest.best);
     return NULL;
-}
-
-bool pt_request_is_plain(const pt_request *request, pt_error *error) {
-    static const pt_field none[] = {{0}};
-    char nothing;
-    return pt_fields_read(request->fields, "", none, &nothing, error);
 }
 
 bool pt_api_health(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {

@@ -54,9 +54,7 @@ static void write_type(pt_out *out, const char *type, size_t length) {
 
 static void write_choices(pt_out *out, const char *const *choices) {
     pt_out_plain(out, "type", "string");
-    pt_out_array(out, "enum");
-    while (*choices) pt_out_string(out, NULL, *choices++);
-    pt_out_end(out);
+    pt_out_names(out, "enum", choices);
 }
 
 static void write_one_or_list_of(pt_out *out, const char *const *choices) {
@@ -81,7 +79,7 @@ static void write_shape(pt_out *out, const pt_field *field) {
         [PT_SHAPE_TENSOR] = "Tensor",         [PT_SHAPE_TENSORS] = "Tensor{}",
     };
     if (field->members)
-        pt_schema_of_tables(out, (const pt_field *[]){field->members, NULL});
+        pt_schema_of_tables(out, (const pt_field *[]){field->members, NULL}, 0);
     else if (field->shape == PT_SHAPE_CHOICES)
         write_one_or_list_of(out, field->choices);
     else if (field->shape != PT_SHAPE_ANY)
@@ -96,7 +94,7 @@ void pt_schema_of_field(pt_out *out, const pt_field *field) {
         pt_out_plain(out, "type", field->type == PT_FIELD_INT ? "integer" : "number");
         pt_out_number(out, "minimum", field->min);
         pt_out_number(out, "maximum", field->max);
-        if (!field->required && field->fallback >= field->min) pt_out_number(out, "default", field->fallback);
+        if (pt_field_has_default(field)) pt_out_number(out, "default", field->fallback);
         break;
     case PT_FIELD_BOOL:
         pt_out_plain(out, "type", "boolean");
@@ -114,15 +112,15 @@ void pt_schema_of_field(pt_out *out, const pt_field *field) {
     }
 }
 
-void pt_schema_of_tables(pt_out *out, const pt_field *const *tables) {
+void pt_schema_of_tables(pt_out *out, const pt_field *const *tables, unsigned use) {
     pt_out_plain(out, "type", "object");
     pt_out_bool(out, "additionalProperties", false);
     pt_out_array(out, "required");
-    for (pt_field_walk at = {tables}; pt_field_next(&at);)
+    for (pt_field_walk at = {tables, use}; pt_field_next(&at);)
         if (at.field->required) pt_out_plain(out, NULL, at.field->name);
     pt_out_end(out);
     pt_out_object(out, "properties");
-    for (pt_field_walk at = {tables}; pt_field_next(&at);) {
+    for (pt_field_walk at = {tables, use}; pt_field_next(&at);) {
         pt_out_object(out, at.field->name);
         pt_schema_of_field(out, at.field);
         pt_out_end(out);
@@ -158,7 +156,7 @@ bool pt_schema_components(pt_out *out, pt_error *error) {
                      {"Tensor", {pt_tensor_fields}}};
     for (size_t i = 0; i < PT_COUNT(documents); i++) {
         pt_out_object(out, documents[i].name);
-        pt_schema_of_tables(out, documents[i].tables);
+        pt_schema_of_tables(out, documents[i].tables, 0);
         pt_out_end(out);
     }
     static const char devices[] = "string|Profile[]";

@@ -6,7 +6,7 @@
 
 /* Each of these writes members of the object that is open. */
 void pt_schema_of_field(pt_out *out, const pt_field *field);
-void pt_schema_of_tables(pt_out *out, const pt_field *const *tables);
+void pt_schema_of_tables(pt_out *out, const pt_field *const *tables, unsigned use);
 void pt_schema_reference(pt_out *out, const char *name);
 
 /* Every named schema. */

@@ -1,8 +1,7 @@
-#include "cost/serving.h"
 #include "api/handlers.h"
 #include "api/scenario.h"
-#include "cost/plan.h"
 #include "formats/results.h"
+#include "serve/capacity.h"
 
 typedef struct {
     double price_per_hour;
@@ -20,15 +19,21 @@ const pt_field pt_serving_fields[] = {
     {0},
 };
 
+static void write_serving(pt_out *out, const pt_scenario *s, int batch, const pt_serving *serving,
+                          double price_per_hour) {
+    pt_write_serving(out, pt_engine_of(&s->deployment), pt_setup_devices(&s->given.setup), batch, serving,
+                     price_per_hour);
+}
+
 static void write_curve(pt_out *out, const pt_scenario *s, int room, double price_per_hour) {
-    pt_workload workload = s->workload;
+    pt_workload workload = s->given.workload;
     pt_out_array(out, "curve");
-    for (int batch = 1; batch <= room;
-         batch = batch == room ? room + 1 : (int)pt_min(room, batch + 1 + batch / 4)) {
-        workload.batch = batch;
+    workload.batch = 0;
+    while (workload.batch < room) {
+        workload.batch = (int)pt_min(room, workload.batch + 1 + workload.batch / 4);
         pt_serving serving = pt_serve(&s->deployment, &workload, room);
         pt_out_object(out, NULL);
-        pt_write_serving(out, &s->setup, batch, &serving, price_per_hour);
+        write_serving(out, s, workload.batch, &serving, price_per_hour);
         pt_out_end(out);
     }
     pt_out_end(out);
@@ -36,42 +41,42 @@ static void write_curve(pt_out *out, const pt_scenario *s, int room, double pric
 
 static void write_capacity(pt_out *out, const pt_scenario *s, options o) {
     o.targets.users = 1;
-    pt_capacity_plan plan = pt_plan_capacity(&s->deployment, s->workload, &o.targets);
-    pt_workload fullest = s->workload;
+    pt_capacity_plan plan = pt_plan_capacity(&s->deployment, s->given.workload, &o.targets);
+    pt_workload fullest = s->given.workload;
     fullest.batch = plan.meets ? plan.max_batch : 1;
     pt_serving serving = pt_serve(&s->deployment, &fullest, pt_serving_room(&s->deployment, &fullest));
     pt_out_object(out, "capacity");
     pt_out_bool(out, "meets", plan.meets);
     pt_out_string(out, "limited_by", pt_limit_names[plan.limit]);
-    pt_write_serving(out, &s->setup, fullest.batch, &serving, o.price_per_hour);
+    write_serving(out, s, fullest.batch, &serving, o.price_per_hour);
     pt_out_end(out);
 }
 
 static void warn(pt_scenario *s, int room) {
     if (!room)
         pt_warn(&s->warnings, "Not even one request fits in memory. Times are as if one did.");
-    else if (room < s->workload.batch)
+    else if (room < s->given.workload.batch)
         pt_warn(&s->warnings,
                 "The cache holds %d requests at once; the other %d wait their turn, which delays the "
                 "first token.",
-                room, s->workload.batch - room);
-    if (s->workload.context)
+                room, s->given.workload.batch - room);
+    if (s->given.workload.context)
         pt_warn(&s->warnings, "`context` plays no part in serving; the lengths decide it.");
-    pt_workload_warn(&s->deployment, &s->workload, &s->warnings);
+    pt_workload_warn(&s->deployment, &s->given.workload, &s->warnings);
 }
 
 bool pt_api_serving(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
     options o;
     pt_scenario *s = pt_scenario_read(app, request->fields, (pt_binding){pt_serving_fields, &o}, error);
     if (!s) return false;
-    int room = pt_serving_room(&s->deployment, &s->workload);
-    pt_serving serving = pt_serve(&s->deployment, &s->workload, room);
+    int room = pt_serving_room(&s->deployment, &s->given.workload);
+    pt_serving serving = pt_serve(&s->deployment, &s->given.workload, room);
     warn(s, room);
 
     pt_out *out = &reply->out;
     pt_out_object(out, NULL);
-    pt_out_string(out, "engine", s->setup.engine.id);
-    pt_write_serving(out, &s->setup, s->workload.batch, &serving, o.price_per_hour);
+    pt_out_string(out, "engine", pt_engine_of(&s->deployment)->id);
+    write_serving(out, s, s->given.workload.batch, &serving, o.price_per_hour);
     pt_out_bool(out, "fits", room > 0);
     pt_out_number(out, "max_running", room);
     if (o.targets.first_token_seconds > 0 || o.targets.per_token_seconds > 0) write_capacity(out, s, o);

@@ -42,14 +42,14 @@ static void write_lean_point(pt_out *out, const pt_cost *decode, const pt_memory
 static void write_full_point(pt_out *out, const pt_scenario *s, const pt_memory *memory, bool all_phases) {
     pt_cost costs[PT_PHASE_COUNT];
     for (pt_phase phase = 0; phase < (all_phases ? PT_PHASE_COUNT : PT_PHASE_DECODE + 1); phase++) {
-        costs[phase] = pt_phase_cost(&s->deployment, &s->workload, phase, NULL);
+        costs[phase] = pt_phase_cost(&s->deployment, &s->given.workload, phase, NULL);
         pt_out_object(out, pt_phase_names[phase]);
-        pt_write_cost(out, &s->deployment, &s->workload, phase, &costs[phase]);
+        pt_write_cost(out, &s->deployment, &s->given.workload, phase, &costs[phase]);
         pt_out_end(out);
     }
     if (all_phases) {
         pt_out_object(out, "request");
-        pt_write_request(out, &s->setup.engine, &s->workload, &costs[PT_PHASE_PREFILL],
+        pt_write_request(out, pt_engine_of(&s->deployment), &s->given.workload, &costs[PT_PHASE_PREFILL],
                          &costs[PT_PHASE_GENERATION]);
         pt_out_end(out);
     }
@@ -61,21 +61,22 @@ static void write_full_point(pt_out *out, const pt_scenario *s, const pt_memory 
 typedef struct {
     int written, misfits;
     double largest;
-    pt_cost level;    /* of the ops that cost the same at every context */
-    pt_error refusal; /* of the first value left out */
+    pt_cost without_past; /* the same at every context */
+    pt_error refusal;     /* of the first value left out */
 } progress;
 
 static void write_point(pt_out *out, const pt_scenario *s, const pt_axis *axis, double value, progress *p) {
     const pt_deployment *d = &s->deployment;
-    pt_memory memory = pt_memory_of(d, &s->workload);
+    pt_memory memory = pt_memory_of(&d->placement, &s->given.workload);
     pt_out_object(out, NULL);
     pt_out_number(out, "value", value);
     if (axis->detail != PT_DETAIL_LEAN) {
         write_full_point(out, s, &memory, axis->detail == PT_DETAIL_FULL);
     } else {
-        pt_span span = pt_phase_span(d, &s->workload, PT_PHASE_DECODE);
-        if (!p->written || axis->field != PT_AXIS_CONTEXT) p->level = pt_level_cost(d, &d->decode, span);
-        pt_cost decode = pt_span_cost_from(d, &d->decode, span, p->level);
+        pt_slice slice;
+        pt_run run = pt_phase_run(d, &s->given.workload, PT_PHASE_DECODE, &slice);
+        if (!p->written || axis->field != PT_AXIS_CONTEXT) p->without_past = pt_cost_without_past(d, run);
+        pt_cost decode = pt_cost_with_past(d, run, p->without_past);
         write_lean_point(out, &decode, &memory);
     }
     pt_out_end(out);
@@ -88,7 +89,7 @@ static void write_point(pt_out *out, const pt_scenario *s, const pt_axis *axis, 
 static bool write_points(pt_out *out, pt_scenario *s, const pt_axis *axis, pt_error *error) {
     progress p = {0};
     pt_out_object(out, NULL);
-    pt_out_string(out, "field", pt_axis_names[axis->field]);
+    pt_out_string(out, "field", pt_sweep_paths[axis->field]);
     pt_out_array(out, "points");
     for (int i = 0; i < axis->count; i++) {
         if (pt_axis_move(axis, axis->values[i], s, error))
@@ -105,7 +106,7 @@ static bool write_points(pt_out *out, pt_scenario *s, const pt_axis *axis, pt_er
     }
 
     if (!pt_axis_move(axis, p.largest, s, error)) return false;
-    pt_workload_warn(&s->deployment, &s->workload, &s->warnings);
+    pt_workload_warn(&s->deployment, &s->given.workload, &s->warnings);
     if (p.refusal.kind)
         pt_warn(&s->warnings, "%d of the %d values were left out; for the first, %s.",
                 axis->count - p.written, axis->count, p.refusal.text);

@@ -1,10 +1,8 @@
 #include "api/timings.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/asset.h"
-#include "base/statistics.h"
 #include "formats/table.h"
 
 extern const pt_asset pt_engine_data[];
@@ -13,15 +11,17 @@ const char *const pt_figure_columns[] = {"decode_seconds",    "prefill_seconds",
                                          "per_token_seconds", "first_token_seconds", NULL};
 
 bool pt_same_setup(const cJSON *row, const cJSON *other) {
-    for (const pt_field *field = pt_setup_fields; field->name; field++)
+    for (const pt_field *field = pt_scenario_fields; field->name; field++) {
+        if (pt_is_workload_field(field)) continue;
         if (!pt_json_same(pt_json_get(row, field->name), pt_json_get(other, field->name))) return false;
+    }
     return true;
 }
 
-/* An object that refers to the row's members of one table, else to the defaults'. */
-static cJSON *picked(const cJSON *row, const cJSON *defaults, const pt_field *fields) {
+/* An object that refers to the row's fields of a scenario, else to the defaults'. */
+static cJSON *picked(const cJSON *row, const cJSON *defaults) {
     cJSON *object = cJSON_CreateObject();
-    for (const pt_field *field = fields; object && field->name; field++) {
+    for (const pt_field *field = pt_scenario_fields; object && field->name; field++) {
         const cJSON *value = pt_json_get(row, field->name);
         if (!value) value = pt_json_get(defaults, field->name);
         if (!value || pt_json_lend(object, field->name, value)) continue;
@@ -42,13 +42,9 @@ static bool make_room(pt_timings *t, pt_error *error) {
     return (observations && rows && scenarios) || pt_fail_memory(error);
 }
 
-static bool add_scenario(pt_app *app, pt_timings *t, const cJSON *row, const cJSON *defaults,
-                         pt_error *error) {
+static bool add_scenario(pt_app *app, pt_timings *t, const cJSON *row, const cJSON *fields, pt_error *error) {
     if (t->count && pt_same_setup(row, t->rows[t->count - 1])) return true;
-    cJSON *fields = picked(row, defaults, pt_setup_fields);
-    pt_scenario *scenario =
-        fields || pt_fail_memory(error) ? pt_scenario_read(app, fields, (pt_binding){0}, error) : NULL;
-    cJSON_Delete(fields);
+    pt_scenario *scenario = pt_scenario_read(app, fields, (pt_binding){0}, error);
     if (scenario) t->scenarios[t->scenario_count++] = scenario;
     return scenario;
 }
@@ -58,10 +54,16 @@ static bool add_observations(pt_timings *t, const cJSON *row, pt_workload worklo
     for (pt_figure figure = 0; figure < PT_FIGURE_COUNT; figure++) {
         const cJSON *value = pt_json_get(row, pt_figure_columns[figure]);
         if (!value) continue;
-        pt_observation o = {&t->scenarios[t->scenario_count - 1]->deployment, workload, figure, .weight = 1};
+        pt_observation o = {
+            .deployment = &t->scenarios[t->scenario_count - 1]->deployment,
+            .workload = workload,
+            .figure = figure,
+            .source = pt_json_text(row, "source", ""),
+            .release = pt_json_text(row, "version", ""),
+        };
         pt_field seconds = {pt_figure_columns[figure], .type = PT_FIELD_REAL, .min = 1e-7, .max = 1e6};
         if (!pt_field_set(&seconds, value, "", &o.seconds, error)) return false;
-        if (figure >= PT_FIGURE_PER_TOKEN) o.room = pt_serving_room(o.deployment, &workload);
+        if (pt_is_serving(&o)) o.room = pt_serving_room(o.deployment, &workload);
         t->rows[t->count] = row;
         t->observations[t->count++] = o;
     }
@@ -70,11 +72,11 @@ static bool add_observations(pt_timings *t, const cJSON *row, pt_workload worklo
 }
 
 bool pt_timings_add(pt_app *app, pt_timings *t, const cJSON *row, const cJSON *defaults, pt_error *error) {
-    pt_workload workload;
-    cJSON *fields = picked(row, defaults, pt_workload_fields);
+    pt_settings given;
+    cJSON *fields = picked(row, defaults);
     bool ok = (fields || pt_fail_memory(error)) &&
-              pt_fields_read(fields, "", pt_workload_fields, &workload, error) && make_room(t, error) &&
-              add_scenario(app, t, row, defaults, error) && add_observations(t, row, workload, error);
+              pt_fields_read(fields, "", pt_scenario_fields, &given, error) && make_room(t, error) &&
+              add_scenario(app, t, row, fields, error) && add_observations(t, row, given.workload, error);
     cJSON_Delete(fields);
     return ok;
 }
@@ -96,24 +98,4 @@ cJSON *pt_published_rows(pt_error *error) {
         cJSON_AddItemToArray(rows, cJSON_DetachItemViaPointer(more, more->child));
     cJSON_Delete(more ? more : rows);
     return more ? rows : NULL;
-}
-
-void pt_write_errors(pt_out *out, const char *key, const pt_figure *figures, const double *ratios,
-                     int count) {
-    double *errors = malloc(((size_t)count + 1) * sizeof *errors);
-    out->failed |= !errors;
-    pt_out_object(out, key);
-    for (pt_figure figure = 0; errors && figure < PT_FIGURE_COUNT; figure++) {
-        int n = 0;
-        for (int i = 0; i < count; i++)
-            if (figures[i] == figure && !isnan(ratios[i])) errors[n++] = fabs(ratios[i] - 1);
-        if (!n) continue;
-        pt_out_object(out, pt_figure_names[figure]);
-        pt_out_number(out, "count", n);
-        pt_out_rounded(out, "median", pt_quantile(errors, n, 0.5), 3);
-        pt_out_rounded(out, "p90", pt_quantile(errors, n, 0.9), 3);
-        pt_out_end(out);
-    }
-    pt_out_end(out);
-    free(errors);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "api/scenario.h"
-#include "cost/fit.h"
+#include "fit/observation.h"
 
 /* The figures' columns, in the order of pt_figure; NULL-ended. */
 extern const char *const pt_figure_columns[];
@@ -25,6 +25,3 @@ bool pt_same_setup(const cJSON *row, const cJSON *other);
 
 /* The published measurements in hwprofiles/measured/. The caller deletes the list; NULL on failure. */
 cJSON *pt_published_rows(pt_error *error);
-
-/* The median and 90th percentile of |predicted / measured - 1| for each figure that occurs, as an object. */
-void pt_write_errors(pt_out *out, const char *key, const pt_figure *figures, const double *ratios, int count);

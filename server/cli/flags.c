@@ -34,17 +34,22 @@ static bool has_path(const pt_flags *flags, const char *path) {
     return false;
 }
 
+static void add_table(pt_flags *flags, const pt_field *table, const pt_field *parent, bool is_option);
+
 /* Of two fields with one name, the first is the flag. */
+static void add_field(pt_flags *flags, const pt_field *field, const pt_field *parent, bool is_option) {
+    if (!parent && has_path(flags, field->name)) return;
+    assert(flags->count < PT_MAX_FLAGS);
+    pt_flag *flag = &flags->at[flags->count++];
+    *flag = (pt_flag){field, parent, is_option};
+    snprintf(flag->path, sizeof flag->path, "%s%s%s", parent ? parent->name : "", parent ? "." : "",
+             field->name);
+    if (!parent && field->shape == PT_SHAPE_ANY) add_table(flags, field->members, field, is_option);
+}
+
 static void add_table(pt_flags *flags, const pt_field *table, const pt_field *parent, bool is_option) {
-    for (const pt_field *field = table; field && field->name; field++) {
-        if (!parent && has_path(flags, field->name)) continue;
-        assert(flags->count < PT_MAX_FLAGS);
-        pt_flag *flag = &flags->at[flags->count++];
-        *flag = (pt_flag){field, parent, is_option};
-        snprintf(flag->path, sizeof flag->path, "%s%s%s", parent ? parent->name : "", parent ? "." : "",
-                 field->name);
-        if (!parent && field->shape == PT_SHAPE_ANY) add_table(flags, field->members, field, is_option);
-    }
+    for (const pt_field *field = table; field && field->name; field++)
+        add_field(flags, field, parent, is_option);
 }
 
 void pt_flags_gather(pt_flags *flags, const pt_command *command) {
@@ -54,8 +59,9 @@ void pt_flags_gather(pt_flags *flags, const pt_command *command) {
                       : NULL;
     flags->count = 0;
     add_table(flags, command->options, NULL, true);
-    for (const pt_field *const *table = route ? route->fields : NULL; table && *table; table++)
-        add_table(flags, *table, NULL, false);
+    if (route)
+        for (pt_field_walk at = {route->fields, route->use}; pt_field_next(&at);)
+            add_field(flags, at.field, NULL, false);
     if (command->path) add_table(flags, question_options, NULL, true);
 
     for (pt_flag *flag = flags->at; flag < flags->at + flags->count; flag++) {

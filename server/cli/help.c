@@ -63,11 +63,9 @@ void pt_help_write(pt_out *out, pt_screen screen) {
 
 static void put_default(pt_out *out, const pt_field *field) {
     bool is_number = field->type == PT_FIELD_INT || field->type == PT_FIELD_REAL;
-    bool has_default = is_number ? field->fallback >= field->min && field->fallback <= field->max &&
-                                       field->fallback != INT32_MAX
-                                 : field->type == PT_FIELD_CHOICE && field->fallback >= 0;
     char text[PT_FLAG_BYTES];
-    if (field->required || !has_default || strstr(field->doc, "by default")) return;
+    if (!pt_field_has_default(field) || field->type == PT_FIELD_BOOL) return;
+    if (field->fallback == INT32_MAX || strstr(field->doc, "by default")) return;
     if (is_number)
         snprintf(text, sizeof text, " (default %.15g)", field->fallback);
     else

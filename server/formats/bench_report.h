@@ -1,9 +1,9 @@
 /* A benchmark's findings as JSON: its report, and the profile of the device that it measured. */
 #pragma once
 
-#include "cost/hardware.h"
 #include "formats/bench_request.h"
 #include "measure/curve.h"
+#include "place/hardware.h"
 
 typedef struct {
     const pt_bench_request *request;

@@ -43,3 +43,47 @@ void pt_engine_fit_write(pt_out *out, const pt_engine *engine) {
     for (int i = 0; i < PT_FIGURE_COUNT; i++) pt_out_rounded(out, pt_figure_names[i], engine->bands[i], 3);
     pt_out_end(out);
 }
+
+void pt_write_errors(pt_out *out, const char *key, const pt_errors *errors) {
+    pt_out_object(out, key);
+    for (pt_figure figure = 0; figure < PT_FIGURE_COUNT; figure++) {
+        if (!errors->of[figure].count) continue;
+        pt_out_object(out, pt_figure_names[figure]);
+        pt_out_number(out, "count", errors->of[figure].count);
+        pt_out_rounded(out, "median", errors->of[figure].median, 3);
+        pt_out_rounded(out, "p90", errors->of[figure].p90, 3);
+        pt_out_end(out);
+    }
+    pt_out_end(out);
+}
+
+static void write_fits_of(pt_out *out, const pt_study *study, const pt_engine_traits *traits) {
+    pt_out_object(out, traits->id);
+    for (const pt_engine_fit *fit = study->fits; fit < study->fits + study->fit_count; fit++) {
+        if (fit->engine.traits != traits) continue;
+        pt_out_object(out, fit->device_class ? fit->device_class : PT_ANY_CLASS);
+        pt_out_number(out, "rows", fit->rows);
+        pt_out_number(out, "devices", fit->engine.devices_measured);
+        pt_engine_fit_write(out, &fit->engine);
+        pt_out_end(out);
+    }
+    pt_out_end(out);
+}
+
+void pt_write_study(pt_out *out, const pt_study *study) {
+    static const char *const trials[PT_TRIAL_COUNT] = {"fitted", "unseen_device", "unseen_source",
+                                                       "unseen_class"};
+    pt_out_object(out, NULL);
+    pt_out_number(out, "version", 1);
+    pt_out_object(out, "engines");
+    for (const pt_engine_fit *fit = study->fits; fit < study->fits + study->fit_count; fit++)
+        if (!fit->device_class) write_fits_of(out, study, fit->engine.traits);
+    pt_out_end(out);
+    pt_out_object(out, "validation");
+    for (pt_trial trial = 0; trial < PT_TRIAL_COUNT; trial++)
+        pt_write_errors(out, trials[trial], &study->errors[trial]);
+    pt_out_rounded(out, "unseen_device_within_band", study->within_band[PT_UNSEEN_DEVICE], 3);
+    pt_out_rounded(out, "unseen_source_within_band", study->within_band[PT_UNSEEN_SOURCE], 3);
+    pt_out_end(out);
+    pt_out_end(out);
+}

@@ -2,10 +2,20 @@
  * they differ, `serving_constants` of a JSON object. */
 #pragma once
 
-#include "cost/engine.h"
+#include "fit/calibration.h"
+#include "fit/study.h"
 #include "formats/json_in.h"
 #include "formats/json_out.h"
+
+/* The fit that stands in for a class of device on which an engine was never measured. */
+#define PT_ANY_CLASS "any"
 
 /* What the object leaves out keeps its value in `engine`, so that a stored fit outlives new constants. */
 bool pt_engine_fit_read(const cJSON *json, pt_engine *engine, pt_error *error);
 void pt_engine_fit_write(pt_out *out, const pt_engine *engine);
+
+/* An object with a member for each figure that was measured. */
+void pt_write_errors(pt_out *out, const char *key, const pt_errors *errors);
+
+/* The contents of hwprofiles/engines/fitted.json. */
+void pt_write_study(pt_out *out, const pt_study *study);

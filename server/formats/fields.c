@@ -14,14 +14,30 @@ const pt_field *pt_field_find(const pt_field *fields, const char *name) {
     return NULL;
 }
 
+bool pt_field_has_default(const pt_field *field) {
+    if (field->required || field->type == PT_FIELD_TEXT || field->type == PT_FIELD_JSON) return false;
+    if (field->type == PT_FIELD_INT || field->type == PT_FIELD_REAL)
+        return field->fallback >= field->min && field->fallback <= field->max;
+    return field->fallback >= 0;
+}
+
+static bool table_takes(const pt_field *fields, unsigned use, const char *name) {
+    const pt_field *field = pt_field_find(fields, name);
+    return field && pt_field_serves(field, use);
+}
+
 bool pt_field_next(pt_field_walk *at) {
     while (at->tables && at->tables[at->table]) {
         at->field = at->field ? at->field + 1 : at->tables[at->table];
-        bool is_new = at->field->name;
-        for (int earlier = 0; is_new && earlier < at->table; earlier++)
-            is_new = !pt_field_find(at->tables[earlier], at->field->name);
-        if (is_new) return true;
-        if (!at->field->name) at->table++, at->field = NULL;
+        if (!at->field->name) {
+            at->table++;
+            at->field = NULL;
+            continue;
+        }
+        bool is_taken = pt_field_serves(at->field, at->use);
+        for (int earlier = 0; is_taken && earlier < at->table; earlier++)
+            is_taken = !table_takes(at->tables[earlier], at->use, at->field->name);
+        if (is_taken) return true;
     }
     return false;
 }
@@ -83,11 +99,11 @@ static void set_fallback(const pt_field *field, void *into) {
 
 static bool check_known(const char *name, const char *path, const pt_binding *bindings, pt_error *error) {
     for (const pt_binding *binding = bindings; binding->fields; binding++)
-        if (pt_field_find(binding->fields, name)) return true;
+        if (table_takes(binding->fields, binding->use, name)) return true;
     pt_nearest nearest = {.typed = name};
     for (const pt_binding *binding = bindings; binding->fields; binding++)
         for (const pt_field *field = binding->fields; field->name; field++)
-            pt_nearest_offer(&nearest, field->name);
+            if (pt_field_serves(field, binding->use)) pt_nearest_offer(&nearest, field->name);
     char typed[PT_FIELD_PATH_BYTES];
     snprintf(typed, sizeof typed, "%s%.64s", path, name);
     if (!nearest.best)
@@ -105,6 +121,12 @@ static bool refuse_object(const cJSON *value, const char *path, pt_error *error)
     return pt_refuse(error, name, "is %s; it must be an object", pt_json_quote(value, quote));
 }
 
+static bool is_taken(const pt_binding *bindings, const pt_binding *own, const pt_field *field) {
+    for (const pt_binding *earlier = bindings; earlier < own; earlier++)
+        if (table_takes(earlier->fields, earlier->use, field->name)) return false;
+    return pt_field_serves(field, own->use);
+}
+
 bool pt_fields_read_all(const cJSON *object, const char *path, const pt_binding *bindings, pt_error *error) {
     if (object && !cJSON_IsObject(object)) return refuse_object(object, path, error);
     for (const cJSON *member = object ? object->child : NULL; member; member = member->next)
@@ -112,10 +134,11 @@ bool pt_fields_read_all(const cJSON *object, const char *path, const pt_binding 
 
     for (const pt_binding *binding = bindings; binding->fields; binding++)
         for (const pt_field *field = binding->fields; field->name; field++) {
-            const cJSON *value = pt_json_get(object, field->name);
+            bool takes = is_taken(bindings, binding, field);
+            const cJSON *value = takes ? pt_json_get(object, field->name) : NULL;
             if (value && !cJSON_IsNull(value)) {
                 if (!pt_field_set(field, value, path, binding->into, error)) return false;
-            } else if (field->required) {
+            } else if (takes && field->required) {
                 char name[MAX_NAME_BYTES];
                 snprintf(name, sizeof name, "%s%s", path, field->name);
                 return pt_refuse(error, name, "is required: %s", field->doc);

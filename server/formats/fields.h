@@ -1,5 +1,5 @@
 /* A table of fields describes a JSON object and the structure that it fills. Parsing, defaults, limits,
- * error text, flags and the OpenAPI document all come from the one table. */
+ * error text, flags, the OpenAPI document and the dashboard's controls all come from the one table. */
 #pragma once
 
 #include "formats/json_in.h"
@@ -27,6 +27,9 @@ typedef enum {
     PT_SHAPE_TENSORS, /* by name */
 } pt_shape;
 
+/* Where the dashboard puts a field's control, unless the page has one of its own for it. */
+typedef enum { PT_PANEL_NONE, PT_PANEL_MAIN, PT_PANEL_FOLDED } pt_panel;
+
 /* A table ends with a NULL name. An absent or null field takes `fallback`, which may lie outside the
  * limits to mean "not given"; text and JSON take NULL. */
 typedef struct pt_field {
@@ -39,16 +42,38 @@ typedef struct pt_field {
     const char *doc;
     pt_shape shape;
     const struct pt_field *members;
+    unsigned uses; /* of a table that several routes read: a bit for each use that takes the field; 0: all */
+
+    /* For people. Only a field with a label is listed in /fields. */
+    const char *label, *unit;
+    const char *hint; /* its control starts empty, and shows this */
+    const char
+        *caption; /* tells a pin or an export apart, with {} for the value; by default from the label */
+    pt_panel panel;
+    bool sweeps;
+    double sweep_from, sweep_to; /* a telling range; 0: one around the model's own value */
 } pt_field;
+
+/* `use` is one of those bits, or 0 for the whole table. */
+static inline bool pt_field_serves(const pt_field *field, unsigned use) {
+    return !use || !field->uses || field->uses & use;
+}
+
+/* False for a number or a choice whose fallback only means "not given", and for text and JSON. */
+bool pt_field_has_default(const pt_field *field);
 
 /* The start of a row whose member has the field's name: {PT_FIELD(options, port, INT), 8080, 0, 65535}. */
 #define PT_FIELD(structure, member, kind)                                                                    \
     .name = #member, .type = PT_FIELD_##kind, .offset = offsetof(structure, member)
 
-/* A table and the structure that it fills. A list of them ends with a NULL table. */
+#define PT_SWEEPS(from, to) .sweeps = true, .sweep_from = (from), .sweep_to = (to)
+
+/* A table and the structure that it fills. A list of them ends with a NULL table. A field that `use` does not
+ * take, or whose name an earlier table has, gets its fallback. */
 typedef struct {
     const pt_field *fields;
     void *into;
+    unsigned use;
 } pt_binding;
 
 /* Refuses a member that no table names, and suggests the nearest. `path` prefixes names in errors: "sweep.".
@@ -60,9 +85,10 @@ bool pt_fields_read(const cJSON *object, const char *path, const pt_field *field
 const pt_field *pt_field_find(const pt_field *fields, const char *name);
 
 /* Visits the fields of a NULL-ended list of tables, less any whose name an earlier table has:
- * for (pt_field_walk at = {tables}; pt_field_next(&at);) */
+ * for (pt_field_walk at = {tables, use}; pt_field_next(&at);) */
 typedef struct {
     const pt_field *const *tables; /* may be NULL */
+    unsigned use;
     const pt_field *field;
     int table;
 } pt_field_walk;

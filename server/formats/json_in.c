@@ -97,6 +97,14 @@ const char *pt_json_text(const cJSON *object, const char *key, const char *fallb
     return text ? text : fallback;
 }
 
+int pt_json_item_count(const cJSON *value) {
+    return cJSON_IsArray(value) ? cJSON_GetArraySize(value) : value != NULL;
+}
+
+const cJSON *pt_json_item(const cJSON *value, int index) {
+    return cJSON_IsArray(value) ? cJSON_GetArrayItem(value, index) : value;
+}
+
 bool pt_json_same(const cJSON *a, const cJSON *b) {
     if (!a || !b) return a == b;
     if (!cJSON_IsArray(a) && !cJSON_IsObject(a)) return cJSON_Compare(a, b, true);

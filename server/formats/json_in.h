@@ -17,6 +17,10 @@ const cJSON *pt_json_get(const cJSON *object, const char *key);
 /* The member if it is a string, else `fallback`. */
 const char *pt_json_text(const cJSON *object, const char *key, const char *fallback);
 
+/* For a value that is one item or a list of them. NULL has none. */
+int pt_json_item_count(const cJSON *value);
+const cJSON *pt_json_item(const cJSON *value, int index);
+
 /* Whether they are equal, with members in one order. cJSON_Compare's time doubles with each level. */
 bool pt_json_same(const cJSON *a, const cJSON *b);
 

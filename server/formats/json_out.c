@@ -189,6 +189,12 @@ void pt_out_tree(pt_out *out, const char *key, const cJSON *tree) {
     }
 }
 
+void pt_out_names(pt_out *out, const char *key, const char *const *names) {
+    pt_out_array(out, key);
+    while (*names) pt_out_string(out, NULL, *names++);
+    pt_out_end(out);
+}
+
 void pt_out_warnings(pt_out *out, const pt_warnings *warnings) {
     pt_out_array(out, "warnings");
     for (int i = 0; i < warnings->count; i++) {

@@ -36,6 +36,8 @@ void pt_out_plain(pt_out *out, const char *key, const char *text);
 /* `json` must already be valid. */
 void pt_out_json(pt_out *out, const char *key, const char *json);
 void pt_out_tree(pt_out *out, const char *key, const cJSON *tree);
+/* A NULL-ended list, as an array. */
+void pt_out_names(pt_out *out, const char *key, const char *const *names);
 void pt_out_warnings(pt_out *out, const pt_warnings *warnings);
 
 /* Plain text, for replies that are not JSON. */

@@ -1,22 +1,35 @@
 #include "formats/overrides.h"
 
-#define OVERRIDE(name, min, max, text)                                                                       \
-    { PT_FIELD(pt_overrides, name, INT), PT_KEEP, min, max, .doc = (text) }
+#define OVERRIDE(name, min, max) PT_FIELD(pt_overrides, name, INT), PT_KEEP, min, max, .sweeps = true
 
+/* clang-format off */
 const pt_field pt_override_fields[] = {
-    OVERRIDE(layers, 1, PT_MAX_LAYERS, "the model's layers are cut short or repeated"),
-    OVERRIDE(hidden, 1, PT_MAX_HIDDEN, "the residual stream's width"),
-    OVERRIDE(vocab, 1, PT_MAX_VOCAB, "the number of tokens"),
-    OVERRIDE(heads, 1, PT_MAX_MODEL_HEADS, "query heads"),
-    OVERRIDE(kv_heads, 1, PT_MAX_MODEL_HEADS, "key and value heads"),
-    OVERRIDE(head_dim, 1, PT_MAX_DIM, "the size of a head"),
-    OVERRIDE(window, 0, PT_MAX_CONTEXT, "a sliding window on every layer; 0 for none"),
-    OVERRIDE(mlp_width, 1, PT_MAX_WIDTH, "of dense MLPs"),
-    OVERRIDE(expert_width, 1, PT_MAX_WIDTH, "of routed experts"),
-    OVERRIDE(experts, 1, PT_MAX_EXPERTS, "routed experts in a layer"),
-    OVERRIDE(top_k, 1, PT_MAX_EXPERTS, "experts that a token chooses"),
+    {OVERRIDE(layers, 1, PT_MAX_LAYERS),
+     .label = "Layers", .doc = "the model's layers are cut short or repeated"},
+    {OVERRIDE(hidden, 1, PT_MAX_HIDDEN),
+     .label = "Hidden size", .doc = "the residual stream's width"},
+    {OVERRIDE(heads, 1, PT_MAX_MODEL_HEADS),
+     .label = "Query heads", .doc = "query heads"},
+    {OVERRIDE(kv_heads, 1, PT_MAX_MODEL_HEADS),
+     .label = "KV heads", .doc = "key and value heads"},
+    {OVERRIDE(head_dim, 1, PT_MAX_DIM),
+     .label = "Head size", .doc = "the size of a head"},
+    {OVERRIDE(window, 0, PT_MAX_CONTEXT), .sweep_from = 128, .sweep_to = 131072,
+     .label = "Sliding window", .unit = "tokens", .caption = "window {}",
+     .doc = "a sliding window on every layer; 0 for none"},
+    {OVERRIDE(mlp_width, 1, PT_MAX_WIDTH),
+     .label = "MLP width", .doc = "of dense MLPs"},
+    {OVERRIDE(vocab, 1, PT_MAX_VOCAB),
+     .label = "Vocabulary", .doc = "the number of tokens"},
+    {OVERRIDE(experts, 1, PT_MAX_EXPERTS),
+     .label = "Experts", .doc = "routed experts in a layer"},
+    {OVERRIDE(top_k, 1, PT_MAX_EXPERTS),
+     .label = "Experts a token", .caption = "{} experts a token", .doc = "experts that a token chooses"},
+    {OVERRIDE(expert_width, 1, PT_MAX_WIDTH),
+     .label = "Expert width", .doc = "of routed experts"},
     {0},
 };
+/* clang-format on */
 
 bool pt_overrides_read(const cJSON *json, pt_overrides *overrides, pt_error *error) {
     return pt_fields_read(json, "overrides.", pt_override_fields, overrides, error);

@@ -1,8 +1,8 @@
 /* A hardware profile, as a file in hwprofiles/ or inline in a request. */
 #pragma once
 
-#include "cost/hardware.h"
 #include "formats/fields.h"
+#include "place/hardware.h"
 
 enum { PT_PROFILE_VERSION = 1 };
 

@@ -26,22 +26,21 @@ void pt_write_cost(pt_out *out, const pt_deployment *d, const pt_workload *workl
     pt_out_number(out, "attention_flops", cost->attention_flops);
     double ideal = pt_ideal_seconds(d, workload, phase);
     pt_out_number(out, "ideal_seconds", ideal);
-    pt_interval band = pt_phase_band(&d->setup.engine, phase, cost->seconds, ideal);
+    pt_interval band = pt_phase_band(pt_engine_of(d), phase, cost->seconds, ideal);
     pt_out_number(out, "seconds_low", band.low);
     pt_out_number(out, "seconds_high", band.high);
     pt_out_number(out, "weight_seconds", cost->traffic_seconds[PT_TRAFFIC_WEIGHTS]);
     pt_out_number(out, "kv_seconds", cost->traffic_seconds[PT_TRAFFIC_KV]);
 }
 
-static void write_ops(pt_out *out, const pt_deployment *d, const pt_ops *ops, pt_span span,
-                      const pt_cost *rows) {
+static void write_ops(pt_out *out, const pt_ops *ops, pt_run run, const pt_cost *rows) {
     bool written[PT_MAX_ROWS] = {0};
     pt_out_array(out, "ops");
     for (const pt_op *op = ops->at; op < ops->at + ops->count; op++) {
-        if (written[op->row]) continue;
+        if (written[op->row] || !pt_op_runs(op, pt_step_kinds(run.from))) continue;
         written[op->row] = true;
         char formula[PT_FORMULA_BYTES];
-        pt_row_formula(d, ops, op->row, span, formula);
+        pt_row_formula(ops, op->row, run, formula);
         pt_out_object(out, NULL);
         pt_out_plain(out, "name", op->name);
         pt_out_plain(out, "group", pt_group_names[op->group]);
@@ -54,13 +53,14 @@ static void write_ops(pt_out *out, const pt_deployment *d, const pt_ops *ops, pt
 
 void pt_write_breakdown(pt_out *out, const pt_deployment *d, const pt_workload *workload, pt_phase phase,
                         const pt_breakdown *breakdown) {
-    const pt_ops *ops = pt_phase_ops(d, phase);
-    write_ops(out, d, ops, pt_phase_span(d, workload, phase), breakdown->rows);
+    const pt_ops *ops = &d->ops;
+    pt_slice slice;
+    write_ops(out, ops, pt_phase_run(d, workload, phase, &slice), breakdown->rows);
 
     bool present[PT_GROUP_COUNT] = {0};
     for (int i = 0; i < ops->count; i++) present[ops->at[i].group] = true;
     pt_out_array(out, "groups");
-    for (pt_group group = 0; group < PT_GROUP_COUNT; group++) {
+    for (pt_op_group group = 0; group < PT_GROUP_COUNT; group++) {
         if (!present[group]) continue;
         pt_out_object(out, NULL);
         pt_out_plain(out, "name", pt_group_names[group]);
@@ -90,10 +90,9 @@ void pt_write_request(pt_out *out, const pt_engine *engine, const pt_workload *w
     pt_out_number(out, "tokens_per_s", (double)workload->batch * workload->output_tokens / seconds);
 }
 
-void pt_write_serving(pt_out *out, const pt_setup *setup, int batch, const pt_serving *serving,
+void pt_write_serving(pt_out *out, const pt_engine *engine, int devices, int batch, const pt_serving *serving,
                       double price_per_hour) {
-    const double *bands = setup->engine.bands;
-    int devices = setup->tensor_parallel * setup->pipeline_parallel;
+    const double *bands = engine->bands;
     pt_out_number(out, "batch", batch);
     pt_out_number(out, "running", serving->running);
     pt_out_number(out, "first_token_seconds", serving->first_token_seconds);

@@ -1,8 +1,8 @@
 /* Costs and memory as JSON. Each function writes members of the object that is open. */
 #pragma once
 
-#include "cost/serving.h"
 #include "formats/json_out.h"
+#include "serve/serving.h"
 
 /* A step's totals. */
 void pt_write_cost(pt_out *out, const pt_deployment *deployment, const pt_workload *workload, pt_phase phase,
@@ -18,6 +18,6 @@ void pt_write_memory(pt_out *out, const pt_memory *memory);
 void pt_write_request(pt_out *out, const pt_engine *engine, const pt_workload *workload,
                       const pt_cost *prefill, const pt_cost *generation);
 
-/* A price of 0 is none. */
-void pt_write_serving(pt_out *out, const pt_setup *setup, int batch, const pt_serving *serving,
+/* The price is of one device; 0 is none. */
+void pt_write_serving(pt_out *out, const pt_engine *engine, int devices, int batch, const pt_serving *serving,
                       double price_per_hour);

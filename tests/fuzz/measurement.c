@@ -22,7 +22,7 @@ static void calibrate(const char *file, size_t size) {
     pt_out out = {0};
     pt_error error = {0};
     pt_out_object(&out, NULL);
-    bool ok = pt_calibrate(fuzz_app(), scenario, file, size, &out, &error);
+    bool ok = pt_calibrate_on_file(fuzz_app(), scenario, file, size, &out, &error);
     pt_out_end(&out);
     if (ok)
         check_calibration(&out);

@@ -28,7 +28,7 @@ static bool answer(const question *q, const cJSON *fields, pt_reply *reply, pt_e
     pt_request request = {
         .id = id, .fields = fields, .body = q->file, .body_size = q->file ? strlen(q->file) : 0};
     if (strcmp(q->path, "/calibrations") == 0)
-        return pt_calibrate(&app, fields, request.body, request.body_size, &reply->out, error);
+        return pt_calibrate_on_file(&app, fields, request.body, request.body_size, &reply->out, error);
     const pt_route *route = pt_route_find(PT_GET | PT_POST, q->path, id, &(unsigned){0}, error);
     return route && route->handler(&app, &request, reply, error);
 }

@@ -25,19 +25,14 @@ static bool deploy_model(const void *context, pt_error *error) {
     (void)context;
     static const pt_overrides deeper = {5,       PT_KEEP, PT_KEEP, PT_KEEP, PT_KEEP, PT_KEEP,
                                         PT_KEEP, PT_KEEP, PT_KEEP, PT_KEEP, PT_KEEP};
-    pt_setup setup = {.hardware = {.bytes_per_s = 1, .flops_per_s = {1, 1}},
-                      .engine = pt_roofline(false),
-                      .tensor_parallel = 1,
-                      .pipeline_parallel = 1,
-                      .expert_parallel = 1};
+    pt_setup setup = {.pools = {{.engine = pt_ideal_engine()}}, .pipeline_parallel = 2, .degrees = {1, 1, 1}};
     pt_model *model = pt_model_new(2);
     if (!model) return pt_fail_memory(error);
     model->hidden = model->vocab = 64;
     for (int i = 0; i < model->layer_count; i++)
         pt_layer_add(&model->layers[i], PT_BLOCK_MLP)->width = 64 << i;
     pt_deployment deployment = {0};
-    bool ok = pt_model_override(model, &deeper, error) &&
-              pt_deploy(&deployment, model, &setup, &model->warnings, error);
+    bool ok = pt_model_override(model, &deeper, error) && pt_deploy(&deployment, model, &setup, error);
     pt_deployment_release(&deployment);
     pt_model_free(model);
     return ok;

@@ -35,7 +35,7 @@ static void rotate(const pt_operator *op, const float *angles, float *row) {
 
 /* Every thread of the team calls this, and none waits at its end. */
 static void place(const pt_operator *op, const pt_operator_memory *memory, pt_qkv part) {
-    pt_placement step = pt_operator_placement(op, part);
+    pt_rearrangement step = pt_operator_rearrangement(op, part);
     pt_rows from = pt_layout_rows(memory->at[PT_BUFFER_FRESH], step.from);
     pt_rows to = pt_layout_rows(memory->at[step.target], step.to);
     const float *bias = memory->at[PT_BUFFER_BIAS], *angles = memory->at[PT_BUFFER_ANGLES];

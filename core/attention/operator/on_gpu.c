@@ -63,7 +63,8 @@ static pt_gpu_view rows_view(int buffer, pt_layout layout, uint64_t cell_bytes) 
 enum { FROM, BIAS, ANGLES, PASTS, TO, PLACE_VIEWS };
 
 /* A placement with nothing added, turned or shifted. What it does not read must still be bound. */
-static pt_gpu_grid plain_placement(pt_gpu_plan *plan, const pt_placement *step, int batch, int from, int to) {
+static pt_gpu_grid plain_rearrangement(pt_gpu_plan *plan, const pt_rearrangement *step, int batch, int from,
+                                       int to) {
     static const int dropped_bits[] = {[PT_STORAGE_F16] = 13, [PT_STORAGE_BF16] = 16, [PT_STORAGE_Q8_0] = 0};
     size_t row_bytes = pt_storage_bytes(step->storage, step->width);
     if (row_bytes % sizeof(uint32_t))
@@ -101,9 +102,9 @@ static void shift_past(const pt_operator *op, const pt_operator_memory *memory, 
 
 static void add_placement(pt_gpu_plan *plan, const pt_operator *op, const pt_operator_memory *memory,
                           const int *buffers, pt_qkv part) {
-    pt_placement step = pt_operator_placement(op, part);
+    pt_rearrangement step = pt_operator_rearrangement(op, part);
     pt_gpu_grid grid =
-        plain_placement(plan, &step, op->shape.batch, buffers[PT_BUFFER_FRESH], buffers[step.target]);
+        plain_rearrangement(plan, &step, op->shape.batch, buffers[PT_BUFFER_FRESH], buffers[step.target]);
     if (op->has_bias) {
         pt_layout bias = {step.first_column * sizeof(float), .head_bytes = step.width * sizeof(float)};
         grid.views[BIAS] = rows_view(buffers[PT_BUFFER_BIAS], bias, bias.head_bytes);
@@ -142,12 +143,12 @@ void pt_gpu_add_operator(pt_gpu_plan *plan, const pt_operator *op, const pt_oper
 
 /* A host clears what it will read back before it starts, which would lose the past; so a copy is read. */
 static void read_cache(pt_gpu_plan *plan, const pt_operator *op, const int *buffers, pt_qkv part) {
-    pt_placement whole = pt_operator_placement(op, part);
+    pt_rearrangement whole = pt_operator_rearrangement(op, part);
     whole.from = whole.to;
     whole.tokens = op->cache_keys;
     uint64_t bytes = (uint64_t)pt_operator_buffer_bytes(op, whole.target);
     int copy = pt_gpu_add_buffer(plan, pt_operator_buffer_names[whole.target], bytes, NULL);
-    pt_gpu_grid grid = plain_placement(plan, &whole, op->shape.batch, buffers[whole.target], copy);
+    pt_gpu_grid grid = plain_rearrangement(plan, &whole, op->shape.batch, buffers[whole.target], copy);
     pt_gpu_add_grid(plan, &grid);
     pt_gpu_add_read(plan, (pt_gpu_range){.buffer = copy, .bytes = bytes});
 }

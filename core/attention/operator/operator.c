@@ -18,16 +18,16 @@ pt_layout pt_token_major(int heads, int tokens, size_t row_bytes) {
     return (pt_layout){0, row_bytes * heads * tokens, row_bytes, row_bytes * heads};
 }
 
-pt_placement pt_operator_placement(const pt_operator *op, pt_qkv part) {
+pt_rearrangement pt_operator_rearrangement(const pt_operator *op, pt_qkv part) {
     const pt_attention_shape *shape = &op->shape;
-    pt_placement step = {.heads = shape->q_heads,
-                         .tokens = shape->q_len,
-                         .width = part == PT_QKV_V ? shape->v_dim : shape->head_dim,
-                         .rotary_dim = part == PT_QKV_V ? 0 : op->rotary_dim,
-                         .appends = part != PT_QKV_Q,
-                         .target = PT_BUFFER_QUERIES,
-                         .storage = PT_STORAGE_F32,
-                         .from = op->fresh[part]};
+    pt_rearrangement step = {.heads = shape->q_heads,
+                             .tokens = shape->q_len,
+                             .width = part == PT_QKV_V ? shape->v_dim : shape->head_dim,
+                             .rotary_dim = part == PT_QKV_V ? 0 : op->rotary_dim,
+                             .appends = part != PT_QKV_Q,
+                             .target = PT_BUFFER_QUERIES,
+                             .storage = PT_STORAGE_F32,
+                             .from = op->fresh[part]};
     if (step.appends) {
         step.heads = shape->kv_heads;
         step.tokens = op->new_keys;
@@ -43,7 +43,7 @@ pt_placement pt_operator_placement(const pt_operator *op, pt_qkv part) {
 void pt_operator_pack_columns(pt_operator *op, size_t row_floats) {
     size_t row_bytes = row_floats * sizeof(float);
     for (pt_qkv part = 0; part < PT_QKV_PARTS; part++) {
-        pt_placement step = pt_operator_placement(op, part);
+        pt_rearrangement step = pt_operator_rearrangement(op, part);
         op->fresh[part] = (pt_layout){step.first_column * sizeof(float), step.tokens * row_bytes,
                                       step.width * sizeof(float), row_bytes};
     }
@@ -146,7 +146,7 @@ static pt_addend addend_rows(const pt_operator *op, int index, void *values) {
 }
 
 static pt_rows placed_rows(const pt_operator *op, const pt_operator_memory *memory, pt_qkv part) {
-    pt_placement step = pt_operator_placement(op, part);
+    pt_rearrangement step = pt_operator_rearrangement(op, part);
     return pt_layout_rows(memory->at[step.target], step.to);
 }
 

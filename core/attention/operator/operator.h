@@ -72,9 +72,9 @@ typedef struct {
     pt_operator_buffer target;
     pt_storage storage;
     pt_layout from, to;
-} pt_placement;
+} pt_rearrangement;
 
-pt_placement pt_operator_placement(const pt_operator *op, pt_qkv part);
+pt_rearrangement pt_operator_rearrangement(const pt_operator *op, pt_qkv part);
 
 static inline pt_rows pt_layout_rows(void *buffer, pt_layout layout) {
     return (pt_rows){buffer ? (char *)buffer + layout.offset_bytes : NULL, layout.batch_bytes,

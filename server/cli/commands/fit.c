@@ -4,7 +4,7 @@
 /* The published rows name only built-in devices and engines, so no data folder is opened. */
 static bool fit(pt_call *call, pt_error *error) {
     pt_app app = {0};
-    bool ok = pt_study_engines(&app, &call->output, error);
+    bool ok = pt_study_published(&app, pt_fitted_constants(), &call->output, error);
     if (ok)
         pt_out_text(&call->output, "\n");
     else

@@ -50,7 +50,7 @@ static void fill_angles(const pt_onnx_node *node, int batch, int token, float *a
 static void fill_cache(const pt_onnx_node *node, const pt_operator_memory *memory, pt_qkv part,
                        const float *past) {
     const pt_operator *op = node->op;
-    pt_placement step = pt_operator_placement(op, part);
+    pt_rearrangement step = pt_operator_rearrangement(op, part);
     pt_rows cache = pt_layout_rows(memory->at[step.target], step.to);
     for (int batch = 0; batch < op->shape.batch; batch++) {
         size_t keys = op->ragged ? pt_operator_past(op, memory, batch) : node->past_slots;

@@ -1,9 +1,9 @@
-#include "cost/hardware.h"
+#include "place/hardware.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { USUAL_DEVICES_PER_NODE = 8, PCIE4_GB_S = 32, INFINIBAND_GB_S = 50 };
+enum { ASSUMED_DEVICES_PER_NODE = 8, PCIE4_GB_S = 32, INFINIBAND_GB_S = 50 };
 
 pt_math pt_hardware_math(const pt_hardware *hardware, pt_math wanted) {
     if (hardware->flops_per_s[wanted] > 0) return wanted;
@@ -18,24 +18,28 @@ double pt_hardware_lent_share(const pt_hardware *hardware) {
     return hardware->memory_bytes > 32 * PT_GIB ? 0.75 : 2.0 / 3;
 }
 
-double pt_hardware_link(const pt_hardware *hardware, int devices, pt_warnings *warnings) {
-    double link = hardware->link_bytes_per_s, between = hardware->node_link_bytes_per_s;
-    if (link <= 0) {
-        link = 1e9 * PCIE4_GB_S;
+int pt_hardware_node_devices(const pt_hardware *hardware) {
+    return hardware->devices_per_node ? hardware->devices_per_node : ASSUMED_DEVICES_PER_NODE;
+}
+
+double pt_hardware_link(const pt_hardware *hardware, int devices) {
+    double within = hardware->link_bytes_per_s > 0 ? hardware->link_bytes_per_s : 1e9 * PCIE4_GB_S;
+    if (devices <= pt_hardware_node_devices(hardware)) return within;
+    double between = hardware->node_link_bytes_per_s;
+    return fmin(within, between > 0 ? between : 1e9 * INFINIBAND_GB_S);
+}
+
+void pt_hardware_warn_of_link(const pt_hardware *hardware, int devices, pt_warnings *warnings) {
+    if (hardware->link_bytes_per_s <= 0)
         pt_warn(warnings, "The profile has no link_gb_s; %d GB/s (PCIe 4.0 x16) is assumed between devices.",
                 PCIE4_GB_S);
-    }
-    int per_node = hardware->devices_per_node ? hardware->devices_per_node : USUAL_DEVICES_PER_NODE;
-    if (devices <= per_node) return link;
-    if (between <= 0) {
-        between = 1e9 * INFINIBAND_GB_S;
+    int per_node = pt_hardware_node_devices(hardware);
+    if (devices > per_node && hardware->node_link_bytes_per_s <= 0)
         pt_warn(
             warnings,
             "The devices span nodes of %d, and the profile has no node_link_gb_s; %d GB/s for each device "
             "(400 Gb/s InfiniBand) is assumed between nodes.",
             per_node, INFINIBAND_GB_S);
-    }
-    return fmin(link, between);
 }
 
 double pt_call_seconds(const pt_hardware *hardware, pt_math math, double flops, double bytes) {

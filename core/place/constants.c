@@ -1,7 +1,4 @@
-#include "cost/engine.h"
-
-#include <stdio.h>
-#include <string.h>
+#include "place/constants.h"
 
 #define SHARE(name, guess, doc)                                                                              \
     { name, 1, guess, 0.002, 1, doc }
@@ -40,14 +37,6 @@ const pt_constant_info pt_constants[PT_CONSTANT_COUNT] = {
 };
 /* clang-format on */
 
-const char *const pt_figure_names[] = {"decode", "prefill", "request", "per_token", "first_token", NULL};
-
-pt_engine pt_roofline(bool additive) {
-    pt_engine engine = {.is_roofline = true, .chunk_tokens = 2048};
-    snprintf(engine.id, sizeof engine.id, "%s", additive ? "additive" : "ideal");
-    for (int i = 0; i < PT_CONSTANT_COUNT; i++) engine.constants[i] = pt_constants[i].neutral;
-    for (int i = 0; i < PT_FIGURE_COUNT; i++) engine.bands[i] = 1;
-    engine.constants[PT_SERIAL_SHARE] = additive;
-    memcpy(engine.serving_constants, engine.constants, sizeof engine.constants);
-    return engine;
+pt_constant_set pt_fitted_constants(void) {
+    return PT_CONSTANT_BIT(PT_CONSTANT_COUNT) - 1;
 }

@@ -1,7 +1,7 @@
 /* The most that one deployment can serve within latency targets. */
 #pragma once
 
-#include "cost/serving.h"
+#include "serve/serving.h"
 
 /* 0 is no target. */
 typedef struct {

@@ -1,4 +1,4 @@
-#include "cost/serving.h"
+#include "serve/serving.h"
 
 #include <math.h>
 #include <string.h>
@@ -8,19 +8,21 @@ static int mean_context(const pt_workload *workload) {
     return workload->cached_tokens + workload->prompt_tokens + (workload->output_tokens + 1) / 2;
 }
 
-static pt_memory memory_at(const pt_deployment *d, pt_workload workload, int batch, int context) {
+static pt_memory memory_with(const pt_placement *p, pt_workload workload, int batch, int context) {
     workload.batch = batch;
     workload.context = context;
-    return pt_memory_of(d, &workload);
+    return pt_memory_of(p, &workload);
 }
 
 int pt_serving_room(const pt_deployment *d, const pt_workload *workload) {
+    const pt_placement *p = &d->placement;
     int context = mean_context(workload), own = context - workload->cached_tokens;
-    if (!memory_at(d, *workload, 1, context + workload->output_tokens / 2).fits) return 0;
+    if (!memory_with(p, *workload, 1, context + workload->output_tokens / 2).fits) return 0;
     double prefix_bytes =
-        memory_at(d, *workload, 1, context).kv_bytes - memory_at(d, *workload, 1, own).kv_bytes;
-    pt_deployment rest = *d;
-    rest.setup.hardware.memory_bytes -= prefix_bytes / d->setup.memory_fraction;
+        memory_with(p, *workload, 1, context).kv_bytes - memory_with(p, *workload, 1, own).kv_bytes;
+    pt_placement rest = *p;
+    pt_pool *pool = &rest.setup.pools[0];
+    pool->hardware.memory_bytes -= prefix_bytes / pool->memory_fraction;
     pt_workload each = *workload;
     each.context = own;
     return (int)pt_max(1, pt_max_batch(&rest, &each).most);
@@ -32,8 +34,11 @@ static double seconds_of(const pt_deployment *d, pt_workload workload, pt_phase 
 
 pt_serving pt_serve(const pt_deployment *deployment, const pt_workload *workload, int room) {
     pt_deployment server = *deployment, *d = &server;
-    pt_engine *engine = &server.setup.engine;
-    memcpy(engine->constants, engine->serving_constants, sizeof engine->constants);
+    for (int pool = 0; pool < PT_MAX_POOLS; pool++) {
+        pt_engine *own = &server.placement.setup.pools[pool].engine;
+        memcpy(own->constants, own->serving_constants, sizeof own->constants);
+    }
+    const pt_engine *engine = pt_engine_of(d);
 
     pt_serving s = {.running = (int)pt_min(room, workload->batch)};
     pt_workload decoding = *workload, arriving = *workload;
@@ -47,7 +52,7 @@ pt_serving pt_serve(const pt_deployment *deployment, const pt_workload *workload
     /* A chunk that rides in a decode step shares its reads of the weights and its fixed costs: what a step of
      * one token costs. When prompts come faster than steps, several share one. */
     pt_workload least = {.batch = 1, .context = 1};
-    double chunk_tokens = pt_chunk_tokens(&d->setup);
+    double chunk_tokens = pt_chunk_tokens(&d->placement.setup);
     double chunks = fmax(1, workload->prompt_tokens / chunk_tokens);
     double added = fmax(prefill - chunks * seconds_of(d, least, PT_PHASE_DECODE), 0);
     double others_prefills = (running - 1) * added;

@@ -1,4 +1,4 @@
-#include "cost/plan.h"
+#include "serve/capacity.h"
 
 #include <math.h>
 
@@ -13,7 +13,8 @@ static pt_limit broken_target(const pt_serving *serving, const pt_targets *targe
     double each =
         targets->per_token_seconds > 0 ? serving->per_token_seconds / targets->per_token_seconds : 0;
     *miss = fmax(first, each);
-    return *miss <= 1 ? PT_LIMIT_NONE : first > each ? PT_LIMIT_FIRST_TOKEN : PT_LIMIT_PER_TOKEN;
+    if (*miss <= 1) return PT_LIMIT_NONE;
+    return first > each ? PT_LIMIT_FIRST_TOKEN : PT_LIMIT_PER_TOKEN;
 }
 
 pt_capacity_plan pt_plan_capacity(const pt_deployment *d, pt_workload workload, const pt_targets *targets) {
@@ -22,7 +23,7 @@ pt_capacity_plan pt_plan_capacity(const pt_deployment *d, pt_workload workload, 
     pt_capacity_plan plan = {.replicas = 1, .batch = 1, .serving = pt_serve(d, &workload, room)};
     plan.limit = broken_target(&plan.serving, targets, &plan.miss);
     if (!room) {
-        pt_memory memory = pt_memory_of(d, &workload);
+        pt_memory memory = pt_memory_of(&d->placement, &workload);
         plan.limit = PT_LIMIT_MEMORY;
         plan.miss = fmax(plan.miss, memory.total_bytes / memory.budget_bytes);
     }
@@ -36,8 +37,12 @@ pt_capacity_plan pt_plan_capacity(const pt_deployment *d, pt_workload workload, 
         pt_serving serving = pt_serve(d, &workload, room);
         double miss;
         pt_limit broken = broken_target(&serving, targets, &miss);
-        *(broken ? &too_many : &plan.max_batch) = workload.batch;
-        if (broken) plan.limit = broken;
+        if (broken) {
+            too_many = workload.batch;
+            plan.limit = broken;
+        } else {
+            plan.max_batch = workload.batch;
+        }
     }
     plan.replicas = (int)pt_ceil_div(targets->users, plan.max_batch);
     workload.batch = plan.batch = (int)pt_ceil_div(targets->users, plan.replicas);

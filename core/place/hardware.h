@@ -22,8 +22,11 @@ pt_math pt_hardware_math(const pt_hardware *hardware, pt_math wanted);
 /* The share of its memory that the system lets a GPU use unless told otherwise. */
 double pt_hardware_lent_share(const pt_hardware *hardware);
 
-/* The slowest link among `devices` neighbours. Warns where it has to assume one. */
-double pt_hardware_link(const pt_hardware *hardware, int devices, pt_warnings *warnings);
+int pt_hardware_node_devices(const pt_hardware *hardware);
+
+/* The slowest link among `devices` neighbours, and a warning where that had to be assumed. */
+double pt_hardware_link(const pt_hardware *hardware, int devices);
+void pt_hardware_warn_of_link(const pt_hardware *hardware, int devices, pt_warnings *warnings);
 
 /* One kernel call on its own, at the roofline: the prediction that a benchmark is set beside. */
 double pt_call_seconds(const pt_hardware *hardware, pt_math math, double flops, double bytes);

@@ -2,7 +2,8 @@
  * replaced by a new one, whose prefill shares steps with the others' decoding. */
 #pragma once
 
-#include "cost/memory.h"
+#include "cost/estimate.h"
+#include "place/memory.h"
 
 typedef struct {
     int running; /* at once, as cache memory allows; the other requests wait. 0: not even one fits */

@@ -1,0 +1,13 @@
+/* Fits an engine again, to a user's own timings of one machine. */
+#pragma once
+
+#include "fit/observation.h"
+
+typedef struct {
+    pt_engine engine;
+    pt_errors before, after, left_out;
+} pt_calibration;
+
+/* Starts from the observations' own engine, and sets their weights. Refuses timings that no constants
+ * describe. */
+bool pt_calibrate(pt_observation *observations, int count, pt_calibration *calibration, pt_error *error);

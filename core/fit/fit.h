@@ -1,0 +1,16 @@
+/* Fits an engine's constants to measured times. */
+#pragma once
+
+#include "fit/observation.h"
+
+/* What holds each constant near its value in `prior`: moving one by a factor of e costs about what
+ * `stiffness` badly missed rows do. */
+typedef struct {
+    const double *prior;
+    double stiffness;
+    pt_constant_set fitted; /* the others stay there */
+} pt_fit_terms;
+
+/* Goes from the prior by Levenberg-Marquardt, with a loss that outliers cannot dominate. `constants` may be
+ * the prior's own array. */
+void pt_fit(const pt_observation *observations, int count, pt_fit_terms terms, double *constants);

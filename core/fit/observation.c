@@ -1,0 +1,73 @@
+#include "fit/observation.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/statistics.h"
+
+static double predict_request(const pt_deployment *d, const pt_observation *o) {
+    pt_phase first = o->figure == PT_FIGURE_DECODE ? PT_PHASE_DECODE : PT_PHASE_PREFILL;
+    double seconds = pt_phase_cost(d, &o->workload, first, NULL).seconds;
+    if (o->figure == PT_FIGURE_REQUEST)
+        seconds += pt_phase_cost(d, &o->workload, PT_PHASE_GENERATION, NULL).seconds;
+    return seconds;
+}
+
+static pt_deployment with_constants(const pt_deployment *deployment, const double *constants) {
+    pt_deployment d = *deployment;
+    pt_engine *engine = &d.placement.setup.pools[0].engine;
+    if (!constants) return d;
+    memcpy(engine->constants, constants, sizeof engine->constants);
+    memcpy(engine->serving_constants, constants, sizeof engine->constants);
+    return d;
+}
+
+/* Both figures of a serving run come from one steady state. */
+static bool same_serving_run(const pt_observation *a, const pt_observation *b) {
+    return pt_is_serving(a) && a->deployment == b->deployment &&
+           memcmp(&a->workload, &b->workload, sizeof a->workload) == 0;
+}
+
+void pt_predict(const pt_observation *observations, int count, const double *constants, double *seconds) {
+    pt_deployment d;
+    pt_serving serving = {0};
+    for (int i = 0; i < count; i++) {
+        const pt_observation *o = &observations[i];
+        if (i == 0 || o->deployment != o[-1].deployment) d = with_constants(o->deployment, constants);
+        if (!pt_is_serving(o)) {
+            seconds[i] = predict_request(&d, o);
+            continue;
+        }
+        if (i == 0 || !same_serving_run(o - 1, o)) serving = pt_serve(&d, &o->workload, o->room);
+        seconds[i] =
+            o->figure == PT_FIGURE_PER_TOKEN ? serving.per_token_seconds : serving.first_token_seconds;
+    }
+}
+
+double pt_ratio(const pt_observation *o, const pt_engine *engine) {
+    double seconds;
+    pt_predict(o, 1, pt_is_serving(o) ? engine->serving_constants : engine->constants, &seconds);
+    return seconds / o->seconds;
+}
+
+pt_error_spread pt_spread_of(double *errors, int count) {
+    double median = pt_quantile(errors, count, 0.5);
+    return (pt_error_spread){count, median, pt_quantile(errors, count, 0.9)};
+}
+
+pt_errors pt_errors_of(const pt_observation *observations, const double *ratios, int count, double *scratch) {
+    pt_errors errors;
+    for (pt_figure figure = 0; figure < PT_FIGURE_COUNT; figure++) {
+        int n = 0;
+        for (int i = 0; i < count; i++)
+            if (observations[i].figure == figure && !isnan(ratios[i])) scratch[n++] = fabs(ratios[i] - 1);
+        errors.of[figure] = pt_spread_of(scratch, n);
+    }
+    return errors;
+}
+
+double pt_band(double *errors, int count, double prior) {
+    const double prior_count = 10;
+    double own = count ? pt_quantile(errors, count, 0.8) : 0;
+    return exp(prior > 0 ? (count * own + prior_count * log(prior)) / (count + prior_count) : own);
+}

@@ -1,0 +1,44 @@
+/* A measured time, beside what it takes to predict it. */
+#pragma once
+
+#include "serve/serving.h"
+
+typedef struct {
+    const pt_deployment *deployment; /* borrowed */
+    pt_workload workload;
+    pt_figure figure;
+    int room; /* pt_serving_room, for the serving figures */
+    double seconds;
+    double weight;                /* in a fit; 0 leaves it out */
+    const char *source, *release; /* who published it, and the engine's version; borrowed */
+} pt_observation;
+
+static inline bool pt_is_serving(const pt_observation *observation) {
+    return observation->figure >= PT_FIGURE_PER_TOKEN;
+}
+
+/* Writes a time for each observation, under `constants`; or with NULL, under its own engine's. */
+void pt_predict(const pt_observation *observations, int count, const double *constants, double *seconds);
+
+/* Predicted over measured, under any engine's constants. */
+double pt_ratio(const pt_observation *observation, const pt_engine *engine);
+
+/* Of |predicted / measured - 1|. */
+typedef struct {
+    int count;
+    double median, p90;
+} pt_error_spread;
+
+/* Sorts them. */
+pt_error_spread pt_spread_of(double *errors, int count);
+
+typedef struct {
+    pt_error_spread of[PT_FIGURE_COUNT];
+} pt_errors;
+
+/* From each observation's ratio; a NAN is left out. `scratch` has room for as many. */
+pt_errors pt_errors_of(const pt_observation *observations, const double *ratios, int count, double *scratch);
+
+/* The factor within which four in five predictions lie, from their absolute log-ratios. With few of those it
+ * leans on `prior`, unless that is 0. Sorts them. */
+double pt_band(double *errors, int count, double prior);

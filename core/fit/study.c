@@ -1,0 +1,241 @@
+/* An engine is first fitted over all its devices, and then for each class of device with that fit as the
+ * prior, and last for continuous batching alone. All that is done again without each device, source and class
+ * in turn. The errors on left-out devices set the bands. */
+#include "fit/study.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "fit/fit.h"
+
+/* An engine's overall fit is held firmly to the guesses: left loose, it bends constants to span classes that
+ * differ, and then misleads each class about what its own data leave open. */
+static const double ENGINE_STIFFNESS = 15, CLASS_STIFFNESS = 0.5;
+
+/* Widens a band that its own class's errors cannot set, there being no second device to leave out. */
+static const double MARGIN = 1.1;
+
+/* Ways for rows to be alike. Each but the first is within one engine and one class. */
+typedef enum { ENGINE, CLASS, DEVICE, SOURCE, GROUPING_COUNT } grouping;
+
+typedef struct {
+    int first[GROUPING_COUNT]; /* row of each of its groups, which names the group */
+    double weight;
+} row;
+
+/* The rows that share `row`'s group. */
+typedef struct {
+    grouping by;
+    int row;
+} group;
+
+static const group ALL_ROWS = {GROUPING_COUNT, 0}, NO_ROWS = {ENGINE, -1};
+
+typedef struct {
+    pt_observation *observations;
+    int count;
+    pt_constant_set fitted;
+    row *rows;
+    double *ratios[PT_TRIAL_COUNT]; /* predicted over measured; NAN where a trial cannot be made */
+    double *scratch;
+} work;
+
+static const pt_pool *pool_of(const pt_observation *o) {
+    return pt_main_pool(&o->deployment->placement.setup);
+}
+
+static bool are_alike(const pt_observation *a, const pt_observation *b, grouping by) {
+    const pt_pool *x = pool_of(a), *y = pool_of(b);
+    if (x->engine.traits != y->engine.traits) return false;
+    if (by == ENGINE) return true;
+    if (strcmp(x->hardware.kernel_class, y->hardware.kernel_class) != 0) return false;
+    if (by == DEVICE) return strcmp(x->hardware.id, y->hardware.id) == 0;
+    return by == CLASS || (strcmp(a->source, b->source) == 0 && strcmp(a->release, b->release) == 0);
+}
+
+static bool is_in(const work *w, int i, group g) {
+    if (g.by == ALL_ROWS.by) return true;
+    return g.row >= 0 && w->rows[i].first[g.by] == w->rows[g.row].first[g.by];
+}
+
+static bool opens(const work *w, int i, grouping by) {
+    return w->rows[i].first[by] == i;
+}
+
+static void sort_into_groups(work *w) {
+    for (int i = 0; i < w->count; i++)
+        for (grouping by = 0; by < GROUPING_COUNT; by++) {
+            int first = 0;
+            while (!are_alike(&w->observations[first], &w->observations[i], by)) first++;
+            w->rows[i].first[by] = first;
+        }
+}
+
+/* A source that swept one device finely would drown the others, so n like rows count as the root of n. */
+static void weigh(work *w) {
+    for (int i = 0; i < w->count; i++) {
+        const pt_observation *o = &w->observations[i];
+        int alike = 0;
+        for (int j = 0; j < w->count; j++)
+            alike += is_in(w, j, (group){DEVICE, i}) && w->observations[j].figure == o->figure &&
+                     strcmp(w->observations[j].source, o->source) == 0;
+        w->rows[i].weight = 1 / sqrt(alike);
+    }
+}
+
+static int count_rows(const work *w, group used, group left_out) {
+    int count = 0;
+    for (int i = 0; i < w->count; i++) count += is_in(w, i, used) && !is_in(w, i, left_out);
+    return count;
+}
+
+static int count_devices(const work *w, group g) {
+    int count = 0;
+    for (int i = 0; i < w->count; i++) count += is_in(w, i, g) && opens(w, i, DEVICE);
+    return count;
+}
+
+static void fit_constants(work *w, group used, group left_out, bool serving_only, const double *prior,
+                          double *constants) {
+    for (int i = 0; i < w->count; i++) {
+        pt_observation *o = &w->observations[i];
+        bool is_used = is_in(w, i, used) && !is_in(w, i, left_out) && (!serving_only || pt_is_serving(o));
+        o->weight = is_used ? w->rows[i].weight : 0;
+    }
+    double stiffness = used.by == ENGINE ? ENGINE_STIFFNESS : CLASS_STIFFNESS;
+    pt_fit(w->observations, w->count, (pt_fit_terms){prior, stiffness, w->fitted}, constants);
+}
+
+/* The engine of row `i`, over all its classes. */
+static pt_engine fit_engine(work *w, int i, group left_out) {
+    pt_engine engine = pt_engine_unfitted(pool_of(&w->observations[i])->engine.traits);
+    fit_constants(w, (group){ENGINE, i}, left_out, false, engine.constants, engine.constants);
+    memcpy(engine.serving_constants, engine.constants, sizeof engine.constants);
+    return engine;
+}
+
+/* The same engine, refined for the row's class. */
+static pt_engine fit_class(work *w, int i, group left_out, pt_engine engine) {
+    fit_constants(w, (group){CLASS, i}, left_out, false, engine.constants, engine.constants);
+    fit_constants(w, (group){CLASS, i}, left_out, true, engine.constants, engine.serving_constants);
+    return engine;
+}
+
+static void predict(work *w, pt_trial trial, group g, pt_engine engine) {
+    for (int i = 0; i < w->count; i++)
+        if (is_in(w, i, g)) w->ratios[trial][i] = pt_ratio(&w->observations[i], &engine);
+}
+
+/* Leaving out a class's only device or source would be leaving out the class, so those count only there. */
+static void leave_each_out(work *w, pt_trial trial, grouping by) {
+    for (int i = 0; i < w->count; i++) w->ratios[trial][i] = NAN;
+    for (int i = 0; i < w->count; i++) {
+        group left_out = {by, i}, within = {by == CLASS ? ENGINE : CLASS, i};
+        if (!opens(w, i, by) || !count_rows(w, within, left_out)) continue;
+        predict(w, trial, left_out, fit_class(w, i, left_out, fit_engine(w, i, left_out)));
+    }
+}
+
+/* Most of a request is decode, and for some engines only whole requests were timed. */
+static pt_figure band_kind(pt_figure figure) {
+    return figure == PT_FIGURE_REQUEST ? PT_FIGURE_DECODE : figure;
+}
+
+static double band_of(const work *w, pt_trial trial, group used, group left_out, pt_figure figure,
+                      double prior) {
+    int count = 0;
+    for (int i = 0; i < w->count; i++) {
+        double ratio = w->ratios[trial][i];
+        if (band_kind(w->observations[i].figure) != band_kind(figure) || isnan(ratio)) continue;
+        if (is_in(w, i, used) && !is_in(w, i, left_out)) w->scratch[count++] = fabs(log(ratio));
+    }
+    return pt_band(w->scratch, count, prior);
+}
+
+/* From the errors on unseen devices, leaning on those of all engines. */
+static double band(const work *w, group g, group left_out, pt_figure figure) {
+    double overall = band_of(w, PT_UNSEEN_DEVICE, ALL_ROWS, left_out, figure, 0);
+    double own = band_of(w, PT_UNSEEN_DEVICE, g, left_out, figure, overall);
+    if (g.by == CLASS) return count_devices(w, g) > 1 ? own : MARGIN * overall;
+
+    /* An unmeasured class: as wrong as fits are on a class that they have not seen. Serving has only one
+     * class, so its nearest figures stand in. */
+    pt_figure like = figure;
+    if (figure == PT_FIGURE_PER_TOKEN) like = PT_FIGURE_DECODE;
+    if (figure == PT_FIGURE_FIRST_TOKEN) like = PT_FIGURE_PREFILL;
+    return fmax(band_of(w, PT_UNSEEN_CLASS, ALL_ROWS, left_out, like, 0), MARGIN * fmax(overall, own));
+}
+
+/* A band holds 80% of the errors that set it by construction, so each group is judged by the others' band. */
+static double share_within_band(const work *w, pt_trial trial, grouping by) {
+    int within = 0, judged = 0;
+    for (int i = 0; i < w->count; i++) {
+        if (!opens(w, i, by) || isnan(w->ratios[trial][i])) continue;
+        group left_out = {by, i};
+        double bands[PT_FIGURE_COUNT];
+        for (pt_figure figure = 0; figure < PT_FIGURE_COUNT; figure++)
+            bands[figure] = band(w, (group){CLASS, i}, left_out, figure);
+        for (int j = i; j < w->count; j++) {
+            if (!is_in(w, j, left_out)) continue;
+            within += fabs(log(w->ratios[trial][j])) <= log(bands[w->observations[j].figure]);
+            judged++;
+        }
+    }
+    return (double)within / judged;
+}
+
+static void keep_fit(const work *w, group g, pt_engine engine, pt_study *study) {
+    engine.devices_measured = count_devices(w, g);
+    for (pt_figure figure = 0; figure < PT_FIGURE_COUNT; figure++)
+        engine.bands[figure] = band(w, g, NO_ROWS, figure);
+    const char *device_class = pool_of(&w->observations[g.row])->hardware.kernel_class;
+    study->fits[study->fit_count++] =
+        (pt_engine_fit){g.by == CLASS ? device_class : NULL, count_rows(w, g, NO_ROWS), engine};
+}
+
+static void fit_all_rows_of_engine(work *w, int first, pt_study *study) {
+    group rows = {ENGINE, first};
+    pt_engine overall = fit_engine(w, first, NO_ROWS);
+    keep_fit(w, rows, overall, study);
+    for (int i = first; i < w->count; i++) {
+        if (!is_in(w, i, rows) || !opens(w, i, CLASS)) continue;
+        pt_engine own = fit_class(w, i, NO_ROWS, overall);
+        keep_fit(w, (group){CLASS, i}, own, study);
+        predict(w, PT_SEEN, (group){CLASS, i}, own);
+    }
+}
+
+static bool run(work *w, pt_study *study) {
+    sort_into_groups(w);
+    size_t fits = 0;
+    for (int i = 0; i < w->count; i++) fits += opens(w, i, ENGINE) + opens(w, i, CLASS);
+    study->fits = calloc(fits + 1, sizeof *study->fits);
+    if (!study->fits) return false;
+
+    weigh(w);
+    leave_each_out(w, PT_UNSEEN_DEVICE, DEVICE);
+    leave_each_out(w, PT_UNSEEN_SOURCE, SOURCE);
+    leave_each_out(w, PT_UNSEEN_CLASS, CLASS);
+    for (int i = 0; i < w->count; i++)
+        if (opens(w, i, ENGINE)) fit_all_rows_of_engine(w, i, study);
+    for (pt_trial trial = 0; trial < PT_TRIAL_COUNT; trial++)
+        study->errors[trial] = pt_errors_of(w->observations, w->ratios[trial], w->count, w->scratch);
+    study->within_band[PT_UNSEEN_DEVICE] = share_within_band(w, PT_UNSEEN_DEVICE, DEVICE);
+    study->within_band[PT_UNSEEN_SOURCE] = share_within_band(w, PT_UNSEEN_SOURCE, SOURCE);
+    return true;
+}
+
+bool pt_study_engines(pt_observation *observations, int count, pt_constant_set fitted, pt_study *study,
+                      pt_error *error) {
+    *study = (pt_study){0};
+    size_t size = (size_t)count;
+    work w = {observations, count, fitted, .rows = calloc(size, sizeof *w.rows),
+              .scratch = calloc(size * (1 + PT_TRIAL_COUNT), sizeof *w.scratch)};
+    for (pt_trial trial = 0; w.scratch && trial < PT_TRIAL_COUNT; trial++)
+        w.ratios[trial] = w.scratch + size * (1 + trial);
+    bool ok = w.rows && w.scratch && run(&w, study);
+    free(w.rows);
+    free(w.scratch);
+    return ok || pt_fail_memory(error);
+}

@@ -1,0 +1,33 @@
+/* The numbers by which an engine turns work into time: the shares of a device's peaks that it reaches, what
+ * it wastes, and its fixed costs. */
+#pragma once
+
+/* constants.c says what each means. */
+/* clang-format off */
+typedef enum {
+    PT_WEIGHT_BANDWIDTH, PT_KV_BANDWIDTH, PT_UNFUSED_BANDWIDTH, PT_ACTIVATION_BANDWIDTH, PT_LINK_BANDWIDTH,
+    PT_WIDE_COMPUTE, PT_NARROW_COMPUTE, PT_UNPACKED_COMPUTE, PT_DECODE_COMPUTE,
+    PT_PREFILL_ATTENTION_COMPUTE, PT_DECODE_ATTENTION_COMPUTE, PT_UNFUSED_COMPUTE,
+    PT_SERIAL_SHARE, PT_TILE_TOKENS, PT_LEAST_TOKENS, PT_UNPACK_FLOPS, PT_SCALE_FLOPS, PT_ROUTING_SPREAD,
+    PT_OP_SECONDS, PT_PREFILL_OP_SECONDS, PT_ROUTING_SECONDS, PT_LINK_SECONDS, 
+    PT_STEP_SECONDS, PT_SEQUENCE_SECONDS, PT_WORKERS_SECONDS, PT_REQUEST_SECONDS, PT_BURST_SHARE,
+    PT_CONSTANT_COUNT
+} pt_constant;
+/* clang-format on */
+
+typedef struct {
+    const char *name;
+    double neutral;  /* in the roofline */
+    double guess;    /* where a fit starts, and stays if the data are silent */
+    double min, max; /* of a fit */
+    const char *doc;
+} pt_constant_info;
+extern const pt_constant_info pt_constants[PT_CONSTANT_COUNT];
+
+/* A bit for each constant. */
+typedef unsigned pt_constant_set;
+_Static_assert(PT_CONSTANT_COUNT < 32, "a set of constants is one word");
+#define PT_CONSTANT_BIT(constant) (1U << (constant))
+
+/* Those that timings decide. */
+pt_constant_set pt_fitted_constants(void);

@@ -1,0 +1,67 @@
+/* An inference engine, as data: its traits, which are facts about the program, and its constants, which are
+ * fitted to timings. The rooflines are engines too, whose shares of the peaks are 1 and whose costs are 0. */
+#pragma once
+
+#include "model/model.h"
+#include "place/constants.h"
+#include "place/hardware.h"
+
+enum { PT_MAX_TRIED_SCHEMES = 8 };
+
+typedef struct {
+    const char *id, *summary;
+    const char *default_for[5]; /* classes of device; NULL-ended */
+    int chunk_tokens;           /* of prefill, unless the set-up says otherwise */
+
+    bool is_roofline;
+    bool adds_times; /* a roofline in which compute and memory time do not overlap */
+
+    bool sums_in_f16;        /* whatever the weights' format, which GeForce cards do at twice the rate */
+    bool unpacks_all;        /* it has no arithmetic on quantised weights as they are stored */
+    bool has_vector_kernels; /* so a product of few tokens is not padded to a tensor core's tile */
+    bool splits_by_layer;    /* over any number of devices; else each layer is split among a power of two */
+
+    /* Schemes of weights, widest first and NULL-ended: those that a plan tries unasked, and a shortlist. */
+    const char *planned_schemes[PT_MAX_TRIED_SCHEMES + 1], *listed_schemes[PT_MAX_TRIED_SCHEMES + 1];
+    const char
+        *mxfp4_scheme; /* what it converts a checkpoint with MXFP4 experts to; NULL: it runs as it is */
+} pt_engine_traits;
+
+/* Ends with a NULL id. */
+extern const pt_engine_traits pt_engines[];
+
+/* Both are NULL if there is none. */
+const pt_engine_traits *pt_engine_find(const char *id);
+const pt_engine_traits *pt_engine_default(const pt_hardware *hardware);
+
+/* What can be measured, and so has an error band. */
+typedef enum {
+    PT_FIGURE_DECODE,
+    PT_FIGURE_PREFILL,
+    PT_FIGURE_REQUEST,
+    PT_FIGURE_PER_TOKEN, /* this and the next under continuous batching */
+    PT_FIGURE_FIRST_TOKEN,
+    PT_FIGURE_COUNT
+} pt_figure;
+extern const char *const pt_figure_names[];
+
+enum { PT_MAX_BAND = 1000 };
+
+typedef struct {
+    char id[64]; /* its traits', or a calibration's */
+    const pt_engine_traits *traits;
+    int devices_measured; /* of this class: what the constants were fitted to */
+    double constants[PT_CONSTANT_COUNT];
+    /* Refitted to continuous batching alone, which was measured on later releases than the rest. */
+    double serving_constants[PT_CONSTANT_COUNT];
+    double bands[PT_FIGURE_COUNT]; /* four in five measurements lie within this factor of the prediction */
+} pt_engine;
+
+/* A roofline, or a real engine with the first guess at each constant. */
+pt_engine pt_engine_unfitted(const pt_engine_traits *traits);
+
+/* Each op takes the larger of its compute and its memory time. */
+pt_engine pt_ideal_engine(void);
+
+/* The scheme in which the engine runs a model that is stored in `scheme`: mostly that same one. */
+int pt_engine_scheme(const pt_engine_traits *traits, const pt_model *model, int scheme);

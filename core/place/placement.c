@@ -1,0 +1,204 @@
+#include "place/placement.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+double pt_shards(const pt_part *part, pt_split split) {
+    int devices = part->place.degrees.tensor_parallel;
+    if (split == PT_SPLIT_NONE) return 1;
+    if (split != PT_SPLIT_KV_HEADS) return devices;
+    return part->block->kind == PT_BLOCK_LATENT ? 1 : (double)pt_min(part->block->kv_heads, devices);
+}
+
+void pt_part_tensors(const pt_placement *p, const pt_part *part, pt_tensors *tensors) {
+    pt_block_tensors(p->model, part->block, tensors);
+    int kept = 0;
+    for (int i = 0; i < tensors->count; i++) {
+        pt_tensor tensor = tensors->at[i];
+        tensor.borrowed &= pt_same_devices(part->place, p->embedding_place);
+        if (part->roles & PT_ROLE_BIT(tensor.role)) tensors->at[kept++] = tensor;
+    }
+    tensors->count = kept;
+}
+
+static void size_tensors(const pt_placement *p, pt_part *part) {
+    part->working_bytes = 2.0 * p->model->hidden * PT_ACTIVATION_BYTES;
+    pt_tensors tensors;
+    pt_part_tensors(p, part, &tensors);
+    for (pt_tensor *tensor = tensors.at; tensor < tensors.at + tensors.count; tensor++) {
+        pt_split split = pt_roles[tensor->role].split;
+        double shards = pt_shards(part, split);
+        if (pt_roles[tensor->role].use == PT_USE_PRODUCT && tensor->role != PT_ROLE_HEAD)
+            part->working_bytes += PT_ACTIVATION_BYTES * tensor->rows * tensor->copies_used /
+                                   (split == PT_SPLIT_COLUMNS ? 1 : shards);
+        if (tensor->borrowed) tensor->rows = 0; /* its bias is its own */
+        part->weight_bytes += pt_tensor_bytes(part->block, tensor) / shards;
+    }
+    if (part->block->kind == PT_BLOCK_EMBEDDING && pt_part_is_home(part))
+        part->weight_bytes += p->model->extra_bytes;
+}
+
+static void size_cache(pt_format kv, pt_part *part) {
+    const pt_block *block = part->block;
+    if (pt_block_attends(block) && !block->shares_kv)
+        part->key_bytes =
+            pt_format_bytes(kv, 1, pt_block_cache_elements(block)) / pt_shards(part, PT_SPLIT_KV_HEADS);
+    if (block->index_heads) part->index_key_bytes = pt_format_bytes(kv, 1, block->index_dim);
+    double state_elements =
+        pt_block_state_elements(block) + pt_block_conv_channels(block) * (block->conv_kernel - 1);
+    part->state_bytes = state_elements * PT_STATE_BYTES / pt_shards(part, PT_SPLIT_ROWS);
+}
+
+static bool same_place(pt_place a, pt_place b) {
+    return memcmp(&a, &b, sizeof a) == 0;
+}
+
+static bool add_part(pt_placement *p, pt_part part, pt_error *error) {
+    for (int i = p->part_count - 1; i >= 0; i--) {
+        pt_part *old = &p->parts[i];
+        if (old->block != part.block || old->roles != part.roles || !same_place(old->place, part.place))
+            continue;
+        old->count++;
+        return true;
+    }
+    pt_part *parts = realloc(p->parts, ((size_t)p->part_count + 1) * sizeof *parts);
+    if (!parts) return pt_fail_memory(error);
+    part.count = 1;
+    part.is_first_there = true;
+    for (int i = 0; i < p->part_count; i++)
+        part.is_first_there &= !pt_same_devices(parts[i].place, part.place);
+    size_tensors(p, &part);
+    if (p->setup.kv_cache && pt_part_is_home(&part)) size_cache(p->setup.kv, &part);
+    p->parts = parts;
+    p->parts[p->part_count++] = part;
+    return true;
+}
+
+static bool add_crossing(pt_placement *p, pt_place from, pt_place to, pt_error *error) {
+    if (same_place(from, to)) return true;
+    for (int i = 0; i < p->crossing_count; i++) {
+        pt_crossing *old = &p->crossings[i];
+        if (!same_place(old->from, from) || !same_place(old->to, to)) continue;
+        old->count++;
+        return true;
+    }
+    pt_crossing *crossings = realloc(p->crossings, ((size_t)p->crossing_count + 1) * sizeof *crossings);
+    if (!crossings) return pt_fail_memory(error);
+    p->crossings = crossings;
+    p->crossings[p->crossing_count++] = (pt_crossing){from, to, 1};
+    return true;
+}
+
+static pt_place place_of(const pt_placement *p, const pt_walk *at, pt_role role) {
+    const pt_setup *setup = &p->setup;
+    int layer = at->layer;
+    if (at->block->kind == PT_BLOCK_EMBEDDING) layer--;
+    if (at->block->kind == PT_BLOCK_HEAD) layer++;
+    for (int i = setup->rule_count - 1; i >= 0; i--) {
+        const pt_place_rule *rule = &setup->rules[i];
+        if (layer >= rule->first_layer && layer <= rule->last_layer && rule->roles & PT_ROLE_BIT(role))
+            return rule->place;
+    }
+    /* The first stages take the spare layers: the last already has the head and the logits. */
+    return (pt_place){0, at->layer * setup->pipeline_parallel / p->model->layer_count, setup->degrees};
+}
+
+/* Divides a block among its places, its home first, and returns how many they are. */
+static int divide_block(const pt_placement *p, const pt_walk *at, pt_part parts[PT_MAX_RULES + 1]) {
+    parts[0] = (pt_part){.roles = PT_ALL_ROLES, .place = place_of(p, at, PT_ROLE_NORM)};
+    int count = 1;
+    if (!p->setup.rule_count) return count;
+    pt_tensors tensors;
+    pt_block_tensors(p->model, at->block, &tensors);
+    for (const pt_tensor *tensor = tensors.at; tensor < tensors.at + tensors.count; tensor++) {
+        pt_place place = place_of(p, at, tensor->role);
+        int i = 0;
+        while (i < count && !same_place(parts[i].place, place)) i++;
+        if (i == count) parts[count++] = (pt_part){.place = place};
+        parts[0].roles &= ~PT_ROLE_BIT(tensor->role);
+        parts[i].roles |= PT_ROLE_BIT(tensor->role);
+    }
+    return count;
+}
+
+/* The block's first equal among those placed so far; NULL if it is the first. */
+static const pt_block *earlier_equal(const pt_placement *p, const pt_block *block) {
+    for (int i = p->part_count - 1; i >= 0; i--)
+        if (memcmp(p->parts[i].block, block, sizeof *block) == 0) return p->parts[i].block;
+    return NULL;
+}
+
+/* `stream` is where the residual stream is; it moves to the block's home, and visits its other places. */
+static bool place_block(pt_placement *p, const pt_walk *at, const pt_block *block, pt_place *stream,
+                        pt_error *error) {
+    pt_part parts[PT_MAX_RULES + 1];
+    int count = divide_block(p, at, parts);
+    pt_place home = parts[0].place;
+    if (p->part_count && !add_crossing(p, *stream, home, error)) return false;
+    *stream = home;
+    for (int i = 0; i < count; i++) {
+        parts[i].block = block;
+        if (!add_part(p, parts[i], error) || !add_crossing(p, home, parts[i].place, error) ||
+            !add_crossing(p, parts[i].place, home, error))
+            return false;
+    }
+    return true;
+}
+
+static bool check_part(const pt_part *part, pt_error *error) {
+    const pt_block *block = part->block;
+    int devices = part->place.degrees.tensor_parallel, groups = part->place.degrees.expert_parallel;
+    if (block->heads % devices)
+        return pt_refuse(error, "tensor_parallel", "is %d; it must divide the model's %d %s heads", devices,
+                         block->heads, pt_block_kind_names[block->kind]);
+    if (block->kind == PT_BLOCK_ATTENTION && block->kv_heads % devices && devices % block->kv_heads)
+        return pt_refuse(error, "tensor_parallel",
+                         "is %d; it must divide the model's %d KV heads or be a multiple of them", devices,
+                         block->kv_heads);
+    if (block->experts % groups)
+        return pt_refuse(error, "expert_parallel", "is %d; it must divide the model's %d experts", groups,
+                         block->experts);
+    return true;
+}
+
+static bool check_split(const pt_placement *p, pt_error *error) {
+    pt_degrees degrees = p->setup.degrees;
+    if (degrees.tensor_parallel % degrees.expert_parallel)
+        return pt_refuse(error, "expert_parallel", "is %d; it must divide `tensor_parallel`, which is %d",
+                         degrees.expert_parallel, degrees.tensor_parallel);
+    if (p->setup.pipeline_parallel > p->model->layer_count)
+        return pt_refuse(error, "pipeline_parallel", "is %d; it can be at most the model's %d layers",
+                         p->setup.pipeline_parallel, p->model->layer_count);
+    bool has_experts = false;
+    for (const pt_part *part = p->parts; part < p->parts + p->part_count; part++) {
+        if (!check_part(part, error)) return false;
+        has_experts |= part->block->experts > 0;
+    }
+    if (degrees.expert_parallel > 1 && !has_experts)
+        return pt_refuse(error, "expert_parallel", "is %d, but the model has no experts; it must be 1",
+                         degrees.expert_parallel);
+    return true;
+}
+
+bool pt_place_model(pt_placement *p, const pt_model *model, const pt_setup *setup, pt_error *error) {
+    assert(setup->rule_count <= PT_MAX_RULES);
+    *p = (pt_placement){.model = model, .setup = *setup};
+    int distinct = 0;
+    pt_place stream = {0};
+    for (pt_walk at = {0}; pt_walk_next(model, &at);) {
+        if (at.block->kind == PT_BLOCK_EMBEDDING) p->embedding_place = place_of(p, &at, PT_ROLE_EMBEDDING);
+        const pt_block *equal = earlier_equal(p, at.block);
+        if (!equal && ++distinct > PT_MAX_DISTINCT_BLOCKS)
+            return pt_refuse(error, "model", "has more than the limit of %d different blocks",
+                             PT_MAX_DISTINCT_BLOCKS);
+        if (!place_block(p, &at, equal ? equal : at.block, &stream, error)) return false;
+    }
+    return check_split(p, error);
+}
+
+void pt_placement_release(pt_placement *p) {
+    free(p->parts);
+    free(p->crossings);
+    *p = (pt_placement){0};
+}

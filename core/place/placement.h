@@ -1,0 +1,57 @@
+/* A model laid out on devices. Each tensor role of each layer gets a place, and an op runs where its weights
+ * live. Equal blocks in equal places are merged, so that they are sized once. */
+#pragma once
+
+#include "model/tensors.h"
+#include "place/setup.h"
+
+enum { PT_ACTIVATION_BYTES = 2, PT_STATE_BYTES = 4, PT_MAX_DISTINCT_BLOCKS = 512 };
+
+/* The roles of a block that are in one place. Bytes are for one device. */
+typedef struct {
+    const pt_block *block; /* the first of its equals, so that blocks compare by address */
+    pt_role_set roles;
+    pt_place place;
+    int count;           /* how often the model has it */
+    bool is_first_there; /* no earlier part is on its devices */
+    double weight_bytes;
+    double key_bytes, index_key_bytes; /* cached for each token */
+    double state_bytes;                /* for each sequence */
+    double working_bytes;              /* for each token in flight */
+} pt_part;
+
+/* The activations of every token go from one place to another, `count` times in a step. */
+typedef struct {
+    pt_place from, to;
+    int count;
+} pt_crossing;
+
+typedef struct {
+    const pt_model *model; /* borrowed */
+    pt_setup setup;
+    pt_place embedding_place; /* which a tied head shares its table with, if it is on the same devices */
+    int part_count, crossing_count;
+    pt_part *parts; /* in the model's order, so the head's come last */
+    pt_crossing *crossings;
+} pt_placement;
+
+/* Refuses a split that the model's heads, experts or layers do not allow. Release it even then. */
+bool pt_place_model(pt_placement *placement, const pt_model *model, const pt_setup *setup, pt_error *error);
+void pt_placement_release(pt_placement *placement);
+
+/* A block's home is where its norms are. The residual stream passes through there, and all that has no
+ * weights is there too: attention, the cache and recurrent state. */
+static inline bool pt_part_is_home(const pt_part *part) {
+    return part->roles & PT_ROLE_BIT(PT_ROLE_NORM);
+}
+
+static inline bool pt_same_devices(pt_place a, pt_place b) {
+    return a.pool == b.pool && a.stage == b.stage;
+}
+
+/* The block's tensors that this part holds. A tied head is `borrowed` only if its table is on these devices.
+ */
+void pt_part_tensors(const pt_placement *placement, const pt_part *part, pt_tensors *tensors);
+
+/* Into how many different pieces tensor parallelism cuts one of the part's tensors, or its cache. */
+double pt_shards(const pt_part *part, pt_split split);

@@ -1,0 +1,76 @@
+/* What a model is run on, and how: pools of devices, and which weights go where in them. */
+#pragma once
+
+#include "place/engine.h"
+
+enum { PT_MAX_POOLS = 4, PT_MAX_RULES = 8, PT_MAX_TENSOR_PARALLEL = 1024, PT_MAX_STAGES = 128 };
+
+/* Devices of one kind, with the engine that drives them. */
+typedef struct {
+    pt_hardware hardware;
+    pt_engine engine;
+    double memory_fraction;
+} pt_pool;
+
+/* How a stage's devices share its work. */
+typedef struct {
+    int tensor_parallel; /* they split each tensor */
+    int expert_parallel; /* so many of those split the experts by number rather than by width */
+    int data_parallel;   /* copies of all those, which share the sequences evenly */
+} pt_degrees;
+
+/* Places of one pool and stage are on the same devices. */
+typedef struct {
+    int pool, stage;
+    pt_degrees degrees;
+} pt_place;
+
+/* A bit for each pt_role. */
+typedef uint64_t pt_role_set;
+_Static_assert(PT_ROLE_COUNT < 64, "a set of roles is one word");
+#define PT_ROLE_BIT(role) ((pt_role_set)1 << (role))
+#define PT_ALL_ROLES (PT_ROLE_BIT(PT_ROLE_COUNT) - 1)
+
+/* Sends some roles of some layers to a place. The embedding is layer -1, and the head follows the last. */
+typedef struct {
+    int first_layer, last_layer;
+    pt_role_set roles;
+    pt_place place;
+} pt_place_rule;
+
+typedef struct {
+    /* The layers are dealt out in order to the stages of the first pool, except where a rule says otherwise.
+     * Of two rules, the later holds. A pool that no rule names may be left zeroed. */
+    pt_pool pools[PT_MAX_POOLS];
+    int pipeline_parallel;
+    pt_degrees degrees;
+    int rule_count;
+    pt_place_rule rules[PT_MAX_RULES];
+
+    pt_format kv;
+    bool flash_attention, kv_cache;
+    int chunk_tokens; /* 0: the engine's */
+} pt_setup;
+
+/* The first pool, which a reply means by "the device" and "the engine". */
+static inline const pt_pool *pt_main_pool(const pt_setup *setup) {
+    return &setup->pools[0];
+}
+
+static inline int pt_stage_devices(pt_degrees degrees) {
+    return degrees.tensor_parallel * degrees.data_parallel;
+}
+
+/* Of the main pool. */
+static inline int pt_setup_devices(const pt_setup *setup) {
+    return pt_stage_devices(setup->degrees) * setup->pipeline_parallel;
+}
+
+/* Prefill goes through the model this many tokens at a time. */
+static inline int pt_chunk_tokens(const pt_setup *setup) {
+    return setup->chunk_tokens ? setup->chunk_tokens : pt_main_pool(setup)->engine.traits->chunk_tokens;
+}
+
+static inline double pt_budget_bytes(const pt_pool *pool) {
+    return pool->hardware.memory_bytes * pool->memory_fraction;
+}

@@ -1,0 +1,107 @@
+#include "api/scenario_fields.h"
+
+#include <assert.h>
+#include <stdio.h>
+
+#include "formats/profile.h"
+#include "model/quantise.h"
+
+const char *const pt_use_names[] = {"estimate", "plan", "training", NULL};
+
+const char *const pt_kv_names[] = {"f16",  "bf16", "f32",  "fp8",    "q8_0", "q5_1",
+                                   "q5_0", "q4_1", "q4_0", "iq4_nl", NULL};
+
+/* The start of a row whose member lies within the settings. */
+#define IN(path, member, kind)                                                                               \
+    .name = #member, .type = PT_FIELD_##kind, .offset = offsetof(pt_settings, path.member)
+
+enum { ESTIMATE = PT_FOR_ESTIMATE, PLAN = PT_FOR_PLAN, TRAINING = PT_FOR_TRAINING };
+
+/* In the dashboard's order. A link leaves out what is at its default, so it follows a change of default. */
+/* clang-format off */
+const pt_field pt_scenario_fields[] = {
+    {PT_FIELD(pt_settings, model, JSON), .shape = PT_SHAPE_MODEL, .required = true,
+     .label = "Model",
+     .doc = "a preset's id, a config.json as an object, or a spec"},
+    {PT_FIELD(pt_settings, overrides, JSON), .members = pt_override_fields,
+     .doc = "what-ifs on the model, such as {\"kv_heads\": 1}"},
+    {PT_FIELD(pt_settings, hardware, JSON), .shape = PT_SHAPE_DEVICE,
+     .label = "Device",
+     .doc = "a profile's id, or the profile itself in JSON; by default h100-sxm"},
+
+    {IN(workload, context, INT), 0, 1, PT_MAX_CONTEXT, .uses = ESTIMATE, PT_SWEEPS(128, 131072),
+     .label = "Context", .unit = "tokens", .hint = "such as 64k", .panel = PT_PANEL_MAIN,
+     .doc = "keys that the decoded token attends to; by default the cached, prompt and output tokens"},
+    {IN(workload, batch, INT), 1, 1, PT_MAX_SEQUENCES, .uses = ESTIMATE, PT_SWEEPS(1, 512),
+     .label = "Batch", .unit = "sequences", .panel = PT_PANEL_MAIN,
+     .doc = "sequences in a step"},
+    {PT_FIELD(pt_settings, weights, CHOICE), .choices = pt_scheme_names,
+     .label = "Weights", .caption = "{}", .panel = PT_PANEL_MAIN,
+     .doc = "how the weights are stored"},
+    {PT_FIELD(pt_settings, kv, CHOICE), .choices = pt_kv_names, .uses = ESTIMATE | PLAN,
+     .label = "KV cache", .caption = "{} cache", .panel = PT_PANEL_MAIN,
+     .doc = "how the cache is stored"},
+    {IN(workload, prompt_tokens, INT), 1024, 1, PT_MAX_LENGTH, .uses = ESTIMATE | PLAN, PT_SWEEPS(128, 131072),
+     .label = "Prompt tokens", .unit = "tokens", .panel = PT_PANEL_MAIN,
+     .doc = "of each sequence"},
+    {IN(workload, output_tokens, INT), 256, 1, PT_MAX_LENGTH, .uses = ESTIMATE | PLAN, PT_SWEEPS(16, 16384),
+     .label = "Output tokens", .unit = "tokens", .panel = PT_PANEL_MAIN,
+     .doc = "of each sequence"},
+    {IN(setup.degrees, tensor_parallel, INT), 1, 1, PT_MAX_TENSOR_PARALLEL, .uses = ESTIMATE | TRAINING,
+     PT_SWEEPS(1, 8),
+     .label = "Tensor parallel", .unit = "devices", .caption = "TP {}", .panel = PT_PANEL_MAIN,
+     .doc = "devices that split each layer"},
+    {PT_FIELD(pt_settings, engine, TEXT), .max = 64, .uses = ESTIMATE | PLAN,
+     .label = "Engine", .hint = "the usual", .caption = "{}", .panel = PT_PANEL_MAIN,
+     .doc = "how work becomes time; by default the device's usual engine"},
+
+    {IN(setup, pipeline_parallel, INT), 1, 1, PT_MAX_STAGES, .uses = ESTIMATE | TRAINING, PT_SWEEPS(1, 8),
+     .label = "Pipeline parallel", .unit = "stages", .caption = "PP {}", .panel = PT_PANEL_FOLDED,
+     .doc = "stages that split the layers"},
+    {IN(setup.degrees, expert_parallel, INT), 1, 1, PT_MAX_TENSOR_PARALLEL, .uses = ESTIMATE, PT_SWEEPS(1, 8),
+     .label = "Expert parallel", .unit = "devices", .caption = "EP {}", .panel = PT_PANEL_FOLDED,
+     .doc = "how many of the `tensor_parallel` devices split the experts by number"},
+    {IN(workload, cached_tokens, INT), 0, 0, PT_MAX_LENGTH, .uses = ESTIMATE | PLAN, PT_SWEEPS(128, 131072),
+     .label = "Cached tokens", .unit = "tokens", .hint = "0", .panel = PT_PANEL_FOLDED,
+     .doc = "in the cache before the prompt; in serving, a prefix that all requests share"},
+    {IN(setup, chunk_tokens, INT), 0, 1, PT_MAX_LENGTH, .uses = ESTIMATE | PLAN, PT_SWEEPS(64, 16384),
+     .label = "Prefill chunk", .unit = "tokens", .hint = "the engine's", .caption = "chunks of {}",
+     .panel = PT_PANEL_FOLDED,
+     .doc = "tokens of prefill in one step, like llama.cpp's -ub; by default the engine's own"},
+    {IN(setup.pools[0], memory_fraction, REAL), 0.9, 0.001, 1, PT_SWEEPS(0.5, 1),
+     .label = "Memory fraction", .panel = PT_PANEL_FOLDED,
+     .doc = "the share of a device's memory that may be used"},
+    {IN(setup, flash_attention, BOOL), true, .uses = ESTIMATE | TRAINING,
+     .label = "Flash attention", .caption = "no flash attention", .panel = PT_PANEL_FOLDED,
+     .doc = "false: scores go through memory"},
+    {IN(setup, kv_cache, BOOL), true, .uses = ESTIMATE,
+     .label = "Keep a cache", .caption = "no cache", .panel = PT_PANEL_FOLDED,
+     .doc = "false: each step recomputes the whole sequence"},
+    {0},
+};
+/* clang-format on */
+
+bool pt_is_workload_field(const pt_field *field) {
+    size_t first = offsetof(pt_settings, workload);
+    return field->offset >= first && field->offset < first + sizeof(pt_workload);
+}
+
+const pt_scenario_table pt_scenario_tables[] = {
+    {"", pt_scenario_fields}, {"overrides.", pt_override_fields}, {"hardware.", pt_profile_fields}, {0}};
+
+enum { MAX_SWEEP_PATHS = 96 };
+const char *pt_sweep_paths[MAX_SWEEP_PATHS + 1];
+
+/* Before main, since the list is itself the choices of a field. */
+__attribute__((constructor)) static void list_sweep_paths(void) {
+    static char paths[MAX_SWEEP_PATHS][PT_FIELD_PATH_BYTES];
+    int count = 0;
+    for (const pt_scenario_table *table = pt_scenario_tables; table->fields; table++)
+        for (const pt_field *field = table->fields; field->name; field++) {
+            if (!field->sweeps) continue;
+            assert(count < MAX_SWEEP_PATHS);
+            snprintf(paths[count], sizeof *paths, "%s%s", table->prefix, field->name);
+            pt_sweep_paths[count] = paths[count];
+            count++;
+        }
+}

@@ -1,0 +1,36 @@
+/* The one table of a scenario's fields. It gives /estimate, /sweep, /serving, /shortlist, /plan and /training
+ * their fields, the command line its flags, a sweep its axes, and the dashboard its controls and captions. */
+#pragma once
+
+#include "formats/overrides.h"
+#include "place/setup.h"
+#include "place/workload.h"
+
+/* What the table fills. The JSON and the text are borrowed from the request. */
+typedef struct {
+    const cJSON *model, *overrides, *hardware;
+    const char *engine;
+    int weights, kv;
+    pt_setup setup;
+    pt_workload workload;
+} pt_settings;
+
+/* The table's uses. /sweep, /serving, /shortlist and calibrations take what an estimate does. */
+enum { PT_FOR_ESTIMATE = 1, PT_FOR_PLAN = 2, PT_FOR_TRAINING = 4 };
+extern const char *const pt_use_names[]; /* by bit */
+
+extern const pt_field pt_scenario_fields[];
+extern const char *const pt_kv_names[];
+
+/* Whether a field of that table can change with no new deployment. */
+bool pt_is_workload_field(const pt_field *field);
+
+/* The tables within a scenario, each with the start of its fields' paths. Ends with NULL. */
+typedef struct {
+    const char *prefix;
+    const pt_field *fields;
+} pt_scenario_table;
+extern const pt_scenario_table pt_scenario_tables[];
+
+/* The paths of their fields that can be swept, "context" first. NULL-ended. */
+extern const char *pt_sweep_paths[];
