@@ -64,7 +64,7 @@ static bool run(pt_app *app, const options *given, pt_onnx_call *call, pt_out *o
                           .payload = call->block,
                           .payload_bytes = (size_t)pt_operator_block_bytes(&call->op)};
     if (!check_work(&call->op, error) || !choose_target(app, given, &message.operation, error) ||
-        !pt_errand_run(pt_queue_errands(app->queue), &message, error))
+        !pt_kernel_call_run(pt_queue_kernel_calls(app->queue), &message, error))
         return false;
     free(call->block);
     call->block = message.payload;

@@ -26,7 +26,7 @@ static bool run(pt_app *app, pt_trace_call *call, pt_reply *reply, pt_error *err
                           .trace = call->trace,
                           .payload = call->block,
                           .payload_bytes = pt_trace_bytes(&call->trace)};
-    if (!pt_errand_run(pt_queue_errands(app->queue), &message, error)) return false;
+    if (!pt_kernel_call_run(pt_queue_kernel_calls(app->queue), &message, error)) return false;
     free(call->block);
     call->block = message.payload;
     call->errors = message.trace_errors;

@@ -124,12 +124,12 @@ bool pt_api_benchmark_plan(pt_app *app, const pt_request *request, pt_reply *rep
     if (!read_id(request, &id, error) || !pt_fields_read(request->fields, "", pt_poll_fields, &given, error))
         return false;
     pt_out_object(&reply->out, NULL);
-    pt_relay *relay = pt_queue_borrow_relay(app->queue, id);
-    pt_out_bool(&reply->out, "over", !relay);
-    if (relay) pt_relay_poll(relay, given.after, &reply->out);
-    pt_queue_return_relay(app->queue);
+    pt_browser_mailbox *mailbox = pt_queue_borrow_mailbox(app->queue, id);
+    pt_out_bool(&reply->out, "over", !mailbox);
+    if (mailbox) pt_browser_mailbox_poll(mailbox, given.after, &reply->out);
+    pt_queue_return_mailbox(app->queue);
     pt_out_end(&reply->out);
-    return relay || pt_store_find_run(app->store, id, take_status, &(pt_run_status){0}, error);
+    return mailbox || pt_store_find_run(app->store, id, take_status, &(pt_run_status){0}, error);
 }
 
 bool pt_api_benchmark_outcome(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
@@ -140,10 +140,10 @@ bool pt_api_benchmark_outcome(pt_app *app, const pt_request *request, pt_reply *
         return false;
     if (!given.outcome == !given.error)
         return pt_fail_in(error, "outcome", PT_INVALID, "exactly one of `outcome` and `error` is required");
-    pt_relay *relay = pt_queue_borrow_relay(app->queue, id);
-    bool ok = relay ? pt_relay_answer(relay, given.step, given.outcome, given.error, error)
-                    : pt_fail(error, PT_CONFLICT, "benchmark %s is not waiting for a browser", request->id);
-    pt_queue_return_relay(app->queue);
+    pt_browser_mailbox *mailbox = pt_queue_borrow_mailbox(app->queue, id);
+    bool ok = mailbox ? pt_browser_mailbox_answer(mailbox, given.step, given.outcome, given.error, error)
+                      : pt_fail(error, PT_CONFLICT, "benchmark %s is not waiting for a browser", request->id);
+    pt_queue_return_mailbox(app->queue);
     reply->status = 204;
     return ok;
 }

@@ -11,7 +11,7 @@
 #include "formats/curves.h"
 #include "formats/profile.h"
 #include "jobs/child.h"
-#include "jobs/turn.h"
+#include "jobs/machine_lock.h"
 #include "measure/cpu_bench.h"
 #include "measure/gpu_bench.h"
 
@@ -49,12 +49,12 @@ pt_job *pt_job_new(pt_store *store, const pt_bench_request *request, pt_error *e
         return NULL;
     }
     job->request = *request;
-    pt_relay_init(&job->relay);
+    pt_browser_mailbox_init(&job->mailbox);
     return job;
 }
 
 void pt_job_free(pt_job *job) {
-    pt_relay_release(&job->relay);
+    pt_browser_mailbox_release(&job->mailbox);
     free(job);
 }
 
@@ -72,7 +72,8 @@ static bool converse(job_run *run, pt_message *message, pt_error *error) {
     pt_job *job = run->job;
     bool ok = pt_child_ask(&run->worker, message, MAX_STEP_SECONDS, error);
     while (ok && message->kind == PT_MESSAGE_PLAN) {
-        if (!pt_relay_exchange(&job->relay, message, job->request.patience_seconds, &job->stop, error))
+        if (!pt_browser_mailbox_exchange(&job->mailbox, message, job->request.patience_seconds, &job->stop,
+                                         error))
             return false;
         void *output = message->payload;
         ok = pt_child_ask(&run->worker, message, MAX_STEP_SECONDS, error);
@@ -83,10 +84,11 @@ static bool converse(job_run *run, pt_message *message, pt_error *error) {
 
 /* An order that is timed, so nothing else may run meanwhile. */
 static bool ask(job_run *run, pt_message *message, pt_error *error) {
-    int turn = pt_turn_take(pt_store_folder(run->store), PT_TURN_ALONE, INFINITY, &run->job->stop, error);
-    if (turn < 0) return false;
+    int held = pt_machine_lock_take(pt_store_folder(run->store), PT_LOCK_EXCLUSIVE, INFINITY, &run->job->stop,
+                                    error);
+    if (held < 0) return false;
     bool ok = converse(run, message, error);
-    close(turn);
+    close(held);
     return ok;
 }
 

@@ -2,13 +2,13 @@
  * store after every step, and that is where everyone reads it. */
 #pragma once
 
-#include "jobs/relay.h"
+#include "jobs/browser_mailbox.h"
 #include "store/store.h"
 
 typedef struct {
     int64_t id;
     pt_bench_request request;
-    pt_relay relay;
+    pt_browser_mailbox mailbox;
     /* Another thread ends the job by setting `stop_status`, then `stop`. */
     pt_run_status stop_status;
     atomic_bool stop;

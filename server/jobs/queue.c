@@ -19,7 +19,7 @@ struct pt_queue {
 
     pthread_mutex_t listing_mutex;
     pt_adapter_list adapters;
-    pt_errands errands;
+    pt_kernel_calls kernel_calls;
 };
 
 static int position_of(const pt_queue *queue, int64_t id) {
@@ -64,7 +64,8 @@ pt_queue *pt_queue_open(pt_store *store, pt_error *error) {
     pt_queue *queue = calloc(1, sizeof *queue);
     if (queue) {
         queue->store = store;
-        queue->errands.folder = access(pt_store_folder(store), W_OK) == 0 ? pt_store_folder(store) : NULL;
+        queue->kernel_calls.folder =
+            access(pt_store_folder(store), W_OK) == 0 ? pt_store_folder(store) : NULL;
         pthread_mutex_init(&queue->mutex, NULL);
         pthread_mutex_init(&queue->listing_mutex, NULL);
         pthread_cond_init(&queue->changed, NULL);
@@ -108,8 +109,8 @@ bool pt_queue_adapters(pt_queue *queue, pt_adapter_list *adapters, pt_error *err
     return adapters->count;
 }
 
-pt_errands *pt_queue_errands(pt_queue *queue) {
-    return &queue->errands;
+pt_kernel_calls *pt_queue_kernel_calls(pt_queue *queue) {
+    return &queue->kernel_calls;
 }
 
 bool pt_queue_check_target(pt_queue *queue, const pt_bench_target *target, pt_error *error) {
@@ -160,13 +161,13 @@ bool pt_queue_cancel(pt_queue *queue, int64_t id) {
     return position >= 0;
 }
 
-pt_relay *pt_queue_borrow_relay(pt_queue *queue, int64_t id) {
+pt_browser_mailbox *pt_queue_borrow_mailbox(pt_queue *queue, int64_t id) {
     pthread_mutex_lock(&queue->mutex);
     int position = position_of(queue, id);
     bool found = position >= 0 && queue->jobs[position]->request.target.backend == PT_BACKEND_BROWSER;
-    return found ? &queue->jobs[position]->relay : NULL;
+    return found ? &queue->jobs[position]->mailbox : NULL;
 }
 
-void pt_queue_return_relay(pt_queue *queue) {
+void pt_queue_return_mailbox(pt_queue *queue) {
     pthread_mutex_unlock(&queue->mutex);
 }

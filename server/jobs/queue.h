@@ -1,8 +1,8 @@
 /* Benchmarks wait here, and one thread runs them in turn. Any thread may call. */
 #pragma once
 
-#include "jobs/errand.h"
-#include "jobs/relay.h"
+#include "jobs/browser_mailbox.h"
+#include "jobs/kernel_call.h"
 #include "store/store.h"
 
 enum { PT_MAX_QUEUED_JOBS = 16 }; /* the running one included */
@@ -22,13 +22,13 @@ int pt_queue_length(pt_queue *queue);
 /* Returns once the job is recorded as ended. False if it is not in this queue. */
 bool pt_queue_cancel(pt_queue *queue, int64_t id);
 
-/* The relay of a browser's job, or NULL if there is no such job in this queue. The queue stands still until
- * pt_queue_return_relay, which must follow either way. */
-pt_relay *pt_queue_borrow_relay(pt_queue *queue, int64_t id);
-void pt_queue_return_relay(pt_queue *queue);
+/* The mailbox of a browser's job, or NULL if there is no such job in this queue. The queue stands still until
+ * pt_queue_return_mailbox, which must follow either way. */
+pt_browser_mailbox *pt_queue_borrow_mailbox(pt_queue *queue, int64_t id);
+void pt_queue_return_mailbox(pt_queue *queue);
 
 /* For work that does not wait in the queue. */
-pt_errands *pt_queue_errands(pt_queue *queue);
+pt_kernel_calls *pt_queue_kernel_calls(pt_queue *queue);
 
 /* Refuses a native WebGPU adapter that is not there. */
 bool pt_queue_check_target(pt_queue *queue, const pt_bench_target *target, pt_error *error);

@@ -10,7 +10,7 @@
 enum { MAX_RUN_BYTES = 64 << 10 };
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
-__typeof__(pt_errand_run) __wrap_pt_errand_run;
+__typeof__(pt_kernel_call_run) __wrap_pt_kernel_call_run;
 __typeof__(pt_queue_check_target) __wrap_pt_queue_check_target;
 
 static void operate(const pt_operation *call, void *block, pt_error *error) {
@@ -22,8 +22,8 @@ static void operate(const pt_operation *call, void *block, pt_error *error) {
     pt_cpu_plan_free(plan);
 }
 
-bool __wrap_pt_errand_run(pt_errands *errands, pt_message *message, pt_error *error) {
-    (void)errands;
+bool __wrap_pt_kernel_call_run(pt_kernel_calls *calls, pt_message *message, pt_error *error) {
+    (void)calls;
     if (message->payload_bytes > MAX_RUN_BYTES)
         return pt_fail(error, PT_BUSY, "too slow to run while fuzzing");
     message->payload = memcpy(malloc(message->payload_bytes), message->payload, message->payload_bytes);

@@ -133,7 +133,8 @@ static bool serve(pt_call *call, pt_error *error) {
         announce(&o, &http, made_token);
         int caught;
         sigwait(&stop_signals, &caught);
-        atomic_store(&pt_queue_errands(app.queue)->stop, true); /* else the requests in progress are long */
+        atomic_store(&pt_queue_kernel_calls(app.queue)->stop,
+                     true); /* else the requests in progress are long */
         pt_http_stop(server);
     }
     pt_app_close(&app);

@@ -1,4 +1,4 @@
-#include "jobs/turn.h"
+#include "jobs/machine_lock.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,7 +13,7 @@
 
 enum { PAUSE_MILLISECONDS = 10 };
 
-bool pt_turn_pause(double deadline_seconds, const atomic_bool *stop, pt_error *error) {
+bool pt_machine_lock_pause(double deadline_seconds, const atomic_bool *stop, pt_error *error) {
     if (atomic_load(stop)) return pt_fail(error, PT_CONFLICT, "the work was stopped");
     if (pt_clock_seconds() > deadline_seconds)
         return pt_fail(error, PT_BUSY,
@@ -31,7 +31,7 @@ static int lock(const char *folder, const char *name, int mode, double deadline_
     while (file < 0 || flock(file, mode | LOCK_NB) != 0) {
         bool waits = (file >= 0 && errno == EWOULDBLOCK) ||
                      pt_fail(error, PT_UNAVAILABLE, "%s cannot be locked: %s", path, strerror(errno));
-        if (waits && pt_turn_pause(deadline_seconds, stop, error)) continue;
+        if (waits && pt_machine_lock_pause(deadline_seconds, stop, error)) continue;
         if (file >= 0) close(file);
         return -1;
     }
@@ -39,12 +39,12 @@ static int lock(const char *folder, const char *name, int mode, double deadline_
 }
 
 /* Whoever waits holds the gate, so that neither side can shut the other out by coming straight back. */
-int pt_turn_take(const char *folder, pt_turn_kind kind, double deadline_seconds, const atomic_bool *stop,
-                 pt_error *error) {
+int pt_machine_lock_take(const char *folder, pt_lock_kind kind, double deadline_seconds,
+                         const atomic_bool *stop, pt_error *error) {
     int gate = lock(folder, "gate.lock", LOCK_EX, deadline_seconds, stop, error);
     if (gate < 0) return -1;
-    int turn =
-        lock(folder, "turn.lock", kind == PT_TURN_ALONE ? LOCK_EX : LOCK_SH, deadline_seconds, stop, error);
+    int held = lock(folder, "turn.lock", kind == PT_LOCK_EXCLUSIVE ? LOCK_EX : LOCK_SH, deadline_seconds,
+                    stop, error);
     close(gate);
-    return turn;
+    return held;
 }
