@@ -88,6 +88,13 @@ static bool create_schema(pt_store *store, pt_error *error) {
            fail_database(store, error);
 }
 
+/* `unsaved` holds changes to runs that the file has not yet taken. */
+static bool create_temporary_tables(pt_store *store, pt_error *error) {
+    return pt_query(store, &(pt_rows){0}, error, "PRAGMA temp_store = MEMORY", "") &&
+           pt_query(store, &(pt_rows){0}, error,
+                    "CREATE TEMP TABLE unsaved (id INTEGER PRIMARY KEY, status, reason, report)", "");
+}
+
 static struct flock owner_lock(int owner) {
     return (struct flock){.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = owner, .l_len = 1};
 }
@@ -163,7 +170,7 @@ static bool open_to_read(pt_store *store, pt_error *error) {
                        read_version(store, &version, error))) &&
            (version ||
             (connect_to(store, ":memory:", SQLITE_OPEN_READWRITE, error) && create_schema(store, error))) &&
-           pt_runs_open(store, error);
+           create_temporary_tables(store, error);
 }
 
 static bool become_owner(pt_store *store) {
@@ -186,7 +193,7 @@ static bool settle_for_reading(pt_store *store, const char *cause, pt_error *err
     return open_to_read(store, error) && check_pages(store, error);
 }
 
-static bool open_to_write(pt_store *store, pt_error *error) {
+bool pt_database_open_to_write(pt_store *store, pt_error *error) {
     char path[FILE_PATH_BYTES];
     int64_t version = 0;
     if (!become_owner(store)) return settle_for_reading(store, strerror(errno), error);
@@ -198,10 +205,10 @@ static bool open_to_write(pt_store *store, pt_error *error) {
         return settle_for_reading(store, "pertoken.db is read-only", error);
     if (!version && !create_schema(store, error))
         return settle_for_reading(store, sqlite3_errmsg(store->database), error);
-    return pt_runs_open(store, error);
+    return create_temporary_tables(store, error);
 }
 
-static pt_store *new_store(const char *folder, pt_error *error) {
+pt_store *pt_database_new(const char *folder, pt_error *error) {
     pt_store *store = calloc(1, sizeof *store);
     if (!store) {
         pt_error_set(error, PT_INTERNAL, "out of memory");
@@ -217,37 +224,9 @@ static pt_store *new_store(const char *folder, pt_error *error) {
     return store;
 }
 
-pt_store *pt_store_open_to_read(const char *folder, pt_error *error) {
-    pt_store *store = new_store(folder, error);
-    if (!store) return NULL;
-    store->awaits_opening = true;
-    pt_error_set(&store->refusal, PT_INTERNAL, "the store was opened only for reading");
-    return store;
-}
-
-pt_store *pt_store_open(const char *folder, pt_error *error) {
-    pt_store *store = new_store(folder, error);
-    if (!store || open_to_write(store, error)) return store;
-    pt_store_close(store);
-    return NULL;
-}
-
-void pt_store_close(pt_store *store) {
-    if (!store) return;
-    pt_runs_close(store);
+void pt_database_free(pt_store *store) {
     sqlite3_close(store->database);
     if (store->owners_file >= 0) close(store->owners_file);
     pthread_mutex_destroy(&store->mutex);
     free(store);
-}
-
-const char *pt_store_folder(const pt_store *store) {
-    return store->folder;
-}
-
-bool pt_store_takes_writes(pt_store *store, pt_error *error) {
-    pthread_mutex_lock(&store->mutex);
-    *error = store->refusal;
-    pthread_mutex_unlock(&store->mutex);
-    return !error->kind;
 }

@@ -19,6 +19,12 @@ struct pt_store {
     char folder[PATH_MAX];
 };
 
+/* Touches no file. NULL on failure. */
+pt_store *pt_database_new(const char *folder, pt_error *error);
+/* Settles for reading, and sets `refusal`, if the folder cannot be written. */
+bool pt_database_open_to_write(pt_store *store, pt_error *error);
+void pt_database_free(pt_store *store);
+
 typedef struct {
     void (*take)(void *context, sqlite3_stmt *row); /* gets each row; may be NULL */
     void *context;
@@ -31,7 +37,3 @@ bool pt_query(pt_store *store, pt_rows *result, pt_error *error, const char *sql
 
 const char *pt_column_text(sqlite3_stmt *row, int column);
 void pt_take_number(void *number, sqlite3_stmt *row);
-
-/* runs.c: for a database that has just been opened, and for one about to be closed. */
-bool pt_runs_open(pt_store *store, pt_error *error);
-void pt_runs_close(pt_store *store);

@@ -1,5 +1,7 @@
 /* A change to a run goes first to a table in memory, and from there to the file. If the disk is full it waits
  * there, and is shown all the same, so a run that has finished is not lost. */
+#include "store/runs.h"
+
 #include <stdio.h>
 
 #include "base/names.h"
@@ -31,16 +33,13 @@ static void save_changes(pt_store *store) {
 }
 
 /* The last holder of this process's place among the owners has gone, or the place would not be free. */
-bool pt_runs_open(pt_store *store, pt_error *error) {
+bool pt_runs_interrupt_orphans(pt_store *store, pt_error *error) {
+    if (store->owner < 0) return true;
     pt_rows orphans = {0};
-    bool ok =
-        pt_query(store, &(pt_rows){0}, error, "PRAGMA temp_store = MEMORY", "") &&
-        pt_query(store, &(pt_rows){0}, error,
-                 "CREATE TEMP TABLE unsaved (id INTEGER PRIMARY KEY, status, reason, report)", "") &&
-        (store->owner < 0 || pt_query(store, &orphans, error,
-                                      "INSERT INTO unsaved SELECT id, 'interrupted', '" PT_STOPPED_REASON
-                                      "', NULL FROM runs WHERE " IS_UNFINISHED " AND owner = ?",
-                                      "i", (int64_t)store->owner));
+    bool ok = pt_query(store, &orphans, error,
+                       "INSERT INTO unsaved SELECT id, 'interrupted', '" PT_STOPPED_REASON
+                       "', NULL FROM runs WHERE " IS_UNFINISHED " AND owner = ?",
+                       "i", (int64_t)store->owner);
     store->unsaved_runs = orphans.rows;
     save_changes(store);
     return ok;
@@ -52,7 +51,7 @@ static void print_unsaved(void *context, sqlite3_stmt *row) {
             pt_column_text(row, 0), pt_column_text(row, 1), pt_column_text(row, 2));
 }
 
-void pt_runs_close(pt_store *store) {
+void pt_runs_flush(pt_store *store) {
     save_changes(store);
     if (store->unsaved_runs)
         pt_query(store, &(pt_rows){.take = print_unsaved}, &(pt_error){0},
