@@ -1,4 +1,5 @@
 find_package(Threads REQUIRED)
+find_package(Iconv REQUIRED) # part of the C library, except on macOS
 
 # pt_system_library(NAME HEADER PACKAGE): civetweb's own CMake package fails without its server program.
 function(pt_system_library name header package)
@@ -22,7 +23,7 @@ function(pt_folder_library folder)
   target_include_directories(pt_${folder} PUBLIC .)
   target_link_libraries(pt_${folder} PUBLIC ${ARGN})
 endfunction()
-pt_folder_library(formats pt_fit pt_gpu_measure pt_operator pt_system_cjson)
+pt_folder_library(formats pt_fit pt_gpu_measure pt_operator pt_system_cjson Iconv::Iconv)
 pt_folder_library(store pt_base pt_system_sqlite3 Threads::Threads)
 pt_folder_library(jobs pt_formats pt_store)
 pt_folder_library(api pt_jobs)

@@ -18,6 +18,8 @@ for (const [name, saved] of Object.entries({
   "UTF-16 without a mark": utf16(text),
   "big-endian UTF-16": utf16(`\uFEFF${text}`).swap16(),
   "UTF-32": utf32(`\uFEFF${text}`),
+  "big-endian UTF-32 without a mark": utf32(text).swap32(),
+  "UTF-16 and a stray last byte": Buffer.concat([utf16(`\uFEFF${text}`), Buffer.from("\n")]),
   "Python's Infinity and NaN": text.replace(
     "{",
     '{"limit": [-Infinity, Infinity, NaN], "note": "NaN \\" [",',
@@ -36,6 +38,7 @@ for (const [saved, cause] of [
   ["<!doctype html><html></html>", /HTML/],
   ["version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n", /Git LFS/],
   [Buffer.from([0x50, 0x4b, 3, 4, 0, 0]), /binary/],
+  [utf16('\uFEFF{"name": "\uD800"}'), /damaged UTF-16LE/],
   ["[".repeat(900) + "]".repeat(900), /deeper/],
   ["[1]", /a list/],
   ['{"vocab_size": 5}', /no model_type/],
