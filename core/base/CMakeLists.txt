@@ -1,3 +1,3 @@
-add_library(pt_base STATIC asset.c clock.c decimal.c error.c format.c marks.c names.c statistics.c)
+add_library(pt_base STATIC asset.c clock.c error.c format.c marks.c names.c number.c statistics.c)
 target_include_directories(pt_base PUBLIC ..)
 target_link_libraries(pt_base PUBLIC m)

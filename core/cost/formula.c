@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/decimal.h"
+#include "base/number.h"
 
 /* A file whose layers all differ would otherwise fill the page. */
 enum { MAX_TERMS = 4 };
@@ -24,8 +24,8 @@ static inline void put(line *out, const char *text) {
 }
 
 static void put_number(line *out, const char *before, double value, const char *label) {
-    char text[PT_DECIMAL_BYTES];
-    pt_decimal(text, value, 6);
+    char text[PT_NUMBER_BYTES];
+    pt_number_print(text, value, 6);
     put(out, before);
     put(out, text);
     if (*label) put(out, " ");

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/decimal.h"
+#include "base/number.h"
 
 /* A spreadsheet would run text that starts like a formula. */
 static void put_text(pt_out *out, const char *text) {
@@ -15,8 +15,8 @@ static void put_text(pt_out *out, const char *text) {
 }
 
 static void put_cell(pt_out *out, const cJSON *value) {
-    char number[PT_DECIMAL_BYTES];
-    if (cJSON_IsNumber(value)) pt_out_bytes(out, number, pt_decimal(number, value->valuedouble, 15));
+    char number[PT_NUMBER_BYTES];
+    if (cJSON_IsNumber(value)) pt_out_bytes(out, number, pt_number_print(number, value->valuedouble, 15));
     if (cJSON_IsBool(value)) pt_out_text(out, cJSON_IsTrue(value) ? "true" : "false");
     if (cJSON_IsString(value)) put_text(out, value->valuestring);
 }

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/decimal.h"
 #include "base/marks.h"
+#include "base/number.h"
 
 void pt_out_release(pt_out *out) {
     free(out->text);
@@ -131,8 +131,8 @@ void pt_out_rounded(pt_out *out, const char *key, double value, int digits) {
         return;
     }
     begin_value(out, key);
-    char *at = room_for(out, PT_DECIMAL_BYTES);
-    if (at) out->length += pt_decimal(at, value, digits);
+    char *at = room_for(out, PT_NUMBER_BYTES);
+    if (at) out->length += pt_number_print(at, value, digits);
 }
 
 void pt_out_number(pt_out *out, const char *key, double value) {

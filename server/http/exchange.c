@@ -89,7 +89,7 @@ static void answer_page(exchange *x, const char *path) {
                       x->site->app->hub_url);
     } else {
         x->reply.content_type = "text/plain; version=0.0.4; charset=utf-8";
-        pt_metrics_write(x->site->metrics, x->site->app, pt_reserve_busy(&x->site->reserve), &x->reply.out);
+        pt_metrics_write(x->site->metrics, x->site->app, atomic_load(&x->site->connections), &x->reply.out);
     }
 }
 

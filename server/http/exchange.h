@@ -2,18 +2,18 @@
 #pragma once
 
 #include <civetweb.h>
+#include <stdatomic.h>
 
 #include "api/app.h"
 #include "http/input.h"
 #include "http/metrics.h"
 #include "http/options.h"
-#include "http/reserve.h"
 
 /* What all of a server's exchanges share. */
 typedef struct {
     pt_app *app;
     const pt_http_options *options;
-    pt_reserve reserve;
+    atomic_int connections; /* open ones, each of which holds a thread */
     pt_metrics *metrics;
     int access_log; /* -1: none */
     pt_uploads uploads;

@@ -3,12 +3,16 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "http/access_log.h"
 #include "http/exchange.h"
@@ -28,20 +32,14 @@ static int on_request(struct mg_connection *connection) {
     return pt_exchange(site_of(mg_get_context(connection)), connection);
 }
 
-static void *on_thread(const struct mg_context *context, int kind) {
-    enum { WORKER = 1 };
-    if (kind == WORKER) pt_reserve_wait(&site_of(context)->reserve, false);
-    return NULL;
-}
-
 static int on_open(const struct mg_connection *connection, void **data) {
     *data = NULL;
-    pt_reserve_take(&site_of(mg_get_context(connection))->reserve);
+    atomic_fetch_add(&site_of(mg_get_context(connection))->connections, 1);
     return 0;
 }
 
 static void on_closed(const struct mg_connection *connection) {
-    pt_reserve_wait(&site_of(mg_get_context(connection))->reserve, true);
+    atomic_fetch_sub(&site_of(mg_get_context(connection))->connections, 1);
 }
 
 /* Some systems start a process with room for only 256 files, fewer than its connections. */
@@ -51,6 +49,14 @@ static void allow_files(void) {
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= WANTED) return;
     limit.rlim_cur = limit.rlim_max < WANTED ? limit.rlim_max : WANTED;
     setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+/* Threads take connections in rotation, and each of glibc's heaps would keep what its largest request took.
+ */
+static void limit_heaps(void) {
+#ifdef __GLIBC__
+    mallopt(M_ARENA_MAX, 2);
+#endif
 }
 
 /* civetweb only logs why it could not listen, so find out by trying the same. */
@@ -85,10 +91,11 @@ static bool start_listening(pt_http *server, pt_http_options *options, pt_error 
     };
     /* clang-format on */
     struct mg_callbacks callbacks = {.begin_request = on_request,
-                                     .init_thread = on_thread,
+
                                      .init_connection = on_open,
                                      .connection_closed = on_closed};
     allow_files();
+    limit_heaps();
     server->context = mg_start(&callbacks, &server->site, settings);
 
     struct mg_server_port bound;
@@ -109,7 +116,7 @@ pt_http *pt_http_start(pt_app *app, pt_http_options *options, pt_error *error) {
     }
     *server = (pt_http){.site = {.app = app,
                                  .options = options,
-                                 .reserve = PT_RESERVE_INITIALIZER,
+
                                  .metrics = pt_metrics_new(),
                                  .access_log = -1}};
     mg_init_library(0);
@@ -137,7 +144,6 @@ static void *knock_until_closed(void *where) {
 static void stop_listening(pt_http *server) {
     pthread_t knocker;
     bool knocks = pthread_create(&knocker, NULL, knock_until_closed, &server->where) == 0;
-    pt_reserve_close(&server->site.reserve);
     mg_stop(server->context);
     if (knocks) pthread_join(knocker, NULL);
 }

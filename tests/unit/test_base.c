@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/decimal.h"
 #include "base/error.h"
 #include "base/format.h"
 #include "base/marks.h"
 #include "base/names.h"
+#include "base/number.h"
 
 static const char *nearest_to(const char *typed) {
     static const char *const names[] = {"t4", "a40", "rtx-3090", "rtx-4090", "batch", "context"};
@@ -55,26 +55,33 @@ TEST(whole_numbers_print_exactly_and_others_to_15_digits) {
     static const struct {
         double value;
         const char *text;
-    } cases[] = {
-        {0, "0"},           {-0.25, "-0.25"},  {1e15, "1000000000000000"}, {0x1p53 - 1, "9007199254740991"},
-        {0.1 + 0.2, "0.3"}, {1e-5, "0.00001"}, {0.9999999999999999, "1"},  {1e-300, "1e-300"}};
-    char text[PT_DECIMAL_BYTES];
+    } cases[] = {{0, "0"},
+                 {-0.0, "0"},
+                 {-120, "-120"},
+                 {-0.25, "-0.25"},
+                 {1e15, "1000000000000000"},
+                 {0x1p53 - 1, "9007199254740991"},
+                 {0.1 + 0.2, "0.3"},
+                 {1e-5, "1e-05"},
+                 {0.9999999999999999, "1"},
+                 {1e-300, "1e-300"}};
+    char text[PT_NUMBER_BYTES];
     for (size_t i = 0; i < PT_COUNT(cases); i++) {
-        pt_decimal(text, cases[i].value, 15);
+        pt_number_print(text, cases[i].value, 15);
         assert_string_equal(text, cases[i].text);
     }
     for (int i = -4000; i < 4000; i++) {
         double value = -pow(1.0173, i);
-        pt_decimal(text, value, 15);
+        pt_number_print(text, value, 15);
         assert_near(strtod(text, NULL), value, 6e-15);
     }
-    char exact[PT_DECIMAL_BYTES];
+    char exact[PT_NUMBER_BYTES];
     for (int base = 2; base <= 10; base += 8)
         for (int power = 0; pow(base, power) < 0x1p63; power++)
             for (int step = -1; step <= 1; step++) {
                 double value = pow(base, power) + step;
                 snprintf(exact, sizeof exact, "%.0f", value);
-                assert_int_equal(pt_decimal(text, value, 15), strlen(exact));
+                assert_int_equal(pt_number_print(text, value, 15), strlen(exact));
                 assert_string_equal(text, exact);
             }
 }

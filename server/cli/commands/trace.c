@@ -1,4 +1,4 @@
-#include "base/decimal.h"
+#include "base/number.h"
 #include "cli/command.h"
 
 /* A line for each value. A masked score, which JSON has as null, is an empty cell. */
@@ -9,8 +9,8 @@ static void write_csv(pt_out *out, const cJSON *reply) {
         const cJSON *width = cJSON_GetArrayItem(pt_json_get(tensor, "dims"), 1);
         int columns = width ? width->valueint : 1, index = 0;
         cJSON_ArrayForEach (value, pt_json_get(tensor, "data")) {
-            char number[PT_DECIMAL_BYTES] = "", line[128];
-            if (cJSON_IsNumber(value)) pt_decimal(number, value->valuedouble, 15);
+            char number[PT_NUMBER_BYTES] = "", line[128];
+            if (cJSON_IsNumber(value)) pt_number_print(number, value->valuedouble, 15);
             snprintf(line, sizeof line, "%s,%d,%d,%s\r\n", tensor->string, index / columns, index % columns,
                      number);
             pt_out_text(out, line);
