@@ -18,9 +18,6 @@ const CLASSES = {
 /** @type {import("./replies.js").Catalog & {hardware: import("./replies.js").Profile[], engines: {id: string}[], hub_url: string}} */
 export const catalog = {
   models: [],
-  weights: [],
-  kv: [],
-  sweep_fields: [],
   hardware: [],
   engines: [],
   hub_url: "",

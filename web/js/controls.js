@@ -1,9 +1,13 @@
 // Form controls tied both ways to a key of the state.
 import { el, field } from "./dom.js";
+import { keyOf } from "./fields.js";
 import { allowOnly, SETTINGS, state, subscribe, update } from "./state.js";
 
 /** @typedef {import("./state.js").Key} Key */
 /** @typedef {{value: string, label: string, group?: string, detail?: string}} Choice */
+
+/** A whole number with no more values than this is picked from a list. */
+const FEW_VALUES = 5;
 
 let segmentGroups = 0;
 
@@ -89,6 +93,22 @@ export function choiceField(key, label, choices) {
 }
 
 /**
+ * The control that suits one of the server's fields.
+ * @param {import("./fields.js").Field} described
+ * @param {string} [label]
+ */
+export function controlFor(described, label = described.label) {
+  const { type, choices, hint, min = 0, max = Infinity } = described;
+  const key = keyOf(described);
+  if (type === "boolean") return checkField(key, label);
+  if (choices) return choiceField(key, label, choices);
+  const count = max - min + 1;
+  if (type !== "integer" || count > FEW_VALUES) return numberField(key, label, hint);
+  const values = Array.from({ length: count }, (_, index) => String(min + index));
+  return choiceField(key, label, values);
+}
+
+/**
  * A few choices, all in view.
  * @param {Key} key
  * @param {string} label
@@ -110,7 +130,7 @@ export function segments(key, label, choices) {
 /**
  * Fields folded away. The heading counts those that are changed, so that none acts unseen.
  * @param {string} title
- * @param {(keyof typeof SETTINGS)[]} keys
+ * @param {Key[]} keys
  * @param {...HTMLElement} fields
  */
 export function folded(title, keys, ...fields) {

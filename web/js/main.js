@@ -2,6 +2,7 @@
 import { coalesced, post, request, ServerGone } from "./api.js";
 import { loadCatalog } from "./catalog.js";
 import { byId } from "./dom.js";
+import { loadFields } from "./fields.js";
 import { mountFrame } from "./frame.js";
 import { clearProblem, mountLinkNotices, showProblem } from "./problems.js";
 import { mountSharing } from "./share.js";
@@ -105,7 +106,7 @@ function followState(showAll) {
 /** @returns {Promise<void>} */
 async function start() {
   try {
-    await loadCatalog();
+    await Promise.all([loadCatalog(), loadFields()]);
   } catch (error) {
     if (!(error instanceof ServerGone)) throw error;
     showProblem(error);

@@ -1,26 +1,14 @@
 // Scenarios kept for comparison, and names that tell them apart.
 import { nameOfDevice, nameOfModel } from "./catalog.js";
+import { captionOf, fieldNamed } from "./fields.js";
 import { MAX_PINS } from "./link.js";
 import { currentSettings, pins, scenario, setPin, SETTINGS } from "./state.js";
 
 /** @typedef {import("./state.js").Settings} Settings */
 /** @typedef {{number: number, label: string, settings: Settings}} Entry the number 0 is a scenario not pinned */
 
-/** @type {Partial<Record<keyof Settings, (value: string) => string>>} */
-const WORDS = {
-  model: nameOfModel,
-  hardware: nameOfDevice,
-  engine: (value) => value,
-  weights: (value) => value,
-  kv: (value) => `${value} cache`,
-  tensor_parallel: (value) => `TP ${value}`,
-  pipeline_parallel: (value) => `PP ${value}`,
-  expert_parallel: (value) => `EP ${value}`,
-  chunk_tokens: (value) => `chunks of ${value}`,
-  kv_heads: (value) => `KV heads ${value}`,
-  flash_attention: () => "no flash attention",
-  kv_cache: () => "no cache",
-};
+/** @type {Record<string, (value: string) => string>} Those that every label has. */
+const NAMES = { model: nameOfModel, hardware: nameOfDevice };
 
 /** @param {Settings} settings */
 const meaning = (settings) => JSON.stringify(scenario(settings));
@@ -46,16 +34,13 @@ export function togglePin() {
  * @param {Settings[]} all
  */
 export function labelOf(settings, all) {
-  const keys = /** @type {(keyof Settings)[]} */ (Object.keys(SETTINGS));
-  const tells = (/** @type {keyof Settings} */ key) =>
-    key === "model" ||
-    key === "hardware" ||
-    (settings[key].trim() &&
-      settings[key] !== SETTINGS[key] &&
-      all.some((other) => other[key] !== settings[key]));
-  return keys
-    .filter(tells)
-    .map((key) => WORDS[key]?.(settings[key]) ?? `${key.replaceAll("_", " ")} ${settings[key]}`)
+  const tells = (/** @type {string} */ key) =>
+    settings[key].trim() &&
+    settings[key] !== SETTINGS[key] &&
+    all.some((other) => other[key] !== settings[key]);
+  return Object.keys(SETTINGS)
+    .filter((key) => key in NAMES || tells(key))
+    .map((key) => NAMES[key]?.(settings[key]) ?? captionOf(fieldNamed(key), settings[key]))
     .join(" · ");
 }
 

@@ -43,9 +43,8 @@ function suspects(error) {
   const field = fieldOf(error);
   if (Object.hasOwn(ALIASES, field)) return ALIASES[field];
   const [group, member] = field.split(".");
-  if (group !== "overrides") return Object.hasOwn(state, group) ? [/** @type {Key} */ (group)] : [];
-  const overrides = /** @type {Key[]} */ (Object.keys(OVERRIDES));
-  return overrides.filter((key) => (member ? key === member : state[key].trim()));
+  if (group !== "overrides") return Object.hasOwn(state, group) ? [group] : [];
+  return Object.keys(OVERRIDES).filter((key) => (member ? key === member : state[key].trim()));
 }
 
 /**

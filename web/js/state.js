@@ -1,44 +1,15 @@
 // The whole view lives in the address, after the #, so a link, a reload or Back shows the same thing.
 // Values stay as typed. The server judges them, and its refusal names the field.
+import { keyOf, overrideFields, scenarioFields, startOf, trainingFields } from "./fields.js";
 import { decode, encode } from "./link.js";
-import { TOOLS, TRAINING } from "./tool-defaults.js";
+import { EXAMPLE_RUN, TOOLS } from "./tool-defaults.js";
 
-/**
- * Sent to the API under these names. An empty value leaves the API's default. Links leave these defaults out, so
- * to change one is to change what every link means.
- */
-const SCENARIO = {
-  model: "llama-3.1-8b",
-  hardware: "h100-sxm",
-  engine: "",
-  weights: "auto",
-  kv: "f16",
-  batch: "1",
-  prompt_tokens: "1024",
-  output_tokens: "256",
-  cached_tokens: "",
-  chunk_tokens: "",
-  context: "",
-  tensor_parallel: "1",
-  pipeline_parallel: "1",
-  expert_parallel: "1",
-  memory_fraction: "0.9",
-  flash_attention: "true",
-  kv_cache: "true",
-};
-export const OVERRIDES = {
-  layers: "",
-  hidden: "",
-  heads: "",
-  kv_heads: "",
-  head_dim: "",
-  window: "",
-  mlp_width: "",
-  vocab: "",
-  experts: "",
-  top_k: "",
-  expert_width: "",
-};
+/** @typedef {import("./fields.js").Field} Field */
+/** @typedef {string} Key */
+/** @typedef {Record<Key, string>} Settings */
+
+/** Links leave out these and the defaults below, so to change one is to change what every link means. */
+const EXAMPLE = { model: "llama-3.1-8b", hardware: "h100-sxm" };
 const VIEW = {
   tab: "cost",
   metric: "seconds",
@@ -57,19 +28,22 @@ const VIEW = {
   sweep_to: "",
   show: "per_token",
 };
-/** What a pin keeps. */
-export const SETTINGS = { ...SCENARIO, ...OVERRIDES };
-const DEFAULTS = { ...SETTINGS, ...TOOLS, ...VIEW };
+
+// These three are filled once the server's fields are known.
+/** @type {Settings} */
+export const OVERRIDES = {};
+/** @type {Settings} What a pin keeps. */
+export const SETTINGS = {};
+/** @type {Settings} */
+const DEFAULTS = {};
 
 /** An id that looks like a number is still an id. */
 const IDS = ["model", "hardware", "engine"];
 /** Browsers refuse a page that rewrites its address too often. */
 const TYPING_PAUSE_MS = 150;
 
-/** @typedef {keyof typeof DEFAULTS} Key */
-/** @typedef {typeof SETTINGS} Settings */
-
-export const state = { ...DEFAULTS };
+/** @type {Settings} */
+export const state = {};
 
 /** @type {Map<number, Settings>} By number, from 1. A pin keeps its number, and so its colour, when others go. */
 export const pins = new Map();
@@ -130,7 +104,7 @@ function step(change, key = "") {
 }
 
 /**
- * @param {Partial<typeof DEFAULTS>} changes
+ * @param {Settings} changes
  * @param {{typing?: boolean}} [options]
  */
 export function update(changes, { typing } = {}) {
@@ -147,9 +121,7 @@ export function setPin(number, settings) {
 
 /** A copy of what a pin would keep. */
 export const currentSettings = () =>
-  /** @type {Settings} */ (
-    Object.fromEntries(Object.entries(state).filter(([key]) => Object.hasOwn(SETTINGS, key)))
-  );
+  Object.fromEntries(Object.keys(SETTINGS).map((key) => [key, state[key]]));
 
 /**
  * @param {Key} key
@@ -196,14 +168,20 @@ function readLink() {
   [typingTimer, typedKey, isFromLink] = [0, "", true];
   Object.assign(state, link.values);
   pins.clear();
-  for (const [number, pin] of link.pins) pins.set(number, /** @type {Settings} */ (pin));
+  for (const [number, pin] of link.pins) pins.set(number, pin);
   linkNotices.splice(0, Infinity, ...link.notices);
   dropUnlisted();
   announce();
 }
 
-/** Takes the state from the address, now and whenever the user goes to another. */
+/** @param {Field[]} fields */
+const startsOf = (fields) => Object.fromEntries(fields.map((field) => [keyOf(field), startOf(field)]));
+
+/** Takes the state from the address, now and whenever the user goes to another. The fields must be loaded. */
 export function followAddress() {
+  Object.assign(OVERRIDES, startsOf(overrideFields()));
+  Object.assign(SETTINGS, startsOf(scenarioFields()), EXAMPLE, OVERRIDES);
+  Object.assign(DEFAULTS, SETTINGS, startsOf(trainingFields()), EXAMPLE_RUN, TOOLS, VIEW);
   readLink();
   addEventListener("popstate", readLink);
 }
@@ -229,24 +207,25 @@ export function typed(text) {
 }
 
 /**
- * @param {object} group
- * @param {Record<string, string>} values
+ * @param {Field[]} fields
+ * @param {Settings} values
  */
-function given(group, values) {
+function given(fields, values) {
   const read = (/** @type {string} */ key) =>
     IDS.includes(key) && !values[key].startsWith("{") ? values[key] : typed(values[key]);
   return Object.fromEntries(
-    Object.keys(group).flatMap((key) => (values[key].trim() ? [[key, read(key)]] : [])),
+    fields.map(keyOf).flatMap((key) => (values[key].trim() ? [[key, read(key)]] : [])),
   );
 }
 
 /**
  * The state, or a pin, as the API takes it.
  * @param {Settings} [settings]
+ * @param {string} [use] "plan" or "training", which take only some of the fields
  * @returns {{model?: unknown, overrides: Record<string, unknown>, [field: string]: unknown}}
  */
-export function scenario(settings = state) {
-  return { ...given(SCENARIO, settings), overrides: given(OVERRIDES, settings) };
+export function scenario(settings = state, use) {
+  return { ...given(scenarioFields(use), settings), overrides: given(overrideFields(), settings) };
 }
 
-export const trainingRun = () => given(TRAINING, state);
+export const trainingRun = () => given(trainingFields(), state);

@@ -41,7 +41,7 @@ export const defaultEnd = (estimate) =>
 /**
  * @param {import("./replies.js").Estimate} estimate
  * @param {AbortSignal} signal
- * @param {Partial<import("./state.js").Settings>} [changes] to the user's scenario
+ * @param {import("./state.js").Settings} [changes] to the user's scenario
  * @returns {Promise<Point[]>}
  */
 export async function sweepContext(estimate, signal, changes) {

@@ -1,21 +1,12 @@
 // The part of the state that belongs to the tabs beyond the cost of one scenario.
 
 const SERVING = { price: "", users: "", first_token_target: "2 s", per_token_target: "50 ms", prices: "" };
-/** Sent to /training under these names. */
-export const TRAINING = {
+/** Where the Training tab starts, in place of the API's defaults. */
+export const EXAMPLE_RUN = {
   sequence: "8192",
   global_batch: "512",
   devices: "64",
-  precision: "bf16",
-  attention: "causal",
-  trained: "all",
-  lora_rank: "",
-  recompute: "none",
   zero_stage: "3",
-  micro_batch: "",
-  document_tokens: "",
-  mtp_layers: "",
-  sequence_parallel: "true",
   total_tokens: "1T",
 };
 
@@ -24,7 +15,6 @@ const MEASURE = { runs: "" };
 
 export const TOOLS = {
   ...SERVING,
-  ...TRAINING,
   ...MEASURE,
   speed_unit: "mfu",
   speed: "40%",

@@ -1,6 +1,7 @@
 // What the Compare tab can put on each axis.
+import { keyOf } from "../fields.js";
 import * as format from "../format.js";
-import { ownSize, SIZES } from "./shape.js";
+import { ownSize } from "./shape.js";
 
 /** @typedef {import("../replies.js").Estimate} Estimate */
 /** @typedef {Pick<Estimate, "decode" | "request" | "memory">} Totals */
@@ -25,41 +26,15 @@ export const QUANTITIES = {
   flops: { title: "FLOPs in a step", format: format.flops, of: ({ decode }) => decode.flops },
 };
 
-/** @type {Record<string, [string, number, number]>} A title and a usual range. */
-const FIELDS = {
-  context: ["Context (tokens)", 128, 131_072],
-  batch: ["Batch (sequences)", 1, 512],
-  prompt_tokens: ["Prompt (tokens)", 128, 131_072],
-  output_tokens: ["Output (tokens)", 16, 16_384],
-  cached_tokens: ["Cached prefix (tokens)", 128, 131_072],
-  chunk_tokens: ["Prefill chunk (tokens)", 64, 16_384],
-  tensor_parallel: ["Tensor parallel (devices)", 1, 8],
-  pipeline_parallel: ["Pipeline parallel (stages)", 1, 8],
-  expert_parallel: ["Expert parallel (devices)", 1, 8],
-  memory_fraction: ["Memory fraction", 0.5, 1],
-  "overrides.window": ["Sliding window (tokens)", 128, 131_072],
-  "hardware.memory_gib": ["Device memory (GiB)", 8, 256],
-  "hardware.bandwidth_gb_s": ["Memory bandwidth (GB/s)", 100, 10_000],
-  "hardware.link_gb_s": ["Link bandwidth (GB/s)", 10, 1000],
-};
-
-/** @param {string} field */
-const sizeIn = (field) => field.replace("overrides.", "");
-
-/** @type {(field: string) => string} */
-export const titleOf = (field) => FIELDS[field]?.[0] ?? Object(SIZES)[sizeIn(field)] ?? field;
-
-/** @param {string} field */
-export const isWhole = (field) => field !== "memory_fraction" && !field.startsWith("hardware.");
-
 /**
- * A size of the model goes from a quarter of its own to four times that.
- * @param {string} field
+ * Where a sweep starts and ends unless the user says. A size of the model goes from a quarter of its own to four
+ * times that.
+ * @param {import("../fields.js").Field} field
  * @param {Estimate} estimate
  */
-export function usualRange(field, { model, scenario }) {
-  if (field === "overrides.kv_heads") return [1, model.heads ?? 1];
-  const own = ownSize(model, sizeIn(field)) ?? 1;
-  const [, from = Math.ceil(own / 4), to = own * 4] = FIELDS[field] ?? [];
-  return [from, field === "context" ? Math.max(to, scenario.context) : to];
+export function defaultRange(field, { model, scenario }) {
+  if (field.name === "overrides.kv_heads") return [1, model.heads ?? 1];
+  const own = ownSize(model, keyOf(field)) ?? 1;
+  const { from = Math.ceil(own / 4), to = own * 4 } = field.sweep ?? {};
+  return [from, field.name === "context" ? Math.max(to, scenario.context) : to];
 }

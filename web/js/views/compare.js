@@ -1,6 +1,5 @@
 // The pinned scenarios and the one being edited, on one plot along any numeric field.
 import { fieldOf, post, ServerGone } from "../api.js";
-import { catalog } from "../catalog.js";
 import { createPlot } from "../chart.js";
 import { choiceField, numberField, setChoices } from "../controls.js";
 import {
@@ -16,6 +15,7 @@ import {
   toolbar,
 } from "../dom.js";
 import { exportButtons } from "../export.js";
+import { fieldNamed, sweepFields, titleOf } from "../fields.js";
 import * as format from "../format.js";
 import { MAX_PINS } from "../link.js";
 import { compared } from "../pins.js";
@@ -23,7 +23,7 @@ import { swatch } from "../plot/marks.js";
 import { FieldError } from "../problems.js";
 import { allowOnly, pins, scenario, state, subscribe, typed, update } from "../state.js";
 import { scaleSwitches } from "../sweeps.js";
-import { isWhole, QUANTITIES, titleOf, usualRange } from "./compare-axes.js";
+import { defaultRange, QUANTITIES } from "./compare-axes.js";
 import { pinButton } from "./pinboard.js";
 
 /**
@@ -121,12 +121,17 @@ function fieldPicker() {
   const select = el("select", { name: "sweep" });
   const groupOf = (/** @type {string} */ name) =>
     ({ overrides: "The model", hardware: "The device" })[name.split(".")[0]] ?? "The scenario";
-  setChoices(
-    select,
-    catalog.sweep_fields.map((value) => ({ value, label: titleOf(value), group: groupOf(value) })),
-  );
+  const choices = sweepFields().map((one) => ({
+    value: one.name,
+    label: titleOf(one),
+    group: groupOf(one.name),
+  }));
+  setChoices(select, choices);
   select.onchange = () => update({ sweep: select.value, sweep_from: "", sweep_to: "" });
-  allowOnly("sweep", catalog.sweep_fields);
+  allowOnly(
+    "sweep",
+    choices.map(({ value }) => value),
+  );
   subscribe(() => (select.value = state.sweep));
   return field("Against", select);
 }
@@ -180,17 +185,16 @@ export function mountCompare(root) {
 
   /** @type {import("../main.js").View} */
   return async (estimate, signal) => {
-    const usual = usualRange(state.sweep, estimate);
+    const varied = fieldNamed(state.sweep);
+    const isWhole = varied.type === "integer";
+    const range = defaultRange(varied, estimate);
     ends.forEach((end, index) =>
       end
         .querySelector("input")
-        ?.setAttribute(
-          "placeholder",
-          isWhole(state.sweep) ? format.tokens(usual[index]) : String(usual[index]),
-        ),
+        ?.setAttribute("placeholder", isWhole ? format.tokens(range[index]) : String(range[index])),
     );
-    const from = state.sweep_from.trim() ? typed(state.sweep_from) : usual[0];
-    const to = state.sweep_to.trim() ? typed(state.sweep_to) : Math.max(usual[1], Number(from) || 0);
+    const from = state.sweep_from.trim() ? typed(state.sweep_from) : range[0];
+    const to = state.sweep_to.trim() ? typed(state.sweep_to) : Math.max(range[1], Number(from) || 0);
     const sweep = { field: state.sweep, from, to, points: POINTS, scale: state.x_scale, detail: "full" };
     const entries = compared();
     const results = await Promise.all(
@@ -206,9 +210,9 @@ export function mountCompare(root) {
     showWarnings(warnings, warningsOf(results));
     plot.draw({
       series,
-      xTitle: titleOf(state.sweep),
+      xTitle: titleOf(varied),
       yTitle: QUANTITIES[state.show].title,
-      formatX: isWhole(state.sweep) ? undefined : format.number,
+      formatX: isWhole ? undefined : format.number,
       formatY: QUANTITIES[state.show].format,
       logX: state.x_scale === "log" && from !== 0,
       logY: state.y_scale === "log",

@@ -3,7 +3,7 @@ import { post } from "../api.js";
 import { numberField } from "../controls.js";
 import { el, fill, notice, table, tableRow, toolbar } from "../dom.js";
 import * as format from "../format.js";
-import { scenario, state, typed, update } from "../state.js";
+import { scenario, SETTINGS, state, typed, update } from "../state.js";
 import { counted, CURRENCY, createVerdict, decimal, duration, unusedContext } from "./tool-parts.js";
 
 const LISTED = 20;
@@ -126,23 +126,12 @@ export function mountPlan(root) {
 
   /** @type {import("../main.js").View} */
   return async (estimate, signal) => {
-    const {
-      model,
-      overrides,
-      prompt_tokens,
-      output_tokens,
-      cached_tokens,
-      chunk_tokens,
-      kv,
-      weights,
-      batch,
-      memory_fraction,
-    } = scenario();
-    const users = decimal(state.users) ?? batch ?? 1;
+    const users = decimal(state.users) ?? scenario().batch ?? 1;
+    // The plan chooses the device and the engine, and whatever else is left at its default.
+    const open = ["weights", "memory_fraction"].filter((key) => typed(state[key]) === typed(SETTINGS[key]));
+    const chosen = Object.fromEntries(["hardware", "engine", ...open].map((key) => [key, ""]));
     const question = {
-      ...{ model, overrides, prompt_tokens, output_tokens, cached_tokens, chunk_tokens, kv },
-      memory_fraction: memory_fraction === 0.9 ? null : memory_fraction,
-      weights: weights === "auto" ? null : weights,
+      ...scenario({ ...state, ...chosen }, "plan"),
       users,
       first_token_seconds: duration(state.first_token_target),
       per_token_seconds: duration(state.per_token_target),

@@ -1,14 +1,17 @@
 // The device, the formats and the workload.
 import { catalog, deviceChoices, figuresOf, nameOfDevice } from "../catalog.js";
 import { Combobox } from "../combobox.js";
-import { boundSelect, checkField, choiceField, folded, numberField, setChoices } from "../controls.js";
+import { boundSelect, controlFor, folded, setChoices } from "../controls.js";
 import { el, field, fill } from "../dom.js";
+import { fieldNamed, keyOf, scenarioFields } from "../fields.js";
 import { state, subscribe, update } from "../state.js";
+
+/** @typedef {import("../fields.js").Field} Field */
 
 function devicePicker() {
   const picker = new Combobox({
     name: "hardware",
-    label: "Device",
+    label: fieldNamed("hardware").label,
     placeholder: "Search the devices",
     choices: deviceChoices,
     pick: (hardware) => update({ hardware }),
@@ -26,9 +29,13 @@ function devicePicker() {
   return [picker.element, facts];
 }
 
-function enginePicker() {
+/**
+ * Its choices include the user's calibrations, and so change.
+ * @param {Field} described
+ */
+function enginePicker({ label, hint = "" }) {
   const choices = () => [
-    { value: "", label: "the usual" },
+    { value: "", label: hint },
     ...catalog.engines.map(({ id }) => ({ value: id, label: id })),
   ];
   const select = boundSelect("engine", choices());
@@ -37,44 +44,22 @@ function enginePicker() {
     if (listed !== catalog.engines) setChoices(select, choices());
     listed = catalog.engines;
   });
-  return field("Engine", select);
+  return field(label, select);
 }
+
+/** @param {Field} described */
+const control = (described) =>
+  described.name === "engine" ? enginePicker(described) : controlFor(described);
 
 /** @param {HTMLElement} root */
 export function mountScenario(root) {
+  const [main, more] = ["main", "folded"].map((name) =>
+    scenarioFields().filter(({ panel }) => panel === name),
+  );
   fill(
     root,
     ...devicePicker(),
-    el(
-      "div",
-      { className: "pair" },
-      numberField("context", "Context", "such as 64k"),
-      numberField("batch", "Batch"),
-      choiceField("weights", "Weights", catalog.weights),
-      choiceField("kv", "KV cache", catalog.kv),
-      numberField("prompt_tokens", "Prompt tokens"),
-      numberField("output_tokens", "Output tokens"),
-      numberField("tensor_parallel", "Tensor parallel"),
-      enginePicker(),
-    ),
-    folded(
-      "More settings",
-      [
-        "pipeline_parallel",
-        "expert_parallel",
-        "cached_tokens",
-        "chunk_tokens",
-        "memory_fraction",
-        "flash_attention",
-        "kv_cache",
-      ],
-      numberField("pipeline_parallel", "Pipeline parallel"),
-      numberField("expert_parallel", "Expert parallel"),
-      numberField("cached_tokens", "Cached tokens", "0"),
-      numberField("chunk_tokens", "Prefill chunk", "the engine's"),
-      numberField("memory_fraction", "Memory fraction"),
-      checkField("flash_attention", "Flash attention"),
-      checkField("kv_cache", "Keep a cache"),
-    ),
+    el("div", { className: "pair" }, ...main.map(control)),
+    folded("More settings", more.map(keyOf), ...more.map(control)),
   );
 }

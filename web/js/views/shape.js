@@ -1,24 +1,9 @@
 // The model's sizes, editable for what-ifs. An empty field shows the model's own.
-import { folded, numberField } from "../controls.js";
+import { controlFor, folded } from "../controls.js";
 import { el } from "../dom.js";
+import { keyOf, overrideFields } from "../fields.js";
 import * as format from "../format.js";
 import { OVERRIDES, state, subscribe, update } from "../state.js";
-
-/** @type {Record<keyof typeof OVERRIDES, string>} */
-export const SIZES = {
-  layers: "Layers",
-  hidden: "Hidden size",
-  heads: "Query heads",
-  kv_heads: "KV heads",
-  head_dim: "Head size",
-  window: "Sliding window",
-  mlp_width: "MLP width",
-  vocab: "Vocabulary",
-  experts: "Experts",
-  top_k: "Experts a token",
-  expert_width: "Expert width",
-};
-const KEYS = /** @type {(keyof typeof SIZES)[]} */ (Object.keys(SIZES));
 
 /**
  * Undefined if the model has no such size to change. Latent attention has no one head size.
@@ -30,15 +15,16 @@ export const ownSize = (model, key) =>
   key === "head_dim" && !model.kv_heads ? undefined : Object(model)[key];
 
 export function createShape() {
-  const fields = KEYS.map((key) => ({ key, field: numberField(key, SIZES[key]) }));
+  const keys = Object.keys(OVERRIDES);
+  const fields = overrideFields().map((size) => ({ key: keyOf(size), field: controlFor(size) }));
   const reset = el(
     "button",
     { className: "wide", onclick: () => update(OVERRIDES) },
     "Restore its own shape",
   );
-  const element = folded("Change its shape", KEYS, ...fields.map(({ field }) => field), reset);
+  const element = folded("Change its shape", keys, ...fields.map(({ field }) => field), reset);
   subscribe(() => {
-    reset.disabled = KEYS.every((key) => !state[key]);
+    reset.disabled = keys.every((key) => !state[key]);
     for (const { key, field } of fields) if (state[key]) field.hidden = false;
   });
 

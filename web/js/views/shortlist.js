@@ -2,9 +2,10 @@
 import { fieldOf, post, ServerGone } from "../api.js";
 import { catalog, deviceChoices, nameOfDevice } from "../catalog.js";
 import { Combobox } from "../combobox.js";
-import { choiceField, numberField } from "../controls.js";
+import { controlFor, numberField } from "../controls.js";
 import { cardHead, el, fill, messageOf, refill, showWarnings, table, tableRow, toolbar } from "../dom.js";
 import { exportButtons } from "../export.js";
+import { fieldNamed } from "../fields.js";
 import * as format from "../format.js";
 import { FieldError } from "../problems.js";
 import { scenario, state, subscribe, update } from "../state.js";
@@ -200,8 +201,8 @@ export function mountShortlist(root) {
   });
   const controls = toolbar(
     picker.element,
-    numberField("context", "At a context of", "such as 64k"),
-    choiceField("kv", "With a cache in", catalog.kv),
+    controlFor(fieldNamed("context"), "At a context of"),
+    controlFor(fieldNamed("kv"), "With a cache in"),
     numberField("formats", "Formats to try", "the usual"),
   );
   const caveat =

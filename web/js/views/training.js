@@ -2,8 +2,9 @@
 import { post } from "../api.js";
 import { nameOfDevice } from "../catalog.js";
 import { createPlot } from "../chart.js";
-import { checkField, choiceField, numberField } from "../controls.js";
+import { controlFor, numberField } from "../controls.js";
 import { el, field, fill, showWarnings, table, tableRow, tile, toolbar } from "../dom.js";
+import { titleOf, trainingFields } from "../fields.js";
 import * as format from "../format.js";
 import { scenario, state, subscribe, trainingRun, update } from "../state.js";
 import { createVerdict, decimal, duration, fraction, hourlyPrice, money } from "./tool-parts.js";
@@ -139,33 +140,22 @@ function tables(reply) {
   ];
 }
 
+/** @param {string} panel */
+const controlsIn = (panel) =>
+  trainingFields()
+    .filter((one) => one.panel === panel)
+    .map((one) => controlFor(one, titleOf(one)));
+
 /** @param {HTMLElement[]} speeds */
 function controls(speeds) {
   return [
     toolbar(...speeds),
-    toolbar(
-      numberField("devices", "Devices"),
-      numberField("sequence", "Sequence (tokens)"),
-      numberField("global_batch", "Sequences a step"),
-      choiceField("precision", "Precision", ["bf16", "f16", "f32", "fp8", "fp4"]),
-      numberField("total_tokens", "Token budget", "none"),
-      numberField("price", "Price a device-hour", "such as $2.50"),
-    ),
+    toolbar(...controlsIn("main"), numberField("price", "Price a device-hour", "such as $2.50")),
     el(
       "details",
       {},
       el("summary", {}, "Recomputation, sharding and LoRA"),
-      toolbar(
-        choiceField("attention", "Attention counts", ["causal", "half", "full", "none"]),
-        choiceField("trained", "Trained", ["all", "lora", "frozen"]),
-        numberField("lora_rank", "LoRA rank", "16"),
-        choiceField("recompute", "Recompute", ["none", "selective", "full"]),
-        choiceField("zero_stage", "ZeRO stage", ["0", "1", "2", "3"]),
-        numberField("micro_batch", "Micro-batch", "1"),
-        numberField("document_tokens", "Packed length (tokens)", "no packing"),
-        numberField("mtp_layers", "MTP layers", "0"),
-        checkField("sequence_parallel", "Sequence parallel"),
-      ),
+      toolbar(...controlsIn("folded")),
     ),
   ];
 }
@@ -209,21 +199,11 @@ export function mountTraining(root) {
   );
 
   return async (/** @type {AbortSignal} */ signal) => {
-    const {
-      model,
-      overrides,
-      hardware,
-      tensor_parallel,
-      pipeline_parallel,
-      memory_fraction,
-      flash_attention,
-      weights,
-    } = scenario();
+    const weights = state.trained === "all" ? "" : state.weights;
     /** @type {Record<string, unknown>} */
     const run = {
-      ...{ model, overrides, hardware, tensor_parallel, pipeline_parallel, memory_fraction, flash_attention },
+      ...scenario({ ...state, weights }, "training"),
       ...trainingRun(),
-      weights: state.trained === "all" ? null : weights,
       ...givenSpeed(),
       total_tokens: decimal(state.total_tokens),
       price_per_hour: hourlyPrice(),

@@ -1,0 +1,63 @@
+// The server's table of fields. The state's keys, the controls, and the words of pins and axes all come from it,
+// so a new field needs nothing here.
+import { request } from "./api.js";
+
+/** @typedef {import("./replies.js").Field} Field */
+
+/** @type {Field[]} */
+const fields = [];
+
+export async function loadFields() {
+  fields.splice(0, Infinity, ...(await request("/fields")).fields);
+}
+
+/** @param {Field} field */
+const isPlain = (field) => !field.name.includes(".");
+
+/** @param {string} [use] "estimate", "plan" or "training" */
+export const scenarioFields = (use = "estimate") =>
+  fields.filter(
+    (field) => isPlain(field) && field.used_by.includes("estimate") && field.used_by.includes(use),
+  );
+
+/** Those that only training has. */
+export const trainingFields = () => fields.filter((field) => !field.used_by.includes("estimate"));
+
+export const overrideFields = () => fields.filter((field) => field.name.startsWith("overrides."));
+
+export const sweepFields = () => fields.filter((field) => field.sweep);
+
+/**
+ * What the state and links call it.
+ * @param {Field} field
+ */
+export const keyOf = (field) => field.name.replace("overrides.", "");
+
+/** @param {string} name as in a request, or as a key of the state */
+export function fieldNamed(name) {
+  const found = fields.find((field) => field.name === name) ?? fields.find((field) => keyOf(field) === name);
+  if (!found) throw new Error(`The server has no field called ${name}`);
+  return found;
+}
+
+/**
+ * What its control holds at first. An empty value leaves the API's default.
+ * @param {Field} field
+ */
+export const startOf = (field) => (field.hint === undefined ? String(field.default ?? "") : "");
+
+/**
+ * Its label, with its unit unless the label has said that.
+ * @param {Field} field
+ */
+export const titleOf = ({ label, unit }) => (unit && !label.includes(unit) ? `${label} (${unit})` : label);
+
+/**
+ * A value in a few words, such as "TP 4" or "batch 8".
+ * @param {Field} field
+ * @param {string} value
+ */
+export function captionOf({ caption, label }, value) {
+  const inSentence = label.replace(/^[A-Z](?=[a-z])/, (letter) => letter.toLowerCase());
+  return (caption ?? `${inSentence} {}`).split("{}").join(value);
+}
