@@ -13,3 +13,9 @@ export function assertClose(got, wanted, tolerance, what) {
   const at = got.data.findIndex((x, i) => x === null || !(Math.abs(x - wanted.data[i]) <= tolerance));
   assert.equal(at, -1, `${what}[${at}] is ${got.data[at]}, not ${wanted.data[at]}`);
 }
+
+export const multiHead = (inputs, attributes) => ({
+  operator: "MultiHeadAttention",
+  attributes: { num_heads: 2, ...attributes },
+  inputs: { query: tensor([1, 3, 8], 1), key: tensor([1, 4, 8], 2), value: tensor([1, 4, 8], 3), ...inputs },
+});

@@ -3,10 +3,10 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { LONG, SMALL, start, until } from "./benchmarks-helpers.js";
-import { Server, useServer } from "./harness.js";
+import { LONG, SMALL, start, until, useProbedServer } from "./benchmarks-helpers.js";
+import { Server } from "./harness.js";
 
-const server = useServer();
+const server = useProbedServer();
 const TRACE = "/attention/trace?q_len=4&head_dim=4";
 
 test("a call passes the benchmark queue, and the benchmark then goes on", async () => {

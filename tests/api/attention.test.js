@@ -1,79 +1,16 @@
-// POST /attention. The fixture's answers are ONNX Runtime's, or NumPy's where it has none (see tests/oracle).
+// POST /attention, on the CPU.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { test } from "node:test";
 
-import { assertClose, tensor } from "./attention-helpers.js";
-import { root, useServer } from "./harness.js";
+import { testOperators } from "./attention-checks.js";
+import { multiHead, tensor } from "./attention-helpers.js";
+import { useServer } from "./harness.js";
 
 const server = useServer();
-const cases = readFileSync(join(root, "tests/data/attention.jsonl"), "utf8")
-  .trim()
-  .split("\n")
-  .map(JSON.parse);
 
-const hasWebGpu = async () => (await server.ask("/backends")).backends[1].adapters.length > 0;
-const run = async (body, choice) => (await server.ask("/attention", { ...body, ...choice })).outputs;
+const run = async (body) => (await server.ask("/attention", body)).outputs;
 
-function assertSameOutputs(got, wanted, tolerance, what) {
-  assert.deepEqual(Object.keys(got).sort(), Object.keys(wanted).sort(), what);
-  for (const name in wanted) assertClose(got[name], wanted[name], tolerance, `${what}: ${name}`);
-}
-
-/** Runs `check` with each kernel on each back end. */
-function everywhere(title, check) {
-  for (const backend of ["cpu", "webgpu"])
-    for (const kernel of ["flash", "unfused"])
-      test(`${title} (${backend}, ${kernel})`, async (t) => {
-        if (backend === "webgpu" && !(await hasWebGpu())) return t.skip("no WebGPU adapter");
-        await check({ backend, kernel });
-      });
-}
-
-everywhere("the operators give the fixture's answers", async (choice) => {
-  // Every case compiles shaders of its own, so on WebGPU the kernels take half each.
-  const share = (_, i) => choice.backend === "cpu" || (i % 2 === 0) === (choice.kernel === "flash");
-  for (const { name, body, outputs, tolerance } of cases.filter(share))
-    assertSameOutputs(await run(body, choice), outputs, tolerance, name);
-});
-
-const multiHead = (inputs, attributes) => ({
-  operator: "MultiHeadAttention",
-  attributes: { num_heads: 2, ...attributes },
-  inputs: { query: tensor([1, 3, 8], 1), key: tensor([1, 4, 8], 2), value: tensor([1, 4, 8], 3), ...inputs },
-});
-
-everywhere("a projection of many rows equals the same products made here", async (choice) => {
-  const [tokens, hidden, width] = [75, 301, 22];
-  const input = tensor([1, tokens, hidden], 1);
-  const weights = tensor([hidden, 3 * width], 2, 0.1);
-  const part = (index) => ({
-    dims: [1, tokens, width],
-    data: Array.from({ length: tokens * width }, (_, i) =>
-      input.data
-        .slice(Math.floor(i / width) * hidden, (Math.floor(i / width) + 1) * hidden)
-        .reduce((sum, x, row) => sum + x * weights.data[(3 * row + index) * width + (i % width)], 0),
-    ),
-  });
-  const whole = await run(
-    { operator: "Attention", attributes: { num_heads: 2 }, inputs: { input, weights } },
-    choice,
-  );
-  const apart = await run(multiHead({ query: part(0), key: part(1), value: part(2) }));
-  assertClose(whole.output, apart.output, 1e-5, "output");
-});
-
-everywhere("minus infinity hides a key, and the lowest f32 only outweighs it", async (choice) => {
-  const lowest = -3.4028234663852886e38;
-  const rows = [["?", 0, "?", "?"], Array(4).fill("?"), Array(4).fill(lowest)];
-  const body = multiHead({ attention_bias: { dims: [1, 1, 3, 4], data: rows.flat() } });
-  const text = JSON.stringify({ ...body, ...choice }).replaceAll('"?"', "-Infinity");
-  const values = body.inputs.value.data;
-  const mean = values.slice(0, 8).map((x, i) => (x + values[8 + i] + values[16 + i] + values[24 + i]) / 4);
-  const wanted = { dims: [1, 3, 8], data: [...values.slice(8, 16), ...Array(8).fill(0), ...mean] };
-  assertClose((await server.ask("/attention", text)).outputs.output, wanted, 1e-6, "output");
-});
+for (const kernel of ["flash", "unfused"]) testOperators(server, { backend: "cpu", kernel });
 
 test("an empty past, base64 and a dummy mask change nothing", async () => {
   const plain = multiHead();

@@ -1,11 +1,12 @@
 // What the benchmark tests share.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync, readdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readFileSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { after, before } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { Server, temporaryFolder } from "./harness.js";
+import { Server, binary, temporaryFolder } from "./harness.js";
 
 export const SMALL = { q_heads: 4, kv_heads: 2, head_dim: 32, kv_len: [64] };
 
@@ -33,6 +34,34 @@ export async function measure(server, body) {
   return run;
 }
 
+/** This CPU's profile. A probe takes seconds of every core, so one is kept beside each build of the program. */
+async function probedProfile() {
+  const path = join(dirname(binary), "probed-cpu.json");
+  if (!existsSync(path) || statSync(path).mtimeMs < statSync(binary).mtimeMs) {
+    const server = await new Server().start();
+    const { hardware } = await measure(server, SMALL).finally(() => server.stop());
+    const draft = `${path}.${process.pid}`; // another test file may be reading it
+    writeFileSync(draft, JSON.stringify(hardware));
+    renameSync(draft, path);
+  }
+  return JSON.parse(readFileSync(path, "utf8"));
+}
+
+/** Spares a server its probe, for a test that is about something else. */
+export async function lendProfile(server) {
+  const profile = await probedProfile();
+  await server.ask(`/hardware/${profile.id}`, profile, "PUT");
+  return server;
+}
+
+/** One server for a whole test file, with this CPU's profile. */
+export function useProbedServer() {
+  const server = new Server();
+  before(async () => lendProfile(await server.start()));
+  after(() => server.stop());
+  return server;
+}
+
 export const hasResults = ({ results }) => results.length > 0;
 
 export function workersOf({ process: { pid } }) {
@@ -53,5 +82,6 @@ export function sharedFolder(t) {
   });
   const open = async (options) =>
     servers[servers.push(await new Server().start({ dataDir, ...options })) - 1];
-  return { dataDir, open };
+  const openProbed = async (options) => lendProfile(await open(options));
+  return { dataDir, open, openProbed };
 }

@@ -2,58 +2,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { SMALL, measure } from "./benchmarks-helpers.js";
-import { assertNear, useServer } from "./harness.js";
+import { testOperatorTimes } from "./benchmarks-checks.js";
+import { SMALL, measure, useProbedServer } from "./benchmarks-helpers.js";
 
-const server = useServer();
+const server = useProbedServer();
 
-const SHAPE = { batch: 2, q_heads: 6, kv_heads: 2, head_dim: 32, v_dim: 20, scope: "operator", hidden: 70 };
-const COLUMNS = 6 * 32 + 2 * (32 + 20);
-
-for (const backend of ["cpu", "webgpu"]) {
-  for (const kernel of ["flash", "unfused"])
-    for (const phase of ["decode", "prefill"])
-      test(`${backend} times and verifies the operator: ${kernel} ${phase}`, async () => {
-        const { results, hardware } = await measure(server, {
-          ...SHAPE,
-          backend,
-          kernel,
-          phase,
-          kv_len: [53],
-        });
-        const [result] = results;
-        const [tokens, pairs] = phase === "decode" ? [1, 53] : [53, (53 * 54) / 2];
-        const projection = {
-          flops: 2 * 2 * tokens * 70 * COLUMNS,
-          bytes: (2 * 70 + 4) * COLUMNS + 2 * tokens * (4 * (70 + 6 * 32) + 2 * 2 * 52),
-        };
-        const core = {
-          flops: 2 * 2 * 6 * pairs * 52,
-          bytes: 2 * (2 * 2 * 53 * 52 + 4 * 6 * tokens * 52 + (kernel === "unfused" ? 16 * 6 * pairs : 0)),
-        };
-        const seconds = ({ flops, bytes }) =>
-          hardware.call_seconds +
-          Math.max(bytes / hardware.bandwidth_gb_s / 1e9, flops / hardware.tflops.f32 / 1e12);
-        assert.deepEqual(
-          [result.flops, result.bytes],
-          [projection.flops + core.flops, projection.bytes + core.bytes],
-        );
-        assertNear(result.predicted_projection_seconds, seconds(projection), 1e-9);
-        assertNear(result.roofline_seconds, seconds(projection) + seconds(core), 1e-9);
-        assert.ok(result.predicted_seconds > result.predicted_projection_seconds);
-        assert.ok(result.max_abs_error > 0 && result.max_abs_error < 1e-5);
-      });
-
-  test(`${backend} takes the operator's other formats, and a window`, async () => {
-    for (const choice of [
-      { weights: "f32", kv: "bf16", batch: 1 },
-      { weights: "bf16", kv: "f32", q_len: 3, window: 9 },
-    ]) {
-      const { request } = await measure(server, { ...SHAPE, ...choice, backend, kv_len: [40] });
-      assert.equal(request.weights, choice.weights);
-    }
-  });
-}
+testOperatorTimes(server, "cpu");
 
 test("a model gives the projection its width", async () => {
   const { results } = await measure(server, { model: "gpt2", scope: "operator", kv: "q8_0", kv_len: [64] });

@@ -13,11 +13,11 @@ import {
   sharedFolder,
   start,
   until,
+  useProbedServer,
   workersOf,
 } from "./benchmarks-helpers.js";
-import { useServer } from "./harness.js";
 
-const server = useServer();
+const server = useProbedServer();
 
 test("runs wait their turn in a bounded queue, and can be cancelled waiting or running", async () => {
   const running = await start(server, LONG);
@@ -71,8 +71,8 @@ test("a worker that dies fails its run with the cause, and the next run goes ahe
 
 for (const signal of ["SIGINT", "SIGKILL"]) {
   test(`after ${signal}, finished runs and profiles are kept and the others are interrupted`, async (t) => {
-    const { open } = sharedFolder(t);
-    const first = await open();
+    const { open, openProbed } = sharedFolder(t);
+    const first = await openProbed();
     const done = await measure(first, SMALL);
     const routes = [await start(first, LONG), await start(first, SMALL)];
     await until(first, routes[0], hasResults);
@@ -86,8 +86,8 @@ for (const signal of ["SIGINT", "SIGKILL"]) {
 }
 
 test("two servers on one folder take turns, and leave each other's runs alone", async (t) => {
-  const { open } = sharedFolder(t);
-  const first = await open();
+  const { open, openProbed } = sharedFolder(t);
+  const first = await openProbed();
   const long = await start(first, LONG);
   await until(first, long, hasResults);
 

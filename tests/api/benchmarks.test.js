@@ -2,56 +2,13 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { SMALL, hasEnded, measure, start, until } from "./benchmarks-helpers.js";
+import { testCoreTimes } from "./benchmarks-checks.js";
+import { SMALL, hasEnded, lendProfile, measure, start, until } from "./benchmarks-helpers.js";
 import { Server, assertNear, preset, useServer } from "./harness.js";
 
 const server = useServer();
 
-function roofline({ bandwidth_gb_s, tflops }, { flops, bytes }) {
-  return Math.max(bytes / bandwidth_gb_s / 1e9, flops / tflops.f32 / 1e12);
-}
-
-for (const backend of ["cpu", "webgpu"]) {
-  test(`${backend} reports verified times beside the prediction on its own profile`, async () => {
-    const body = { backend, batch: 2, q_heads: 8, kv_heads: 2, head_dim: 64, v_dim: 32, kv_len: [100, 300] };
-    const { results, hardware, progress, request } = await measure(server, body);
-    assert.equal(progress, 1);
-    assert.deepEqual([request.kernel, request.kv, request.q_len, request.causal], ["flash", "f16", 1, true]);
-    assert.deepEqual(
-      results.map(({ kv_len }) => kv_len),
-      [100, 300],
-    );
-    for (const result of results) {
-      assert.equal(result.flops, 2 * 2 * 8 * result.kv_len * (64 + 32));
-      assert.equal(result.bytes, 2 * (2 * result.kv_len * 2 + 8 * 4) * (64 + 32));
-      assert.ok(result.max_abs_error > 0 && result.max_abs_error < 1e-5);
-      assert.ok(result.min_seconds > 0 && result.min_seconds <= result.median_seconds);
-      assertNear(Math.min(...result.sample_seconds), result.min_seconds, 1e-5);
-      assertNear(result.roofline_seconds, hardware.call_seconds + roofline(hardware, result), 1e-9);
-      // This shape's intensity lies between two yardsticks', and so must its predicted speed.
-      const rate = result.bytes / (result.predicted_seconds - hardware.call_seconds) / 1e9;
-      const [, low, high] = hardware.measured.flash_decode.map(({ gb_s }) => gb_s);
-      assert.ok(rate >= Math.min(low, high) && rate <= Math.max(low, high));
-      assertNear(result.roofline_share, roofline(hardware, result) / result.median_seconds, 1e-5);
-      assertNear(result.gb_s, result.bytes / result.median_seconds / 1e9, 1e-5);
-      assertNear(result.gflop_s, result.flops / result.median_seconds / 1e9, 1e-5);
-    }
-
-    const listed = (await server.ask("/hardware")).hardware.find(({ id }) => id === hardware.id);
-    assert.deepEqual(listed, { ...hardware, stored: true });
-    assert.equal(listed.measured.backend, backend);
-    const [byId, inline] = await Promise.all(
-      [hardware.id, hardware].map((named) => server.ask("/estimate", { model: "gpt2", hardware: named })),
-    );
-    assert.equal(byId.scenario.hardware, hardware.id);
-    assert.equal(byId.decode.seconds, inline.decode.seconds);
-    await server.refuses(
-      "/estimate",
-      { model: "gpt2", hardware: `${hardware.id}x` },
-      new RegExp(`nearest is "${hardware.id}"`),
-    );
-  });
-}
+testCoreTimes(server, "cpu");
 
 test("a device is probed once, and again on request; other threads or instructions make another device", async () => {
   const [cpu] = (await server.ask("/backends")).backends;
@@ -146,7 +103,7 @@ for (const [lack, env, fix] of [
     assert.deepEqual([webgpu.available, webgpu.adapters], [false, []]);
     assert.match(webgpu.reason, fix);
     await bare.refuses("/benchmarks", { ...SMALL, backend: "webgpu" }, fix);
-    await measure(bare, SMALL);
+    await measure(await lendProfile(bare), SMALL);
   });
 }
 

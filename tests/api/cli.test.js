@@ -6,15 +6,15 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 
-import { hasEnded, LONG, until } from "./benchmarks-helpers.js";
+import { hasEnded, LONG, until, useProbedServer } from "./benchmarks-helpers.js";
 import { newcomersFolder } from "./docs-helpers.js";
 import { FILES, split, writeHeader } from "./gguf-files.js";
 import { binary, preset, Server, useServer } from "./harness.js";
 
 const server = useServer();
 
-/** Benchmarks share this one's data folder, so that the device is probed once. */
-const beside = useServer();
+/** Benchmarks share this one's data folder, so that they find the device probed. */
+const beside = useProbedServer();
 
 const SMALL_SHAPE = "--q-heads 4 --kv-heads 2 --head-dim 32";
 

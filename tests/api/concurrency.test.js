@@ -20,9 +20,9 @@ const CALCULATIONS = {
 };
 
 test("answers do not change while others store, delete, measure and cancel", async (t) => {
-  const { dataDir, open } = sharedFolder(t);
-  const server = await open({ flags: ["--access-log", join(dataDir, "access.log")] });
-  const first = await measure(server, SMALL); // no trace could pass its probe
+  const { dataDir, openProbed } = sharedFolder(t);
+  const server = await openProbed({ flags: ["--access-log", join(dataDir, "access.log")] });
+  const first = await measure(server, SMALL);
   const repeat = async (work) => {
     const results = [];
     for (let round = 0; round < ROUNDS; round++) results.push(await work(round));

@@ -68,8 +68,8 @@ test(
   "killing the server at any moment loses nothing that it reported, and leaves no worker",
   onLinux,
   async (t) => {
-    const { open } = sharedFolder(t);
-    let server = await open();
+    const { open, openProbed } = sharedFolder(t);
+    let server = await openProbed();
     await measure(server, SMALL);
     for (const pause of [0, 3, 10, 30, 100, 200, 400, 800]) {
       for (const body of [SMALL, SMALL, LONG]) await start(server, body);
@@ -97,8 +97,8 @@ test(
   "a worker that is waiting for another's run ends with its server, and the other sees why",
   onLinux,
   async (t) => {
-    const { open } = sharedFolder(t);
-    const [first, second] = [await open(), await open()];
+    const { open, openProbed } = sharedFolder(t);
+    const [first, second] = [await openProbed(), await open()];
     const long = await start(first, LONG);
     await until(first, long, hasResults);
     const [holder] = workersOf(first);
@@ -129,8 +129,8 @@ async function finishOnFullDisk(server) {
 }
 
 test("a run that ends on a full disk is shown, and stored once there is room", onLinux, async (t) => {
-  const { open } = sharedFolder(t);
-  const server = await open();
+  const { open, openProbed } = sharedFolder(t);
+  const server = await openProbed();
   const { route, run } = await finishOnFullDisk(server);
   await assertStorageRefusal(await server.send("/benchmarks", SMALL), /full/);
   await assertStorageRefusal(await server.send("/hardware/mine", PROFILE, "PUT"), /full/);
@@ -144,7 +144,7 @@ test("a run that ends on a full disk is shown, and stored once there is room", o
 });
 
 test("a server that stops on a full disk prints what it could not store", onLinux, async (t) => {
-  const server = await sharedFolder(t).open();
+  const server = await sharedFolder(t).openProbed();
   const { run } = await finishOnFullDisk(server);
   await server.stop();
   const [, report] = await eventually(() =>

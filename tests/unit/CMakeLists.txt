@@ -24,7 +24,7 @@ if(PT_WGPU_FOUND)
   target_sources(test_webgpu PRIVATE webgpu_attend.c webgpu_cases.c known_leaks.c)
 endif()
 if(PT_SERVER)
-  add_executable(webgpu_piped webgpu_piped.c webgpu_attend.c webgpu_cases.c) # tests/web/shaders.test.js runs it
+  add_executable(webgpu_piped webgpu_piped.c webgpu_attend.c webgpu_cases.c) # tests/webgpu/shaders.test.js runs it
   target_link_libraries(webgpu_piped PRIVATE pt_formats)
 endif()
 pt_unit_test(attention pt_attention)

@@ -2,11 +2,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { SMALL, measure, sharedFolder } from "../api/benchmarks-helpers.js";
-import { useServer } from "../api/harness.js";
+import { SMALL, measure, sharedFolder, useProbedServer } from "../api/benchmarks-helpers.js";
 import { assertAccessible, choose, expectErrors, seriesOf, settled, shows, useBrowser } from "./harness.js";
 
-const server = useServer();
+const server = useProbedServer();
 const open = useBrowser();
 
 const LOOKS = {

@@ -3,11 +3,10 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 
-import { LONG, SMALL, measure, sharedFolder, start } from "../api/benchmarks-helpers.js";
-import { useServer } from "../api/harness.js";
+import { LONG, SMALL, measure, sharedFolder, start, useProbedServer } from "../api/benchmarks-helpers.js";
 import { downloaded, dropFile, expectErrors, plotted, shows, useBrowser } from "./harness.js";
 
-const server = useServer();
+const server = useProbedServer();
 const open = useBrowser();
 
 /** Saved by the page, on a software adapter. It must always open. */

@@ -9,7 +9,7 @@ import { test } from "node:test";
 
 import { hasEnded, until } from "../api/benchmarks-helpers.js";
 import { binary, useServer } from "../api/harness.js";
-import { useBrowser } from "./harness.js";
+import { useBrowser } from "../web/harness.js";
 
 const server = useServer();
 const open = useBrowser();
