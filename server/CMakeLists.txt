@@ -54,6 +54,7 @@ if(NOT EXISTS "${chart_js}")
   message(FATAL_ERROR "Chart.js is missing. Run scripts/setup, or `npm ci`.")
 endif()
 pt_folder_entries(web_files "${PROJECT_SOURCE_DIR}/web" *.html *.css *.js *.svg)
+list(FILTER web_files EXCLUDE REGEX "^js/replies\\.js=") # only types, which scripts/lint generates
 pt_embed(pt_http pt_web_files ${web_files} "vendor/chart.js=${chart_js}")
 
 add_executable(pertoken main.c)

@@ -30,7 +30,7 @@ static bool make_folders(const char *path, pt_error *error) {
 }
 
 /* NULL if the environment names no home. */
-static const char *usual_data_dir(char path[PATH_MAX]) {
+static const char *default_data_dir(char path[PATH_MAX]) {
     const char *xdg = getenv("XDG_DATA_HOME"), *home = getenv("HOME");
     if (xdg && *xdg == '/')
         snprintf(path, PATH_MAX, "%s/pertoken", xdg);
@@ -42,8 +42,8 @@ static const char *usual_data_dir(char path[PATH_MAX]) {
 }
 
 static pt_store *open_store(const char *data_dir, pt_app_use use, pt_error *error) {
-    char usual[PATH_MAX];
-    const char *folder = data_dir ? data_dir : usual_data_dir(usual);
+    char default_path[PATH_MAX];
+    const char *folder = data_dir ? data_dir : default_data_dir(default_path);
     if (use == PT_APP_READS) return pt_store_open_to_read(folder, error);
     bool ok = folder ? make_folders(folder, error)
                      : pt_fail(error, PT_INVALID, "HOME is not set; say where to keep runs with --data-dir");

@@ -4,7 +4,7 @@
 #include "api/api.h"
 
 struct pt_app {
-    const char *data_dir; /* NULL: the usual one */
+    const char *data_dir; /* NULL: the default */
     const char *hub_url;  /* where the page fetches a config.json by its id */
     cJSON *fitted;        /* the engines' constants */
     cJSON *published;     /* the measurements that they were fitted to */

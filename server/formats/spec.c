@@ -85,8 +85,8 @@ static bool read_block(const cJSON *json, int first_kind, int last_kind, pt_bloc
         return pt_fail(error, PT_INVALID, "the spec has a block of kind \"%.64s\" where none can stand",
                        kind);
 
-    const cJSON *usual = pt_json_get(json, "format");
-    if (usual && !read_format(usual, &block->formats[0], error)) return false;
+    const cJSON *main_format = pt_json_get(json, "format");
+    if (main_format && !read_format(main_format, &block->formats[0], error)) return false;
     for (int role = 1; role < PT_ROLE_COUNT; role++) block->formats[role] = block->formats[0];
     for (const cJSON *member = json->child; member; member = member->next)
         if (!read_block_member(member, block, error)) return false;
@@ -165,10 +165,10 @@ static void write_formats(pt_out *out, const pt_model *model, const pt_block *bl
     for (int i = 0; i < tensors.count; i++) used[tensors.at[i].role] = true;
 
     char name[PT_FORMAT_NAME_BYTES];
-    pt_format usual = block->formats[tensors.at[tensors.count - 1].role];
-    pt_out_string(out, "format", pt_format_name(usual, name));
+    pt_format main_format = block->formats[tensors.at[tensors.count - 1].role];
+    pt_out_string(out, "format", pt_format_name(main_format, name));
     for (int role = 0; role < PT_ROLE_COUNT; role++) {
-        if (!used[role] || memcmp(&block->formats[role], &usual, sizeof usual) == 0) continue;
+        if (!used[role] || memcmp(&block->formats[role], &main_format, sizeof main_format) == 0) continue;
         if (!listing) pt_out_object(out, "formats");
         listing = true;
         pt_out_string(out, pt_roles[role].name, pt_format_name(block->formats[role], name));

@@ -35,15 +35,25 @@ static void copy(scanner *s, char **out) {
     s->at += space ? space : 1;
 }
 
+/* Copies up to the closing quote, and passes it. Two quotes stand for one. False if it never comes. */
+static bool copy_quoted(scanner *s, char **out) {
+    s->at++;
+    while (*s->at) {
+        if (*s->at == '"') {
+            s->at++;
+            if (*s->at != '"') return true;
+        }
+        if (*s->at == '\n') s->line++;
+        copy(s, out);
+    }
+    return false;
+}
+
 /* Copies one cell to `out`, and returns its end there. NULL if a quote is left open. */
 static char *scan_cell(scanner *s, char *out) {
     while (*s->at == ' ') s->at++;
-    if (*s->at == '"' && s->separator != '|') {
-        for (s->at++; *s->at != '"' || *++s->at == '"'; copy(s, &out)) {
-            if (!*s->at) return NULL;
-            s->line += *s->at == '\n';
-        }
-    }
+    bool is_quoted = *s->at == '"' && s->separator != '|';
+    if (is_quoted && !copy_quoted(s, &out)) return NULL;
     while (!ends_line(*s->at) && *s->at != s->separator) copy(s, &out);
     return out;
 }

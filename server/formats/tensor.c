@@ -34,7 +34,7 @@ static const char *dims_text(pt_dims dims, char text[DIMS_BYTES]) {
     return text;
 }
 
-void pt_tensor_complain(const pt_tensor *tensor, pt_error *error, const char *format, ...) {
+void pt_tensor_complain(const pt_operand *tensor, pt_error *error, const char *format, ...) {
     char dims[DIMS_BYTES], rule[PT_MESSAGE_BYTES];
     va_list arguments;
     va_start(arguments, format);
@@ -49,7 +49,7 @@ static double count_of(pt_dims dims) {
     return count;
 }
 
-static bool read_dims(const cJSON *list, pt_tensor *tensor, pt_error *error) {
+static bool read_dims(const cJSON *list, pt_operand *tensor, pt_error *error) {
     if (!cJSON_IsArray(list) || cJSON_GetArraySize(list) > PT_MAX_RANK)
         return pt_fail_in(error, tensor->name, PT_INVALID, "%s.dims must be a list of at most %d sizes",
                           tensor->name, PT_MAX_RANK);
@@ -73,7 +73,7 @@ static bool is_of_kind(double value, pt_tensor_kind kind) {
     return fabs(value) < float_limit || (kind == PT_TENSOR_ADDEND && value < 0);
 }
 
-static bool refuse_value(const pt_tensor *tensor, size_t index, const char *value, pt_tensor_kind kind,
+static bool refuse_value(const pt_operand *tensor, size_t index, const char *value, pt_tensor_kind kind,
                          pt_error *error) {
     static const char *const wanted[] = {"a finite f32 number", "a finite f32 number or -Infinity",
                                          "a whole number of at most 2^24 in size"};
@@ -81,7 +81,7 @@ static bool refuse_value(const pt_tensor *tensor, size_t index, const char *valu
                       tensor->name, value, wanted[kind]);
 }
 
-static bool read_list(const cJSON *list, pt_tensor_kind kind, pt_tensor *tensor, pt_error *error) {
+static bool read_list(const cJSON *list, pt_tensor_kind kind, pt_operand *tensor, pt_error *error) {
     char quote[PT_QUOTE_BYTES];
     if (!cJSON_IsArray(list))
         return pt_fail_in(error, tensor->name, PT_INVALID, "%s.data is %s; it must be a flat list of numbers",
@@ -97,7 +97,7 @@ static bool read_list(const cJSON *list, pt_tensor_kind kind, pt_tensor *tensor,
            pt_tensor_fail(tensor, error, "its data must have %zu values, not %zu", tensor->count, count);
 }
 
-static bool read_base64(const char *text, pt_tensor_kind kind, pt_tensor *tensor, pt_error *error) {
+static bool read_base64(const char *text, pt_tensor_kind kind, pt_operand *tensor, pt_error *error) {
     static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     size_t letters = strspn(text, alphabet), bytes = letters * 6 / 8;
     if (text[letters + strspn(text + letters, "=")])
@@ -122,7 +122,7 @@ static bool read_base64(const char *text, pt_tensor_kind kind, pt_tensor *tensor
     return true;
 }
 
-bool pt_tensor_read(const cJSON *json, const char *name, pt_tensor_kind kind, pt_tensor *tensor,
+bool pt_tensor_read(const cJSON *json, const char *name, pt_tensor_kind kind, pt_operand *tensor,
                     pt_error *error) {
     char path[NAME_BYTES];
     snprintf(path, sizeof path, "%s.", name);
@@ -138,7 +138,7 @@ bool pt_tensor_read(const cJSON *json, const char *name, pt_tensor_kind kind, pt
                       : read_base64(given.base64, kind, tensor, error);
 }
 
-bool pt_tensor_has(const pt_tensor *tensor, pt_dims wanted) {
+bool pt_tensor_has(const pt_operand *tensor, pt_dims wanted) {
     if (tensor->dims.rank != wanted.rank) return false;
     for (int axis = 0; axis < wanted.rank; axis++) {
         int size = tensor->dims.at[axis];
@@ -148,7 +148,7 @@ bool pt_tensor_has(const pt_tensor *tensor, pt_dims wanted) {
     return true;
 }
 
-bool pt_tensor_expect(const pt_tensor *tensor, const char *axes, pt_dims wanted, pt_error *error) {
+bool pt_tensor_expect(const pt_operand *tensor, const char *axes, pt_dims wanted, pt_error *error) {
     char dims[DIMS_BYTES];
     return pt_tensor_has(tensor, wanted) ||
            pt_tensor_fail(tensor, error, "it must have (%s), here %s%s", axes, dims_text(wanted, dims),

@@ -24,22 +24,22 @@ typedef struct {
     pt_dims dims;
     size_t count;
     float *values; /* NULL: not given */
-} pt_tensor;
+} pt_operand;
 
 /* `tensor` arrives zeroed. The caller frees its values, even after a failure. */
-bool pt_tensor_read(const cJSON *json, const char *name, pt_tensor_kind kind, pt_tensor *tensor,
+bool pt_tensor_read(const cJSON *json, const char *name, pt_tensor_kind kind, pt_operand *tensor,
                     pt_error *error);
 
 /* In wanted dims: any size from 1, and any size at all. */
 enum { PT_ANY = -1, PT_ANY_OR_0 = -2 };
 
-bool pt_tensor_has(const pt_tensor *tensor, pt_dims wanted);
+bool pt_tensor_has(const pt_operand *tensor, pt_dims wanted);
 
 /* Fails unless it has them. `axes` names them: "batch, tokens, hidden". */
-bool pt_tensor_expect(const pt_tensor *tensor, const char *axes, pt_dims wanted, pt_error *error);
+bool pt_tensor_expect(const pt_operand *tensor, const char *axes, pt_dims wanted, pt_error *error);
 
 /* Fails with "NAME has dims [2, 7]; " and then the rule. */
-void pt_tensor_complain(const pt_tensor *tensor, pt_error *error, const char *format, ...) PT_PRINTF(3, 4);
+void pt_tensor_complain(const pt_operand *tensor, pt_error *error, const char *format, ...) PT_PRINTF(3, 4);
 #define pt_tensor_fail(...) (pt_tensor_complain(__VA_ARGS__), false)
 
 /* Opens a tensor's object and its `data`, for pt_tensor_write_values to fill and pt_tensor_write_end to

@@ -57,7 +57,7 @@ static bool refuse_drawing_fields(const cJSON *json, pt_error *error) {
 }
 
 static bool read_matrix(const cJSON *json, const char *name, const char *axes, pt_dims wanted,
-                        pt_tensor *tensor, pt_error *error) {
+                        pt_operand *tensor, pt_error *error) {
     if (!json) return pt_refuse(error, name, "is missing; give all of `q`, `k` and `v`, or none");
     return pt_tensor_read(json, name, PT_TENSOR_REAL, tensor, error) &&
            pt_tensor_expect(tensor, axes, wanted, error) &&
@@ -65,8 +65,8 @@ static bool read_matrix(const cJSON *json, const char *name, const char *axes, p
             pt_tensor_fail(tensor, error, "the limits are %d and %d", PT_MAX_TRACE_TOKENS, PT_MAX_HEAD_DIM));
 }
 
-static bool read_tensors(const given *fields, pt_tensor tensors[INPUTS], pt_trace *trace, pt_error *error) {
-    pt_tensor *q = &tensors[PT_TRACE_Q], *k = &tensors[PT_TRACE_K], *v = &tensors[PT_TRACE_V];
+static bool read_tensors(const given *fields, pt_operand tensors[INPUTS], pt_trace *trace, pt_error *error) {
+    pt_operand *q = &tensors[PT_TRACE_Q], *k = &tensors[PT_TRACE_K], *v = &tensors[PT_TRACE_V];
     if (!read_matrix(fields->q, "q", "queries, head size", PT_DIMS(PT_ANY, PT_ANY), q, error) ||
         !read_matrix(fields->k, "k", "keys, head size", PT_DIMS(PT_ANY, q->dims.at[1]), k, error) ||
         !read_matrix(fields->v, "v", "keys, value size", PT_DIMS(k->dims.at[0], PT_ANY), v, error))
@@ -89,7 +89,7 @@ static bool round_inputs(const pt_trace_call *call, pt_error *error) {
     return true;
 }
 
-static bool make_inputs(pt_trace_call *call, const pt_tensor tensors[INPUTS], pt_error *error) {
+static bool make_inputs(pt_trace_call *call, const pt_operand tensors[INPUTS], pt_error *error) {
     call->block = calloc(pt_trace_bytes(&call->trace), 1);
     if (!call->block) return pt_fail_memory(error);
     if (call->seed >= 0) pt_trace_draw(&call->trace, call->block, call->seed, call->amplitude);
@@ -111,7 +111,7 @@ bool pt_trace_read(const cJSON *json, pt_trace_call *call, pt_error *error) {
     if (!trace->kv_len) trace->kv_len = trace->q_len;
     if (!trace->v_dim) trace->v_dim = trace->head_dim;
 
-    pt_tensor tensors[INPUTS] = {0};
+    pt_operand tensors[INPUTS] = {0};
     bool ok =
         (drawn || (refuse_drawing_fields(json, error) && read_tensors(&fields, tensors, trace, error))) &&
         pt_trace_check(trace, error) && make_inputs(call, tensors, error);

@@ -51,8 +51,7 @@ static void allow_files(void) {
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-/* Threads take connections in rotation, and each of glibc's heaps would keep what its largest request took.
- */
+/* Threads take connections in rotation, and each of glibc's heaps keeps what its largest request took. */
 static void limit_heaps(void) {
 #ifdef __GLIBC__
     mallopt(M_ARENA_MAX, 2);
@@ -90,10 +89,8 @@ static bool start_listening(pt_http *server, pt_http_options *options, pt_error 
         NULL,
     };
     /* clang-format on */
-    struct mg_callbacks callbacks = {.begin_request = on_request,
-
-                                     .init_connection = on_open,
-                                     .connection_closed = on_closed};
+    struct mg_callbacks callbacks = {
+        .begin_request = on_request, .init_connection = on_open, .connection_closed = on_closed};
     allow_files();
     limit_heaps();
     server->context = mg_start(&callbacks, &server->site, settings);
@@ -114,11 +111,8 @@ pt_http *pt_http_start(pt_app *app, pt_http_options *options, pt_error *error) {
         pt_error_set(error, PT_INTERNAL, "out of memory");
         return NULL;
     }
-    *server = (pt_http){.site = {.app = app,
-                                 .options = options,
-
-                                 .metrics = pt_metrics_new(),
-                                 .access_log = -1}};
+    *server =
+        (pt_http){.site = {.app = app, .options = options, .metrics = pt_metrics_new(), .access_log = -1}};
     mg_init_library(0);
     if (options->access_log) server->site.access_log = pt_access_log_open(options->access_log, error);
     if ((!options->access_log || server->site.access_log >= 0) &&

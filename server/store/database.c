@@ -43,7 +43,7 @@ static bool fail_database(pt_store *store, pt_error *error) {
 
 static bool open_to_read(pt_store *store, pt_error *error);
 
-static bool run_statement(pt_store *store, pt_rows *result, pt_error *error, const char *sql,
+static bool run_statement(pt_store *store, pt_query_rows *result, pt_error *error, const char *sql,
                           const char *types, va_list parameters) {
     sqlite3_stmt *statement = NULL;
     int code = sqlite3_prepare_v2(store->database, sql, -1, &statement, NULL);
@@ -61,7 +61,8 @@ static bool run_statement(pt_store *store, pt_rows *result, pt_error *error, con
     return ok;
 }
 
-bool pt_query(pt_store *store, pt_rows *result, pt_error *error, const char *sql, const char *types, ...) {
+bool pt_query(pt_store *store, pt_query_rows *result, pt_error *error, const char *sql, const char *types,
+              ...) {
     va_list parameters;
     va_start(parameters, types);
     pthread_mutex_lock(&store->mutex);
@@ -90,8 +91,8 @@ static bool create_schema(pt_store *store, pt_error *error) {
 
 /* `unsaved` holds changes to runs that the file has not yet taken. */
 static bool create_temporary_tables(pt_store *store, pt_error *error) {
-    return pt_query(store, &(pt_rows){0}, error, "PRAGMA temp_store = MEMORY", "") &&
-           pt_query(store, &(pt_rows){0}, error,
+    return pt_query(store, &(pt_query_rows){0}, error, "PRAGMA temp_store = MEMORY", "") &&
+           pt_query(store, &(pt_query_rows){0}, error,
                     "CREATE TEMP TABLE unsaved (id INTEGER PRIMARY KEY, status, reason, report)", "");
 }
 
@@ -120,7 +121,7 @@ static bool connect_to(pt_store *store, const char *path, int mode, pt_error *er
 
 /* 0 for a database with no tables yet. */
 static bool read_version(pt_store *store, int64_t *version, pt_error *error) {
-    if (!pt_query(store, &(pt_rows){.take = pt_take_number, .context = version}, error,
+    if (!pt_query(store, &(pt_query_rows){.take = pt_take_number, .context = version}, error,
                   "SELECT iif(user_version = 0 AND EXISTS (SELECT 1 FROM sqlite_master), -1, user_version) "
                   "FROM pragma_user_version",
                   ""))
@@ -151,7 +152,7 @@ static void take_last_line(void *verdict, sqlite3_stmt *row) {
 
 static bool check_pages(pt_store *store, pt_error *error) {
     char verdict[VERDICT_BYTES] = "";
-    return pt_query(store, &(pt_rows){.take = take_last_line, .context = verdict}, error,
+    return pt_query(store, &(pt_query_rows){.take = take_last_line, .context = verdict}, error,
                     "PRAGMA quick_check(1)", "") &&
            (strcmp(verdict, "ok") == 0 || fail_damaged(store, verdict, error));
 }

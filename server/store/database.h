@@ -30,10 +30,11 @@ typedef struct {
     void *context;
     int rows;    /* returned, or else changed */
     bool writes; /* to the file */
-} pt_rows;
+} pt_query_rows;
 
 /* `types` has a letter for each parameter that follows: i for int64_t, t for text or NULL. */
-bool pt_query(pt_store *store, pt_rows *result, pt_error *error, const char *sql, const char *types, ...);
+bool pt_query(pt_store *store, pt_query_rows *result, pt_error *error, const char *sql, const char *types,
+              ...);
 
 const char *pt_column_text(sqlite3_stmt *row, int column);
 void pt_take_number(void *number, sqlite3_stmt *row);

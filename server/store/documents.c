@@ -2,7 +2,7 @@
 
 bool pt_store_save_document(pt_store *store, pt_document_kind kind, const char *id, const char *text,
                             pt_error *error) {
-    pt_rows saved = {.writes = true};
+    pt_query_rows saved = {.writes = true};
     return pt_query(store, &saved, error,
                     "REPLACE INTO documents SELECT ?1, ?2, ?3 "
                     "WHERE (SELECT count(*) FROM documents WHERE kind = ?1 AND id != ?2) < ?4",
@@ -13,7 +13,7 @@ bool pt_store_save_document(pt_store *store, pt_document_kind kind, const char *
 }
 
 bool pt_store_delete_document(pt_store *store, pt_document_kind kind, const char *id, pt_error *error) {
-    return pt_query(store, &(pt_rows){.writes = true}, error,
+    return pt_query(store, &(pt_query_rows){.writes = true}, error,
                     "DELETE FROM documents WHERE kind = ? AND id = ?", "it", (int64_t)kind, id);
 }
 
@@ -33,7 +33,7 @@ static void take_document(void *context, sqlite3_stmt *row) {
 
 static bool visit_documents(pt_store *store, pt_document_kind kind, const char *id, visitor *to,
                             pt_error *error) {
-    return pt_query(store, &(pt_rows){.take = take_document, .context = to}, error,
+    return pt_query(store, &(pt_query_rows){.take = take_document, .context = to}, error,
                     "SELECT id, body, json_valid(body) FROM documents "
                     "WHERE kind = ?1 AND (?2 IS NULL OR id = ?2) ORDER BY id",
                     "it", (int64_t)kind, id);

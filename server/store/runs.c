@@ -22,12 +22,12 @@ static void save_changes(pt_store *store) {
     pt_error ignored;
     pthread_mutex_lock(&store->mutex);
     if (store->unsaved_runs &&
-        pt_query(store, &(pt_rows){.writes = true}, &ignored,
+        pt_query(store, &(pt_query_rows){.writes = true}, &ignored,
                  "UPDATE runs SET status = unsaved.status, reason = unsaved.reason,"
                  "  report = coalesce(unsaved.report, runs.report) FROM unsaved "
                  "WHERE runs.id = unsaved.id AND runs.id IN (SELECT id FROM unsaved)",
                  "") &&
-        pt_query(store, &(pt_rows){0}, &ignored, "DELETE FROM unsaved", ""))
+        pt_query(store, &(pt_query_rows){0}, &ignored, "DELETE FROM unsaved", ""))
         store->unsaved_runs = 0;
     pthread_mutex_unlock(&store->mutex);
 }
@@ -35,7 +35,7 @@ static void save_changes(pt_store *store) {
 /* The last holder of this process's place among the owners has gone, or the place would not be free. */
 bool pt_runs_interrupt_orphans(pt_store *store, pt_error *error) {
     if (store->owner < 0) return true;
-    pt_rows orphans = {0};
+    pt_query_rows orphans = {0};
     bool ok = pt_query(store, &orphans, error,
                        "INSERT INTO unsaved SELECT id, 'interrupted', '" PT_STOPPED_REASON
                        "', NULL FROM runs WHERE " IS_UNFINISHED " AND owner = ?",
@@ -54,7 +54,7 @@ static void print_unsaved(void *context, sqlite3_stmt *row) {
 void pt_runs_flush(pt_store *store) {
     save_changes(store);
     if (store->unsaved_runs)
-        pt_query(store, &(pt_rows){.take = print_unsaved}, &(pt_error){0},
+        pt_query(store, &(pt_query_rows){.take = print_unsaved}, &(pt_error){0},
                  "SELECT id, status, report FROM unsaved WHERE report NOT NULL", "");
 }
 
@@ -67,7 +67,7 @@ int pt_store_unsaved_runs(pt_store *store) {
 }
 
 bool pt_store_add_run(pt_store *store, const char *report, int64_t *id, pt_error *error) {
-    pt_rows added = {.take = pt_take_number, .context = id, .writes = true};
+    pt_query_rows added = {.take = pt_take_number, .context = id, .writes = true};
     return pt_query(store, &added, error,
                     "INSERT INTO runs (owner, report) SELECT ?, ? WHERE (SELECT count(*) FROM runs) < ? "
                     "RETURNING id",
@@ -78,9 +78,9 @@ bool pt_store_add_run(pt_store *store, const char *report, int64_t *id, pt_error
 
 bool pt_store_update_run(pt_store *store, int64_t id, pt_run_status status, const char *reason,
                          const char *report, pt_error *error) {
-    pt_rows unsaved = {0};
+    pt_query_rows unsaved = {0};
     pthread_mutex_lock(&store->mutex);
-    bool ok = pt_query(store, &(pt_rows){0}, error,
+    bool ok = pt_query(store, &(pt_query_rows){0}, error,
                        "REPLACE INTO unsaved "
                        "VALUES (?1, ?2, ?3, coalesce(?4, (SELECT report FROM unsaved WHERE id = ?1)))",
                        "ittt", id, pt_run_status_names[status], reason, report) &&
@@ -91,12 +91,12 @@ bool pt_store_update_run(pt_store *store, int64_t id, pt_run_status status, cons
     return ok;
 }
 
-static bool found_run(const pt_rows *result, int64_t id, pt_error *error) {
+static bool found_run(const pt_query_rows *result, int64_t id, pt_error *error) {
     return result->rows || pt_fail(error, PT_NOT_FOUND, "there is no benchmark with id %lld", (long long)id);
 }
 
 bool pt_store_delete_run(pt_store *store, int64_t id, pt_error *error) {
-    pt_rows deleted = {.writes = true};
+    pt_query_rows deleted = {.writes = true};
     return pt_query(store, &deleted, error, "DELETE FROM runs WHERE id = ?", "i", id) &&
            found_run(&deleted, id, error);
 }
@@ -124,7 +124,7 @@ static void take_run(void *context, sqlite3_stmt *row) {
 }
 
 bool pt_store_find_run(pt_store *store, int64_t id, pt_run_visitor *visit, void *context, pt_error *error) {
-    pt_rows found = {.take = take_run, .context = &(visitor){visit, context}};
+    pt_query_rows found = {.take = take_run, .context = &(visitor){visit, context}};
     save_changes(store);
     return pt_query(store, &found, error, SELECT_RUNS "WHERE id = ?", "i", id) &&
            found_run(&found, id, error);
@@ -132,7 +132,7 @@ bool pt_store_find_run(pt_store *store, int64_t id, pt_run_visitor *visit, void 
 
 bool pt_store_list_runs(pt_store *store, int64_t before, int limit, pt_run_visitor *visit, void *context,
                         pt_error *error) {
-    pt_rows found = {.take = take_run, .context = &(visitor){visit, context}};
+    pt_query_rows found = {.take = take_run, .context = &(visitor){visit, context}};
     save_changes(store);
     return pt_query(store, &found, error, SELECT_RUNS "WHERE id < ? ORDER BY id DESC LIMIT ?", "ii", before,
                     (int64_t)limit);

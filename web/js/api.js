@@ -1,6 +1,8 @@
 // The server's API. Paths are relative, so the page also works behind a proxy's prefix.
 import { askForToken, token } from "./token.js";
 
+/** @typedef {Required<import("./replies.js").Estimate>} Estimate the page always asks for its explanation */
+
 /** What a proxy answers for a server that is down. */
 const GATEWAY_STATUSES = [502, 503, 504];
 

@@ -15,7 +15,9 @@ const CLASSES = {
   gaudi: "Intel Gaudi",
 };
 
-/** @type {import("./replies.js").Catalog & {hardware: import("./replies.js").Profile[], engines: {id: string}[], hub_url: string}} */
+/** @typedef {import("./replies.js").Profile & {id: string}} ListedProfile */
+
+/** @type {{models: import("./replies.js").Preset[], hardware: ListedProfile[], engines: {id: string}[], hub_url: string}} */
 export const catalog = {
   models: [],
   hardware: [],
@@ -31,7 +33,7 @@ export async function loadCatalog(routes = ["/health", "/models", "/hardware", "
 /** @type {(a: {label: string}, b: {label: string}) => number} */
 const byLabel = (a, b) => a.label.localeCompare(b.label, "en", { numeric: true });
 
-/** @param {import("./replies.js").Model} model */
+/** @param {import("./replies.js").ModelTotals} model */
 export const sizeOf = ({ parameters, active_parameters: active }, noun = "") =>
   format.parameters(parameters) + noun + (active < parameters ? `, ${format.parameters(active)} active` : "");
 

@@ -2,7 +2,7 @@
 import { request } from "./api.js";
 import { scenario } from "./state.js";
 
-/** @typedef {import("./replies.js").Estimate} Estimate */
+/** @typedef {import("./api.js").Estimate} Estimate */
 
 /** What a published row means when it leaves a field out. */
 const USUAL = {
@@ -14,7 +14,7 @@ const USUAL = {
   pipeline_parallel: 1,
 };
 
-/** @type {Map<string, import("./replies.js").Timing[]>} */
+/** @type {Map<string, import("./replies.js").PublishedRow[]>} */
 const fetched = new Map();
 
 /** @param {Estimate} estimate */

@@ -26,7 +26,7 @@ import { mountSummary } from "./views/summary.js";
 import { mountTraining } from "./views/training.js";
 import { mountWhatIfs } from "./views/what-ifs.js";
 
-/** @typedef {(estimate: import("./replies.js").Estimate, signal: AbortSignal) => Promise<void> | void} View */
+/** @typedef {(estimate: import("./api.js").Estimate, signal: AbortSignal) => Promise<void> | void} View */
 
 const RETRY_MS = 1500;
 

@@ -34,12 +34,12 @@ export function metric() {
   return { key, ...METRICS[key] };
 }
 
-/** @param {import("./replies.js").Estimate} estimate */
+/** @param {import("./api.js").Estimate} estimate */
 export const defaultEnd = (estimate) =>
   Math.max(estimate.model.trained_context || USUAL_END, estimate.scenario.context);
 
 /**
- * @param {import("./replies.js").Estimate} estimate
+ * @param {import("./api.js").Estimate} estimate
  * @param {AbortSignal} signal
  * @param {import("./state.js").Settings} [changes] to the user's scenario
  * @returns {Promise<Point[]>}

@@ -24,9 +24,9 @@ static void *open_library(pt_error *error) {
     char named[PATH_MAX];
     snprintf(named, sizeof named, "%s/lib/" FILE_NAME, prefix ? prefix : "");
     const char *const only[] = {named, NULL};
-    const char *const usual[] = {BESIDE_PROGRAM FILE_NAME, BESIDE_PROGRAM "../lib/pertoken/" FILE_NAME,
-                                 PT_WGPU_BUILT_WITH, FILE_NAME, NULL};
-    for (const char *const *path = prefix && *prefix ? only : usual; *path; path++) {
+    const char *const searched[] = {BESIDE_PROGRAM FILE_NAME, BESIDE_PROGRAM "../lib/pertoken/" FILE_NAME,
+                                    PT_WGPU_BUILT_WITH, FILE_NAME, NULL};
+    for (const char *const *path = prefix && *prefix ? only : searched; *path; path++) {
         void *library = dlopen(*path, RTLD_NOW | RTLD_LOCAL);
         if (library) return library;
     }

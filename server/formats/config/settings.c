@@ -8,7 +8,7 @@
 typedef struct {
     const char *keys;
     int fallback, min, max; /* a setting whose max is 1 is a switch */
-} usual_rule;
+} setting_rule;
 
 #define SWITCH(keys, fallback)                                                                               \
     { keys, fallback, 0, 1 }
@@ -16,7 +16,7 @@ typedef struct {
     { NULL, fallback, 0, INT32_MAX }
 
 /* llama's, which most families follow. */
-static const usual_rule usual[SETTING_COUNT] = {
+static const setting_rule common_rules[SETTING_COUNT] = {
     [HIDDEN] = {"hidden_size", 4096, 1, PT_MAX_HIDDEN},
     [LAYERS] = {"num_hidden_layers", 32, 1, PT_MAX_LAYERS},
     [VOCAB] = {"vocab_size", 32000, 1, PT_MAX_VOCAB},
@@ -103,7 +103,7 @@ const pt_family *pt_family_find(const char *model_type) {
     return NULL;
 }
 
-static int read_value(pt_reader *r, const cJSON *value, usual_rule rule) {
+static int read_value(pt_reader *r, const cJSON *value, setting_rule rule) {
     if (!value || r->failed) return rule.fallback;
     if (cJSON_IsNull(value) || (cJSON_IsString(value) && strcmp(value->valuestring, "auto") == 0)) return 0;
     if (rule.max == 1 && cJSON_IsBool(value)) return cJSON_IsTrue(value);
@@ -118,7 +118,7 @@ static int read_value(pt_reader *r, const cJSON *value, usual_rule rule) {
 }
 
 int pt_read_int(pt_reader *r, const char *key, int fallback, int max) {
-    return read_value(r, pt_json_get(r->text, key), (usual_rule){key, fallback, 0, max});
+    return read_value(r, pt_json_get(r->text, key), (setting_rule){key, fallback, 0, max});
 }
 
 bool pt_read_switch(pt_reader *r, const char *key, bool fallback) {
@@ -138,7 +138,7 @@ static const cJSON *first_present(const cJSON *object, const char *keys) {
 }
 
 /* Ancestors first, so that the family's own word is the last. */
-static void inherit(pt_reader *r, const pt_family *family, usual_rule *rules) {
+static void inherit(pt_reader *r, const pt_family *family, setting_rule *rules) {
     if (family->like) inherit(r, pt_family_find(family->like), rules);
     if (family->oddity) r->oddity = family->oddity;
     for (int i = 0; i < SETTING_COUNT; i++) {
@@ -152,8 +152,8 @@ static bool is_main_size(pt_setting setting) {
 }
 
 void pt_read_settings(pt_reader *r, const pt_family *family) {
-    usual_rule rules[SETTING_COUNT];
-    memcpy(rules, usual, sizeof rules);
+    setting_rule rules[SETTING_COUNT];
+    memcpy(rules, common_rules, sizeof rules);
     inherit(r, family, rules);
 
     char assumed[PT_MESSAGE_BYTES / 2] = "";

@@ -59,10 +59,10 @@ static uint64_t take_number(cursor *c, int size, const char *what, uint64_t max)
     return c->failed ? 0 : value;
 }
 
-static pt_slice take_string(cursor *c, uint64_t max) {
+static pt_gguf_string take_string(cursor *c, uint64_t max) {
     uint64_t length = take_number(c, 8, "a string's length", max);
     const char *text = (const char *)take(c, length, 1);
-    return (pt_slice){text, text ? length : 0};
+    return (pt_gguf_string){text, text ? length : 0};
 }
 
 static void take_value(cursor *c, uint32_t type, int depth, pt_gguf_value *value) {
@@ -152,7 +152,7 @@ void pt_gguf_release(pt_gguf *file) {
     free(file->tensors);
 }
 
-static bool slice_is(pt_slice slice, const char *text) {
+static bool slice_is(pt_gguf_string slice, const char *text) {
     return slice.length == strlen(text) && memcmp(slice.text, text, slice.length) == 0;
 }
 

@@ -7,10 +7,10 @@
 typedef struct {
     const char *text; /* not NUL-ended */
     size_t length;
-} pt_slice;
+} pt_gguf_string;
 
 typedef struct {
-    pt_slice key;
+    pt_gguf_string key;
     uint32_t type; /* of the elements, if it is an array */
     uint64_t count;
     bool is_array;
@@ -18,7 +18,7 @@ typedef struct {
 } pt_gguf_value;
 
 typedef struct {
-    pt_slice name;
+    pt_gguf_string name;
     int64_t dims[4]; /* the row length first; unused ones are 1 */
     pt_type type;
     double elements, bytes;

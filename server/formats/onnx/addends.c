@@ -9,7 +9,7 @@
 
 static bool check_lengths(const pt_onnx_node *node, pt_error *error) {
     const pt_attention_shape *shape = &node->op->shape;
-    const pt_tensor *mask = &node->mask;
+    const pt_operand *mask = &node->mask;
     int size = mask->dims.at[0], batch = shape->batch;
     if (size != batch && size != 2 * batch && size != 3 * batch + 2)
         return pt_tensor_fail(mask, error,
@@ -28,7 +28,7 @@ static bool check_lengths(const pt_onnx_node *node, pt_error *error) {
 
 static bool check_mask(pt_onnx_node *node, pt_error *error) {
     const pt_attention_shape *shape = &node->op->shape;
-    const pt_tensor *mask = &node->mask;
+    const pt_operand *mask = &node->mask;
     int batch = shape->batch, keys = shape->kv_len, side = mask->dims.at[3];
     if (pt_tensor_has(mask, PT_DIMS(batch, 1)) || pt_tensor_has(mask, PT_DIMS(1, 1))) return true;
     node->op->addends[0] = (pt_addend_dims){batch, 1, mask->dims.rank > 2 ? shape->q_len : 1};
@@ -63,7 +63,7 @@ bool pt_onnx_check_addends(pt_onnx_node *node, pt_error *error) {
 
 static bool keeps(const pt_onnx_node *node, size_t batch, int query, int key) {
     const pt_attention_shape *shape = &node->op->shape;
-    const pt_tensor *mask = &node->mask;
+    const pt_operand *mask = &node->mask;
     const int *dims = mask->dims.at;
     switch (mask->dims.rank) {
     case 1:

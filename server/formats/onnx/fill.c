@@ -6,7 +6,7 @@
 #define ROTARY_BASE 10000.0 /* Attention has no attribute for it */
 
 /* Returns the end of the copy. */
-static float *copy_values(float *to, const pt_tensor *tensor) {
+static float *copy_values(float *to, const pt_operand *tensor) {
     if (!tensor->count) return to;
     memcpy(to, tensor->values, tensor->count * sizeof *to);
     return to + tensor->count;

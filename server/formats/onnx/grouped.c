@@ -88,7 +88,7 @@ static bool describe_layout(pt_onnx_node *node, pt_error *error) {
 
 static bool describe_lengths(pt_onnx_node *node, pt_error *error) {
     pt_attention_shape *shape = &node->op->shape;
-    const pt_tensor *lengths = &node->seqlens_k;
+    const pt_operand *lengths = &node->seqlens_k;
     if (!pt_onnx_scalar(&node->total_sequence_length, shape->q_len, PT_MAX_TOKENS, &shape->kv_len, error) ||
         !(pt_tensor_has(lengths, PT_DIMS(shape->batch, 1)) ||
           pt_tensor_expect(lengths, "batch", PT_DIMS(shape->batch), error)))
@@ -110,7 +110,7 @@ static bool describe_lengths(pt_onnx_node *node, pt_error *error) {
 
 static bool check_positions(pt_onnx_node *node, pt_error *error) {
     const pt_attention_shape *shape = &node->op->shape;
-    const pt_tensor *ids = &node->position_ids;
+    const pt_operand *ids = &node->position_ids;
     if (ids->values && !pt_tensor_expect(ids, "batch, tokens", PT_DIMS(shape->batch, shape->q_len), error))
         return false;
     for (int i = 0; i < shape->batch * shape->q_len; i++) {
@@ -127,7 +127,7 @@ static bool check_positions(pt_onnx_node *node, pt_error *error) {
 
 static bool describe_rotary(pt_onnx_node *node, pt_error *error) {
     pt_operator *op = node->op;
-    const pt_tensor *cosines = &node->cos_cache;
+    const pt_operand *cosines = &node->cos_cache;
     if (!pt_onnx_together(cosines, &node->sin_cache, error)) return false;
     if (!node->do_rotary) {
         if (cosines->values || node->position_ids.values)

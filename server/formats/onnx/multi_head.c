@@ -35,7 +35,7 @@ static void interleave(pt_operator *op, pt_qkv first, size_t offset_bytes) {
 }
 
 static bool packed_qkv(pt_onnx_node *node, pt_error *error) {
-    const pt_tensor *query = &node->query;
+    const pt_operand *query = &node->query;
     if (!pt_tensor_expect(query, "without key: batch, tokens, num_heads, 3, head size",
                           PT_DIMS(PT_ANY, PT_ANY, node->num_heads, 3, PT_ANY), error) ||
         !pt_onnx_together(&node->key, &node->value, error) ||
@@ -59,7 +59,7 @@ static bool packed_kv(pt_onnx_node *node, pt_error *error) {
 
 /* Such keys and values come from a cache, so they have had their bias already. */
 static void drop_cached_bias(pt_onnx_node *node) {
-    pt_tensor *bias = &node->bias;
+    pt_operand *bias = &node->bias;
     for (size_t i = node->query.dims.at[2]; i < bias->count; i++) {
         if (bias->values[i] != 0)
             pt_warn(node->warnings, "As in ONNX Runtime, a head-major key and value take no bias.");
@@ -102,7 +102,7 @@ static bool token_major(pt_onnx_node *node, pt_error *error) {
 }
 
 static bool describe_layout(pt_onnx_node *node, pt_error *error) {
-    const pt_tensor *query = &node->query;
+    const pt_operand *query = &node->query;
     node->op->shape.batch = query->dims.at[0];
     node->op->shape.q_len = query->dims.at[1];
     if (!node->key.values) return packed_qkv(node, error);

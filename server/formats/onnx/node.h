@@ -11,9 +11,9 @@ typedef struct {
     double scale, mask_filter_value, softcap;
     const cJSON *qkv_hidden_sizes;
 
-    pt_tensor input, weights, query, key, value, bias, mask, attention_bias;
-    pt_tensor past, past_key, past_value, past_sequence_length, seqlens_k, total_sequence_length;
-    pt_tensor cos_cache, sin_cache, position_ids, cache_indirection, head_sink;
+    pt_operand input, weights, query, key, value, bias, mask, attention_bias;
+    pt_operand past, past_key, past_value, past_sequence_length, seqlens_k, total_sequence_length;
+    pt_operand cos_cache, sin_cache, position_ids, cache_indirection, head_sink;
 
     pt_operator *op;
     int past_slots; /* the keys that the past's tensors have room for */
@@ -43,12 +43,12 @@ extern const pt_onnx_schema pt_onnx_attention, pt_onnx_multi_head, pt_onnx_group
 /* Rules that the operators share (rules.c). */
 
 /* The size of a head, when `heads` of them share `width` elements of a tensor. `counted_by` names `heads`. */
-bool pt_onnx_head_size(const pt_tensor *tensor, int width, int heads, const char *counted_by, int *size,
+bool pt_onnx_head_size(const pt_operand *tensor, int width, int heads, const char *counted_by, int *size,
                        pt_error *error);
 /* Fails if only one of the two is given. */
-bool pt_onnx_together(const pt_tensor *a, const pt_tensor *b, pt_error *error);
+bool pt_onnx_together(const pt_operand *a, const pt_operand *b, pt_error *error);
 /* Reads a tensor of one whole number. */
-bool pt_onnx_scalar(const pt_tensor *tensor, int least, int most, int *value, pt_error *error);
+bool pt_onnx_scalar(const pt_operand *tensor, int least, int most, int *value, pt_error *error);
 /* Sets `fresh` for a query, a key and a value that are token-major, and lie one after the other. */
 void pt_onnx_separate_parts(pt_onnx_node *node);
 /* Checks past_key and past_value, and sets past_slots. */

@@ -18,8 +18,8 @@ static const pt_field common_attributes[] = {
 
 static const pt_operator_buffer results[] = {PT_BUFFER_OUTPUT, PT_BUFFER_KEY_CACHE, PT_BUFFER_VALUE_CACHE};
 
-static pt_tensor *tensor_of(pt_onnx_node *node, const pt_onnx_input *input) {
-    return (pt_tensor *)((char *)node + input->offset);
+static pt_operand *tensor_of(pt_onnx_node *node, const pt_onnx_input *input) {
+    return (pt_operand *)((char *)node + input->offset);
 }
 
 static bool check_input_name(pt_onnx_operator kind, const char *name, pt_error *error) {

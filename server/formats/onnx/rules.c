@@ -1,6 +1,6 @@
 #include "formats/onnx/node.h"
 
-bool pt_onnx_head_size(const pt_tensor *tensor, int width, int heads, const char *counted_by, int *size,
+bool pt_onnx_head_size(const pt_operand *tensor, int width, int heads, const char *counted_by, int *size,
                        pt_error *error) {
     *size = width / heads;
     if (width % heads)
@@ -11,13 +11,13 @@ bool pt_onnx_head_size(const pt_tensor *tensor, int width, int heads, const char
                           PT_MAX_HEAD_DIM);
 }
 
-bool pt_onnx_together(const pt_tensor *a, const pt_tensor *b, pt_error *error) {
+bool pt_onnx_together(const pt_operand *a, const pt_operand *b, pt_error *error) {
     return !a->values == !b->values ||
            pt_fail(error, PT_INVALID, "%s is given without %s; give both or neither",
                    (a->values ? a : b)->name, (a->values ? b : a)->name);
 }
 
-bool pt_onnx_scalar(const pt_tensor *tensor, int least, int most, int *value, pt_error *error) {
+bool pt_onnx_scalar(const pt_operand *tensor, int least, int most, int *value, pt_error *error) {
     if (tensor->count != 1) return pt_tensor_fail(tensor, error, "it must hold one number");
     *value = (int)tensor->values[0];
     return (*value >= least && *value <= most) ||
@@ -48,7 +48,7 @@ bool pt_onnx_check_past(pt_onnx_node *node, pt_error *error) {
 
 bool pt_onnx_even_past(pt_onnx_node *node, pt_error *error) {
     pt_operator *op = node->op;
-    const pt_tensor *length = &node->past_sequence_length;
+    const pt_operand *length = &node->past_sequence_length;
     int past = node->past_slots;
     if (length->values && node->past_slots < op->new_keys)
         return pt_fail(error, PT_INVALID,

@@ -7,7 +7,7 @@ import * as format from "../format.js";
 import { state } from "../state.js";
 import { createVerdict } from "./tool-parts.js";
 
-/** @typedef {import("../replies.js").Timing} Timing */
+/** @typedef {import("../replies.js").PublishedRow} Timing */
 
 /** @type {Record<string, string>} */
 export const FIGURES = {

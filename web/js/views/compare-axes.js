@@ -3,7 +3,7 @@ import { keyOf } from "../fields.js";
 import * as format from "../format.js";
 import { ownSize } from "./shape.js";
 
-/** @typedef {import("../replies.js").Estimate} Estimate */
+/** @typedef {import("../api.js").Estimate} Estimate */
 /** @typedef {Pick<Estimate, "decode" | "request" | "memory">} Totals */
 
 /** @type {Record<string, {title: string, format: (value: number) => string, of: (totals: Totals, batch: number) => number}>} */

@@ -27,7 +27,7 @@ import { defaultRange, QUANTITIES } from "./compare-axes.js";
 import { pinButton } from "./pinboard.js";
 
 /**
- * @typedef {import("../replies.js").Estimate} Estimate
+ * @typedef {import("../api.js").Estimate} Estimate
  * @typedef {object} Findings
  * @property {Estimate} [estimate]
  * @property {(import("./compare-axes.js").Totals & {value: number})[]} [points]

@@ -32,7 +32,7 @@ function split(points, stacked) {
 /**
  * What stands around an engine's forecast: its band, the ideal line, and published timings of the same scenario.
  * @param {import("../replies.js").Point[]} points
- * @param {import("../replies.js").Estimate} estimate
+ * @param {import("../api.js").Estimate} estimate
  * @param {AbortSignal} signal
  * @returns {Promise<import("../chart.js").Series[]>}
  */
@@ -55,7 +55,7 @@ async function evidence(points, estimate, signal) {
   ];
 }
 
-/** @param {import("../replies.js").Estimate} estimate */
+/** @param {import("../api.js").Estimate} estimate */
 function landmarks({ memory, scenario, explanation }) {
   const [most, crossover] = [memory.max_context, explanation.crossover_context];
   const label = most ? `Out of memory beyond ${format.number(most)}` : "Out of memory at any length";

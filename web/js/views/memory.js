@@ -45,7 +45,7 @@ export function memoryBar(
 
 /** @param {HTMLElement} root */
 export function mountMemory(root) {
-  /** @param {import("../replies.js").Estimate} estimate */
+  /** @param {import("../api.js").Estimate} estimate */
   return ({ memory, scenario }) => {
     const parts = Object.entries({
       Weights: memory.weight_bytes,

@@ -9,7 +9,7 @@ import { allowOnly, state, update } from "../state.js";
 import { caption } from "../sweeps.js";
 import { colorOf, rooflineDrawing } from "./roofline.js";
 
-/** @typedef {import("../replies.js").Work} Work */
+/** @typedef {import("../replies.js").Work & {name?: string}} Work */
 /** @typedef {import("../replies.js").Op} Op */
 /** @typedef {import("../replies.js").Step} Step */
 
@@ -151,7 +151,7 @@ export function mountOps(root) {
   );
   fill(root, cardHead("Where the time goes", segments("phase", "Phase", PHASES)), none, body);
 
-  /** @param {import("../replies.js").Estimate} estimate */
+  /** @param {import("../api.js").Estimate} estimate */
   return (estimate) => {
     const step = estimate[/** @type {keyof typeof PHASES} */ (state.phase)];
     ops = step.ops;

@@ -56,7 +56,7 @@ function finding(device, count) {
 
 /**
  * @param {Device[]} devices
- * @param {import("../replies.js").Estimate} estimate
+ * @param {import("../api.js").Estimate} estimate
  */
 function verdictOf(devices, { model, scenario: { context, batch, devices: count } }) {
   const speed = (/** @type {Device} */ device) => bestOf(device)?.tokens_per_s ?? 0;

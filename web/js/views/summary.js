@@ -5,7 +5,7 @@ import { exportButtons } from "../export.js";
 import * as format from "../format.js";
 import { scenario, state, update } from "../state.js";
 
-/** @typedef {import("../replies.js").Estimate} Estimate */
+/** @typedef {import("../api.js").Estimate} Estimate */
 
 const KEY_FIGURES = /(does not fit|fits(?= on )|[\d,.]+ tokens a second)/;
 

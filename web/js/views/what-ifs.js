@@ -7,7 +7,7 @@ import { swatch } from "../plot/marks.js";
 import { scenario, SETTINGS, state, update } from "../state.js";
 import { axes, curve, metric, sweepContext } from "../sweeps.js";
 
-/** @typedef {import("../replies.js").Estimate} Estimate */
+/** @typedef {import("../api.js").Estimate} Estimate */
 /** @typedef {import("../replies.js").Point} Point */
 /** @typedef {{key: "kv" | "kv_heads" | "window" | "weights", value: string, label: string, color: number}} Remedy */
 /** @typedef {{estimate: Estimate, points: Point[]}} Outcome */
