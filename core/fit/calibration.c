@@ -7,7 +7,8 @@
 
 enum { FOLDS = 5, NO_FOLD = -1 };
 
-/* Loose, since the rows are about the very machine; the prior only settles what they leave open. */
+/* Loose, and with every constant free: the rows are about the very machine, so nothing has to carry over to
+ * another, and the prior only settles what they leave open. */
 static const double STIFFNESS = 0.15;
 
 /* A fit that still misses by more than this has not described the machine. */
@@ -17,7 +18,7 @@ static const double MAX_MEDIAN_ERROR = 0.3;
 static void fit_rows(pt_observation *observations, int count, int fold, bool serving, double *constants) {
     for (int i = 0; i < count; i++)
         observations[i].weight = i % FOLDS != fold && pt_is_serving(&observations[i]) == serving;
-    pt_fit(observations, count, (pt_fit_terms){constants, STIFFNESS, pt_fitted_constants()}, constants);
+    pt_fit(observations, count, (pt_fit_terms){constants, STIFFNESS, PT_ALL_CONSTANTS}, constants);
 }
 
 static pt_engine fit_engine(pt_observation *observations, int count, int fold) {

@@ -1,3 +1,5 @@
+/* The fit moves each constant's place in its range, as log-odds. Far from the ends that is its logarithm, so
+ * a step scales it; near one, each step gains less, so no constant comes to rest on a bound. */
 #include "fit/fit.h"
 
 #include <math.h>
@@ -9,12 +11,30 @@ enum { N = PT_CONSTANT_COUNT, MAX_ITERATIONS = 30, BLOCK = 16 };
 static const double TYPICAL_ERROR = 0.15;
 static const double NUDGE = 1e-3, SETTLED = 2e-3;
 
+/* A prior may lie on a bound, as a stored calibration's can. It starts this share of the bound inside it. */
+static const double INSET = 0.01;
+
 typedef struct {
     const pt_observation *observations;
     int count;
-    double prior[N], stiffness;
-    pt_constant_set fitted;
+    pt_fit_terms terms;
+    double start[N]; /* the prior, as log-odds */
 } problem;
+
+static double odds_of(pt_constant constant, double value) {
+    double min = pt_constants[constant].min, max = pt_constants[constant].max;
+    value = fmin(fmax(value, (1 + INSET) * min), (1 - INSET) * max);
+    return log((value - min) / (max - value));
+}
+
+/* `moves` are from the prior, in log-odds. */
+static void constants_at(const problem *p, const double *moves, double *constants) {
+    for (int i = 0; i < N; i++) {
+        double min = pt_constants[i].min, max = pt_constants[i].max;
+        double moved = min + (max - min) / (1 + exp(-p->start[i] - moves[i]));
+        constants[i] = p->terms.fitted & PT_CONSTANT_BIT(i) ? moved : p->terms.prior[i];
+    }
+}
 
 /* Neighbouring observations that are in the fit. They are predicted together, since they share work. */
 typedef struct {
@@ -33,29 +53,31 @@ static bool next_block(const problem *p, block *b) {
 }
 
 /* In units of the typical error. */
-static void residuals(block b, const double *constants, double r[BLOCK]) {
+static void residuals(const problem *p, block b, const double *moves, double r[BLOCK]) {
+    double constants[N];
+    constants_at(p, moves, constants);
     pt_predict(b.at, b.count, constants, r);
     for (int row = 0; row < b.count; row++) r[row] = log(r[row] / b.at[row].seconds) / TYPICAL_ERROR;
 }
 
-static double loss(const problem *p, const double *constants) {
+static double loss(const problem *p, const double *moves) {
     double sum = 0, r[BLOCK];
     for (block b = {0}; next_block(p, &b);) {
-        residuals(b, constants, r);
+        residuals(p, b, moves, r);
         for (int row = 0; row < b.count; row++) sum += b.at[row].weight * log1p(r[row] * r[row]);
     }
-    for (int i = 0; i < N; i++) sum += p->stiffness * pow(log(constants[i] / p->prior[i]), 2);
+    for (int i = 0; i < N; i++) sum += p->terms.stiffness * moves[i] * moves[i];
     return sum;
 }
 
-static void add_block(const problem *p, block b, const double *constants, double system[N][N + 1]) {
+static void add_block(const problem *p, block b, const double *moves, double system[N][N + 1]) {
     double r[BLOCK], slopes[N][BLOCK] = {0}, nudged[N];
-    residuals(b, constants, r);
+    residuals(p, b, moves, r);
     for (int i = 0; i < N; i++) {
-        if (!(p->fitted & PT_CONSTANT_BIT(i))) continue;
-        memcpy(nudged, constants, sizeof nudged);
-        nudged[i] *= exp(NUDGE);
-        residuals(b, nudged, slopes[i]);
+        if (!(p->terms.fitted & PT_CONSTANT_BIT(i))) continue;
+        memcpy(nudged, moves, sizeof nudged);
+        nudged[i] += NUDGE;
+        residuals(p, b, nudged, slopes[i]);
         for (int row = 0; row < b.count; row++) slopes[i][row] = (slopes[i][row] - r[row]) / NUDGE;
     }
     for (int row = 0; row < b.count; row++)
@@ -66,16 +88,13 @@ static void add_block(const problem *p, block b, const double *constants, double
         }
 }
 
-/* Gauss-Newton's system for the step in each logarithm; column N is its right-hand side. */
-static void linearise(const problem *p, const double *constants, double system[N][N + 1]) {
+/* Gauss-Newton's system for the next step; column N is its right-hand side. */
+static void linearise(const problem *p, const double *moves, double system[N][N + 1]) {
     memset(system, 0, sizeof(double[N][N + 1]));
-    for (block b = {0}; next_block(p, &b);) add_block(p, b, constants, system);
+    for (block b = {0}; next_block(p, &b);) add_block(p, b, moves, system);
     for (int i = 0; i < N; i++) {
-        system[i][i] += p->stiffness;
-        system[i][N] -= p->stiffness * log(constants[i] / p->prior[i]);
-        bool pinned =
-            system[i][N] > 0 ? constants[i] >= pt_constants[i].max : constants[i] <= pt_constants[i].min;
-        if (pinned) system[i][i] *= 1e9;
+        system[i][i] += p->terms.stiffness;
+        system[i][N] -= p->terms.stiffness * moves[i];
     }
 }
 
@@ -89,25 +108,30 @@ static void take_step(double system[N][N + 1], double damping, const double *fro
             double factor = row == i ? 0 : a[row][i] / a[i][i];
             for (int column = i; column <= N; column++) a[row][column] -= factor * a[i][column];
         }
-    for (int i = 0; i < N; i++)
-        to[i] = fmin(fmax(from[i] * exp(a[i][N] / a[i][i]), pt_constants[i].min), pt_constants[i].max);
+    for (int i = 0; i < N; i++) to[i] = from[i] + a[i][N] / a[i][i];
 }
 
-void pt_fit(const pt_observation *observations, int count, pt_fit_terms terms, double *constants) {
-    problem p = {observations, count, .stiffness = terms.stiffness, .fitted = terms.fitted};
-    memcpy(p.prior, terms.prior, sizeof p.prior);
-    memcpy(constants, p.prior, sizeof p.prior);
-    double best = loss(&p, constants), damping = 1e-3, system[N][N + 1], trial[N];
+static void descend(const problem *p, double *moves) {
+    double best = loss(p, moves), damping = 1e-3, system[N][N + 1], trial[N];
     for (int iteration = 0; iteration < MAX_ITERATIONS && best > 0; iteration++) {
-        linearise(&p, constants, system);
+        linearise(p, moves, system);
         double before = best;
         while (best == before && damping < 1e3) {
-            take_step(system, damping, constants, trial);
-            double value = loss(&p, trial);
+            take_step(system, damping, moves, trial);
+            double value = loss(p, trial);
             damping *= value < best ? 0.25 : 8;
-            if (value < best) memcpy(constants, trial, sizeof trial);
+            if (value < best) memcpy(moves, trial, sizeof trial);
             best = fmin(best, value);
         }
         if (before - best <= SETTLED * best) return;
     }
+}
+
+void pt_fit(const pt_observation *observations, int count, pt_fit_terms terms, double *constants) {
+    problem p = {observations, count, .terms = terms};
+    if (!next_block(&p, &(block){0})) p.terms.fitted = 0; /* so that the prior comes back exactly */
+    for (int i = 0; i < N; i++) p.start[i] = odds_of(i, terms.prior[i]);
+    double moves[N] = {0};
+    descend(&p, moves);
+    constants_at(&p, moves, constants);
 }

@@ -3,7 +3,7 @@
 
 #include "fit/observation.h"
 
-/* What holds each constant near its value in `prior`: moving one by a factor of e costs about what
+/* What holds each constant near its value in `prior`: moving its odds by a factor of e costs about what
  * `stiffness` badly missed rows do. */
 typedef struct {
     const double *prior;

@@ -11,7 +11,7 @@
 
 /* An engine's overall fit is held firmly to the guesses: left loose, it bends constants to span classes that
  * differ, and then misleads each class about what its own data leave open. */
-static const double ENGINE_STIFFNESS = 15, CLASS_STIFFNESS = 0.5;
+static const double ENGINE_STIFFNESS = 15, CLASS_STIFFNESS = 0.3;
 
 /* Widens a band that its own class's errors cannot set, there being no second device to leave out. */
 static const double MARGIN = 1.1;
@@ -228,7 +228,7 @@ static bool run(work *w, pt_study *study) {
 
 bool pt_study_engines(pt_observation *observations, int count, pt_constant_set fitted, pt_study *study,
                       pt_error *error) {
-    *study = (pt_study){0};
+    *study = (pt_study){.fitted = fitted};
     size_t size = (size_t)count;
     work w = {observations, count, fitted, .rows = calloc(size, sizeof *w.rows),
               .scratch = calloc(size * (1 + PT_TRIAL_COUNT), sizeof *w.scratch)};

@@ -13,6 +13,7 @@ typedef struct {
 } pt_engine_fit;
 
 typedef struct {
+    pt_constant_set fitted;
     int fit_count;
     pt_engine_fit *fits; /* by engine, the fit over all classes first */
     pt_errors errors[PT_TRIAL_COUNT];

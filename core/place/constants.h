@@ -2,6 +2,8 @@
  * it wastes, and its fixed costs. */
 #pragma once
 
+#include <stdbool.h>
+
 /* constants.c says what each means. */
 /* clang-format off */
 typedef enum {
@@ -9,7 +11,7 @@ typedef enum {
     PT_WIDE_COMPUTE, PT_NARROW_COMPUTE, PT_UNPACKED_COMPUTE, PT_DECODE_COMPUTE,
     PT_PREFILL_ATTENTION_COMPUTE, PT_DECODE_ATTENTION_COMPUTE, PT_UNFUSED_COMPUTE,
     PT_SERIAL_SHARE, PT_TILE_TOKENS, PT_LEAST_TOKENS, PT_UNPACK_FLOPS, PT_SCALE_FLOPS, PT_ROUTING_SPREAD,
-    PT_OP_SECONDS, PT_PREFILL_OP_SECONDS, PT_ROUTING_SECONDS, PT_LINK_SECONDS, 
+    PT_OP_SECONDS, PT_PREFILL_OP_SECONDS, PT_ROUTING_SECONDS, PT_LINK_SECONDS,
     PT_STEP_SECONDS, PT_SEQUENCE_SECONDS, PT_WORKERS_SECONDS, PT_REQUEST_SECONDS, PT_BURST_SHARE,
     PT_CONSTANT_COUNT
 } pt_constant;
@@ -17,6 +19,7 @@ typedef enum {
 
 typedef struct {
     const char *name;
+    bool is_fitted;  /* for each built-in engine; if not, they all hold it at its guess */
     double neutral;  /* in the roofline */
     double guess;    /* where a fit starts, and stays if the data are silent */
     double min, max; /* of a fit */
@@ -28,6 +31,7 @@ extern const pt_constant_info pt_constants[PT_CONSTANT_COUNT];
 typedef unsigned pt_constant_set;
 _Static_assert(PT_CONSTANT_COUNT < 32, "a set of constants is one word");
 #define PT_CONSTANT_BIT(constant) (1U << (constant))
+#define PT_ALL_CONSTANTS (PT_CONSTANT_BIT(PT_CONSTANT_COUNT) - 1)
 
-/* Those that timings decide. */
+/* Those that the published timings decide. */
 pt_constant_set pt_fitted_constants(void);

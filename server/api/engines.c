@@ -115,6 +115,33 @@ bool pt_engine_resolve(pt_app *app, const char *id, const pt_hardware *hardware,
     return true;
 }
 
+/* The file holds only the fitted constants; the reply has the held ones too. */
+static bool write_fits(const pt_app *app, const pt_engine_traits *traits, pt_out *out, pt_error *error) {
+    const cJSON *fits = pt_json_get(pt_json_get(app->fitted, "engines"), traits->id), *fit;
+    pt_out_object(out, "fits");
+    cJSON_ArrayForEach (fit, fits) {
+        pt_engine engine = pt_engine_unfitted(traits);
+        if (!pt_engine_fit_read(fit, &engine, error)) return false;
+        pt_out_object(out, fit->string);
+        pt_out_tree(out, "rows", pt_json_get(fit, "rows"));
+        pt_out_tree(out, "devices", pt_json_get(fit, "devices"));
+        pt_engine_fit_write(out, &engine, PT_ALL_CONSTANTS);
+        pt_out_end(out);
+    }
+    pt_out_end(out);
+    return true;
+}
+
+static void write_meanings(pt_out *out) {
+    pt_out_object(out, "constants");
+    for (int i = 0; i < PT_CONSTANT_COUNT; i++) pt_out_string(out, pt_constants[i].name, pt_constants[i].doc);
+    pt_out_end(out);
+    pt_out_array(out, "fitted");
+    for (int i = 0; i < PT_CONSTANT_COUNT; i++)
+        if (pt_constants[i].is_fitted) pt_out_plain(out, NULL, pt_constants[i].name);
+    pt_out_end(out);
+}
+
 bool pt_api_engines(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
     if (!pt_request_is_plain(request, error)) return false;
     pt_out *out = &reply->out;
@@ -126,14 +153,12 @@ bool pt_api_engines(pt_app *app, const pt_request *request, pt_reply *reply, pt_
         pt_out_string(out, "summary", traits->summary);
         if (!traits->is_roofline) {
             pt_out_number(out, "chunk_tokens", traits->chunk_tokens);
-            pt_out_tree(out, "fits", pt_json_get(pt_json_get(app->fitted, "engines"), traits->id));
+            if (!write_fits(app, traits, out, error)) return false;
         }
         pt_out_end(out);
     }
     bool ok = pt_documents_finish_list(app, PT_CALIBRATION, out, error);
-    pt_out_object(out, "constants");
-    for (int i = 0; i < PT_CONSTANT_COUNT; i++) pt_out_string(out, pt_constants[i].name, pt_constants[i].doc);
-    pt_out_end(out);
+    write_meanings(out);
     pt_out_end(out);
     return ok;
 }

@@ -27,18 +27,19 @@ bool pt_engine_fit_read(const cJSON *json, pt_engine *engine, pt_error *error) {
            pt_fields_read(pt_json_get(json, "bands"), "bands.", bands, engine->bands, error);
 }
 
-static void write_constants(pt_out *out, const char *key, const double *constants) {
+static void write_constants(pt_out *out, const char *key, const double *constants, pt_constant_set shown) {
     pt_out_object(out, key);
-    for (int i = 0; i < PT_CONSTANT_COUNT; i++) pt_out_rounded(out, pt_constants[i].name, constants[i], 4);
+    for (int i = 0; i < PT_CONSTANT_COUNT; i++)
+        if (shown & PT_CONSTANT_BIT(i)) pt_out_rounded(out, pt_constants[i].name, constants[i], 4);
     pt_out_end(out);
 }
 
-void pt_engine_fit_write(pt_out *out, const pt_engine *engine) {
-    write_constants(out, "constants", engine->constants);
+void pt_engine_fit_write(pt_out *out, const pt_engine *engine, pt_constant_set shown) {
+    write_constants(out, "constants", engine->constants, shown);
     bool serves_alike = true;
     for (int i = 0; i < PT_CONSTANT_COUNT; i++)
         serves_alike &= engine->serving_constants[i] == engine->constants[i];
-    if (!serves_alike) write_constants(out, "serving_constants", engine->serving_constants);
+    if (!serves_alike) write_constants(out, "serving_constants", engine->serving_constants, shown);
     pt_out_object(out, "bands");
     for (int i = 0; i < PT_FIGURE_COUNT; i++) pt_out_rounded(out, pt_figure_names[i], engine->bands[i], 3);
     pt_out_end(out);
@@ -64,7 +65,7 @@ static void write_fits_of(pt_out *out, const pt_study *study, const pt_engine_tr
         pt_out_object(out, fit->device_class ? fit->device_class : PT_ANY_CLASS);
         pt_out_number(out, "rows", fit->rows);
         pt_out_number(out, "devices", fit->engine.devices_measured);
-        pt_engine_fit_write(out, &fit->engine);
+        pt_engine_fit_write(out, &fit->engine, study->fitted);
         pt_out_end(out);
     }
     pt_out_end(out);

@@ -12,7 +12,7 @@
 
 /* What the object leaves out keeps its value in `engine`, so that a stored fit outlives new constants. */
 bool pt_engine_fit_read(const cJSON *json, pt_engine *engine, pt_error *error);
-void pt_engine_fit_write(pt_out *out, const pt_engine *engine);
+void pt_engine_fit_write(pt_out *out, const pt_engine *engine, pt_constant_set shown);
 
 /* An object with a member for each figure that was measured. */
 void pt_write_errors(pt_out *out, const char *key, const pt_errors *errors);

@@ -1,9 +1,10 @@
 // Users' own profiles, and engines fitted to their own timings.
 import assert from "node:assert/strict";
-import { rmSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 
-import { assertNear, Server, temporaryFolder, useServer } from "./harness.js";
+import { assertNear, root, Server, temporaryFolder, useServer } from "./harness.js";
 import { benchCsv, markdown, own, records } from "./timing-files.js";
 
 const server = useServer();
@@ -100,6 +101,21 @@ test("the scenario supplies what the file leaves out", async () => {
     await server.ask(`${ROUTE}&batch=32&context=512`, "weights,decode_seconds\nauto,0.03"),
     wanted,
   );
+});
+
+test("calibrations that release 0.1.0 fitted give the forecasts that they gave then", async () => {
+  const saved = JSON.parse(readFileSync(join(root, "tests/data/calibrations/version-1.json"), "utf8"));
+  for (const { calibration, scenario, seconds } of saved) {
+    const route = `/calibrations/${calibration.id}`;
+    await server.ask(route, calibration, "PUT");
+    assert.deepEqual(await server.ask(route), calibration);
+    const { decode, prefill } = await server.ask("/estimate", scenario);
+    const serving = await server.ask("/serving", scenario);
+    assertNear(decode.seconds, seconds.decode, 1e-9);
+    assertNear(prefill.seconds, seconds.prefill, 1e-9);
+    assertNear(serving.per_token_seconds, seconds.per_token, 1e-9);
+    assertNear(serving.first_token_seconds, seconds.first_token, 1e-9);
+  }
 });
 
 // Never edit these: users hold exports like them.

@@ -81,6 +81,20 @@ test("the shipped constants belong to today's cost model and data", async () => 
     assert.ok(median <= goal[0] && p90 <= goal[1], `${figure} on an unseen device`);
   }
   assert.ok(within_band > 0.75 && within_band < 0.95);
+  for (const share of [validation.unseen_device_within_band, validation.unseen_source_within_band])
+    assert.ok(share > 0.72 && share < 0.88, "a band that was set without a row holds about four in five");
+});
+
+test("built-in engines differ only in the fitted constants, and none reaches all of a peak", async () => {
+  const { engines, constants, fitted } = await server.ask("/engines");
+  const sets = engines
+    .flatMap(({ fits }) => Object.values(fits ?? {}))
+    .flatMap((fit) => [fit.constants, fit.serving_constants ?? fit.constants]);
+  for (const name of Object.keys(constants)) {
+    const values = sets.map((set) => set[name]);
+    assert.equal(new Set(values).size > 1, fitted.includes(name), name);
+    if (/_(bandwidth|compute)$/.test(name)) assert.ok(Math.max(...values) < 0.97, name);
+  }
 });
 
 test("a published row's prediction is that of its scenario", async () => {

@@ -1,10 +1,37 @@
+#include <string.h>
+
 #include "api/study.h"
 #include "cli/command.h"
 
+typedef struct {
+    const char *hold, *free;
+} options;
+
+static const pt_field flags[] = {
+    {PT_FIELD(options, hold, TEXT), .max = 64,
+     .doc = "a constant to keep at its guess, to see what it earns"},
+    {PT_FIELD(options, free, TEXT), .max = 64, .doc = "a held constant to fit, to see what it would earn"},
+    {0},
+};
+
+/* No name is no constant. */
+static bool find_constant(const char *flag, const char *name, pt_constant_set *found, pt_error *error) {
+    *found = 0;
+    if (!name) return true;
+    for (pt_constant i = 0; i < PT_CONSTANT_COUNT; i++)
+        if (strcmp(pt_constants[i].name, name) == 0) *found = PT_CONSTANT_BIT(i);
+    return *found || pt_refuse(error, flag, "is \"%s\"; `pertoken engines --json` lists the constants", name);
+}
+
 /* The published rows name only built-in devices and engines, so no data folder is opened. */
 static bool fit(pt_call *call, pt_error *error) {
+    options o;
+    pt_constant_set held, freed;
+    if (!pt_fields_read(call->options, "", flags, &o, error) ||
+        !find_constant("hold", o.hold, &held, error) || !find_constant("free", o.free, &freed, error))
+        return false;
     pt_app app = {0};
-    bool ok = pt_study_published(&app, pt_fitted_constants(), &call->output, error);
+    bool ok = pt_study_published(&app, (pt_fitted_constants() | freed) & ~held, &call->output, error);
     if (ok)
         pt_out_text(&call->output, "\n");
     else
@@ -17,6 +44,7 @@ const pt_command pt_fit_command = {
     "fit the built-in engines' constants to the published measurements",
     .about = "Fits the built-in engines' constants to the published measurements, and prints them as JSON. "
              "This is for working on pertoken; for timings of your own, see `pertoken calibrate`.",
-    .usage = "",
+    .usage = "[FLAG]...",
+    .options = flags,
     .run = fit,
 };
