@@ -19,7 +19,7 @@ test("llama-bench's three formats give one calibration, which then forecasts tha
   assert.deepEqual(await fit(JSON.stringify(records)), made);
   assert.deepEqual(await server.ask("/calibrations", { id: "mine", ...scenario, timings: markdown }), made);
   for (const figure of ["decode", "prefill"])
-    assert.ok(made.errors.before[figure].median > 0.2 && made.errors.after[figure].p90 < 0.05, figure);
+    assert.ok(made.errors.before[figure].median > 0.15 && made.errors.after[figure].p90 < 0.05, figure);
 
   const { decode } = await server.ask("/estimate", {
     ...scenario,

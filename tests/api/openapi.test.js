@@ -5,10 +5,10 @@ import { test } from "node:test";
 import { Validator } from "@seriousme/openapi-schema-validator";
 import Ajv from "ajv/dist/2020.js";
 
-import { hasEnded, LONG, start, until } from "./benchmarks-helpers.js";
-import { preset, useServer } from "./harness.js";
+import { hasEnded, LONG, start, until, useProbedServer } from "./benchmarks-helpers.js";
+import { preset } from "./harness.js";
 
-const server = useServer();
+const server = useProbedServer();
 const called = new Set();
 let api, ajv, operations;
 

@@ -8,10 +8,16 @@ import axe from "axe-core";
 import { chromium } from "playwright-core";
 
 function findChromium() {
-  const names = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
-  const onPath = (process.env.PATH ?? "")
-    .split(delimiter)
-    .flatMap((folder) => names.map((name) => join(folder, name)));
+  // The headless shell opens a page in about half the time of the whole browser.
+  const names = [
+    "chromium-headless-shell",
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+  ];
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  const onPath = names.flatMap((name) => folders.map((folder) => join(folder, name)));
   const onMac = ["Chromium", "Google Chrome"].map(
     (name) => `/Applications/${name}.app/Contents/MacOS/${name}`,
   );
