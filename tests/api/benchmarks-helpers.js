@@ -35,7 +35,7 @@ export async function measure(server, body) {
 }
 
 /** This CPU's profile. A probe takes seconds of every core, so one is kept beside each build of the program. */
-async function probedProfile() {
+export async function probedProfile() {
   const path = join(dirname(binary), "probed-cpu.json");
   if (!existsSync(path) || statSync(path).mtimeMs < statSync(binary).mtimeMs) {
     const server = await new Server().start();

@@ -57,7 +57,9 @@ export function useBrowser(args) {
   before(async () => (browser = await launch(args)));
   after(() => browser.close());
   return async (t, url, options = {}) => {
-    const context = await browser.newContext({ viewport: { width: 1360, height: 900 }, ...options });
+    // The moving bar of a busy page costs a software renderer a sixth of each load.
+    const look = { viewport: { width: 1360, height: 900 }, reducedMotion: "reduce" };
+    const context = await browser.newContext({ ...look, ...options });
     const page = await context.newPage();
     const errors = [];
     page.on("pageerror", (error) => errors.push(error.message));
@@ -127,7 +129,7 @@ export async function choose(page, name, query) {
 
 /** Fails on any serious or critical finding of axe-core. Evaluating its source gets it past the page's CSP. */
 export async function assertAccessible(page) {
-  await page.evaluate(axe.source);
+  if (!(await page.evaluate(() => "axe" in globalThis))) await page.evaluate(axe.source);
   const { violations } = await page.evaluate(() =>
     globalThis.axe.run({ resultTypes: ["violations"], preload: false }),
   );
