@@ -32,6 +32,9 @@ if(PT_SANITIZE_THREADS)
   add_compile_options(-fsanitize=thread)
   add_link_options(-fsanitize=thread)
 endif()
+if(PT_SANITIZE OR PT_SANITIZE_THREADS) # their times mean nothing, and shadowing a benchmark's memory takes seconds
+  add_compile_definitions(PT_COLD_BYTES=16777216.0)
+endif()
 
 include(cmake/embed.cmake)
 add_subdirectory(core)

@@ -17,7 +17,7 @@ if(PT_WGPU_FOUND)
 endif()
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME manual)
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 # The program writes its own man page. That waits until now, so that a build never has to run what it builds.
 install(CODE "set(program \"$<TARGET_FILE:pertoken>\")\nset(man_folder \"${CMAKE_INSTALL_MANDIR}/man1\")")

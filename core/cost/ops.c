@@ -313,7 +313,8 @@ static int count_in_all_stages(const pt_placement *p, const pt_part *part) {
 /* Each device that sends has its share of the residual stream. */
 static void add_crossings(const pt_placement *p, pt_ops *ops) {
     pt_op *op = NULL;
-    for (const pt_crossing *c = p->crossings; c < p->crossings + p->crossing_count; c++) {
+    for (int i = 0; i < p->crossing_count; i++) {
+        const pt_crossing *c = &p->crossings[i];
         if (op && run_alike(c[-1].from, c->from) && run_alike(c[-1].to, c->to)) {
             op->count += c->count;
             continue;

@@ -9,7 +9,10 @@
 #include "attention/problem.h"
 #include "base/error.h"
 
+/* Rotating through this much defeats the CPU's caches. */
+#ifndef PT_COLD_BYTES
 #define PT_COLD_BYTES (512.0 * 1024 * 1024)
+#endif
 
 typedef struct {
     pt_attention problem;

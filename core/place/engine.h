@@ -23,8 +23,8 @@ typedef struct {
 
     /* Schemes of weights, widest first and NULL-ended: those that a plan tries unasked, and a shortlist. */
     const char *planned_schemes[PT_MAX_TRIED_SCHEMES + 1], *listed_schemes[PT_MAX_TRIED_SCHEMES + 1];
-    const char
-        *mxfp4_scheme; /* what it converts a checkpoint with MXFP4 experts to; NULL: it runs as it is */
+    /* What it converts a checkpoint with MXFP4 experts to; NULL: it runs as it is. */
+    const char *mxfp4_scheme;
 } pt_engine_traits;
 
 /* Ends with a NULL id. */

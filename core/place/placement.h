@@ -49,8 +49,7 @@ static inline bool pt_same_devices(pt_place a, pt_place b) {
     return a.pool == b.pool && a.stage == b.stage;
 }
 
-/* The block's tensors that this part holds. A tied head is `borrowed` only if its table is on these devices.
- */
+/* The block's tensors that this part holds. A tied head is `borrowed` only beside its table. */
 void pt_part_tensors(const pt_placement *placement, const pt_part *part, pt_tensors *tensors);
 
 /* Into how many different pieces tensor parallelism cuts one of the part's tensors, or its cache. */

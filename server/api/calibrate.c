@@ -118,7 +118,7 @@ static bool add_row(pt_app *app, calibration *c, cJSON *row, const cJSON *scenar
 
 static bool add_rows(pt_app *app, calibration *c, cJSON *rows, const cJSON *scenario, pt_error *error) {
     int count = cJSON_GetArraySize(rows);
-    if (count < 1 || count > MAX_ROWS)
+    if (!rows->child || count > MAX_ROWS)
         return pt_fail_in(error, "timings", PT_INVALID,
                           "the file has %d rows of timings; it must have 1 to %d", count, MAX_ROWS);
     cJSON *defaults = cJSON_Duplicate(scenario, true);

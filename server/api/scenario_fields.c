@@ -12,8 +12,8 @@ const char *const pt_kv_names[] = {"f16",  "bf16", "f32",  "fp8",    "q8_0", "q5
                                    "q5_0", "q4_1", "q4_0", "iq4_nl", NULL};
 
 /* The start of a row whose member lies within the settings. */
-#define IN(path, member, kind)                                                                               \
-    .name = #member, .type = PT_FIELD_##kind, .offset = offsetof(pt_settings, path.member)
+#define IN(path, member, kind) .name = #member, .type = PT_FIELD_##kind, .offset = OFFSET(path, member)
+#define OFFSET(path, member) offsetof(pt_settings, path.member) /* NOLINT(bugprone-macro-parentheses) */
 
 enum { ESTIMATE = PT_FOR_ESTIMATE, PLAN = PT_FOR_PLAN, TRAINING = PT_FOR_TRAINING };
 

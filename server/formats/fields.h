@@ -46,9 +46,8 @@ typedef struct pt_field {
 
     /* For people. Only a field with a label is listed in /fields. */
     const char *label, *unit;
-    const char *hint; /* its control starts empty, and shows this */
-    const char
-        *caption; /* tells a pin or an export apart, with {} for the value; by default from the label */
+    const char *hint;    /* its control starts empty, and shows this */
+    const char *caption; /* in a pin or an export, with {} for the value; by default from the label */
     pt_panel panel;
     bool sweeps;
     double sweep_from, sweep_to; /* a telling range; 0: one around the model's own value */

@@ -46,7 +46,6 @@ if(NOT APPLE) # whose linker cannot wrap
   if(PT_WGPU_FOUND)
     target_compile_definitions(test_scarce_core PRIVATE PT_HAS_WGPU)
     target_sources(test_scarce_core PRIVATE known_leaks.c)
-    add_test(NAME scarce_webgpu COMMAND test_scarce_core native)
   endif()
   if(PT_SERVER)
     pt_scarcity_test(scarce_api pt_api)

@@ -112,17 +112,14 @@ TEST(native_webgpu) {
 }
 #endif
 
-/* With an argument, it tests the native adapter instead, which compiles a shader for each failure. */
-int main(int argc, char **argv) {
-    (void)argv;
+int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(models_and_deployments),
         cmocka_unit_test(cpu_benchmarks),
         cmocka_unit_test(webgpu_plans),
-    };
 #ifdef PT_HAS_WGPU
-    const struct CMUnitTest native_tests[] = {cmocka_unit_test(native_webgpu)};
-    if (argc > 1) return cmocka_run_group_tests(native_tests, NULL, NULL);
+        cmocka_unit_test(native_webgpu),
 #endif
-    return argc > 1 || cmocka_run_group_tests(tests, NULL, NULL);
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,13 +7,9 @@ import { PREFIXES, behindCaddy, hasPlot, useTeamBrowser } from "../web/proxy-hel
 
 const visit = useTeamBrowser();
 
-/** The first run probes the adapter, and lends the next its profile. */
-let profile;
-
 for (const prefix of PREFIXES)
   test(`the printed link measures in the browser, at ${prefix || "the root"}`, async (t) => {
     const { server, link } = await behindCaddy(t, prefix);
-    if (profile) await server.ask(`/hardware/${profile.id}`, profile, "PUT");
     const page = await visit(t, link);
     await hasPlot(page);
 
@@ -21,5 +17,5 @@ for (const prefix of PREFIXES)
     const { id } = await page.evaluate(start, SMALL);
     const run = await until(server, `/benchmarks/${id}`, hasEnded);
     assert.equal(run.error ?? run.status, "done");
-    profile = run.hardware;
+    await page.close(); // before its last poll finds the proxy gone
   });
