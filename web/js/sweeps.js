@@ -55,7 +55,7 @@ export async function sweepContext(estimate, signal, changes) {
 
 /**
  * @param {Point[]} points
- * @param {(decode: Record<string, number>) => number} y
+ * @param {(decode: Record<string, any>) => number} y
  */
 export const curve = (points, y) => points.map(({ value, decode }) => ({ x: value, y: y(decode) }));
 
