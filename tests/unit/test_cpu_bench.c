@@ -117,8 +117,7 @@ TEST(verification_sees_a_wrong_or_missing_output) {
 }
 
 TEST(long_decode_is_right_on_the_copy_that_it_read) {
-    int keys =
-        (int)(PT_COLD_BYTES / 4096); /* 128K, or with the sanitizers few enough to leave several copies */
+    int keys = (int)(PT_COLD_BYTES / 4096); /* so that there are several copies */
     pt_attention_shape shape = case_of(1, keys).shape;
     pt_cpu_workload workload;
     pt_error error;
