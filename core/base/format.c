@@ -83,6 +83,10 @@ int pt_type_group(pt_type type) {
     return types[type].group;
 }
 
+bool pt_type_is_ggml(pt_type type) {
+    return types[type].ggml_id != NOT_GGML;
+}
+
 const char *pt_format_name(pt_format format, char out[PT_FORMAT_NAME_BYTES]) {
     const char *name = types[format.type].name;
     if (format.group > 0)

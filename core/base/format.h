@@ -40,6 +40,7 @@ double pt_format_bytes(pt_format format, double rows, double columns);
 pt_math pt_format_math(pt_format format);
 bool pt_format_is_quantised(pt_format format);
 int pt_type_group(pt_type type);
+bool pt_type_is_ggml(pt_type type);
 
 /* "q4_k", "uint4/32", "fp8/row". Returns `out`. */
 const char *pt_format_name(pt_format format, char out[PT_FORMAT_NAME_BYTES]);

@@ -7,7 +7,7 @@
 enum { TENSOR_SPEEDUP = 8 };
 
 /* A round over PCIe or a network takes about six times as long as one over NVLink. */
-static const double FAST_LINK_BYTES_PER_S = 100e9, SLOW_LINK_LATENCIES = 6;
+static const double SLOW_LINK_LATENCIES = 6;
 
 /* An op, and what its pool offers it. */
 typedef struct {
@@ -98,8 +98,7 @@ static double fixed_seconds(const timing *t, const pt_extent *run, bool has_work
         return steps * (k[PT_STEP_SECONDS] + has_workers * k[PT_WORKERS_SECONDS]) +
                run->per[PT_PER_SEQUENCE] * k[PT_SEQUENCE_SECONDS];
     if (t->op->kind == PT_OP_LINK) {
-        double rounds =
-            log2(t->op->span) * (t->bytes_per_s < FAST_LINK_BYTES_PER_S ? SLOW_LINK_LATENCIES : 1);
+        double rounds = log2(t->op->span) * (pt_link_is_fast(t->bytes_per_s) ? 1 : SLOW_LINK_LATENCIES);
         return steps * rounds * k[PT_LINK_SECONDS];
     }
     double launch = k[run->decoding ? PT_OP_SECONDS : PT_PREFILL_OP_SECONDS];
@@ -108,7 +107,7 @@ static double fixed_seconds(const timing *t, const pt_extent *run, bool has_work
 
 static void time_on_engine(const pt_setup *setup, const timing *t, const pt_extent *extent, pt_work *w) {
     const pt_op *op = t->op;
-    pt_extent run = as_run(t, extent, pt_chunk_tokens(setup));
+    pt_extent run = as_run(t, extent, setup->chunk_tokens);
     double rate = peak_of(t) * compute_share(t, run.decoding);
     w->compute_seconds = (w->flops + w->softmax_flops) / (op->devices_sharing * rate);
     if (op->kind == PT_OP_LINEAR) add_product_waste(t, &run, rate, w);

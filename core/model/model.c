@@ -1,6 +1,7 @@
 #include "model/model.h"
 
 #include <assert.h>
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,6 +37,14 @@ pt_model *pt_model_copy(const pt_model *model) {
 void pt_model_free(pt_model *model) {
     if (model) free(model->layers);
     free(model);
+}
+
+void pt_model_set_checkpoint(pt_model *model, const char *name) {
+    size_t length = 0;
+    while (!iscntrl((unsigned char)name[length])) length++;
+    if (name[length] || length >= sizeof model->checkpoint) length = 0;
+    memcpy(model->checkpoint, name, length);
+    model->checkpoint[length] = '\0';
 }
 
 pt_block *pt_layer_add(pt_layer *layer, pt_block_kind kind) {

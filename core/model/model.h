@@ -18,6 +18,8 @@ enum {
     PT_MAX_CONTEXT = 1 << 30,
 };
 
+#define PT_MAX_TOWER_PARAMETERS 1e13
+
 typedef enum {
     PT_BLOCK_EMBEDDING,
     PT_BLOCK_ATTENTION,
@@ -99,17 +101,20 @@ typedef struct {
 /* Only a generator has a cost for each token; the others can only be trained. */
 typedef enum { PT_GENERATOR, PT_ENCODER, PT_CAUSAL_ENCODER } pt_model_use;
 
-enum { PT_NAME_BYTES = 96 };
+enum { PT_NAME_BYTES = 96, PT_CHECKPOINT_BYTES = 1024 };
 
 typedef struct {
     char name[PT_NAME_BYTES], family[PT_NAME_BYTES]; /* for people only */
+    char checkpoint[PT_CHECKPOINT_BYTES]; /* a Hub id or a path that an engine can load; or empty */
     int hidden, vocab;
     int trained_context; /* 0: not stated */
     int tied;            /* the head is the embedding table */
     int norm_kind;
     int use;
-    int headless;       /* an encoder that predicts no tokens */
-    double extra_bytes; /* what the file holds beyond its blocks' sizes: rotary tables and the like */
+    int headless;            /* an encoder that predicts no tokens */
+    double extra_bytes;      /* what the file holds beyond its blocks' sizes: rotary tables and the like */
+    double tower_parameters; /* of vision and audio encoders and their projectors, which no block describes */
+    int asks_fp8_cache;      /* the checkpoint was calibrated for one */
     pt_block embedding, head;
     int layer_count;
     pt_layer *layers; /* owned */
@@ -120,6 +125,9 @@ typedef struct {
 pt_model *pt_model_new(int layer_count);
 pt_model *pt_model_copy(const pt_model *model);
 void pt_model_free(pt_model *model);
+
+/* A name that is too long, or that a terminal would act on, is taken as none. */
+void pt_model_set_checkpoint(pt_model *model, const char *name);
 
 /* Appends a zeroed block of `kind`. */
 pt_block *pt_layer_add(pt_layer *layer, pt_block_kind kind);

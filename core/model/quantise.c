@@ -183,3 +183,18 @@ void pt_model_quantise(pt_model *model, int index) {
         pt_model_store_as(model, format, (pt_format){PT_BF16, 0}, pt_role_is_quantised);
     }
 }
+
+bool pt_model_has_mxfp4_experts(const pt_model *model) {
+    for (pt_walk at = {0}; pt_walk_next(model, &at);)
+        if (at.block->experts && at.block->formats[PT_ROLE_EXPERT_UP].type == PT_MXFP4) return true;
+    return false;
+}
+
+pt_packing pt_model_packing(const pt_model *model) {
+    pt_format main_format = pt_model_total(model).main_format;
+    if (main_format.type == PT_F32) return PT_PACKING_PLAIN;
+    if (!pt_type_is_ggml(main_format.type)) return PT_PACKING_TORCH;
+    if (model->embedding.formats[PT_ROLE_NORM].type == PT_F32) return PT_PACKING_GGUF; /* as in every GGUF */
+    bool is_plain = !pt_format_is_quantised(main_format) || pt_model_has_mxfp4_experts(model);
+    return is_plain ? PT_PACKING_PLAIN : PT_PACKING_TORCH;
+}

@@ -10,6 +10,17 @@ enum { PT_MAX_SCHEMES = 32 };
 /* `index` is a position among those names. */
 void pt_model_quantise(pt_model *model, int index);
 
+/* Which loader the weights need, as they are now stored. */
+typedef enum {
+    PT_PACKING_PLAIN, /* any: they are not quantised, or only the experts are, in MXFP4 */
+    PT_PACKING_GGUF,
+    PT_PACKING_TORCH, /* FP8, AWQ, GPTQ and their like */
+    PT_PACKING_COUNT
+} pt_packing;
+pt_packing pt_model_packing(const pt_model *model);
+
+bool pt_model_has_mxfp4_experts(const pt_model *model);
+
 /* Gives the chosen roles `format`, and the others `wide`. */
 void pt_model_store_as(pt_model *model, pt_format format, pt_format wide, bool (*is_chosen)(pt_role));
 

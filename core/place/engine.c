@@ -4,32 +4,47 @@
 #include <string.h>
 
 #include "base/names.h"
-#include "model/quantise.h"
 
-#define SERVER_SCHEMES .planned_schemes = {"auto", "fp8", "int4"}, .listed_schemes = {"auto", "fp8", "int4"}
+#define BIT(index) (1ULL << (index))
+_Static_assert(PT_TYPE_COUNT <= 64, "a set of types is one word");
+
+enum { PLAIN = BIT(PT_PACKING_PLAIN), GGUF = BIT(PT_PACKING_GGUF), TORCH = BIT(PT_PACKING_TORCH) };
+
+#define WIDE_CACHES (BIT(PT_F16) | BIT(PT_BF16) | BIT(PT_F32))
+#define GGML_CACHES                                                                                          \
+    (BIT(PT_Q8_0) | BIT(PT_Q5_1) | BIT(PT_Q5_0) | BIT(PT_Q4_1) | BIT(PT_Q4_0) | BIT(PT_IQ4_NL))
 
 /* clang-format off */
+#define TORCH_SCHEMES .planned_schemes = {"auto", "fp8", "int4"}, .listed_schemes = {"auto", "fp8", "int4"}
+#define TORCH_SERVER TORCH_SCHEMES, .made_for = PLAIN | TORCH, .cache_types = WIDE_CACHES | BIT(PT_FP8), \
+    .heeds_cache_wish = true, .caches_as_it_computes = true
+#define ROOFLINE TORCH_SCHEMES, .is_roofline = true, .loads = PLAIN | GGUF | TORCH, .cache_types = UINT64_MAX
+
 const pt_engine_traits pt_engines[] = {
-    {.id = "vllm", .summary = "vLLM",
+    {.id = "vllm", .name = "vLLM", .summary = "vLLM",
      .default_for = {"nvidia-dc", "amd-dc", "tpu", "gaudi"},
-     .chunk_tokens = 8192, SERVER_SCHEMES},
-    {.id = "sglang", .summary = "SGLang",
-     .chunk_tokens = 8192, SERVER_SCHEMES},
-    {.id = "tensorrt-llm", .summary = "TensorRT-LLM",
-     .chunk_tokens = 8192, SERVER_SCHEMES},
-    {.id = "llama.cpp", .summary = "llama.cpp, and what is built on it, such as Ollama and LM Studio",
-     .default_for = {"nvidia-rtx", "amd-radeon", "apple", "unified"},
-     .chunk_tokens = 512,
+     .fallback_for = {"nvidia-rtx", "amd-radeon", "intel-arc", "unified"},
+     .allocator = &pt_vllm_allocator, TORCH_SERVER, .loads = PLAIN | TORCH | GGUF, .splits_experts_wholly = true},
+    {.id = "sglang", .name = "SGLang", .summary = "SGLang",
+     .allocator = &pt_sglang_allocator, TORCH_SERVER, .loads = PLAIN | TORCH | GGUF},
+    {.id = "tensorrt-llm", .name = "TensorRT-LLM", .summary = "TensorRT-LLM",
+     .allocator = &pt_tensorrt_allocator, TORCH_SERVER, .loads = PLAIN | TORCH},
+    {.id = "llama.cpp", .name = "llama.cpp",
+     .summary = "llama.cpp, and what is built on it, such as Ollama and LM Studio",
+     .default_for = {"nvidia-rtx", "amd-radeon", "intel-arc", "apple", "unified"},
+     .fallback_for = {"nvidia-dc", "amd-dc"},
+     .allocator = &pt_llama_cpp_allocator,
+     .made_for = PLAIN | GGUF, .loads = PLAIN | GGUF, .cache_types = WIDE_CACHES | GGML_CACHES,
      .sums_in_f16 = true, .unpacks_all = true, .has_vector_kernels = true, .splits_by_layer = true,
      .planned_schemes = {"auto", "q8_0", "q4_k_m"},
      .listed_schemes = {"auto", "q8_0", "q6_k", "q5_k_m", "q4_k_m", "q3_k_m"},
      .mxfp4_scheme = "mxfp4_moe"},
-    {.id = "gpt-fast", .summary = "PyTorch with torch.compile, as in gpt-fast",
-     .chunk_tokens = 8192, SERVER_SCHEMES},
+    {.id = "gpt-fast", .name = "gpt-fast", .summary = "PyTorch with torch.compile, as in gpt-fast",
+     TORCH_SCHEMES, .loads = PLAIN | TORCH, .cache_types = WIDE_CACHES},
     {.id = "ideal", .summary = "Each op takes the larger of its compute and memory time at the device's peaks",
-     .is_roofline = true, .chunk_tokens = 2048, SERVER_SCHEMES},
+     ROOFLINE},
     {.id = "additive", .summary = "Each op takes its compute time plus its memory time at the device's peaks",
-     .is_roofline = true, .adds_times = true, .chunk_tokens = 2048, SERVER_SCHEMES},
+     ROOFLINE, .adds_times = true},
     {0},
 };
 /* clang-format on */
@@ -42,10 +57,21 @@ const pt_engine_traits *pt_engine_find(const char *id) {
     return NULL;
 }
 
-const pt_engine_traits *pt_engine_default(const pt_hardware *hardware) {
-    for (const pt_engine_traits *traits = pt_engines; traits->id; traits++)
-        if (pt_name_index(traits->default_for, hardware->device_class) >= 0) return traits;
-    return NULL;
+static bool is_made_for(const pt_engine_traits *traits, pt_packing packing, pt_type kv) {
+    return traits->made_for & BIT(packing) && pt_engine_caches(traits, kv);
+}
+
+const pt_engine_traits *pt_engine_default(const pt_hardware *hardware, pt_packing packing, pt_type kv) {
+    if (*hardware->usual_engine) return pt_engine_find(hardware->usual_engine);
+    const pt_engine_traits *usual = NULL, *fallback = NULL;
+    for (const pt_engine_traits *traits = pt_engines; traits->id; traits++) {
+        if (pt_name_index(traits->default_for, hardware->device_class) >= 0) usual = traits;
+        if (pt_name_index(traits->fallback_for, hardware->device_class) >= 0) fallback = traits;
+    }
+    if (!usual || !fallback || is_made_for(usual, packing, kv)) return usual;
+    /* If neither takes both, the weights decide, and the cache is what the user is told to change. */
+    bool weights_decide = !(usual->made_for & BIT(packing));
+    return weights_decide || is_made_for(fallback, packing, kv) ? fallback : usual;
 }
 
 pt_engine pt_engine_unfitted(const pt_engine_traits *traits) {
@@ -64,10 +90,13 @@ pt_engine pt_ideal_engine(void) {
 }
 
 int pt_engine_scheme(const pt_engine_traits *traits, const pt_model *model, int scheme) {
-    bool is_converted_already = model->embedding.formats[PT_ROLE_NORM].type == PT_F32; /* as in any GGUF */
-    if (!traits->mxfp4_scheme || is_converted_already) return scheme;
-    pt_model_totals totals = pt_model_total(model);
-    bool has_experts = totals.active_parameters < totals.parameters;
-    if (!has_experts || totals.main_format.type != PT_MXFP4) return scheme;
-    return pt_name_index(pt_scheme_names, traits->mxfp4_scheme);
+    bool converts = traits->mxfp4_scheme && pt_model_has_mxfp4_experts(model) &&
+                    pt_model_packing(model) == PT_PACKING_PLAIN;
+    return converts ? pt_name_index(pt_scheme_names, traits->mxfp4_scheme) : scheme;
+}
+
+pt_type pt_engine_cache(const pt_engine_traits *traits, const pt_model *model) {
+    if (traits->heeds_cache_wish && model->asks_fp8_cache) return PT_FP8;
+    return traits->caches_as_it_computes && pt_model_total(model).main_format.type == PT_F32 ? PT_F32
+                                                                                             : PT_F16;
 }

@@ -2,7 +2,8 @@
  * fitted to timings. The rooflines are engines too, whose shares of the peaks are 1 and whose costs are 0. */
 #pragma once
 
-#include "model/model.h"
+#include "model/quantise.h"
+#include "place/allocator.h"
 #include "place/constants.h"
 #include "place/hardware.h"
 
@@ -10,8 +11,17 @@ enum { PT_MAX_TRIED_SCHEMES = 8 };
 
 typedef struct {
     const char *id, *summary;
-    const char *default_for[5]; /* classes of device; NULL-ended */
-    int chunk_tokens;           /* of prefill, unless the set-up says otherwise */
+    const char *name;            /* in a sentence */
+    const char *default_for[6];  /* classes of device; NULL-ended */
+    const char *fallback_for[6]; /* where it is the default if the usual engine is not made for the formats */
+    const pt_allocator *allocator; /* NULL: it is taken to hold only what the architecture needs */
+
+    /* Sets of pt_packing, and of pt_type for the cache. */
+    unsigned made_for, loads;
+    uint64_t cache_types;
+    bool heeds_cache_wish;      /* of a checkpoint that asks for fp8 */
+    bool caches_as_it_computes; /* in f32 if the weights are, and only then */
+    bool splits_experts_wholly; /* among all the devices of a stage, or not at all */
 
     bool is_roofline;
     bool adds_times; /* a roofline in which compute and memory time do not overlap */
@@ -30,9 +40,16 @@ typedef struct {
 /* Ends with a NULL id. */
 extern const pt_engine_traits pt_engines[];
 
-/* Both are NULL if there is none. */
+/* NULL if there is none. */
 const pt_engine_traits *pt_engine_find(const char *id);
-const pt_engine_traits *pt_engine_default(const pt_hardware *hardware);
+
+/* The device's usual engine, unless another runs there that is made for such weights and such a cache and the
+ * usual one is not. NULL if the device has none. */
+const pt_engine_traits *pt_engine_default(const pt_hardware *hardware, pt_packing packing, pt_type kv);
+
+static inline bool pt_engine_caches(const pt_engine_traits *traits, pt_type kv) {
+    return traits->cache_types >> kv & 1;
+}
 
 /* What can be measured, and so has an error band. */
 typedef enum {
@@ -65,3 +82,6 @@ pt_engine pt_ideal_engine(void);
 
 /* The scheme in which the engine runs a model that is stored in `scheme`: mostly that same one. */
 int pt_engine_scheme(const pt_engine_traits *traits, const pt_model *model, int scheme);
+
+/* The cache that it makes for the model unless told otherwise. */
+pt_type pt_engine_cache(const pt_engine_traits *traits, const pt_model *model);

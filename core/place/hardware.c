@@ -1,7 +1,6 @@
 #include "place/hardware.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { ASSUMED_DEVICES_PER_NODE = 8, PCIE4_GB_S = 32, INFINIBAND_GB_S = 50 };
 
@@ -11,11 +10,6 @@ pt_math pt_hardware_math(const pt_hardware *hardware, pt_math wanted) {
     pt_math widest = PT_MATH_F32;
     while (widest + 1 < PT_MATH_COUNT && hardware->flops_per_s[widest] <= 0) widest++;
     return widest;
-}
-
-double pt_hardware_lent_share(const pt_hardware *hardware) {
-    if (strcmp(hardware->device_class, "apple") != 0) return 1;
-    return hardware->memory_bytes > 32 * PT_GIB ? 0.75 : 2.0 / 3;
 }
 
 int pt_hardware_node_devices(const pt_hardware *hardware) {

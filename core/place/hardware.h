@@ -7,7 +7,9 @@
 typedef struct {
     char id[64], name[128], device_class[32];
     char kernel_class[32]; /* whose kernels it runs, and so whose engine constants apply */
-    double memory_bytes, bytes_per_s;
+    char usual_engine[32]; /* empty: its class's */
+    double memory_bytes;   /* as the driver reports it */
+    double bytes_per_s;
     double flops_per_s[PT_MATH_COUNT]; /* dense; 0: the device lacks that arithmetic */
     double f16_acc16_flops_per_s;      /* GeForce cards are faster when sums are kept in f16 too; or 0 */
     double link_bytes_per_s;           /* one way, within a node; 0: not known */
@@ -19,8 +21,10 @@ typedef struct {
 /* The arithmetic that the device runs when asked for `wanted`: 16 bits if it lacks that, else its widest. */
 pt_math pt_hardware_math(const pt_hardware *hardware, pt_math wanted);
 
-/* The share of its memory that the system lets a GPU use unless told otherwise. */
-double pt_hardware_lent_share(const pt_hardware *hardware);
+/* NVLink and its like, as against PCIe or a network. */
+static inline bool pt_link_is_fast(double bytes_per_s) {
+    return bytes_per_s >= 100e9;
+}
 
 int pt_hardware_node_devices(const pt_hardware *hardware);
 

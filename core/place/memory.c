@@ -2,55 +2,33 @@
 
 #include <math.h>
 
-enum { LOGIT_BYTES = 4 };
-
-/* Those of one data-parallel copy. */
-static double sequences_of(const pt_part *part, const pt_workload *workload) {
-    return ceil((double)workload->batch / part->place.degrees.data_parallel);
+pt_capacity pt_sequence_limit(const pt_setup *setup) {
+    const pt_allocator *a = pt_allocator_of(pt_main_pool(setup));
+    if (setup->max_sequences) return (pt_capacity){setup->max_sequences, "max_sequences"};
+    if (a && a->most_slots) return (pt_capacity){a->most_slots, "engine"};
+    return (pt_capacity){PT_MAX_SEQUENCES, "none"};
 }
 
-/* The larger of a decode step and a chunk of prefill, within one block. */
-static double activation_bytes(const pt_placement *p, const pt_part *part, const pt_workload *workload) {
-    const pt_setup *setup = &p->setup;
-    const pt_block *block = part->block;
-    double sequences = sequences_of(part, workload), context = pt_workload_context(workload);
-    double decode_tokens = setup->kv_cache ? sequences : sequences * context;
-    double chunk_tokens = fmin(sequences * workload->prompt_tokens, pt_chunk_tokens(setup));
-    double bytes = part->working_bytes * fmax(decode_tokens, chunk_tokens);
-
-    if (block->kind == PT_BLOCK_HEAD && part->roles & PT_ROLE_BIT(PT_ROLE_HEAD))
-        bytes += sequences * p->model->vocab * LOGIT_BYTES;
-    if (!setup->flash_attention && pt_block_attends(block) && pt_part_is_home(part)) {
-        double decode_keys = block->window && setup->kv_cache ? fmin(context, block->window) : context;
-        double pairs = fmax(decode_tokens * decode_keys,
-                            chunk_tokens * (workload->cached_tokens + workload->prompt_tokens));
-        /* Scores and probabilities. */
-        bytes += 2 * PT_ACTIVATION_BYTES * pairs * block->heads / pt_shards(part, PT_SPLIT_ROWS);
-    }
-    return bytes;
-}
-
-static void add_part(const pt_placement *p, const pt_part *part, const pt_workload *workload, pt_memory *m) {
-    double context = pt_workload_context(workload), caches = part->count * sequences_of(part, workload);
-    double kept = part->block->window ? fmin(context, part->block->window) : context;
-    m->weight_bytes += part->count * part->weight_bytes;
-    m->kv_bytes += caches * (kept * part->key_bytes + context * part->index_key_bytes);
-    m->kv_reserved_bytes += caches * context * (part->key_bytes + part->index_key_bytes);
-    m->state_bytes += caches * part->state_bytes;
-    m->activation_bytes = fmax(m->activation_bytes, activation_bytes(p, part, workload));
+static const char *obstacle_to(const pt_placement *p, const pt_workload *workload) {
+    if (*p->obstacle) return p->obstacle;
+    if (workload->batch <= pt_sequence_limit(&p->setup).most) return NULL;
+    return p->setup.max_sequences ? "the batch is more than `max_sequences` lets run at once; raise that"
+                                  : "the batch is more than the engine has slots for; lower `batch`";
 }
 
 pt_memory pt_memory_at(const pt_placement *p, const pt_workload *workload, pt_place place) {
-    pt_memory m = {.budget_bytes = floor(pt_budget_bytes(&p->setup.pools[place.pool]))};
-    for (const pt_part *part = p->parts; part < p->parts + p->part_count; part++)
-        if (pt_same_devices(part->place, place)) add_part(p, part, workload, &m);
-    m.weight_bytes = ceil(m.weight_bytes);
-    m.kv_bytes = ceil(m.kv_bytes);
-    m.kv_reserved_bytes = ceil(m.kv_reserved_bytes);
-    m.state_bytes = ceil(m.state_bytes);
-    m.activation_bytes = ceil(m.activation_bytes);
-    m.total_bytes = m.weight_bytes + m.kv_bytes + m.state_bytes + m.activation_bytes;
-    m.fits = m.total_bytes <= m.budget_bytes;
+    pt_allocation taken = pt_allocation_at(p, workload, place);
+    double fixed_bytes = taken.weight_bytes + taken.activation_bytes + taken.overhead_bytes;
+    pt_memory m = {
+        .place = place,
+        .taken = taken,
+        .total_bytes = fixed_bytes + taken.kv_bytes + taken.state_bytes,
+        .kv_capacity_bytes = taken.budget_bytes - fixed_bytes,
+        .obstacle = obstacle_to(p, workload),
+    };
+    m.fits = !m.obstacle && pt_has_room(&m);
+    const pt_allocator *a = pt_allocator_of(&p->setup.pools[place.pool]);
+    m.is_tight = a && !m.obstacle && fabs(taken.budget_bytes - m.total_bytes) < a->error_gib * PT_GIB;
     return m;
 }
 
@@ -59,40 +37,51 @@ pt_memory pt_memory_of(const pt_placement *p, const pt_workload *workload) {
     for (const pt_part *part = p->parts + 1; part < p->parts + p->part_count; part++) {
         if (!part->is_first_there) continue;
         pt_memory memory = pt_memory_at(p, workload, part->place);
-        if (memory.total_bytes / memory.budget_bytes > fullest.total_bytes / fullest.budget_bytes)
+        if (memory.total_bytes / memory.taken.budget_bytes > fullest.total_bytes / fullest.taken.budget_bytes)
             fullest = memory;
     }
     return fullest;
 }
 
-static const char *culprit(const pt_memory *m) {
-    if (m->weight_bytes > m->budget_bytes) return "weights";
+static const char *culprit(const pt_allocation *m) {
+    if (m->weight_bytes + m->overhead_bytes > m->budget_bytes) return "weights";
     if (m->kv_bytes >= m->state_bytes && m->kv_bytes >= m->activation_bytes) return "kv";
     return m->state_bytes >= m->activation_bytes ? "state" : "activations";
 }
 
 /* Memory never falls as `*size`, a member of `trial`, grows. */
-static pt_capacity largest_fitting(const pt_placement *p, pt_workload *trial, int *size, int limit) {
-    pt_capacity found = {0, "none"};
-    for (int too_many = limit + 1; too_many - found.most > 1;) {
+static pt_capacity largest_with_room(const pt_placement *p, pt_workload *trial, int *size, pt_capacity limit,
+                                     double spare_bytes) {
+    pt_capacity found = {0, limit.limited_by};
+    for (int too_many = limit.most + 1; too_many - found.most > 1;) {
         *size = found.most + (too_many - found.most) / 2;
         pt_memory memory = pt_memory_of(p, trial);
-        if (memory.fits) {
+        if (memory.total_bytes + spare_bytes <= memory.taken.budget_bytes) {
             found.most = *size;
         } else {
             too_many = *size;
-            found.limited_by = culprit(&memory);
+            found.limited_by = culprit(&memory.taken);
         }
     }
     return found;
 }
 
-pt_capacity pt_max_batch(const pt_placement *p, const pt_workload *workload) {
+pt_capacity pt_batch_room(const pt_placement *p, const pt_workload *workload, double spare_bytes) {
     pt_workload trial = *workload;
-    return largest_fitting(p, &trial, &trial.batch, PT_MAX_SEQUENCES);
+    return largest_with_room(p, &trial, &trial.batch, pt_sequence_limit(&p->setup), spare_bytes);
+}
+
+pt_capacity pt_max_batch(const pt_placement *p, const pt_workload *workload) {
+    return *p->obstacle ? (pt_capacity){0, "engine"} : pt_batch_room(p, workload, 0);
 }
 
 pt_capacity pt_max_context(const pt_placement *p, const pt_workload *workload) {
+    if (obstacle_to(p, workload)) return (pt_capacity){0, "engine"};
     pt_workload trial = *workload;
-    return largest_fitting(p, &trial, &trial.context, PT_MAX_CONTEXT);
+    return largest_with_room(p, &trial, &trial.context, (pt_capacity){PT_MAX_CONTEXT, "none"}, 0);
+}
+
+pt_capacity pt_within_model(const pt_model *model, pt_capacity context) {
+    int stated = model->trained_context;
+    return stated && stated <= context.most ? (pt_capacity){stated, "model"} : context;
 }

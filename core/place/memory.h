@@ -1,14 +1,16 @@
-/* What each device must hold, and how far batch and context can grow. */
+/* The one verdict: whether the engine starts with room for a workload, and how far that can grow. */
 #pragma once
 
-#include "place/placement.h"
-#include "place/workload.h"
+#include "place/allocation.h"
 
 typedef struct {
-    double weight_bytes, kv_bytes, state_bytes, activation_bytes, total_bytes;
-    double kv_reserved_bytes; /* by an engine that keeps the whole context in windowed layers too */
-    double budget_bytes;
+    pt_place place;
+    pt_allocation taken;
+    double total_bytes;
+    double kv_capacity_bytes; /* what the rest leaves for the cache and recurrent state; may be below 0 */
+    const char *obstacle;     /* borrowed from the placement; NULL if only memory decides */
     bool fits;
+    bool is_tight; /* the margin, on either side, is within the forecast's error */
 } pt_memory;
 
 /* Of one of the place's devices, with all else that is on it. */
@@ -17,11 +19,26 @@ pt_memory pt_memory_at(const pt_placement *placement, const pt_workload *workloa
 /* Of the device that is fullest for its budget. If that one fits, all do. */
 pt_memory pt_memory_of(const pt_placement *placement, const pt_workload *workload);
 
+static inline bool pt_has_room(const pt_memory *memory) {
+    return memory->total_bytes <= memory->taken.budget_bytes;
+}
+
 typedef struct {
     int most; /* 0: not even 1 fits */
-    /* "weights", "kv", "state", "activations", or "none" if the largest allowed fits. */
+    /* "weights", "kv", "state", "activations", "max_sequences", "engine", "model", or "none" if the largest
+     * allowed fits. */
     const char *limited_by;
 } pt_capacity;
 
+/* The most sequences that may run at once, whatever the memory. */
+pt_capacity pt_sequence_limit(const pt_setup *setup);
+
 pt_capacity pt_max_batch(const pt_placement *placement, const pt_workload *workload);
 pt_capacity pt_max_context(const pt_placement *placement, const pt_workload *workload);
+
+/* The largest batch that there is room for with `spare_bytes` set aside, even if the engine has an obstacle.
+ */
+pt_capacity pt_batch_room(const pt_placement *placement, const pt_workload *workload, double spare_bytes);
+
+/* A largest context, cut to the length that the model states. */
+pt_capacity pt_within_model(const pt_model *model, pt_capacity context);

@@ -4,6 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "place/defaults.h"
+#include "place/layout.h"
+#include "place/obstacle.h"
+
 double pt_shards(const pt_part *part, pt_split split) {
     int devices = part->place.degrees.tensor_parallel;
     if (split == PT_SPLIT_NONE) return 1;
@@ -100,8 +104,12 @@ static pt_place place_of(const pt_placement *p, const pt_walk *at, pt_role role)
         if (layer >= rule->first_layer && layer <= rule->last_layer && rule->roles & PT_ROLE_BIT(role))
             return rule->place;
     }
-    /* The first stages take the spare layers: the last already has the head and the logits. */
-    return (pt_place){0, at->layer * setup->pipeline_parallel / p->model->layer_count, setup->degrees};
+    /* The first stages take the spare layers: the last already has the head and the logits. An engine that
+     * splits by layer counts the head as one. */
+    bool counts_head = pt_main_pool(setup)->engine.traits->splits_by_layer;
+    int position = counts_head ? (int)pt_max(layer, 0) : at->layer;
+    return (pt_place){0, position * setup->pipeline_parallel / (p->model->layer_count + counts_head),
+                      setup->degrees};
 }
 
 /* Divides a block among its places, its home first, and returns how many they are. */
@@ -184,6 +192,7 @@ static bool check_split(const pt_placement *p, pt_error *error) {
 bool pt_place_model(pt_placement *p, const pt_model *model, const pt_setup *setup, pt_error *error) {
     assert(setup->rule_count <= PT_MAX_RULES);
     *p = (pt_placement){.model = model, .setup = *setup};
+    pt_settle_defaults(&p->setup, model);
     int distinct = 0;
     pt_place stream = {0};
     for (pt_walk at = {0}; pt_walk_next(model, &at);) {
@@ -194,7 +203,10 @@ bool pt_place_model(pt_placement *p, const pt_model *model, const pt_setup *setu
                              PT_MAX_DISTINCT_BLOCKS);
         if (!place_block(p, &at, equal ? equal : at.block, &stream, error)) return false;
     }
-    return check_split(p, error);
+    if (!check_split(p, error)) return false;
+    pt_lay_out(p);
+    pt_find_obstacle(p);
+    return true;
 }
 
 void pt_placement_release(pt_placement *p) {

@@ -18,6 +18,13 @@ typedef struct {
     double key_bytes, index_key_bytes; /* cached for each token */
     double state_bytes;                /* for each sequence */
     double working_bytes;              /* for each token in flight */
+
+    /* The same as the pool's engine holds them (layout.h). */
+    struct {
+        double weight_bytes, host_bytes; /* on the device, and left on its host */
+        double key_bytes, state_bytes;   /* the first with the indexer's keys */
+        int window;                      /* 0: it keeps the whole context */
+    } held;
 } pt_part;
 
 /* The activations of every token go from one place to another, `count` times in a step. */
@@ -27,8 +34,10 @@ typedef struct {
 } pt_crossing;
 
 typedef struct {
-    const pt_model *model; /* borrowed */
-    pt_setup setup;
+    const pt_model *model;           /* borrowed */
+    pt_setup setup;                  /* with its defaults settled */
+    int block_tokens;                /* the cache grows by this many */
+    char obstacle[PT_MESSAGE_BYTES]; /* why the engine would not start, whatever the memory; or empty */
     pt_place embedding_place; /* which a tied head shares its table with, if it is on the same devices */
     int part_count, crossing_count;
     pt_part *parts; /* in the model's order, so the head's come last */

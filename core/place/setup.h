@@ -9,7 +9,7 @@ enum { PT_MAX_POOLS = 4, PT_MAX_RULES = 8, PT_MAX_TENSOR_PARALLEL = 1024, PT_MAX
 typedef struct {
     pt_hardware hardware;
     pt_engine engine;
-    double memory_fraction;
+    double memory_fraction; /* as the engine means it; 0: its own */
 } pt_pool;
 
 /* How a stage's devices share its work. */
@@ -49,7 +49,9 @@ typedef struct {
 
     pt_format kv;
     bool flash_attention, kv_cache;
-    int chunk_tokens; /* 0: the engine's */
+    bool multimodal;   /* the model's towers are loaded */
+    int chunk_tokens;  /* of prefill that go through the model at a time; 0: the engine's */
+    int max_sequences; /* that run at once; 0: the engine's, or the batch if that is more */
 } pt_setup;
 
 /* The first pool, which a reply means by "the device" and "the engine". */
@@ -66,11 +68,6 @@ static inline int pt_setup_devices(const pt_setup *setup) {
     return pt_stage_devices(setup->degrees) * setup->pipeline_parallel;
 }
 
-/* Prefill goes through the model this many tokens at a time. */
-static inline int pt_chunk_tokens(const pt_setup *setup) {
-    return setup->chunk_tokens ? setup->chunk_tokens : pt_main_pool(setup)->engine.traits->chunk_tokens;
-}
-
-static inline double pt_budget_bytes(const pt_pool *pool) {
-    return pool->hardware.memory_bytes * pool->memory_fraction;
+static inline const pt_allocator *pt_allocator_of(const pt_pool *pool) {
+    return pool->engine.traits->allocator;
 }

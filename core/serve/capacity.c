@@ -5,7 +5,8 @@
 /* Engines cap their batch near here, and no measurement goes beyond it. */
 enum { MAX_REPLICA_BATCH = 1024 };
 
-const char *const pt_limit_names[] = {"none", "memory", "first_token_seconds", "per_token_seconds", NULL};
+const char *const pt_limit_names[] = {
+    "none", "memory", "first_token_seconds", "per_token_seconds", "max_sequences", "engine", NULL};
 
 static pt_limit broken_target(const pt_serving *serving, const pt_targets *targets, double *miss) {
     double first =
@@ -17,21 +18,26 @@ static pt_limit broken_target(const pt_serving *serving, const pt_targets *targe
     return first > each ? PT_LIMIT_FIRST_TOKEN : PT_LIMIT_PER_TOKEN;
 }
 
+/* What stops one request more than there is room for. */
+static pt_limit limit_at(const pt_setup *setup, int room) {
+    if (room > MAX_REPLICA_BATCH) return PT_LIMIT_NONE;
+    return room == pt_sequence_limit(setup).most ? PT_LIMIT_SEQUENCES : PT_LIMIT_MEMORY;
+}
+
 pt_capacity_plan pt_plan_capacity(const pt_deployment *d, pt_workload workload, const pt_targets *targets) {
     workload.batch = 1;
     int room = pt_serving_room(d, &workload);
     pt_capacity_plan plan = {.replicas = 1, .batch = 1, .serving = pt_serve(d, &workload, room)};
     plan.limit = broken_target(&plan.serving, targets, &plan.miss);
-    if (!room) {
-        pt_memory memory = pt_memory_of(&d->placement, &workload);
-        plan.limit = PT_LIMIT_MEMORY;
-        plan.miss = fmax(plan.miss, memory.total_bytes / memory.budget_bytes);
+    pt_memory memory = pt_serving_memory(d, &workload);
+    if (!memory.fits) {
+        plan.limit = memory.obstacle ? PT_LIMIT_ENGINE : PT_LIMIT_MEMORY;
+        plan.miss = fmax(plan.miss, memory.total_bytes / memory.taken.budget_bytes);
     }
     if (plan.limit) return plan;
 
     /* Both latencies grow with the batch. */
-    plan = (pt_capacity_plan){true, .max_batch = 1,
-                              .limit = room <= MAX_REPLICA_BATCH ? PT_LIMIT_MEMORY : PT_LIMIT_NONE};
+    plan = (pt_capacity_plan){true, .max_batch = 1, .limit = limit_at(&d->placement.setup, room)};
     for (int too_many = (int)pt_min(room, MAX_REPLICA_BATCH) + 1; too_many - plan.max_batch > 1;) {
         workload.batch = (plan.max_batch + too_many) / 2;
         pt_serving serving = pt_serve(d, &workload, room);

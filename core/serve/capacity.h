@@ -9,7 +9,14 @@ typedef struct {
     int users; /* requests in flight, over all replicas */
 } pt_targets;
 
-typedef enum { PT_LIMIT_NONE, PT_LIMIT_MEMORY, PT_LIMIT_FIRST_TOKEN, PT_LIMIT_PER_TOKEN } pt_limit;
+typedef enum {
+    PT_LIMIT_NONE,
+    PT_LIMIT_MEMORY,
+    PT_LIMIT_FIRST_TOKEN,
+    PT_LIMIT_PER_TOKEN,
+    PT_LIMIT_SEQUENCES,
+    PT_LIMIT_ENGINE
+} pt_limit;
 extern const char *const pt_limit_names[];
 
 typedef struct {

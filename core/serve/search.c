@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/names.h"
-#include "model/quantise.h"
+#include "place/obstacle.h"
 
 /* Up to this many cards, a split by layer tries every count. */
 enum { CARDS_IN_A_MACHINE = 8 };
@@ -12,6 +12,7 @@ enum { CARDS_IN_A_MACHINE = 8 };
 typedef struct {
     const pt_search *search;
     pt_model *models[PT_MAX_SCHEMES]; /* by scheme, made when first needed */
+    pt_packing packings[PT_MAX_SCHEMES];
     pt_candidate *found;
     int count;
 } progress;
@@ -21,7 +22,7 @@ static int compare_numbers(double a, double b) {
 }
 
 static bool is_well_measured(const pt_candidate *c) {
-    return c->offer->pool.engine.devices_measured > 1;
+    return c->engine->devices_measured > 1;
 }
 
 static int by_merit(const void *left, const void *right) {
@@ -33,8 +34,7 @@ static int by_merit(const void *left, const void *right) {
     if (!order) order = compare_numbers(a->devices, b->devices);
     if (!order) order = is_well_measured(b) - is_well_measured(a);
     /* Without prices, the smaller device stands for the cheaper. */
-    if (!order)
-        order = compare_numbers(a->offer->pool.hardware.memory_bytes, b->offer->pool.hardware.memory_bytes);
+    if (!order) order = compare_numbers(a->offer->hardware.memory_bytes, b->offer->hardware.memory_bytes);
     if (!order) order = compare_numbers(a->plan.serving.per_token_seconds, b->plan.serving.per_token_seconds);
     return order;
 }
@@ -43,18 +43,26 @@ static int by_merit(const void *left, const void *right) {
 static const pt_model *model_in(progress *p, int scheme) {
     if (p->models[scheme]) return p->models[scheme];
     p->models[scheme] = pt_model_copy(p->search->model);
-    if (p->models[scheme]) pt_model_quantise(p->models[scheme], scheme);
+    if (!p->models[scheme]) return NULL;
+    pt_model_quantise(p->models[scheme], scheme);
+    p->packings[scheme] = pt_model_packing(p->models[scheme]);
     return p->models[scheme];
 }
 
-/* Fills in the candidate's plan. Refuses a split that the model does not allow. */
+/* Fills in the candidate's plan. Refuses a split that the model or the engine does not allow. */
 static bool try_split(const pt_search *search, const pt_model *model, pt_candidate *trial, pt_error *error) {
     pt_setup setup = search->setup;
-    setup.pools[0] = trial->offer->pool;
-    setup.degrees = (pt_degrees){trial->tensor_parallel, .expert_parallel = 1, .data_parallel = 1};
+    setup.pools[0].hardware = trial->offer->hardware;
+    setup.pools[0].engine = *trial->engine;
+    if (search->leaves_cache_open) setup.kv.type = pt_engine_cache(trial->engine->traits, model);
+    setup.degrees = (pt_degrees){trial->tensor_parallel, trial->expert_parallel, .data_parallel = 1};
     setup.pipeline_parallel = trial->pipeline_parallel;
     pt_deployment deployment;
     bool ok = pt_deploy(&deployment, model, &setup, error);
+    if (ok && *deployment.placement.obstacle) {
+        pt_warn(search->obstacles, "Some set-ups are left out: %s.", deployment.placement.obstacle);
+        ok = pt_fail(error, PT_UNSUPPORTED, "%s", deployment.placement.obstacle);
+    }
     if (ok) {
         trial->plan = pt_plan_capacity(&deployment, search->workload, &search->targets);
         trial->devices = (int64_t)trial->plan.replicas * pt_setup_devices(&setup);
@@ -67,11 +75,12 @@ static bool try_split(const pt_search *search, const pt_model *model, pt_candida
  * Leaves `best` alone if no split is allowed, and fails only for lack of memory. */
 static bool try_devices(const pt_search *search, const pt_model *model, pt_candidate trial, int devices,
                         pt_candidate *best, pt_error *error) {
-    const pt_pool *pool = &trial.offer->pool;
-    int widest = pool->engine.traits->splits_by_layer ? 1 : pt_hardware_node_devices(&pool->hardware);
+    int widest = trial.engine->traits->splits_by_layer ? 1 : pt_hardware_node_devices(&trial.offer->hardware);
     for (int across = (int)pt_min(devices, widest); across >= 1; across--) {
         if (devices % across) continue;
         trial.tensor_parallel = across;
+        /* Published fp8 checkpoints are mostly scaled by blocks, and whole experts suit any. */
+        trial.expert_parallel = pt_cuts_fp8_experts(model, across) ? across : 1;
         trial.pipeline_parallel = devices / across;
         if (try_split(search, model, &trial, error)) {
             if (!best->devices || by_merit(&trial, best) < 0) *best = trial;
@@ -87,14 +96,14 @@ static int next_count(const pt_engine_traits *traits, int devices) {
 }
 
 static bool add_best_split(progress *p, const pt_model *model, pt_candidate trial, pt_error *error) {
-    const pt_pool *pool = &trial.offer->pool;
-    int most = pool->hardware.link_bytes_per_s > 0 ? p->search->max_devices : 1;
+    const pt_hardware *hardware = &trial.offer->hardware;
+    int most = hardware->link_bytes_per_s > 0 ? p->search->max_devices : 1;
     double weight_bytes = pt_model_total(model).weight_bytes;
     pt_candidate best = {0};
-    for (int devices = 1; devices <= most; devices = next_count(pool->engine.traits, devices)) {
+    for (int devices = 1; devices <= most; devices = next_count(trial.engine->traits, devices)) {
         if (best.plan.meets && best.devices <= devices) break;
         /* The largest counts are tried even if the weights do not fit, to say how near they come. */
-        if (devices * pt_budget_bytes(pool) < weight_bytes && 2 * devices <= most) continue;
+        if (devices * hardware->memory_bytes < weight_bytes && 2 * devices <= most) continue;
         if (!try_devices(p->search, model, trial, devices, &best, error)) return false;
     }
     if (best.devices) p->found[p->count++] = best;
@@ -103,22 +112,23 @@ static bool add_best_split(progress *p, const pt_model *model, pt_candidate tria
 
 static bool try_offer(progress *p, const pt_offer *offer, pt_error *error) {
     const pt_search *search = p->search;
-    const pt_engine_traits *traits = offer->pool.engine.traits;
+    const char *const *usual = offer->engines[PT_PACKING_PLAIN].traits->planned_schemes;
     bool is_asked = search->scheme_count > 0;
     double own_bytes = INFINITY;
-    for (int i = 0; is_asked ? i < search->scheme_count : traits->planned_schemes[i] != NULL; i++) {
-        int scheme =
-            is_asked ? search->schemes[i] : pt_name_index(pt_scheme_names, traits->planned_schemes[i]);
+    for (int i = 0; is_asked ? i < search->scheme_count : usual[i] != NULL; i++) {
+        int scheme = is_asked ? search->schemes[i] : pt_name_index(pt_scheme_names, usual[i]);
         const pt_model *model = model_in(p, scheme);
         if (!model) return pt_fail_memory(error);
-        scheme = pt_engine_scheme(traits, model, scheme);
-        model = model_in(p, scheme);
+        pt_candidate trial = {offer, .engine = &offer->engines[p->packings[scheme]]};
+        trial.scheme = pt_engine_scheme(trial.engine->traits, model, scheme);
+        model = model_in(p, trial.scheme);
         if (!model) return pt_fail_memory(error);
 
         double bytes = pt_model_total(model).weight_bytes;
         if (!is_asked && bytes > PT_WORTHWHILE_SHRINKAGE * own_bytes) continue;
-        if (i == 0) own_bytes = bytes;
-        if (!add_best_split(p, model, (pt_candidate){.offer = offer, .scheme = scheme}, error)) return false;
+        int before = p->count;
+        if (!add_best_split(p, model, trial, error)) return false;
+        if (i == 0 && p->count > before) own_bytes = bytes;
     }
     return true;
 }

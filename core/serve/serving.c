@@ -8,24 +8,40 @@ static int mean_context(const pt_workload *workload) {
     return workload->cached_tokens + workload->prompt_tokens + (workload->output_tokens + 1) / 2;
 }
 
-static pt_memory memory_with(const pt_placement *p, pt_workload workload, int batch, int context) {
-    workload.batch = batch;
+static pt_memory memory_of_one(const pt_placement *p, pt_workload workload, int context) {
+    workload.batch = 1;
     workload.context = context;
     return pt_memory_of(p, &workload);
 }
 
-int pt_serving_room(const pt_deployment *d, const pt_workload *workload) {
-    const pt_placement *p = &d->placement;
-    int context = mean_context(workload), own = context - workload->cached_tokens;
-    if (!memory_with(p, *workload, 1, context + workload->output_tokens / 2).fits) return 0;
-    double prefix_bytes =
-        memory_with(p, *workload, 1, context).kv_bytes - memory_with(p, *workload, 1, own).kv_bytes;
-    pt_placement rest = *p;
-    pt_pool *pool = &rest.setup.pools[0];
-    pool->hardware.memory_bytes -= prefix_bytes / pool->memory_fraction;
+pt_memory pt_serving_memory(const pt_deployment *d, const pt_workload *workload) {
+    return memory_of_one(&d->placement, *workload, pt_request_tokens(workload));
+}
+
+/* Each running request's own share of the cache, and the bytes of the prefix that they share. */
+static pt_workload each_request(const pt_placement *p, const pt_workload *workload, double *prefix_bytes) {
+    const pt_allocator *a = pt_allocator_of(pt_main_pool(&p->setup));
+    int context = a && a->admits_whole ? pt_request_tokens(workload) : mean_context(workload);
     pt_workload each = *workload;
-    each.context = own;
-    return (int)pt_max(1, pt_max_batch(&rest, &each).most);
+    each.context = a && a->most_slots ? context : context - workload->cached_tokens; /* slots share nothing */
+    *prefix_bytes =
+        memory_of_one(p, each, context).taken.kv_bytes - memory_of_one(p, each, each.context).taken.kv_bytes;
+    return each;
+}
+
+int pt_serving_room(const pt_deployment *d, const pt_workload *workload) {
+    pt_memory alone = pt_serving_memory(d, workload);
+    if (!pt_has_room(&alone)) return 0;
+    double prefix_bytes;
+    pt_workload each = each_request(&d->placement, workload, &prefix_bytes);
+    return (int)pt_max(1, pt_batch_room(&d->placement, &each, prefix_bytes).most);
+}
+
+bool pt_serving_is_tight(const pt_deployment *d, const pt_workload *workload, int running) {
+    const pt_allocator *a = pt_allocator_of(pt_main_pool(&d->placement.setup));
+    /* In a paged cache, less room than was forecast only makes some requests wait. */
+    pt_workload start = pt_serving_start(*workload, a && a->most_slots ? running : 1);
+    return pt_memory_of(&d->placement, &start).is_tight;
 }
 
 static double seconds_of(const pt_deployment *d, pt_workload workload, pt_phase phase) {
@@ -52,7 +68,7 @@ pt_serving pt_serve(const pt_deployment *deployment, const pt_workload *workload
     /* A chunk that rides in a decode step shares its reads of the weights and its fixed costs: what a step of
      * one token costs. When prompts come faster than steps, several share one. */
     pt_workload least = {.batch = 1, .context = 1};
-    double chunk_tokens = pt_chunk_tokens(&d->placement.setup);
+    double chunk_tokens = d->placement.setup.chunk_tokens;
     double chunks = fmax(1, workload->prompt_tokens / chunk_tokens);
     double added = fmax(prefill - chunks * seconds_of(d, least, PT_PHASE_DECODE), 0);
     double others_prefills = (running - 1) * added;

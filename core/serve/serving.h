@@ -13,8 +13,22 @@ typedef struct {
     double tokens_per_s;    /* output tokens of all requests */
 } pt_serving;
 
-/* How many requests the cache holds at once. The cached tokens are a prefix that all of them share. */
+/* With one whole request, which is what a server needs to start. */
+pt_memory pt_serving_memory(const pt_deployment *deployment, const pt_workload *workload);
+
+/* What the engine is started for, if `running` requests are to run at once: each at its whole length. */
+static inline pt_workload pt_serving_start(pt_workload workload, int running) {
+    workload.batch = (int)pt_max(running, 1);
+    workload.context = pt_request_tokens(&workload);
+    return workload;
+}
+
+/* How many requests can run at once, were there no obstacle. The cached tokens are a prefix that all share.
+ */
 int pt_serving_room(const pt_deployment *deployment, const pt_workload *workload);
+
+/* Whether the margin by which it starts, for that many at once, is within the forecast's error. */
+bool pt_serving_is_tight(const pt_deployment *deployment, const pt_workload *workload, int running);
 
 /* With no room at all, the times are as if one request fitted. */
 pt_serving pt_serve(const pt_deployment *deployment, const pt_workload *workload, int room);

@@ -4,11 +4,13 @@
 #include <string.h>
 
 #include "api/app.h"
+#include "api/catalog.h"
 #include "api/documents.h"
 #include "api/handlers.h"
 #include "base/asset.h"
 #include "base/names.h"
 #include "formats/engine_fit.h"
+#include "place/defaults.h"
 
 extern const pt_asset pt_engine_data[];
 
@@ -23,6 +25,7 @@ static bool read_built_in(const pt_app *app, const pt_engine_traits *traits, con
     if (traits->is_roofline) return true;
     const cJSON *fits = pt_json_get(pt_json_get(app->fitted, "engines"), traits->id);
     const cJSON *any = pt_json_get(fits, PT_ANY_CLASS), *fit = pt_json_get(fits, hardware->kernel_class);
+    if (!fit) fit = pt_json_get(fits, hardware->device_class);
     const cJSON *devices = fit == any ? NULL : pt_json_get(fit, "devices");
     engine->devices_measured = devices ? devices->valueint : 0;
     return pt_engine_fit_read(fit ? fit : any, engine, error);
@@ -91,9 +94,11 @@ static bool read_stored(pt_app *app, const char *id, const pt_hardware *hardware
     return ok;
 }
 
-bool pt_engine_resolve(pt_app *app, const char *id, const pt_hardware *hardware, pt_engine *engine,
+bool pt_engine_resolve(pt_app *app, pt_engine_choice choice, const pt_hardware *hardware, pt_engine *engine,
                        pt_warnings *warnings, pt_error *error) {
-    const pt_engine_traits *traits = id ? pt_engine_find(id) : pt_engine_default(hardware);
+    const char *id = choice.id;
+    const pt_engine_traits *traits =
+        id ? pt_engine_find(id) : pt_engine_default(hardware, choice.packing, choice.kv);
     if (!traits && id) return read_stored(app, id, hardware, engine, warnings, error);
     if (!traits) {
         pt_warn(warnings, "No engine is usual for this device, so times are the ideal roofline: a best case. "
@@ -143,7 +148,9 @@ static void write_meanings(pt_out *out) {
 }
 
 bool pt_api_engines(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
-    if (!pt_request_is_plain(request, error)) return false;
+    pt_pool usual = {0};
+    if (!pt_request_is_plain(request, error) || !pt_hardware_resolve(app, NULL, &usual.hardware, error))
+        return false;
     pt_out *out = &reply->out;
     pt_out_object(out, NULL);
     pt_out_array(out, "engines");
@@ -151,8 +158,9 @@ bool pt_api_engines(pt_app *app, const pt_request *request, pt_reply *reply, pt_
         pt_out_object(out, NULL);
         pt_out_string(out, "id", traits->id);
         pt_out_string(out, "summary", traits->summary);
+        usual.engine.traits = traits;
         if (!traits->is_roofline) {
-            pt_out_number(out, "chunk_tokens", traits->chunk_tokens);
+            pt_out_number(out, "chunk_tokens", pt_default_chunk(&usual));
             if (!write_fits(app, traits, out, error)) return false;
         }
         pt_out_end(out);

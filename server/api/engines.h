@@ -7,8 +7,14 @@
 /* Parses the shipped constants, once. The caller deletes the result; NULL on failure. */
 cJSON *pt_engines_load(pt_error *error);
 
-/* A NULL id takes the usual engine for the device's class. */
-bool pt_engine_resolve(pt_app *app, const char *id, const pt_hardware *hardware, pt_engine *engine,
+/* With a NULL id, the usual engine for the device, such weights and such a cache. */
+typedef struct {
+    const char *id;
+    pt_packing packing;
+    pt_type kv;
+} pt_engine_choice;
+
+bool pt_engine_resolve(pt_app *app, pt_engine_choice choice, const pt_hardware *hardware, pt_engine *engine,
                        pt_warnings *warnings, pt_error *error);
 
 extern const pt_field pt_calibration_fields[];

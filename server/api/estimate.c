@@ -2,8 +2,9 @@
 #include "api/explain.h"
 #include "api/handlers.h"
 #include "api/scenario.h"
+#include "formats/memory_out.h"
 #include "formats/results.h"
-#include "model/quantise.h"
+#include "place/defaults.h"
 
 const pt_field pt_estimate_fields[] = {
     {"explain", .type = PT_FIELD_BOOL, .doc = "add a verdict in words, and the device's roofline"},
@@ -12,38 +13,55 @@ const pt_field pt_estimate_fields[] = {
 
 /* What the defaults came to. */
 static void write_scenario(pt_out *out, const pt_scenario *s) {
+    const pt_setup *setup = &s->deployment.placement.setup;
+    const pt_pool *pool = pt_main_pool(setup);
+    char kv[PT_FORMAT_NAME_BYTES];
     pt_out_object(out, "scenario");
-    pt_out_string(out, "hardware", pt_main_pool(&s->given.setup)->hardware.id);
-    pt_out_number(out, "devices", pt_setup_devices(&s->given.setup));
-    pt_out_string(out, "engine", pt_engine_of(&s->deployment)->id);
+    pt_out_string(out, "hardware", pool->hardware.id);
+    pt_out_number(out, "devices", pt_setup_devices(setup));
+    pt_out_string(out, "engine", pool->engine.id);
     pt_out_string(out, "weights", pt_scheme_names[s->given.weights]);
-    pt_out_string(out, "kv", pt_kv_names[s->given.kv]);
+    pt_out_string(out, "kv", pt_format_name(setup->kv, kv));
     pt_out_number(out, "batch", s->given.workload.batch);
     pt_out_number(out, "context", pt_workload_context(&s->given.workload));
+    pt_out_number(out, "chunk_tokens", setup->chunk_tokens);
+    pt_out_number(out, "memory_fraction", pool->memory_fraction);
+    if (pt_allocator_of(pool))
+        pt_out_number(out, "max_sequences", pt_started_sequences(setup, pool, s->given.workload.batch));
     pt_out_end(out);
 }
 
-static void write_memory(pt_out *out, pt_scenario *s) {
-    pt_memory memory = pt_memory_of(&s->deployment.placement, &s->given.workload);
-    pt_capacity batch = pt_max_batch(&s->deployment.placement, &s->given.workload);
-    pt_capacity context = pt_max_context(&s->deployment.placement, &s->given.workload);
-    pt_out_object(out, "memory");
-    pt_write_memory(out, &memory);
-    pt_out_number(out, "max_batch", batch.most);
-    pt_out_string(out, "max_batch_limited_by", batch.limited_by);
-    pt_out_number(out, "max_context", context.most);
-    pt_out_string(out, "max_context_limited_by", context.limited_by);
-    pt_out_end(out);
+static void write_capacity(pt_out *out, const char *most, const char *limited_by, pt_capacity capacity) {
+    pt_out_number(out, most, capacity.most);
+    pt_out_plain(out, limited_by, capacity.limited_by);
+}
+
+static void warn_of_memory(pt_scenario *s, const pt_memory *memory) {
     pt_workload request = s->given.workload;
     request.context = 0;
-    pt_scenario_warn_of_lending(s, &memory);
-    if (memory.fits && !pt_memory_of(&s->deployment.placement, &request).fits)
+    pt_scenario_warn_of_memory(s, memory);
+    if (memory->fits && !pt_memory_of(&s->deployment.placement, &request).fits)
         pt_warn(&s->warnings, "It fits at this context, but the whole request of %d tokens does not.",
                 pt_workload_context(&request));
-    if (!memory.fits)
+    if (!pt_has_room(memory))
         pt_warn(&s->warnings,
                 "It does not fit: a device needs %.4g GiB and may use %.4g GiB. Times are as if it did.",
-                memory.total_bytes / PT_GIB, memory.budget_bytes / PT_GIB);
+                memory->total_bytes / PT_GIB, memory->taken.budget_bytes / PT_GIB);
+}
+
+static void write_memory(pt_out *out, pt_scenario *s) {
+    const pt_placement *p = &s->deployment.placement;
+    const pt_workload *workload = &s->given.workload;
+    pt_memory memory = pt_memory_of(p, workload);
+    pt_capacity context = pt_max_context(p, workload);
+    pt_out_object(out, "memory");
+    pt_write_memory(out, p, workload, &memory);
+    write_capacity(out, "max_batch", "max_batch_limited_by", pt_max_batch(p, workload));
+    write_capacity(out, "max_context", "max_context_limited_by", context);
+    write_capacity(out, "longest_context", "longest_context_limited_by", pt_within_model(s->model, context));
+    pt_write_places(out, p, workload, &memory);
+    pt_out_end(out);
+    warn_of_memory(s, &memory);
 }
 
 bool pt_api_estimate(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
@@ -56,6 +74,7 @@ bool pt_api_estimate(pt_app *app, const pt_request *request, pt_reply *reply, pt
     pt_write_model(out, s->model);
     write_scenario(out, s);
     write_memory(out, s);
+    pt_scenario_write_launch(out, s, s->given.workload);
 
     pt_cost costs[PT_PHASE_COUNT];
     for (pt_phase phase = 0; phase < PT_PHASE_COUNT; phase++) {

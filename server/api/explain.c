@@ -2,6 +2,9 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
+
+#include "base/marks.h"
 
 enum { NUMBER_BYTES = 32 };
 
@@ -21,15 +24,24 @@ static const char *spell(double value, char text[NUMBER_BYTES]) {
     return text;
 }
 
-static void say_memory(pt_out *words, const pt_scenario *s) {
-    pt_memory memory = pt_memory_of(&s->deployment.placement, &s->given.workload);
+static void say_memory(pt_out *words, const pt_scenario *s, const pt_memory *memory) {
     int devices = pt_setup_devices(&s->given.setup);
-    char total[NUMBER_BYTES], budget[NUMBER_BYTES];
-    pt_out_format(words, "%s %s on ", s->model->name, memory.fits ? "fits" : "does not fit");
+    const char *verdict = memory->obstacle ? "does not start" : memory->fits ? "fits" : "does not fit";
+    pt_out_format(words, "%s %s on ", s->model->name, verdict);
     if (devices > 1) pt_out_format(words, "%d × ", devices);
-    pt_out_format(words, "%s: %s %s GiB and may use %s GiB. ", pt_main_pool(&s->given.setup)->hardware.name,
-                  devices > 1 ? "each device needs" : "it needs", spell(memory.total_bytes / PT_GIB, total),
-                  spell(memory.budget_bytes / PT_GIB, budget));
+    pt_out_text(words, pt_main_pool(&s->given.setup)->hardware.name);
+    if (memory->obstacle) { /* its remedy, after a semicolon, is among the warnings */
+        char cause[PT_MESSAGE_BYTES];
+        snprintf(cause, sizeof cause, "%.*s", (int)strcspn(memory->obstacle, ";"), memory->obstacle);
+        pt_unmark(cause);
+        pt_out_format(words, ": %s. ", cause);
+        return;
+    }
+    if (memory->is_tight) pt_out_text(words, memory->fits ? ", but it is tight" : ", though it is close");
+    char total[NUMBER_BYTES], budget[NUMBER_BYTES];
+    pt_out_format(words, ": %s %s GiB and may use %s GiB. ", devices > 1 ? "each device needs" : "it needs",
+                  spell(memory->total_bytes / PT_GIB, total),
+                  spell(memory->taken.budget_bytes / PT_GIB, budget));
 }
 
 static const char *limit_of(const pt_cost *decode) {
@@ -47,12 +59,10 @@ static const char *limit_of(const pt_cost *decode) {
                : "memory bandwidth, spent mostly on the weights";
 }
 
-static void say_speed(pt_out *words, const pt_scenario *s, const pt_cost *decode) {
+static void say_speed(pt_out *words, const pt_scenario *s, const pt_cost *decode, bool fits) {
     char context[NUMBER_BYTES], rate[NUMBER_BYTES], batch[NUMBER_BYTES];
     pt_out_format(words, "At a context of %s it %s %s%s tokens a second",
-                  spell(pt_workload_context(&s->given.workload), context),
-                  pt_memory_of(&s->deployment.placement, &s->given.workload).fits ? "decodes"
-                                                                                  : "would decode",
+                  spell(pt_workload_context(&s->given.workload), context), fits ? "decodes" : "would decode",
                   pt_engine_of(&s->deployment)->traits->is_roofline ? "at best " : "about ",
                   spell(1 / decode->seconds, rate));
     if (s->given.workload.batch > 1)
@@ -115,8 +125,9 @@ static void write_roofline(pt_out *out, const pt_deployment *d) {
 void pt_write_explanation(pt_out *out, const pt_scenario *s, const pt_cost *decode) {
     int crossover = pt_crossover_context(&s->deployment, &s->given.workload);
     pt_out words = {0};
-    say_memory(&words, s);
-    say_speed(&words, s, decode);
+    pt_memory memory = pt_memory_of(&s->deployment.placement, &s->given.workload);
+    say_memory(&words, s, &memory);
+    say_speed(&words, s, decode, memory.fits);
     say_crossover(&words, s, crossover);
     out->failed |= words.failed;
 

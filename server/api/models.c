@@ -98,6 +98,7 @@ void pt_write_model(pt_out *out, const pt_model *model) {
         pt_out_number(out, "windowed_layers", windowed);
         pt_out_number(out, "window", window);
     }
+    if (model->tower_parameters > 0) pt_out_number(out, "tower_parameters", model->tower_parameters);
     if (mlp) pt_out_number(out, "mlp_width", mlp->width);
     if (experts) {
         pt_out_number(out, "experts", experts->experts);

@@ -1,13 +1,12 @@
 /* /plan: reads the devices and formats to try, and lists what the search finds. */
-#include <math.h>
 #include <stdlib.h>
 
 #include "api/catalog.h"
 #include "api/engines.h"
 #include "api/handlers.h"
 #include "api/scenario.h"
+#include "formats/memory_out.h"
 #include "formats/results.h"
-#include "model/quantise.h"
 #include "serve/search.h"
 
 enum { MAX_DEVICES = 256 };
@@ -15,7 +14,7 @@ enum { MAX_DEVICES = 256 };
 typedef struct {
     const cJSON *hardware, *weights, *prices;
     int users, max_devices, limit;
-    double first_token_seconds, per_token_seconds, memory_fraction;
+    double first_token_seconds, per_token_seconds;
 } question;
 
 const pt_field pt_plan_fields[] = {
@@ -27,8 +26,6 @@ const pt_field pt_plan_fields[] = {
      .doc = "the devices to try; by default all"},
     {PT_FIELD(question, weights, JSON), .shape = PT_SHAPE_CHOICES, .choices = pt_scheme_names,
      .doc = "the formats to try; by default the model's own, 8 bits and 4 bits"},
-    {PT_FIELD(question, memory_fraction, REAL), 0, 0.001, 1,
-     .doc = "by default 0.9, or what a Mac lends its GPU"},
     {PT_FIELD(question, prices, JSON), .shape = PT_SHAPE_PRICES,
      .doc = "hourly prices by device id; ranks by price, and only those devices"},
     {PT_FIELD(question, max_devices, INT), 16, 1, 64, .doc = "in one replica"},
@@ -43,6 +40,8 @@ typedef struct {
     pt_offer offers[MAX_DEVICES];
     pt_candidate found[MAX_DEVICES * PT_MAX_TRIED_SCHEMES];
     int count;
+    pt_warnings warnings; /* not the scenario's, which would be of every set-up listed */
+    pt_warnings obstacles;
 } plan;
 
 /* The caller deletes the list; NULL when out of memory. */
@@ -61,19 +60,27 @@ static cJSON *device_ids(const cJSON *prices) {
     return NULL;
 }
 
-static bool read_offer(pt_app *app, const plan *p, const cJSON *device, pt_offer *offer, pt_error *error) {
-    const pt_settings *given = &p->scenario->given;
-    pt_pool *pool = &offer->pool;
+static bool read_engines(pt_app *app, const pt_settings *given, pt_offer *offer, pt_error *error) {
     pt_warnings ignored = {0}; /* most devices will not be listed */
-    if (!pt_hardware_resolve(app, device, &pool->hardware, error) ||
-        !pt_engine_resolve(app, given->engine, &pool->hardware, &pool->engine, &ignored, error))
+    for (pt_packing packing = 0; packing < PT_PACKING_COUNT; packing++) {
+        pt_engine_choice choice = {given->engine, packing, pt_asked_cache(given)};
+        bool is_like_first =
+            packing && (choice.id ||
+                        pt_engine_default(&offer->hardware, packing, choice.kv) == offer->engines[0].traits);
+        if (is_like_first)
+            offer->engines[packing] = offer->engines[0];
+        else if (!pt_engine_resolve(app, choice, &offer->hardware, &offer->engines[packing], &ignored, error))
+            return false;
+    }
+    return true;
+}
+
+static bool read_offer(pt_app *app, const plan *p, const cJSON *device, pt_offer *offer, pt_error *error) {
+    if (!pt_hardware_resolve(app, device, &offer->hardware, error) ||
+        !read_engines(app, &p->scenario->given, offer, error))
         return false;
-    pool->memory_fraction = p->q.memory_fraction;
-    if (pool->memory_fraction == 0)
-        pool->memory_fraction =
-            fmin(pt_main_pool(&given->setup)->memory_fraction, pt_hardware_lent_share(&pool->hardware));
     if (!p->q.prices) return true;
-    pt_field price = {pool->hardware.id, .type = PT_FIELD_REAL, .min = 1e-9, .max = 1e9};
+    pt_field price = {offer->hardware.id, .type = PT_FIELD_REAL, .min = 1e-9, .max = 1e9};
     return pt_field_set(&price, pt_json_get(p->q.prices, price.name), "prices.", &offer->price_per_hour,
                         error);
 }
@@ -99,19 +106,22 @@ static bool run_search(pt_app *app, plan *p, pt_error *error) {
     const question *q = &p->q;
     pt_scenario *s = p->scenario;
     pt_search *search = &p->search;
+    s->app = app;
     *search = (pt_search){
         .setup = s->given.setup,
+        .leaves_cache_open = !s->given.kv,
         .workload = s->given.workload,
         .targets = {q->first_token_seconds, q->per_token_seconds, q->users},
         .max_devices = q->max_devices,
+        .obstacles = &p->obstacles,
     };
     if (!read_offers(app, p, error)) return false;
     if (q->weights && !pt_schemes_read(q->weights, search->schemes, &search->scheme_count, error))
         return false;
     search->model = s->model = pt_model_resolve(s->given.model, &s->what_ifs, error);
     if (!s->model || !pt_model_generates(s->model, error)) return false;
-    pt_warn_all(&s->warnings, &s->model->warnings);
-    pt_warn_of_length(s->model, &s->given.workload, &s->warnings);
+    pt_warn_all(&p->warnings, &s->model->warnings);
+    pt_warn_of_length(s->model, &s->given.workload, &p->warnings);
     return pt_search_setups(search, p->found, &p->count, error);
 }
 
@@ -123,18 +133,20 @@ static void warn_of_engine(const pt_engine *engine, pt_warnings *warnings) {
                           "none, and may not run there; devices_measured marks them.");
 }
 
-static void write_candidate(pt_out *out, pt_scenario *s, const pt_candidate *c) {
-    const pt_pool *pool = &c->offer->pool;
+static void write_candidate(pt_out *out, const pt_scenario *s, const pt_candidate *c) {
+    const pt_setup *setup = &s->deployment.placement.setup;
+    const pt_pool *pool = pt_main_pool(setup);
     double price_per_hour = c->offer->price_per_hour;
-    warn_of_engine(&pool->engine, &s->warnings);
+    char kv[PT_FORMAT_NAME_BYTES];
     pt_out_object(out, NULL);
     pt_out_string(out, "hardware", pool->hardware.id);
     pt_out_string(out, "hardware_name", pool->hardware.name);
     pt_out_string(out, "engine", pool->engine.id);
     pt_out_number(out, "devices_measured", pool->engine.devices_measured);
     pt_out_string(out, "weights", pt_scheme_names[c->scheme]);
-    pt_out_string(out, "kv", pt_kv_names[s->given.kv]);
+    pt_out_string(out, "kv", pt_format_name(setup->kv, kv));
     pt_out_number(out, "tensor_parallel", c->tensor_parallel);
+    pt_out_number(out, "expert_parallel", c->expert_parallel);
     pt_out_number(out, "pipeline_parallel", c->pipeline_parallel);
     pt_out_number(out, "memory_fraction", pool->memory_fraction);
     pt_out_number(out, "replicas", c->plan.replicas);
@@ -145,37 +157,54 @@ static void write_candidate(pt_out *out, pt_scenario *s, const pt_candidate *c) 
     else
         pt_out_number(out, "misses_by", c->plan.miss);
     pt_out_string(out, "limited_by", pt_limit_names[c->plan.limit]);
-    pt_write_serving(out, &pool->engine, c->tensor_parallel * c->pipeline_parallel, c->plan.batch,
-                     &c->plan.serving, price_per_hour);
+    pt_out_bool(out, "tight", pt_serving_is_tight(&s->deployment, &s->given.workload, c->plan.batch));
+    pt_write_serving(out, &pool->engine, pt_setup_devices(setup), c->plan.batch, &c->plan.serving,
+                     price_per_hour);
+    pt_scenario_write_launch(out, s, pt_serving_start(s->given.workload, c->plan.batch));
     pt_out_end(out);
 }
 
-static void write_first(pt_out *out, const char *key, const plan *p, int count) {
+/* The scenario becomes the candidate, as if it had been asked for. */
+static bool become(pt_scenario *s, const pt_candidate *c, pt_error *error) {
+    s->given.weights = c->scheme;
+    s->given.setup.pools[0].hardware = c->offer->hardware;
+    s->given.setup.degrees = (pt_degrees){c->tensor_parallel, c->expert_parallel, .data_parallel = 1};
+    s->given.setup.pipeline_parallel = c->pipeline_parallel;
+    return pt_scenario_reshape(s, error);
+}
+
+static bool write_first(pt_out *out, const char *key, plan *p, int count, pt_error *error) {
     pt_out_array(out, key);
-    for (int i = 0; i < pt_min(count, p->q.limit); i++) write_candidate(out, p->scenario, &p->found[i]);
+    for (const pt_candidate *c = p->found; c < p->found + pt_min(count, p->q.limit); c++) {
+        if (!become(p->scenario, c, error)) return false;
+        warn_of_engine(c->engine, &p->warnings);
+        write_candidate(out, p->scenario, c);
+    }
     pt_out_end(out);
+    return true;
 }
 
-static void write_answer(pt_out *out, const plan *p) {
-    pt_warnings *warnings = &p->scenario->warnings;
+static bool write_answer(pt_out *out, plan *p, pt_error *error) {
     int meeting = 0;
     while (meeting < p->count && p->found[meeting].plan.meets) meeting++;
     pt_out_object(out, NULL);
     pt_out_number(out, "meeting", meeting);
-    write_first(out, "setups", p, meeting);
-    write_first(out, "nearest", p, meeting ? 0 : p->count);
+    if (!write_first(out, "setups", p, meeting, error) ||
+        !write_first(out, "nearest", p, meeting ? 0 : p->count, error))
+        return false;
     if (!meeting)
-        pt_warn(warnings, "No set-up meets the targets, even for one user. The nearest are listed.");
-    pt_out_warnings(out, warnings);
+        pt_warn(&p->warnings, "No set-up meets the targets, even for one user. The nearest are listed.");
+    if (!meeting || p->q.weights) pt_warn_all(&p->warnings, &p->obstacles);
+    pt_out_warnings(out, &p->warnings);
     pt_out_end(out);
+    return true;
 }
 
 bool pt_api_plan(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
     plan *p = calloc(1, sizeof *p);
     if (!p) return pt_fail_memory(error);
     p->scenario = pt_scenario_parse(request->fields, PT_FOR_PLAN, (pt_binding){pt_plan_fields, &p->q}, error);
-    bool ok = p->scenario && run_search(app, p, error);
-    if (ok) write_answer(&reply->out, p);
+    bool ok = p->scenario && run_search(app, p, error) && write_answer(&reply->out, p, error);
     pt_scenario_free(p->scenario);
     free(p);
     return ok;

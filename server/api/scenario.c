@@ -4,7 +4,8 @@
 
 #include "api/catalog.h"
 #include "api/engines.h"
-#include "model/quantise.h"
+#include "formats/launch.h"
+#include "place/driver.h"
 
 pt_scenario *pt_scenario_parse(const cJSON *fields, unsigned use, pt_binding extra, pt_error *error) {
     pt_scenario *s = calloc(1, sizeof *s);
@@ -19,14 +20,13 @@ pt_scenario *pt_scenario_parse(const cJSON *fields, unsigned use, pt_binding ext
         return NULL;
     }
     s->given.setup.degrees.data_parallel = 1;
-    pt_format_parse(pt_kv_names[s->given.kv], &s->given.setup.kv);
+    if (s->given.kv) pt_format_parse(pt_kv_names[s->given.kv], &s->given.setup.kv);
     return s;
 }
 
 bool pt_scenario_equip(pt_app *app, pt_scenario *s, const cJSON *hardware, pt_error *error) {
-    pt_pool *pool = &s->given.setup.pools[0];
-    return pt_hardware_resolve(app, hardware, &pool->hardware, error) &&
-           pt_engine_resolve(app, s->given.engine, &pool->hardware, &pool->engine, &s->warnings, error);
+    s->app = app;
+    return pt_hardware_resolve(app, hardware, &s->given.setup.pools[0].hardware, error);
 }
 
 bool pt_scenario_deploy(pt_scenario *s, pt_error *error) {
@@ -36,16 +36,21 @@ bool pt_scenario_deploy(pt_scenario *s, pt_error *error) {
     return true;
 }
 
-/* Stores the model as the engine would hold it. */
-static void quantise(pt_scenario *s) {
-    const pt_engine_traits *traits = pt_main_pool(&s->given.setup)->engine.traits;
-    pt_model_quantise(s->model, s->given.weights);
+/* Also stores the model and the cache as that engine would hold them. */
+static bool choose_engine(pt_scenario *s, pt_error *error) {
+    pt_setup *setup = &s->given.setup;
+    pt_pool *pool = &setup->pools[0];
+    pt_engine_choice choice = {s->given.engine, pt_model_packing(s->model), pt_asked_cache(&s->given)};
+    if (!pt_engine_resolve(s->app, choice, &pool->hardware, &pool->engine, &s->warnings, error)) return false;
+    const pt_engine_traits *traits = pool->engine.traits;
+    if (!s->given.kv) setup->kv.type = pt_engine_cache(traits, s->model);
     int scheme = pt_engine_scheme(traits, s->model, s->given.weights);
-    if (scheme == s->given.weights) return;
+    if (scheme == s->given.weights) return true;
     s->given.weights = scheme;
     pt_model_quantise(s->model, scheme);
     pt_warn(&s->warnings, "%s runs this model as %s: the experts in MXFP4 and the rest in q8_0.", traits->id,
             pt_scheme_names[scheme]);
+    return true;
 }
 
 bool pt_scenario_reshape(pt_scenario *s, pt_error *error) {
@@ -54,8 +59,10 @@ bool pt_scenario_reshape(pt_scenario *s, pt_error *error) {
     s->model = pt_model_resolve(s->given.model, &s->what_ifs, error);
     if (!s->model || !pt_model_generates(s->model, error)) return false;
     pt_warn_all(&s->warnings, &s->model->warnings);
-    quantise(s);
-    return pt_scenario_deploy(s, error);
+    s->own_format = pt_model_total(s->model).main_format;
+    s->own_packing = pt_model_packing(s->model);
+    pt_model_quantise(s->model, s->given.weights);
+    return choose_engine(s, error) && pt_scenario_deploy(s, error);
 }
 
 pt_scenario *pt_scenario_read(pt_app *app, const cJSON *fields, pt_binding extra, pt_error *error) {
@@ -65,14 +72,33 @@ pt_scenario *pt_scenario_read(pt_app *app, const cJSON *fields, pt_binding extra
     return NULL;
 }
 
-void pt_scenario_warn_of_lending(pt_scenario *s, const pt_memory *memory) {
+static void warn_of_lending(pt_scenario *s, const pt_memory *memory) {
     const pt_hardware *hardware = &pt_main_pool(&s->given.setup)->hardware;
-    double lent_bytes = hardware->memory_bytes * pt_hardware_lent_share(hardware);
-    if (memory->fits && memory->total_bytes > lent_bytes)
-        pt_warn(&s->warnings,
-                "macOS lends the GPU only about %.3g GiB; more than that fits only if iogpu.wired_limit_mb "
-                "is raised.",
-                lent_bytes / PT_GIB);
+    double lent_bytes = hardware->memory_bytes * pt_driver_of(hardware).lent_share;
+    if (!pt_is_mac(hardware) || memory->total_bytes <= lent_bytes ||
+        memory->total_bytes > hardware->memory_bytes)
+        return;
+    pt_warn(&s->warnings,
+            "macOS lends the GPU only about %.3g GiB; more than that fits only if "
+            "iogpu.wired_limit_mb is raised%s.",
+            lent_bytes / PT_GIB, memory->fits ? "" : ", and `memory_fraction` with it");
+}
+
+void pt_scenario_warn_of_memory(pt_scenario *s, const pt_memory *memory) {
+    if (memory->obstacle)
+        pt_warn(&s->warnings, "It does not start: %s. Times are as if it did.", memory->obstacle);
+    else
+        warn_of_lending(s, memory);
+}
+
+void pt_scenario_write_launch(pt_out *out, const pt_scenario *s, pt_workload workload) {
+    if (pt_overrides_any(&s->what_ifs)) return;
+    pt_launch launch = {&s->deployment.placement, workload, pt_scheme_names[s->given.weights], s->own_format,
+                        s->own_packing};
+    /* A scheme leaves a checkpoint of its own type as it is, except for llama.cpp's, which are mixes. */
+    launch.is_own = !s->given.weights || (pt_model_packing(s->model) != PT_PACKING_GGUF &&
+                                          pt_model_total(s->model).main_format.type == s->own_format.type);
+    pt_write_launch(out, &launch);
 }
 
 void pt_scenario_free(pt_scenario *scenario) {

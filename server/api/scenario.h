@@ -7,9 +7,12 @@
 #include "place/memory.h"
 
 typedef struct {
+    pt_app *app; /* borrowed, once it is equipped */
     pt_settings given;
     pt_overrides what_ifs;
     pt_model *model;
+    pt_format own_format; /* of its checkpoint, before `weights` */
+    pt_packing own_packing;
     pt_deployment deployment;
     pt_warnings warnings;
 } pt_scenario;
@@ -21,17 +24,21 @@ pt_scenario *pt_scenario_parse(const cJSON *fields, unsigned use, pt_binding ext
 /* Reads an estimate's fields likewise, and deploys them. */
 pt_scenario *pt_scenario_read(pt_app *app, const cJSON *fields, pt_binding extra, pt_error *error);
 
-/* Fills the main pool with a device, as a request names one, and with the engine for it. */
+/* Fills the main pool with a device, as a request names one. */
 bool pt_scenario_equip(pt_app *app, pt_scenario *scenario, const cJSON *hardware, pt_error *error);
 
-/* Makes the model and deploys it; again after a change to `what_ifs` or the weights. */
+/* Makes the model, chooses the engine and the cache for it, and deploys it; again after a change to the
+ * device, `what_ifs` or the weights. */
 bool pt_scenario_reshape(pt_scenario *scenario, pt_error *error);
 
 /* Deploys again, after a change to the set-up. */
 bool pt_scenario_deploy(pt_scenario *scenario, pt_error *error);
 
-/* Warns if it fits only in more memory than the system lends a GPU. */
-void pt_scenario_warn_of_lending(pt_scenario *scenario, const pt_memory *memory);
+/* Warns of an obstacle, or of what a Mac lends. */
+void pt_scenario_warn_of_memory(pt_scenario *scenario, const pt_memory *memory);
+
+/* The command that starts it for that batch and context. There is none for a model with what-ifs. */
+void pt_scenario_write_launch(pt_out *out, const pt_scenario *scenario, pt_workload workload);
 
 void pt_scenario_free(pt_scenario *scenario);
 

@@ -8,8 +8,8 @@
 
 const char *const pt_use_names[] = {"estimate", "plan", "training", NULL};
 
-const char *const pt_kv_names[] = {"f16",  "bf16", "f32",  "fp8",    "q8_0", "q5_1",
-                                   "q5_0", "q4_1", "q4_0", "iq4_nl", NULL};
+const char *const pt_kv_names[] = {"auto", "f16",  "bf16", "f32",  "fp8",    "q8_0",
+                                   "q5_1", "q5_0", "q4_1", "q4_0", "iq4_nl", NULL};
 
 /* The start of a row whose member lies within the settings. */
 #define IN(path, member, kind) .name = #member, .type = PT_FIELD_##kind, .offset = OFFSET(path, member)
@@ -40,7 +40,7 @@ const pt_field pt_scenario_fields[] = {
      .doc = "how the weights are stored"},
     {PT_FIELD(pt_settings, kv, CHOICE), .choices = pt_kv_names, .uses = ESTIMATE | PLAN,
      .label = "KV cache", .caption = "{} cache", .panel = PT_PANEL_MAIN,
-     .doc = "how the cache is stored"},
+     .doc = "how the cache is stored; auto is f16, or what the engine takes from the checkpoint"},
     {IN(workload, prompt_tokens, INT), 1024, 1, PT_MAX_LENGTH, .uses = ESTIMATE | PLAN, PT_SWEEPS(128, 131072),
      .label = "Prompt tokens", .unit = "tokens", .panel = PT_PANEL_MAIN,
      .doc = "of each sequence"},
@@ -53,7 +53,7 @@ const pt_field pt_scenario_fields[] = {
      .doc = "devices that split each layer"},
     {PT_FIELD(pt_settings, engine, TEXT), .max = 64, .uses = ESTIMATE | PLAN,
      .label = "Engine", .hint = "the usual", .caption = "{}", .panel = PT_PANEL_MAIN,
-     .doc = "how work becomes time; by default the device's usual engine"},
+     .doc = "how work becomes time; by default the usual engine for the device and the formats"},
 
     {IN(setup, pipeline_parallel, INT), 1, 1, PT_MAX_STAGES, .uses = ESTIMATE | TRAINING, PT_SWEEPS(1, 8),
      .label = "Pipeline parallel", .unit = "stages", .caption = "PP {}", .panel = PT_PANEL_FOLDED,
@@ -68,9 +68,15 @@ const pt_field pt_scenario_fields[] = {
      .label = "Prefill chunk", .unit = "tokens", .hint = "the engine's", .caption = "chunks of {}",
      .panel = PT_PANEL_FOLDED,
      .doc = "tokens of prefill in one step, like llama.cpp's -ub; by default the engine's own"},
-    {IN(setup.pools[0], memory_fraction, REAL), 0.9, 0.001, 1, PT_SWEEPS(0.5, 1),
-     .label = "Memory fraction", .panel = PT_PANEL_FOLDED,
-     .doc = "the share of a device's memory that may be used"},
+    {IN(setup, max_sequences, INT), 0, 1, PT_MAX_SEQUENCES, .uses = ESTIMATE | PLAN, PT_SWEEPS(1, 1024),
+     .label = "Most sequences", .hint = "the engine's", .caption = "at most {} sequences", .panel = PT_PANEL_FOLDED,
+     .doc = "that run at once, like vLLM's max_num_seqs; by default the engine's own, or the batch if that is more"},
+    {IN(setup.pools[0], memory_fraction, REAL), 0, 0.001, 1, PT_SWEEPS(0.5, 1),
+     .label = "Memory fraction", .hint = "the engine's", .panel = PT_PANEL_FOLDED,
+     .doc = "the share of memory that may be used, as the engine means it; by default its own, or 0.9 without one"},
+    {IN(setup, multimodal, BOOL), true, .uses = ESTIMATE | PLAN,
+     .label = "Load vision and audio", .caption = "text only", .panel = PT_PANEL_FOLDED,
+     .doc = "false: the engine leaves out the model's vision and audio towers"},
     {IN(setup, flash_attention, BOOL), true, .uses = ESTIMATE | TRAINING,
      .label = "Flash attention", .caption = "no flash attention", .panel = PT_PANEL_FOLDED,
      .doc = "false: scores go through memory"},

@@ -20,7 +20,12 @@ enum { PT_FOR_ESTIMATE = 1, PT_FOR_PLAN = 2, PT_FOR_TRAINING = 4 };
 extern const char *const pt_use_names[]; /* by bit */
 
 extern const pt_field pt_scenario_fields[];
-extern const char *const pt_kv_names[];
+extern const char *const pt_kv_names[]; /* "auto" first */
+
+/* The cache that the choice of an engine allows for. Any engine has one for "auto". */
+static inline pt_type pt_asked_cache(const pt_settings *given) {
+    return given->kv ? (pt_type)given->setup.kv.type : PT_F16;
+}
 
 /* Whether a field of that table can change with no new deployment. */
 bool pt_is_workload_field(const pt_field *field);

@@ -1,5 +1,6 @@
 #include "api/handlers.h"
 #include "api/scenario.h"
+#include "formats/memory_out.h"
 #include "formats/results.h"
 #include "serve/capacity.h"
 
@@ -49,17 +50,20 @@ static void write_capacity(pt_out *out, const pt_scenario *s, options o) {
     pt_out_bool(out, "meets", plan.meets);
     pt_out_string(out, "limited_by", pt_limit_names[plan.limit]);
     write_serving(out, s, fullest.batch, &serving, o.price_per_hour);
+    pt_scenario_write_launch(out, s, pt_serving_start(fullest, fullest.batch));
     pt_out_end(out);
 }
 
-static void warn(pt_scenario *s, int room) {
+static void warn(pt_scenario *s, const pt_memory *alone, int room) {
+    int batch = s->given.workload.batch;
+    pt_scenario_warn_of_memory(s, alone);
     if (!room)
         pt_warn(&s->warnings, "Not even one request fits in memory. Times are as if one did.");
-    else if (room < s->given.workload.batch)
+    else if (room < batch)
         pt_warn(&s->warnings,
-                "The cache holds %d requests at once; the other %d wait their turn, which delays the "
-                "first token.",
-                room, s->given.workload.batch - room);
+                "The %s %d requests at once; the other %d wait their turn, which delays the first token.",
+                room == pt_sequence_limit(&s->given.setup).most ? "engine runs" : "cache holds", room,
+                batch - room);
     if (s->given.workload.context)
         pt_warn(&s->warnings, "`context` plays no part in serving; the lengths decide it.");
     pt_workload_warn(&s->deployment, &s->given.workload, &s->warnings);
@@ -71,14 +75,18 @@ bool pt_api_serving(pt_app *app, const pt_request *request, pt_reply *reply, pt_
     if (!s) return false;
     int room = pt_serving_room(&s->deployment, &s->given.workload);
     pt_serving serving = pt_serve(&s->deployment, &s->given.workload, room);
-    warn(s, room);
+    pt_memory alone = pt_serving_memory(&s->deployment, &s->given.workload);
+    alone.is_tight = pt_serving_is_tight(&s->deployment, &s->given.workload, serving.running);
+    warn(s, &alone, room);
 
     pt_out *out = &reply->out;
     pt_out_object(out, NULL);
     pt_out_string(out, "engine", pt_engine_of(&s->deployment)->id);
     write_serving(out, s, s->given.workload.batch, &serving, o.price_per_hour);
-    pt_out_bool(out, "fits", room > 0);
+    pt_write_verdict(out, &alone);
+    pt_out_number(out, "kv_capacity_bytes", alone.kv_capacity_bytes);
     pt_out_number(out, "max_running", room);
+    pt_scenario_write_launch(out, s, pt_serving_start(s->given.workload, serving.running));
     if (o.targets.first_token_seconds > 0 || o.targets.per_token_seconds > 0) write_capacity(out, s, o);
     if (o.curve) write_curve(out, s, room, o.price_per_hour);
     pt_out_warnings(out, &s->warnings);

@@ -1,8 +1,11 @@
 /* /shortlist: one scenario on each of a few devices, in each of a few number formats. */
+#include <math.h>
+
+#include "api/engines.h"
 #include "api/handlers.h"
 #include "api/scenario.h"
 #include "base/names.h"
-#include "model/quantise.h"
+#include "formats/memory_out.h"
 #include "serve/search.h"
 
 enum { MAX_DEVICES = 16 };
@@ -29,44 +32,63 @@ static void write_format(pt_out *out, const pt_scenario *s, double bits, const p
     pt_out_string(out, "weights", pt_scheme_names[s->given.weights]);
     pt_out_string(out, "main_format", pt_format_name(pt_model_total(s->model).main_format, own));
     pt_out_rounded(out, "bits_per_weight", bits, 5);
-    pt_out_bool(out, "fits", memory->fits);
+    pt_out_string(out, "engine", pt_engine_of(d)->id);
+    pt_write_verdict(out, memory);
     pt_out_number(out, "total_bytes", memory->total_bytes);
-    pt_out_number(out, "budget_bytes", memory->budget_bytes);
-    pt_out_number(out, "max_context", pt_max_context(&d->placement, &s->given.workload).most);
+    pt_out_number(out, "budget_bytes", memory->taken.budget_bytes);
+    pt_capacity context = pt_max_context(&d->placement, &s->given.workload);
+    pt_out_number(out, "max_context", context.most);
+    pt_out_number(out, "longest_context", pt_within_model(s->model, context).most);
     pt_out_number(out, "per_token_seconds", seconds);
     pt_out_number(out, "per_token_seconds_low", band.low);
     pt_out_number(out, "per_token_seconds_high", band.high);
     pt_out_number(out, "tokens_per_s", 1 / seconds);
     pt_out_number(out, "first_token_seconds",
                   pt_phase_cost(d, &s->given.workload, PT_PHASE_PREFILL, NULL).seconds);
+    pt_scenario_write_launch(out, s, s->given.workload);
     pt_out_end(out);
 }
 
+/* Unasked, those that the device's usual engine lists. */
+static bool read_schemes(pt_scenario *s, const cJSON *given, int *schemes, int *count, pt_error *error) {
+    if (given) return pt_schemes_read(given, schemes, count, error);
+    pt_engine usual;
+    pt_warnings ignored = {0}; /* each format has an engine of its own */
+    pt_engine_choice choice = {s->given.engine, PT_PACKING_PLAIN, pt_asked_cache(&s->given)};
+    if (!pt_engine_resolve(s->app, choice, &pt_main_pool(&s->given.setup)->hardware, &usual, &ignored, error))
+        return false;
+    for (*count = 0; usual.traits->listed_schemes[*count]; ++*count)
+        schemes[*count] = pt_name_index(pt_scheme_names, usual.traits->listed_schemes[*count]);
+    return true;
+}
+
 static bool write_formats(pt_out *out, pt_scenario *s, const cJSON *given, pt_error *error) {
-    const char *const *listed = pt_main_pool(&s->given.setup)->engine.traits->listed_schemes;
-    int schemes[PT_MAX_TRIED_SCHEMES], count = 0;
-    if (given && !pt_schemes_read(given, schemes, &count, error)) return false;
-    for (; !given && listed[count]; count++) schemes[count] = pt_name_index(pt_scheme_names, listed[count]);
+    int schemes[PT_MAX_TRIED_SCHEMES], count;
+    if (!read_schemes(s, given, schemes, &count, error)) return false;
 
     const char *best = NULL;
-    double best_bits = 0, own_bits = 0;
+    pt_engine engine = {0}; /* the best format's, else the first's */
+    double best_bits = 0, own_bits = INFINITY;
     pt_out_array(out, "formats");
     for (int i = 0; i < count; i++) {
         s->given.weights = schemes[i];
         if (!pt_scenario_reshape(s, error)) return false;
         pt_model_totals totals = pt_model_total(s->model);
         double bits = 8 * totals.weight_bytes / totals.parameters;
-        if (i == 0) own_bits = bits;
-        if (i > 0 && !given && bits > PT_WORTHWHILE_SHRINKAGE * own_bits) continue;
+        if (!given && bits > PT_WORTHWHILE_SHRINKAGE * own_bits) continue;
         pt_memory memory = pt_memory_of(&s->deployment.placement, &s->given.workload);
-        pt_scenario_warn_of_lending(s, &memory);
+        if (i == 0 && !memory.obstacle) own_bits = bits;
+        if (memory.fits) pt_scenario_warn_of_memory(s, &memory);
         write_format(out, s, bits, &memory);
-        if (!memory.fits || bits <= best_bits) continue;
+        bool is_best = memory.fits && bits > best_bits;
+        if (i == 0 || is_best) engine = *pt_engine_of(&s->deployment);
+        if (!is_best) continue;
         best = pt_scheme_names[s->given.weights];
         best_bits = bits;
     }
     pt_out_end(out);
     pt_out_string(out, "best", best);
+    pt_out_string(out, "engine", engine.id);
     return true;
 }
 
@@ -75,7 +97,6 @@ static bool write_device(pt_out *out, pt_scenario *s, const cJSON *weights, pt_e
     pt_out_object(out, NULL);
     pt_out_string(out, "hardware", pool->hardware.id);
     pt_out_string(out, "hardware_name", pool->hardware.name);
-    pt_out_string(out, "engine", pool->engine.id);
     if (!write_formats(out, s, weights, error)) return false;
     pt_out_end(out);
     pt_workload_warn(&s->deployment, &s->given.workload, &s->warnings);

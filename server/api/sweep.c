@@ -1,9 +1,11 @@
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "api/axis.h"
 #include "api/handlers.h"
 #include "formats/csv.h"
+#include "formats/memory_out.h"
 #include "formats/results.h"
 
 static const char *const formats[] = {"json", "csv", NULL};
@@ -54,12 +56,13 @@ static void write_full_point(pt_out *out, const pt_scenario *s, const pt_memory 
         pt_out_end(out);
     }
     pt_out_object(out, "memory");
-    pt_write_memory(out, memory);
+    pt_write_memory(out, &s->deployment.placement, &s->given.workload, memory);
     pt_out_end(out);
 }
 
 typedef struct {
-    int written, misfits;
+    int written, misfits, blocked;
+    char obstacle[PT_MESSAGE_BYTES]; /* of the first point that is blocked */
     double largest;
     pt_cost without_past; /* the same at every context */
     pt_error refusal;     /* of the first value left out */
@@ -81,7 +84,9 @@ static void write_point(pt_out *out, const pt_scenario *s, const pt_axis *axis, 
     }
     pt_out_end(out);
     p->written++;
-    p->misfits += !memory.fits;
+    p->misfits += !pt_has_room(&memory);
+    if (!p->obstacle[0] && memory.obstacle) snprintf(p->obstacle, sizeof p->obstacle, "%s", memory.obstacle);
+    p->blocked += memory.obstacle != NULL;
     p->largest = fmax(p->largest, value);
 }
 
@@ -111,6 +116,9 @@ static bool write_points(pt_out *out, pt_scenario *s, const pt_axis *axis, pt_er
         pt_warn(&s->warnings, "%d of the %d values were left out; for the first, %s.",
                 axis->count - p.written, axis->count, p.refusal.text);
     if (p.misfits) pt_warn(&s->warnings, "%d of the %d points do not fit in memory.", p.misfits, p.written);
+    if (p.blocked)
+        pt_warn(&s->warnings, "%d of the %d points do not start; for the first, %s.", p.blocked, p.written,
+                p.obstacle);
     pt_out_warnings(out, &s->warnings);
     pt_out_end(out);
     return true;

@@ -6,7 +6,7 @@
 #include "api/handlers.h"
 #include "api/scenario.h"
 #include "base/names.h"
-#include "model/quantise.h"
+#include "place/defaults.h"
 
 static const char *const precisions[] = {"bf16", "f16", "f32", "fp8", "fp4", NULL};
 static const pt_math precision_maths[] = {PT_MATH_F16, PT_MATH_F16, PT_MATH_F32, PT_MATH_FP8, PT_MATH_FP4};
@@ -100,6 +100,7 @@ static bool deploy(pt_app *app, const question *q, pt_scenario *s, pt_error *err
     pt_pool *pool = &s->given.setup.pools[0];
     pool->engine = pt_ideal_engine();
     if (!pt_hardware_resolve(app, s->given.hardware, &pool->hardware, error)) return false;
+    if (pool->memory_fraction == 0) pool->memory_fraction = pt_plain_fraction(&pool->hardware);
     bool has_speed = q->tokens_per_s > 0 || q->step_seconds > 0 || q->mfu > 0;
     if (has_speed && pool->hardware.flops_per_s[precision_maths[q->precision]] <= 0)
         return pt_refuse(error, "precision", "is %s, for which %s states no peak", precisions[q->precision],
@@ -187,7 +188,8 @@ static double write_speed(pt_out *out, const question *q, pt_scenario *s, const 
 
 static void write_memory(pt_out *out, const question *q, const pt_scenario *s) {
     pt_training_memory memory = pt_training_memory_of(&s->deployment.placement, &q->training);
-    double budget = floor(pt_budget_bytes(pt_main_pool(&s->given.setup)));
+    const pt_pool *pool = pt_main_pool(&s->deployment.placement.setup);
+    double budget = floor(pool->memory_fraction * pool->hardware.memory_bytes);
     pt_out_object(out, "memory");
     pt_out_number(out, "weight_bytes", memory.weight_bytes);
     pt_out_number(out, "gradient_bytes", memory.gradient_bytes);

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -158,10 +159,8 @@ static bool inspect(const char *bytes, size_t size, const cJSON *fields, pt_repl
     return pt_call_route(NULL, "/models/inspect", request, reply, error);
 }
 
-bool pt_model_inspect(const char *typed, const cJSON *fields, pt_reply *reply, pt_error *error) {
-    const pt_asset *preset = find_preset(typed);
-    if (preset) return inspect(preset->data, preset->size, fields, reply, error);
-    char path[PATH_MAX];
+static bool inspect_file(const char *typed, char path[PATH_MAX], const cJSON *fields, pt_reply *reply,
+                         pt_error *error) {
     pt_out bytes = {0};
     bool ok = find_file(typed, path, error) && read_model_file(path, &bytes, error) &&
               (inspect(bytes.text, bytes.length, fields, reply, error) ||
@@ -170,20 +169,46 @@ bool pt_model_inspect(const char *typed, const cJSON *fields, pt_reply *reply, p
     return ok;
 }
 
+bool pt_model_inspect(const char *typed, const cJSON *fields, pt_reply *reply, pt_error *error) {
+    const pt_asset *preset = find_preset(typed);
+    char path[PATH_MAX];
+    return preset ? inspect(preset->data, preset->size, fields, reply, error)
+                  : inspect_file(typed, path, fields, reply, error);
+}
+
+/* Engines are given a GGUF's first part, or the folder of a config.json. Another file is not a checkpoint. */
+static bool add_checkpoint(cJSON *spec, char *path) {
+    const char *slash = strrchr(path, '/');
+    size_t part_at = part_number_at(path);
+    if (part_at) memcpy(path + part_at, "00001", PART_DIGITS);
+    if (strcmp(slash ? slash + 1 : path, "config.json") == 0)
+        path = dirname(path);
+    else if (!pt_has_suffix(path, ".gguf"))
+        return true;
+    cJSON_DeleteItemFromObject(spec, "checkpoint");
+    return cJSON_AddStringToObject(spec, "checkpoint", path);
+}
+
+static cJSON *spec_of_file(const char *typed, const cJSON *fields, pt_error *error) {
+    pt_reply reply = {0};
+    char path[PATH_MAX];
+    bool is_read = inspect_file(typed, path, fields, &reply, error);
+    cJSON *json = is_read ? cJSON_Parse(reply.out.text) : NULL,
+          *spec = cJSON_DetachItemFromObject(json, "spec");
+    cJSON_Delete(json);
+    pt_out_release(&reply.out);
+    if (spec && add_checkpoint(spec, path)) return spec;
+    if (is_read) pt_error_set(error, PT_INTERNAL, "out of memory");
+    cJSON_Delete(spec);
+    return NULL;
+}
+
 /* Encoders pass here, to be refused by the commands that cannot cost them. */
 cJSON *pt_model_value(const char *typed, pt_error *error) {
-    pt_reply reply = {0};
-    cJSON *fields = cJSON_Parse("{\"encoders\": true}"), *value = NULL;
     pt_error_set(error, PT_INTERNAL, "out of memory");
-    if (find_preset(typed)) {
-        value = cJSON_CreateString(typed);
-    } else if (fields && pt_model_inspect(typed, fields, &reply, error)) {
-        cJSON *json = cJSON_Parse(reply.out.text);
-        value = cJSON_DetachItemFromObject(json, "spec");
-        cJSON_Delete(json);
-        if (!value) pt_error_set(error, PT_INTERNAL, "out of memory");
-    }
+    if (find_preset(typed)) return cJSON_CreateString(typed);
+    cJSON *fields = cJSON_Parse("{\"encoders\": true}");
+    cJSON *spec = fields ? spec_of_file(typed, fields, error) : NULL;
     cJSON_Delete(fields);
-    pt_out_release(&reply.out);
-    return value;
+    return spec;
 }

@@ -2,10 +2,12 @@
 
 #include <stdio.h>
 
+#include "place/engine.h"
+
 typedef struct {
     int version, devices_per_node;
     bool stored;
-    const char *id, *name, *class, *kernel_class, *source, *notes;
+    const char *id, *name, *class, *kernel_class, *engine, *source, *notes;
     double memory_gib, bandwidth_gb_s, link_gb_s, node_link_gb_s, call_seconds, tdp_w;
     const cJSON *tflops, *measured;
 } profile;
@@ -26,8 +28,11 @@ const pt_field pt_profile_fields[] = {
     {PT_FIELD(profile, class, TEXT), .max = 31, .doc = "the kind of device, such as nvidia-dc or apple"},
     {PT_FIELD(profile, kernel_class, TEXT), .max = 31,
      .doc = "the class whose kernels it runs, if not its own"},
-    {PT_FIELD(profile, memory_gib, REAL), 0, 1e-3, 1e7, .required = true, .doc = "its memory in GiB",
-     .label = "Device memory", .unit = "GiB", PT_SWEEPS(8, 256)},
+    {PT_FIELD(profile, engine, TEXT), .max = 31,
+     .doc = "its default engine for all formats, if not its class's"},
+    {PT_FIELD(profile, memory_gib, REAL), 0, 1e-3, 1e7, .required = true,
+     .doc = "its memory in GiB, as its driver reports it", .label = "Device memory", .unit = "GiB",
+     PT_SWEEPS(8, 256)},
     {PT_FIELD(profile, bandwidth_gb_s, REAL), 0, 1e-6, 1e9, .required = true,
      .doc = "its memory bandwidth in GB/s", .label = "Memory bandwidth", .unit = "GB/s",
      PT_SWEEPS(100, 10000)},
@@ -55,6 +60,9 @@ bool pt_profile_read(const cJSON *json, pt_hardware *hardware, pt_error *error) 
     double half = t.f16 ? t.f16 : t.bf16 ? t.bf16 : t.f16_acc16;
     if (t.f32 + half + t.fp8 + t.int8 + t.fp4 == 0)
         return pt_refuse(error, "hardware.tflops", "is empty; it needs one of f32, f16, fp8, int8 or fp4");
+    if (p.engine && !pt_engine_find(p.engine))
+        return pt_refuse(error, "hardware.engine",
+                         "is \"%s\"; it must be a built-in engine, such as llama.cpp", p.engine);
 
     *hardware = (pt_hardware){
         .memory_bytes = p.memory_gib * PT_GIB,
@@ -71,5 +79,6 @@ bool pt_profile_read(const cJSON *json, pt_hardware *hardware, pt_error *error) 
     snprintf(hardware->device_class, sizeof hardware->device_class, "%s", p.class ? p.class : "");
     snprintf(hardware->kernel_class, sizeof hardware->kernel_class, "%s",
              p.kernel_class ? p.kernel_class : hardware->device_class);
+    snprintf(hardware->usual_engine, sizeof hardware->usual_engine, "%s", p.engine ? p.engine : "");
     return true;
 }

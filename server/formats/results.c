@@ -70,17 +70,6 @@ void pt_write_breakdown(pt_out *out, const pt_deployment *d, const pt_workload *
     pt_out_end(out);
 }
 
-void pt_write_memory(pt_out *out, const pt_memory *memory) {
-    pt_out_number(out, "weight_bytes", memory->weight_bytes);
-    pt_out_number(out, "kv_bytes", memory->kv_bytes);
-    pt_out_number(out, "kv_reserved_bytes", memory->kv_reserved_bytes);
-    pt_out_number(out, "state_bytes", memory->state_bytes);
-    pt_out_number(out, "activation_bytes", memory->activation_bytes);
-    pt_out_number(out, "total_bytes", memory->total_bytes);
-    pt_out_number(out, "budget_bytes", memory->budget_bytes);
-    pt_out_bool(out, "fits", memory->fits);
-}
-
 void pt_write_request(pt_out *out, const pt_engine *engine, const pt_workload *workload,
                       const pt_cost *prefill, const pt_cost *generation) {
     double seconds = prefill->seconds + generation->seconds;

@@ -1,4 +1,4 @@
-/* Costs and memory as JSON. Each function writes members of the object that is open. */
+/* Costs as JSON. Each function writes members of the object that is open. */
 #pragma once
 
 #include "formats/json_out.h"
@@ -11,8 +11,6 @@ void pt_write_cost(pt_out *out, const pt_deployment *deployment, const pt_worklo
 /* Its `ops` and `groups`. */
 void pt_write_breakdown(pt_out *out, const pt_deployment *deployment, const pt_workload *workload,
                         pt_phase phase, const pt_breakdown *breakdown);
-
-void pt_write_memory(pt_out *out, const pt_memory *memory);
 
 /* A whole request, from its two phases. */
 void pt_write_request(pt_out *out, const pt_engine *engine, const pt_workload *workload,

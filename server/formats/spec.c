@@ -16,9 +16,9 @@ static const char *const use_names[] = {"generator", "encoder", "causal_encoder"
 
 typedef struct {
     int pertoken_spec, hidden, vocab, trained_context, norm, use;
-    bool tied, headless;
-    double extra_bytes;
-    const char *name, *family;
+    bool tied, headless, asks_fp8_cache;
+    double extra_bytes, tower_parameters;
+    const char *name, *family, *checkpoint;
     const cJSON *embedding, *head, *blocks, *layers, *warnings;
 } spec;
 
@@ -27,6 +27,7 @@ static const pt_field spec_fields[] = {
      .doc = "the format's version"},
     {PT_FIELD(spec, name, TEXT), .max = 4 * PT_NAME_BYTES},
     {PT_FIELD(spec, family, TEXT), .max = 4 * PT_NAME_BYTES},
+    {PT_FIELD(spec, checkpoint, TEXT), .max = 4 * PT_CHECKPOINT_BYTES},
     {PT_FIELD(spec, hidden, INT), 0, 1, PT_MAX_HIDDEN, .required = true,
      .doc = "the residual stream's width"},
     {PT_FIELD(spec, vocab, INT), 0, 1, PT_MAX_VOCAB, .required = true, .doc = "the number of tokens"},
@@ -36,6 +37,8 @@ static const pt_field spec_fields[] = {
     {PT_FIELD(spec, headless, BOOL)},
     {PT_FIELD(spec, norm, CHOICE), .choices = norm_names},
     {PT_FIELD(spec, extra_bytes, REAL), 0, -1e15, 1e15},
+    {PT_FIELD(spec, tower_parameters, REAL), 0, 0, PT_MAX_TOWER_PARAMETERS},
+    {PT_FIELD(spec, asks_fp8_cache, BOOL)},
     {PT_FIELD(spec, embedding, JSON), .required = true, .doc = "the first block"},
     {PT_FIELD(spec, head, JSON), .required = true, .doc = "the last block"},
     {PT_FIELD(spec, blocks, JSON), .required = true, .doc = "the layers' distinct blocks"},
@@ -132,6 +135,9 @@ static bool fill(const spec *s, pt_model *model, pt_error *error) {
     model->headless = s->headless;
     model->norm_kind = s->norm;
     model->extra_bytes = s->extra_bytes;
+    model->tower_parameters = s->tower_parameters;
+    model->asks_fp8_cache = s->asks_fp8_cache;
+    pt_model_set_checkpoint(model, s->checkpoint ? s->checkpoint : "");
     const cJSON *warning;
     cJSON_ArrayForEach (warning, s->warnings)
         if (cJSON_IsString(warning)) pt_warn(&model->warnings, "%s", warning->valuestring);
@@ -216,6 +222,7 @@ void pt_spec_write(pt_out *out, const char *key, const pt_model *model) {
     pt_out_number(out, "pertoken_spec", PT_SPEC_VERSION);
     pt_out_string(out, "name", model->name);
     pt_out_string(out, "family", model->family);
+    if (*model->checkpoint) pt_out_string(out, "checkpoint", model->checkpoint);
     pt_out_number(out, "hidden", model->hidden);
     pt_out_number(out, "vocab", model->vocab);
     pt_out_number(out, "trained_context", model->trained_context);
@@ -224,6 +231,8 @@ void pt_spec_write(pt_out *out, const char *key, const pt_model *model) {
     if (model->headless) pt_out_bool(out, "headless", true);
     pt_out_string(out, "norm", norm_names[model->norm_kind]);
     if (model->extra_bytes != 0) pt_out_number(out, "extra_bytes", model->extra_bytes);
+    if (model->tower_parameters > 0) pt_out_number(out, "tower_parameters", model->tower_parameters);
+    if (model->asks_fp8_cache) pt_out_bool(out, "asks_fp8_cache", true);
     write_block(out, "embedding", model, &model->embedding);
     write_layers(out, model);
     write_block(out, "head", model, &model->head);

@@ -71,10 +71,10 @@ TEST(experts_on_the_host_take_its_memory_and_its_bandwidth) {
     deploy(&other, with_host((pt_place_rule){0, 4, routed, on_host}));
     pt_memory whole = memory_at(&plain, on_gpu), gpu = memory_at(&other, on_gpu),
               host = memory_at(&other, on_host);
-    assert_near(host.weight_bytes, 5 * EXPERTS * EXPERT_BYTES, 0);
-    assert_near(gpu.weight_bytes, whole.weight_bytes - host.weight_bytes, 0);
-    assert_near(gpu.kv_bytes, whole.kv_bytes, 0);
-    assert_near(host.kv_bytes, 0, 0);
+    assert_near(host.taken.weight_bytes, 5 * EXPERTS * EXPERT_BYTES, 0);
+    assert_near(gpu.taken.weight_bytes, whole.taken.weight_bytes - host.taken.weight_bytes, 0);
+    assert_near(gpu.taken.kv_bytes, whole.taken.kv_bytes, 0);
+    assert_near(host.taken.kv_bytes, 0, 0);
 
     pt_cost link = row(&other, &one_token, 1, "pool_handover");
     assert_near(link.seconds, 5 * 2 * (2.0 * HIDDEN) / HOST_LINK_BYTES_PER_S, 1e-12); /* there and back */
@@ -90,10 +90,10 @@ TEST(whole_layers_take_their_cache_along_and_a_tied_head_is_copied) {
     deploy(&plain, small_setup("ideal"));
     deploy(&other, with_host((pt_place_rule){-1, 2, PT_ALL_ROLES, on_host}));
     pt_memory gpu = memory_at(&other, on_gpu), host = memory_at(&other, on_host);
-    assert_near(host.kv_bytes, 3 * 1000 * KEY_BYTES, 0);
-    assert_near(gpu.kv_bytes, (LAYERS - 3) * 1000 * KEY_BYTES, 0);
-    assert_near(gpu.weight_bytes + host.weight_bytes, memory_at(&plain, on_gpu).weight_bytes + TABLE_BYTES,
-                0);
+    assert_near(host.taken.kv_bytes, 3 * 1000 * KEY_BYTES, 0);
+    assert_near(gpu.taken.kv_bytes, (LAYERS - 3) * 1000 * KEY_BYTES, 0);
+    assert_near(gpu.taken.weight_bytes + host.taken.weight_bytes,
+                memory_at(&plain, on_gpu).taken.weight_bytes + TABLE_BYTES, 0);
     assert_near(row(&other, &one_token, 1, "pool_handover").bytes[PT_TRAFFIC_ACTIVATIONS], 2.0 * HIDDEN, 0);
 }
 
@@ -105,7 +105,7 @@ TEST(a_later_rule_holds_and_the_tightest_place_decides_the_fit) {
     pt_memory fullest = pt_memory_of(&other.placement, &workload);
     assert_true(memory_at(&other, on_gpu).fits);
     assert_false(fullest.fits);
-    assert_near(fullest.weight_bytes, EXPERTS * EXPERT_BYTES, 0);
+    assert_near(fullest.taken.weight_bytes, EXPERTS * EXPERT_BYTES, 0);
 }
 
 TEST(data_parallel_attention_shares_devices_with_split_experts) {
@@ -115,8 +115,9 @@ TEST(data_parallel_attention_shares_devices_with_split_experts) {
     deploy(&other, setup);
     pt_workload eight = {.batch = 8, .prompt_tokens = 1, .context = 1000};
     pt_memory whole = pt_memory_of(&plain.placement, &eight), each = pt_memory_of(&other.placement, &eight);
-    assert_near(each.kv_bytes, whole.kv_bytes / 4, 0);
-    assert_near(each.weight_bytes, whole.weight_bytes - 0.75 * LAYERS * EXPERTS * EXPERT_BYTES, 0);
+    assert_near(each.taken.kv_bytes, whole.taken.kv_bytes / 4, 0);
+    assert_near(each.taken.weight_bytes, whole.taken.weight_bytes - 0.75 * LAYERS * EXPERTS * EXPERT_BYTES,
+                0);
 
     pt_slice batch = one_token;
     batch.sequences = 8;

@@ -9,6 +9,7 @@ const CLASSES = {
   "nvidia-rtx": "NVIDIA RTX",
   "amd-dc": "AMD Instinct",
   "amd-radeon": "AMD Radeon",
+  "intel-arc": "Intel Arc",
   apple: "Apple",
   unified: "Unified memory",
   tpu: "Google TPU",

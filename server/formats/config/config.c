@@ -32,9 +32,6 @@ static void warn_of_parts_left_out(const pt_reader *r) {
         pt_warn(
             r->warnings,
             "Only the vision tower is costed; for the text tower, send text_config as a clip_text_model.");
-    else if (cJSON_IsObject(pt_json_get(r->top, "vision_config")) ||
-             cJSON_IsObject(pt_json_get(r->top, "audio_config")))
-        pt_warn(r->warnings, "Only the text decoder is costed; the vision or audio tower is left out.");
     static const char *const extra_layers[] = {"num_nextn_predict_layers", "mtp_num_hidden_layers",
                                                "num_mtp_modules"};
     for (size_t i = 0; i < PT_COUNT(extra_layers); i++)
@@ -72,11 +69,14 @@ static void read_model(pt_reader *r, const pt_family *family) {
     if (r->failed) return;
 
     pt_read_quantization(r);
+    if (r->model->use == PT_GENERATOR) pt_read_towers(r);
     warn_of_parts_left_out(r);
     const char *model_type = pt_json_text(r->top, "model_type", "");
     const char *name = pt_json_text(r->top, "name", pt_json_text(r->top, "_name_or_path", ""));
     snprintf(r->model->family, sizeof r->model->family, "%s", model_type);
     snprintf(r->model->name, sizeof r->model->name, "%s", *name ? name : model_type);
+    /* Not _name_or_path, which in a quantised checkpoint often names the original. */
+    pt_model_set_checkpoint(r->model, pt_json_text(r->top, "repository", ""));
     r->model->warnings = *r->warnings;
 }
 

@@ -98,6 +98,7 @@ const pt_family *pt_family_find(const char *model_type);
 void pt_read_settings(pt_reader *reader, const pt_family *family);
 void pt_build_layers(pt_reader *reader);
 void pt_read_quantization(pt_reader *reader);
+void pt_read_towers(pt_reader *reader);
 
 /* A key that only an oddity reads. A null is 0. */
 int pt_read_int(pt_reader *reader, const char *key, int fallback, int max);

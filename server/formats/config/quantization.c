@@ -136,9 +136,12 @@ static void quantise(pt_reader *r, const cJSON *config, pt_format format, bool e
         cJSON_GetArraySize(pt_json_get(config, "dynamic")) > 0)
         pt_warn(r->warnings,
                 "quantization_config treats modules in several ways; its first is applied to all.");
-    if (cJSON_IsObject(pt_json_get(config, "kv_cache_scheme")))
-        pt_warn(r->warnings,
-                "The checkpoint is calibrated for a quantised cache; set `kv` to fp8 to cost that.");
+}
+
+static bool asks_fp8_cache(const cJSON *config) {
+    const cJSON *scheme = pt_json_get(config, "kv_cache_scheme");
+    return says(config, "kv_cache_quant_algo", "FP8") || says(config, "kv_cache_scheme", "FP8") ||
+           (says(scheme, "type", "float") && number_or(scheme, "num_bits", 0) == 8);
 }
 
 void pt_read_quantization(pt_reader *r) {
@@ -150,6 +153,7 @@ void pt_read_quantization(pt_reader *r) {
     for (size_t i = 0; i < 2 * PT_COUNT(keys) && !cJSON_IsObject(config); i++)
         config = pt_json_get(i % 2 ? r->text : r->top, keys[i / 2]);
     if (!config || !cJSON_IsObject(config)) return;
+    r->model->asks_fp8_cache = asks_fp8_cache(config);
 
     /* bitsandbytes and Model Optimizer wrote their blocks before quant_method existed. */
     const char *method = pt_json_text(config, "quant_method",

@@ -1,0 +1,17 @@
+/* What an engine allocates on a device, by its allocator's rules. */
+#pragma once
+
+#include "place/need.h"
+
+typedef struct {
+    double weight_bytes, kv_bytes, state_bytes;
+    double activation_bytes; /* at the peak of a step */
+    double overhead_bytes;   /* libraries, graphs and the like, as far as they count against the budget */
+    double budget_bytes;
+} pt_allocation;
+
+/* Of one of the place's devices. An engine with no allocator takes just what is needed. */
+pt_allocation pt_allocation_at(const pt_placement *placement, const pt_workload *workload, pt_place place);
+
+/* The weights that the engine leaves in its host's memory. */
+double pt_host_weight_bytes(const pt_placement *placement);
