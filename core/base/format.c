@@ -75,6 +75,10 @@ pt_math pt_format_math(pt_format format) {
     return types[format.type].math;
 }
 
+bool pt_format_sums_in_f16(pt_format format) {
+    return pt_type_is_ggml(format.type) && format.type != PT_BF16 && format.type != PT_F32;
+}
+
 bool pt_format_is_quantised(pt_format format) {
     return format.type > PT_F32;
 }

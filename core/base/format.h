@@ -38,6 +38,8 @@ pt_format pt_format_grouped(pt_type type, int group);
 double pt_format_bytes(pt_format format, double rows, double columns);
 
 pt_math pt_format_math(pt_format format);
+/* Whether its products may be summed in f16, as those of bf16 and of PyTorch's quantisers may not. */
+bool pt_format_sums_in_f16(pt_format format);
 bool pt_format_is_quantised(pt_format format);
 int pt_type_group(pt_type type);
 bool pt_type_is_ggml(pt_type type);

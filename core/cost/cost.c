@@ -46,8 +46,10 @@ static void add_time(const pt_setup *setup, const pt_op *op, const pt_work *w, p
     double busy = op->count * (longer + setup->pools[op->pool].engine.constants[PT_SERIAL_SHARE] * shorter);
     double fixed = op->count * w->fixed_seconds;
     cost->seconds += busy + fixed;
+    cost->launch_seconds += op->count * w->launch_seconds;
 
-    pt_bound bound = computing ? PT_BOUND_COMPUTE : PT_BOUND_MEMORY;
+    /* Padding and unpacking are how an engine falls short of the memory's roof, not a bound of their own. */
+    pt_bound bound = computing && w->is_intense ? PT_BOUND_COMPUTE : PT_BOUND_MEMORY;
     cost->bound_seconds[op->kind == PT_OP_LINK ? PT_BOUND_LINK : bound] += busy;
     cost->bound_seconds[PT_BOUND_LATENCY] += fixed;
     double stretch = w->memory_seconds > 0 ? busy / w->memory_seconds : 0;
@@ -88,6 +90,7 @@ static void accumulate(pt_cost *sum, const pt_cost *cost) {
     sum->linear_flops += cost->linear_flops;
     sum->attention_flops += cost->attention_flops;
     sum->seconds += cost->seconds;
+    sum->launch_seconds += cost->launch_seconds;
     for (int i = 0; i < PT_BOUND_COUNT; i++) sum->bound_seconds[i] += cost->bound_seconds[i];
     for (int i = 0; i < PT_TRAFFIC_COUNT; i++) {
         sum->bytes[i] += cost->bytes[i];
@@ -126,6 +129,19 @@ static void add_ops(const pt_deployment *d, pt_run run, bool growing, pt_cost *t
     }
 }
 
+/* The host launches ops ahead of the device, which idles only if it is the faster. A run that recomputes ever
+ * longer sequences is left without, so that it stays the sum of its steps. */
+static void add_idling(const pt_deployment *d, pt_run run, pt_cost *total, pt_breakdown *breakdown) {
+    double idle = total->launch_seconds - total->seconds;
+    if (idle <= 0 || pt_step_kinds(run.from) & 1U << PT_SLICE_RECOMPUTE) return;
+    pt_cost wait = {.seconds = idle, .bound_seconds[PT_BOUND_LATENCY] = idle};
+    accumulate(total, &wait);
+    if (!breakdown) return;
+    const pt_op *host = &d->ops.at[d->ops.count - 1];
+    accumulate(&breakdown->rows[host->row], &wait);
+    accumulate(&breakdown->groups[host->group], &wait);
+}
+
 pt_cost pt_cost_without_past(const pt_deployment *d, pt_run run) {
     pt_cost total = {0};
     add_ops(d, run, false, &total, NULL);
@@ -135,6 +151,7 @@ pt_cost pt_cost_without_past(const pt_deployment *d, pt_run run) {
 pt_cost pt_cost_with_past(const pt_deployment *d, pt_run run, pt_cost without_past) {
     pt_cost total = without_past;
     add_ops(d, run, true, &total, NULL);
+    add_idling(d, run, &total, NULL);
     return total;
 }
 
@@ -143,6 +160,7 @@ pt_cost pt_run_cost(const pt_deployment *d, pt_run run, pt_breakdown *breakdown)
     if (breakdown) memset(breakdown, 0, sizeof *breakdown);
     add_ops(d, run, false, &total, breakdown);
     add_ops(d, run, true, &total, breakdown);
+    add_idling(d, run, &total, breakdown);
     return total;
 }
 

@@ -11,7 +11,8 @@ typedef struct {
     double flops, linear_flops, attention_flops;
     double bytes[PT_TRAFFIC_COUNT];
     double seconds;
-    double bound_seconds[PT_BOUND_COUNT];     /* `seconds`, by what limits the ops that take them */
+    double launch_seconds;                /* the host's, in launching ops; a step takes at least this long */
+    double bound_seconds[PT_BOUND_COUNT]; /* `seconds`, by what limits the ops that take them */
     double traffic_seconds[PT_TRAFFIC_COUNT]; /* `seconds` less fixed costs, shared out by traffic */
 } pt_cost;
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 const char *const pt_phase_names[] = {"decode", "prefill", "generation", NULL};
+const char *const pt_measure_names[] = {"seconds", "bytes", "flops", NULL};
 
 pt_run pt_phase_run(const pt_deployment *d, const pt_workload *workload, pt_phase phase, pt_slice *slice) {
     *slice = (pt_slice){PT_SLICE_DECODE, workload->batch, .tokens = 1, .logits = 1};
@@ -44,14 +45,22 @@ pt_interval pt_phase_band(const pt_engine *engine, pt_phase phase, double second
     return (pt_interval){fmax(seconds / factor, fmin(ideal_seconds, seconds)), seconds * factor};
 }
 
-int pt_crossover_context(const pt_deployment *d, const pt_workload *workload) {
+static bool cache_outweighs(const pt_cost *step, pt_measure measure) {
+    if (measure == PT_IN_FLOPS) return step->attention_flops > step->linear_flops;
+    const double *parts = measure == PT_IN_BYTES ? step->bytes : step->traffic_seconds;
+    return parts[PT_TRAFFIC_KV] > parts[PT_TRAFFIC_WEIGHTS];
+}
+
+int pt_crossover_context(const pt_deployment *d, const pt_workload *workload, pt_measure measure) {
     if (!d->placement.setup.kv_cache) return 0;
     pt_workload trial = *workload;
+    pt_slice slice;
+    pt_cost without_past = pt_cost_without_past(d, pt_phase_run(d, &trial, PT_PHASE_DECODE, &slice));
     int lighter = 0, heavier = PT_MAX_CONTEXT + 1;
     while (heavier - lighter > 1) {
         trial.context = lighter + (heavier - lighter) / 2;
-        pt_cost step = pt_phase_cost(d, &trial, PT_PHASE_DECODE, NULL);
-        if (step.bytes[PT_TRAFFIC_KV] > step.bytes[PT_TRAFFIC_WEIGHTS])
+        pt_cost step = pt_cost_with_past(d, pt_phase_run(d, &trial, PT_PHASE_DECODE, &slice), without_past);
+        if (cache_outweighs(&step, measure))
             heavier = trial.context;
         else
             lighter = trial.context;

@@ -25,8 +25,18 @@ typedef struct {
 /* What should hold four in five real runs, around a forecast of `seconds`. */
 pt_interval pt_phase_band(const pt_engine *engine, pt_phase phase, double seconds, double ideal_seconds);
 
-/* The least context at which a decode step reads more bytes of cache than of weights; 0 if there is none. */
-int pt_crossover_context(const pt_deployment *deployment, const pt_workload *workload);
+/* A server has work of its own to do on a request before its prefill. */
+static inline double pt_first_token_seconds(const pt_engine *engine, double prefill_seconds) {
+    return engine->constants[PT_REQUEST_SECONDS] + prefill_seconds;
+}
+
+/* What a decode step's cost is counted in. */
+typedef enum { PT_IN_SECONDS, PT_IN_BYTES, PT_IN_FLOPS, PT_MEASURE_COUNT } pt_measure;
+extern const char *const pt_measure_names[];
+
+/* The least context at which a decode step spends more on the cache than on the weights; 0 if there is none.
+ */
+int pt_crossover_context(const pt_deployment *deployment, const pt_workload *workload, pt_measure measure);
 
 void pt_warn_of_length(const pt_model *model, const pt_workload *workload, pt_warnings *warnings);
 

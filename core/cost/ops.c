@@ -101,6 +101,7 @@ static pt_op *add_product(expansion *x, const pt_tensor *tensor) {
     bool is_router = tensor->role == PT_ROLE_ROUTER || tensor->role == PT_ROLE_SHARED_ROUTER;
     if (!is_router) op->math = pt_format_math(x->block->formats[tensor->role]);
     op->quantised = pt_format_is_quantised(x->block->formats[tensor->role]);
+    op->may_sum_in_f16 = pt_format_sums_in_f16(x->block->formats[tensor->role]);
     op->routes = tensor->role == PT_ROLE_ROUTER;
 
     double whole = split == PT_SPLIT_COLUMNS ? tensor->rows : tensor->columns;
@@ -160,6 +161,8 @@ static pt_op *add_pair_product(expansion *x, const char *name, double width, dou
     pt_op *op = add_op(x, name, PT_OP_ATTENTION, PT_PER_PAIR, x->devices);
     op->scope.reach = block_reach(x);
     if (x->setup->kv.type == PT_F32) op->math = PT_MATH_F32;
+    op->may_sum_in_f16 =
+        pt_format_sums_in_f16(x->setup->kv) && pt_format_sums_in_f16(b->formats[PT_ROLE_OUT]);
     times(op, 2, "");
     times(op, b->heads, "heads");
     times(op, width, "wide");

@@ -46,8 +46,9 @@ typedef struct {
     double softmax_flops;   /* that fused attention does besides */
     double devices_sharing; /* that divide the FLOPs among them; the others repeat them */
     pt_math math;
-    bool quantised; /* its weights */
-    bool routes;    /* it sorts tokens among experts */
+    bool may_sum_in_f16; /* its operands are f16, or ggml's blocks */
+    bool quantised;      /* its weights */
+    bool routes;         /* it sorts tokens among experts */
 
     double bytes[PT_TRAFFIC_COUNT][PT_PER_COUNT]; /* on one device */
 } pt_op;
@@ -61,7 +62,8 @@ typedef struct {
     const char *row_names[PT_MAX_ROWS];
 } pt_ops;
 
-/* False when out of memory. The caller frees `ops->at` either way. */
+/* An engine's own work, `host`, is the last op. False when out of memory. The caller frees `ops->at` either
+ * way. */
 bool pt_expand(const pt_placement *placement, pt_ops *ops);
 
 /* Whether it has anything to do in a step with these kinds of slice. */

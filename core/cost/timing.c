@@ -6,6 +6,10 @@
  */
 enum { TENSOR_SPEEDUP = 8 };
 
+/* A prefill of a few tokens runs as decode does. By this many it has kernels of its own, outside any graph.
+ */
+static const double FULL_PREFILL_TOKENS = 128;
+
 /* A round over PCIe or a network takes about six times as long as one over NVLink. */
 static const double SLOW_LINK_LATENCIES = 6;
 
@@ -13,10 +17,11 @@ static const double SLOW_LINK_LATENCIES = 6;
 typedef struct {
     const pt_op *op;
     const pt_hardware *hardware;
+    const pt_engine *engine;
     const pt_engine_traits *traits;
     const double *k; /* the engine's constants */
     pt_math math;    /* that the device really runs */
-    double bytes_per_s;
+    double datasheet_peak, bytes_per_s;
 } timing;
 
 static double dot(const double *each, const double *n) {
@@ -31,6 +36,12 @@ static double bytes_per_s_of(const pt_setup *setup, const pt_op *op) {
     return fmin(pt_hardware_link(near, op->span), pt_hardware_link(far, op->span));
 }
 
+double pt_op_peak(const pt_hardware *hardware, const pt_op *op) {
+    double peak = hardware->flops_per_s[pt_hardware_math(hardware, op->math)];
+    return op->may_sum_in_f16 ? fmax(peak, hardware->f16_acc16_flops_per_s) : peak;
+}
+
+/* What an engine's shares are of. */
 static double peak_of(const timing *t) {
     const pt_hardware *hardware = t->hardware;
     if (!t->traits->sums_in_f16 || t->op->math == PT_MATH_F32) return hardware->flops_per_s[t->math];
@@ -91,6 +102,12 @@ static void add_product_waste(const timing *t, const pt_extent *run, double rate
         elements * (reads * t->k[PT_UNPACK_FLOPS] + uses * t->k[PT_SCALE_FLOPS]) / vector_rate;
 }
 
+/* From 0 in decode to 1 in a prefill of some size. */
+static double prefill_share(const pt_extent *run) {
+    if (run->decoding) return 0;
+    return fmin((run->per[PT_PER_TOKEN] / run->per[PT_PER_STEP] - 1) / (FULL_PREFILL_TOKENS - 1), 1);
+}
+
 static double fixed_seconds(const timing *t, const pt_extent *run, bool has_workers) {
     const double *k = t->k;
     double steps = run->per[PT_PER_STEP];
@@ -101,14 +118,20 @@ static double fixed_seconds(const timing *t, const pt_extent *run, bool has_work
         double rounds = log2(t->op->span) * (pt_link_is_fast(t->bytes_per_s) ? 1 : SLOW_LINK_LATENCIES);
         return steps * rounds * k[PT_LINK_SECONDS];
     }
-    double launch = k[run->decoding ? PT_OP_SECONDS : PT_PREFILL_OP_SECONDS];
-    return steps * (launch + (t->op->routes ? k[PT_ROUTING_SECONDS] : 0));
+    double beyond_decode = prefill_share(run) * fmax(k[PT_PREFILL_OP_SECONDS] - k[PT_OP_SECONDS], 0);
+    return steps * (k[PT_OP_SECONDS] + beyond_decode + (t->op->routes ? k[PT_ROUTING_SECONDS] : 0));
+}
+
+static double launch_seconds(const timing *t, const pt_extent *run) {
+    if (!t->traits->launches_from_python || t->op->kind == PT_OP_HOST) return 0;
+    double each = fmax(prefill_share(run) * t->k[PT_LAUNCH_SECONDS], t->engine->decode_launch_seconds);
+    return run->per[PT_PER_STEP] * each;
 }
 
 static void time_on_engine(const pt_setup *setup, const timing *t, const pt_extent *extent, pt_work *w) {
     const pt_op *op = t->op;
     pt_extent run = as_run(t, extent, setup->chunk_tokens);
-    double rate = peak_of(t) * compute_share(t, run.decoding);
+    double rate = fmin(peak_of(t) * compute_share(t, run.decoding), t->datasheet_peak);
     w->compute_seconds = (w->flops + w->softmax_flops) / (op->devices_sharing * rate);
     if (op->kind == PT_OP_LINEAR) add_product_waste(t, &run, rate, w);
 
@@ -121,6 +144,7 @@ static void time_on_engine(const pt_setup *setup, const timing *t, const pt_exte
     seconds[PT_TRAFFIC_KV] = dot(op->bytes[PT_TRAFFIC_KV], run.per) / (t->bytes_per_s * kv_share);
     seconds[PT_TRAFFIC_ACTIVATIONS] /= activation_share;
     w->fixed_seconds = fixed_seconds(t, &run, pt_setup_devices(setup) > 1);
+    w->launch_seconds = launch_seconds(t, &run);
 }
 
 pt_work pt_work_of(const pt_setup *setup, const pt_op *op, const pt_extent *extent) {
@@ -128,9 +152,11 @@ pt_work pt_work_of(const pt_setup *setup, const pt_op *op, const pt_extent *exte
     timing t = {
         .op = op,
         .hardware = &pool->hardware,
+        .engine = &pool->engine,
         .traits = pool->engine.traits,
         .k = pool->engine.constants,
         .math = pt_hardware_math(&pool->hardware, op->math),
+        .datasheet_peak = pt_op_peak(&pool->hardware, op),
         .bytes_per_s = bytes_per_s_of(setup, op),
     };
     double units = extent->per[op->flops_per], seconds_per_byte = 1 / t.bytes_per_s;
@@ -139,11 +165,11 @@ pt_work pt_work_of(const pt_setup *setup, const pt_op *op, const pt_extent *exte
         w.bytes[traffic] = dot(op->bytes[traffic], extent->per);
         w.traffic_seconds[traffic] = w.bytes[traffic] * seconds_per_byte;
     }
-    if (t.traits->is_roofline)
-        w.compute_seconds =
-            (w.flops + w.softmax_flops) / (op->devices_sharing * t.hardware->flops_per_s[t.math]);
-    else
-        time_on_engine(setup, &t, extent, &w);
+    const double *seconds = w.traffic_seconds;
+    w.compute_seconds = (w.flops + w.softmax_flops) / (op->devices_sharing * t.datasheet_peak);
+    w.is_intense = w.compute_seconds >
+                   seconds[PT_TRAFFIC_WEIGHTS] + seconds[PT_TRAFFIC_KV] + seconds[PT_TRAFFIC_ACTIVATIONS];
+    if (!t.traits->is_roofline) time_on_engine(setup, &t, extent, &w);
     for (int traffic = 0; traffic < PT_TRAFFIC_COUNT; traffic++)
         w.memory_seconds += w.traffic_seconds[traffic];
     return w;

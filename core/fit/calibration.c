@@ -15,22 +15,11 @@ static const double STIFFNESS = 0.15;
 static const double MAX_MEDIAN_ERROR = 0.3;
 
 /* Fits all but every FOLDS-th observation from `fold` on. */
-static void fit_rows(pt_observation *observations, int count, int fold, bool serving, double *constants) {
-    for (int i = 0; i < count; i++)
-        observations[i].weight = i % FOLDS != fold && pt_is_serving(&observations[i]) == serving;
-    pt_fit(observations, count, (pt_fit_terms){constants, STIFFNESS, PT_ALL_CONSTANTS}, constants);
-}
-
 static pt_engine fit_engine(pt_observation *observations, int count, int fold) {
-    const pt_engine *prior = pt_engine_of(observations->deployment);
-    pt_engine engine = *prior;
-    fit_rows(observations, count, fold, false, engine.constants);
-    /* What the other timings taught about the machine holds under continuous batching too. */
-    for (int k = 0; k < PT_CONSTANT_COUNT; k++) {
-        double scaled = prior->serving_constants[k] * engine.constants[k] / prior->constants[k];
-        engine.serving_constants[k] = fmin(fmax(scaled, pt_constants[k].min), pt_constants[k].max);
-    }
-    fit_rows(observations, count, fold, true, engine.serving_constants);
+    pt_engine engine = *pt_engine_of(observations->deployment);
+    for (int i = 0; i < count; i++) observations[i].weight = i % FOLDS != fold;
+    pt_fit(observations, count, (pt_fit_terms){engine.constants, STIFFNESS, PT_TODAYS_CONSTANTS},
+           engine.constants);
     return engine;
 }
 

@@ -8,7 +8,7 @@
 enum { N = PT_CONSTANT_COUNT, MAX_ITERATIONS = 30, BLOCK = 16 };
 
 /* Errors well beyond this log-ratio count for less and less (a Cauchy loss). */
-static const double TYPICAL_ERROR = 0.15;
+static const double TYPICAL_ERROR = 0.12;
 static const double NUDGE = 1e-3, SETTLED = 2e-3;
 
 /* A prior may lie on a bound, as a stored calibration's can. It starts this share of the bound inside it. */

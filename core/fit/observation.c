@@ -5,20 +5,25 @@
 
 #include "base/statistics.h"
 
+const char *const pt_age_names[] = {"current", "old_scheduler", "no_graphs", NULL};
+
 static double predict_request(const pt_deployment *d, const pt_observation *o) {
     pt_phase first = o->figure == PT_FIGURE_DECODE ? PT_PHASE_DECODE : PT_PHASE_PREFILL;
     double seconds = pt_phase_cost(d, &o->workload, first, NULL).seconds;
-    if (o->figure == PT_FIGURE_REQUEST)
-        seconds += pt_phase_cost(d, &o->workload, PT_PHASE_GENERATION, NULL).seconds;
-    return seconds;
+    if (o->figure != PT_FIGURE_REQUEST) return seconds;
+    return pt_first_token_seconds(pt_engine_of(d), seconds) +
+           pt_phase_cost(d, &o->workload, PT_PHASE_GENERATION, NULL).seconds;
 }
 
-static pt_deployment with_constants(const pt_deployment *deployment, const double *constants) {
-    pt_deployment d = *deployment;
+/* The engine as it was in the observation's release. */
+static pt_deployment as_timed(const pt_observation *o, const double *constants) {
+    pt_deployment d = *o->deployment;
     pt_engine *engine = &d.placement.setup.pools[0].engine;
-    if (!constants) return d;
-    memcpy(engine->constants, constants, sizeof engine->constants);
-    memcpy(engine->serving_constants, constants, sizeof engine->constants);
+    if (constants) memcpy(engine->constants, constants, sizeof engine->constants);
+    double *k = engine->constants;
+    if (o->age >= PT_AGE_OLD_SCHEDULER) k[PT_SEQUENCE_SECONDS] += k[PT_OLDER_SEQUENCE_SECONDS];
+    if (o->age >= PT_AGE_NO_GRAPHS && o->figure == PT_FIGURE_DECODE)
+        engine->decode_launch_seconds = k[PT_OLDER_LAUNCH_SECONDS];
     return d;
 }
 
@@ -33,7 +38,7 @@ void pt_predict(const pt_observation *observations, int count, const double *con
     pt_serving serving = {0};
     for (int i = 0; i < count; i++) {
         const pt_observation *o = &observations[i];
-        if (i == 0 || o->deployment != o[-1].deployment) d = with_constants(o->deployment, constants);
+        if (i == 0 || o->deployment != o[-1].deployment || o->age || o[-1].age) d = as_timed(o, constants);
         if (!pt_is_serving(o)) {
             seconds[i] = predict_request(&d, o);
             continue;
@@ -46,7 +51,7 @@ void pt_predict(const pt_observation *observations, int count, const double *con
 
 double pt_ratio(const pt_observation *o, const pt_engine *engine) {
     double seconds;
-    pt_predict(o, 1, pt_is_serving(o) ? engine->serving_constants : engine->constants, &seconds);
+    pt_predict(o, 1, engine->constants, &seconds);
     return seconds / o->seconds;
 }
 

@@ -3,12 +3,17 @@
 
 #include "serve/serving.h"
 
+/* How the release that was timed differs from today's. Each has the drawbacks of those before it. */
+typedef enum { PT_AGE_CURRENT, PT_AGE_OLD_SCHEDULER, PT_AGE_NO_GRAPHS } pt_age;
+extern const char *const pt_age_names[];
+
 typedef struct {
     const pt_deployment *deployment; /* borrowed */
     pt_workload workload;
     pt_figure figure;
     int room; /* pt_serving_room, for the serving figures */
     double seconds;
+    pt_age age;
     double weight;                /* in a fit; 0 leaves it out */
     const char *source, *release; /* who published it, and the engine's version; borrowed */
 } pt_observation;
@@ -17,7 +22,8 @@ static inline bool pt_is_serving(const pt_observation *observation) {
     return observation->figure >= PT_FIGURE_PER_TOKEN;
 }
 
-/* Writes a time for each observation, under `constants`; or with NULL, under its own engine's. */
+/* Writes a time for each observation, in its own release, under `constants`; or with NULL, under its own
+ * engine's. */
 void pt_predict(const pt_observation *observations, int count, const double *constants, double *seconds);
 
 /* Predicted over measured, under any engine's constants. */

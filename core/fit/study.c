@@ -1,5 +1,5 @@
 /* An engine is first fitted over all its devices, and then for each class of device with that fit as the
- * prior, and last for continuous batching alone. All that is done again without each device, source and class
+ * prior. All that is done again without each device, source and class
  * in turn. The errors on left-out devices set the bands. */
 #include "fit/study.h"
 
@@ -11,7 +11,7 @@
 
 /* An engine's overall fit is held firmly to the guesses: left loose, it bends constants to span classes that
  * differ, and then misleads each class about what its own data leave open. */
-static const double ENGINE_STIFFNESS = 15, CLASS_STIFFNESS = 0.3;
+static const double ENGINE_STIFFNESS = 15, CLASS_STIFFNESS = 0.15;
 
 /* Widens a band that its own class's errors cannot set, there being no second device to leave out. */
 static const double MARGIN = 1.1;
@@ -96,11 +96,10 @@ static int count_devices(const work *w, group g) {
     return count;
 }
 
-static void fit_constants(work *w, group used, group left_out, bool serving_only, const double *prior,
-                          double *constants) {
+static void fit_constants(work *w, group used, group left_out, const double *prior, double *constants) {
     for (int i = 0; i < w->count; i++) {
         pt_observation *o = &w->observations[i];
-        bool is_used = is_in(w, i, used) && !is_in(w, i, left_out) && (!serving_only || pt_is_serving(o));
+        bool is_used = is_in(w, i, used) && !is_in(w, i, left_out);
         o->weight = is_used ? w->rows[i].weight : 0;
     }
     double stiffness = used.by == ENGINE ? ENGINE_STIFFNESS : CLASS_STIFFNESS;
@@ -110,15 +109,13 @@ static void fit_constants(work *w, group used, group left_out, bool serving_only
 /* The engine of row `i`, over all its classes. */
 static pt_engine fit_engine(work *w, int i, group left_out) {
     pt_engine engine = pt_engine_unfitted(pool_of(&w->observations[i])->engine.traits);
-    fit_constants(w, (group){ENGINE, i}, left_out, false, engine.constants, engine.constants);
-    memcpy(engine.serving_constants, engine.constants, sizeof engine.constants);
+    fit_constants(w, (group){ENGINE, i}, left_out, engine.constants, engine.constants);
     return engine;
 }
 
 /* The same engine, refined for the row's class. */
 static pt_engine fit_class(work *w, int i, group left_out, pt_engine engine) {
-    fit_constants(w, (group){CLASS, i}, left_out, false, engine.constants, engine.constants);
-    fit_constants(w, (group){CLASS, i}, left_out, true, engine.constants, engine.serving_constants);
+    fit_constants(w, (group){CLASS, i}, left_out, engine.constants, engine.constants);
     return engine;
 }
 

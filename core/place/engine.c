@@ -17,7 +17,7 @@ enum { PLAIN = BIT(PT_PACKING_PLAIN), GGUF = BIT(PT_PACKING_GGUF), TORCH = BIT(P
 /* clang-format off */
 #define TORCH_SCHEMES .planned_schemes = {"auto", "fp8", "int4"}, .listed_schemes = {"auto", "fp8", "int4"}
 #define TORCH_SERVER TORCH_SCHEMES, .made_for = PLAIN | TORCH, .cache_types = WIDE_CACHES | BIT(PT_FP8), \
-    .heeds_cache_wish = true, .caches_as_it_computes = true
+    .heeds_cache_wish = true, .caches_as_it_computes = true, .launches_from_python = true
 #define ROOFLINE TORCH_SCHEMES, .is_roofline = true, .loads = PLAIN | GGUF | TORCH, .cache_types = UINT64_MAX
 
 const pt_engine_traits pt_engines[] = {
@@ -40,7 +40,7 @@ const pt_engine_traits pt_engines[] = {
      .listed_schemes = {"auto", "q8_0", "q6_k", "q5_k_m", "q4_k_m", "q3_k_m"},
      .mxfp4_scheme = "mxfp4_moe"},
     {.id = "gpt-fast", .name = "gpt-fast", .summary = "PyTorch with torch.compile, as in gpt-fast",
-     TORCH_SCHEMES, .loads = PLAIN | TORCH, .cache_types = WIDE_CACHES},
+     TORCH_SCHEMES, .loads = PLAIN | TORCH, .cache_types = WIDE_CACHES, .launches_from_python = true},
     {.id = "ideal", .summary = "Each op takes the larger of its compute and memory time at the device's peaks",
      ROOFLINE},
     {.id = "additive", .summary = "Each op takes its compute time plus its memory time at the device's peaks",
@@ -80,7 +80,6 @@ pt_engine pt_engine_unfitted(const pt_engine_traits *traits) {
     for (int i = 0; i < PT_CONSTANT_COUNT; i++)
         engine.constants[i] = traits->is_roofline ? pt_constants[i].neutral : pt_constants[i].guess;
     if (traits->adds_times) engine.constants[PT_SERIAL_SHARE] = 1;
-    memcpy(engine.serving_constants, engine.constants, sizeof engine.constants);
     for (int i = 0; i < PT_FIGURE_COUNT; i++) engine.bands[i] = 1;
     return engine;
 }

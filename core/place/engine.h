@@ -26,10 +26,11 @@ typedef struct {
     bool is_roofline;
     bool adds_times; /* a roofline in which compute and memory time do not overlap */
 
-    bool sums_in_f16;        /* whatever the weights' format, which GeForce cards do at twice the rate */
-    bool unpacks_all;        /* it has no arithmetic on quantised weights as they are stored */
-    bool has_vector_kernels; /* so a product of few tokens is not padded to a tensor core's tile */
-    bool splits_by_layer;    /* over any number of devices; else each layer is split among a power of two */
+    bool sums_in_f16;          /* whatever the weights' format, which GeForce cards do at twice the rate */
+    bool unpacks_all;          /* it has no arithmetic on quantised weights as they are stored */
+    bool has_vector_kernels;   /* so a product of few tokens is not padded to a tensor core's tile */
+    bool launches_from_python; /* slowly enough that a short prefill waits for the host */
+    bool splits_by_layer;      /* over any number of devices; else each layer is split among a power of two */
 
     /* Schemes of weights, widest first and NULL-ended: those that a plan tries unasked, and a shortlist. */
     const char *planned_schemes[PT_MAX_TRIED_SCHEMES + 1], *listed_schemes[PT_MAX_TRIED_SCHEMES + 1];
@@ -69,8 +70,7 @@ typedef struct {
     const pt_engine_traits *traits;
     int devices_measured; /* of this class: what the constants were fitted to */
     double constants[PT_CONSTANT_COUNT];
-    /* Refitted to continuous batching alone, which was measured on later releases than the rest. */
-    double serving_constants[PT_CONSTANT_COUNT];
+    double decode_launch_seconds;  /* for each op; 0 in today's releases, which replay decode from graphs */
     double bands[PT_FIGURE_COUNT]; /* four in five measurements lie within this factor of the prediction */
 } pt_engine;
 

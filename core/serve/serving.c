@@ -1,7 +1,6 @@
 #include "serve/serving.h"
 
 #include <math.h>
-#include <string.h>
 
 /* Requests are of all ages, so on average one holds half its output. */
 static int mean_context(const pt_workload *workload) {
@@ -48,39 +47,44 @@ static double seconds_of(const pt_deployment *d, pt_workload workload, pt_phase 
     return pt_phase_cost(d, &workload, phase, NULL).seconds;
 }
 
-pt_serving pt_serve(const pt_deployment *deployment, const pt_workload *workload, int room) {
-    pt_deployment server = *deployment, *d = &server;
-    for (int pool = 0; pool < PT_MAX_POOLS; pool++) {
-        pt_engine *own = &server.placement.setup.pools[pool].engine;
-        memcpy(own->constants, own->serving_constants, sizeof own->constants);
-    }
-    const pt_engine *engine = pt_engine_of(d);
+/* What one prompt adds to the decode steps that its chunks ride in. They share each step's reads of the
+ * weights and its fixed costs, which are what a step of one token costs. */
+static double added_seconds(const pt_deployment *d, const pt_workload *decoding, const pt_workload *arriving,
+                            double decode, double chunks) {
+    pt_slice slices[2];
+    pt_phase_run(d, decoding, PT_PHASE_DECODE, &slices[0]);
+    pt_phase_run(d, arriving, PT_PHASE_PREFILL, &slices[1]);
+    double mixed = pt_run_cost(d, pt_one_step(slices, 2), NULL).seconds;
+    double least = chunks > 1 ? seconds_of(d, (pt_workload){.batch = 1, .context = 1}, PT_PHASE_DECODE) : 0;
+    return fmax(mixed - decode - (chunks - 1) * least, 0);
+}
 
+pt_serving pt_serve(const pt_deployment *d, const pt_workload *workload, int room) {
+    const double *k = pt_engine_of(d)->constants;
     pt_serving s = {.running = (int)pt_min(room, workload->batch)};
     pt_workload decoding = *workload, arriving = *workload;
     decoding.batch = (int)pt_max(s.running, 1);
     decoding.context = mean_context(workload);
     arriving.batch = 1;
     double running = decoding.batch, outputs = workload->output_tokens;
-    double decode = seconds_of(d, decoding, PT_PHASE_DECODE),
-           prefill = seconds_of(d, arriving, PT_PHASE_PREFILL);
-
-    /* A chunk that rides in a decode step shares its reads of the weights and its fixed costs: what a step of
-     * one token costs. When prompts come faster than steps, several share one. */
-    pt_workload least = {.batch = 1, .context = 1};
     double chunk_tokens = d->placement.setup.chunk_tokens;
     double chunks = fmax(1, workload->prompt_tokens / chunk_tokens);
-    double added = fmax(prefill - chunks * seconds_of(d, least, PT_PHASE_DECODE), 0);
+    double decode = seconds_of(d, decoding, PT_PHASE_DECODE);
+    double prefill = seconds_of(d, arriving, PT_PHASE_PREFILL);
+    double added = running > 1 ? added_seconds(d, &decoding, &arriving, decode, chunks) : 0;
     double others_prefills = (running - 1) * added;
 
     /* A request lives through a prefill of each of the others. It waits behind some; the rest slow its later
      * tokens, as far as those steps have room for them at a chunk each. */
-    double ahead = engine->constants[PT_BURST_SHARE] * others_prefills;
+    double ahead = k[PT_BURST_SHARE] * others_prefills;
     double step_room = added * chunk_tokens / workload->prompt_tokens;
     double alongside = fmin(others_prefills - ahead, (outputs - 1) * step_room);
-    double own_prefill = prefill + (running > 1 ? chunks * decode : 0);
-    double first = engine->constants[PT_REQUEST_SECONDS] + own_prefill + others_prefills - alongside;
-    double generation = (outputs - 1) * decode + alongside;
+    double own = running > 1 ? fmax(prefill, added + chunks * decode) + k[PT_QUEUE_STEPS] * decode : prefill;
+    double first = pt_first_token_seconds(pt_engine_of(d), own) + others_prefills - alongside;
+    /* Alone, the steps are summed as an estimate's are: their mean is not the middle one's if a window fills.
+     */
+    double generation =
+        running > 1 ? (outputs - 1) * decode + alongside : seconds_of(d, arriving, PT_PHASE_GENERATION);
 
     s.waiting_seconds = (workload->batch / running - 1) * (first + generation);
     s.first_token_seconds = s.waiting_seconds + first;

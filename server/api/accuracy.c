@@ -45,6 +45,7 @@ static void write_observation(pt_out *out, const pt_observation *o, const cJSON 
     pt_out_number(out, "seconds", o->seconds);
     pt_out_rounded(out, "predicted_seconds", predicted, 6);
     pt_out_string(out, "source", o->source);
+    pt_out_plain(out, "age", pt_age_names[o->age]);
     pt_out_object(out, "scenario");
     for (const pt_field *field = pt_scenario_fields; field->name; field++)
         if (pt_json_get(row, field->name)) pt_out_tree(out, field->name, pt_json_get(row, field->name));
@@ -62,7 +63,7 @@ static bool write_rows(pt_app *app, const cJSON *rows, const cJSON *request, pt_
         if (!is_wanted(row, request)) continue;
         if (timings.count && !pt_same_setup(row, timings.rows[0])) pt_timings_release(&timings);
         int first = timings.count;
-        ok = pt_timings_add(app, &timings, row, NULL, error);
+        ok = pt_timings_add_published(app, &timings, row, error);
         for (int i = first; ok && i < timings.count; i++)
             write_observation(out, &timings.observations[i], row, t);
     }

@@ -140,7 +140,7 @@ static bool write_fit(pt_out *out, calibration *c, pt_error *error) {
     if (!pt_calibrate(c->timings.observations, c->timings.count, &fit, error)) return false;
     pt_out_string(out, "engine", fit.engine.traits->id);
     pt_out_string(out, "hardware", pool_of(c->timings.scenarios[0])->hardware.id);
-    pt_engine_fit_write(out, &fit.engine, PT_ALL_CONSTANTS);
+    pt_engine_fit_write(out, &fit.engine, PT_TODAYS_CONSTANTS);
     pt_out_object(out, "errors");
     pt_write_errors(out, "before", &fit.before);
     pt_write_errors(out, "after", &fit.after);

@@ -18,7 +18,9 @@ bool pt_api_calibration(pt_app *app, const pt_request *request, pt_reply *reply,
         return pt_document_get_or_delete(app, PT_CALIBRATION, request, reply, error);
     pt_hardware any = {0};
     pt_engine checked;
-    return check_id(request->id, error) && pt_calibration_read(app, request->fields, &any, &checked, error) &&
+    pt_warnings later = {0}; /* said when it is used */
+    return check_id(request->id, error) &&
+           pt_calibration_read(app, request->fields, &any, &checked, &later, error) &&
            pt_document_put(app, PT_CALIBRATION, request, reply, error);
 }
 

@@ -47,7 +47,7 @@ const pt_field pt_calibration_fields[] = {
      .doc = "the engine that it refines"},
     {PT_FIELD(calibration, hardware, TEXT), .max = PT_MAX_ID_BYTES, .doc = "the device that was timed"},
     {PT_FIELD(calibration, constants, JSON), .doc = "those left out are the engine's own"},
-    {PT_FIELD(calibration, serving_constants, JSON), .doc = "where continuous batching differs"},
+    {PT_FIELD(calibration, serving_constants, JSON), .doc = "in one that release 0.1.0 stored"},
     {PT_FIELD(calibration, bands, JSON), .doc = "for each figure, as a factor"},
     {PT_FIELD(calibration, errors, JSON), .doc = "of the fit"},
     {PT_FIELD(calibration, warnings, JSON), .doc = "from the fit"},
@@ -56,7 +56,7 @@ const pt_field pt_calibration_fields[] = {
 };
 
 bool pt_calibration_read(const pt_app *app, const cJSON *json, const pt_hardware *hardware, pt_engine *engine,
-                         pt_error *error) {
+                         pt_warnings *warnings, pt_error *error) {
     calibration c;
     if (!pt_fields_read(json, "", pt_calibration_fields, &c, error)) return false;
     const pt_engine_traits *base = pt_engine_find(c.engine);
@@ -64,10 +64,13 @@ bool pt_calibration_read(const pt_app *app, const cJSON *json, const pt_hardware
         return pt_refuse(error, "engine",
                          "is \"%s\"; a calibration refines a real engine, such as llama.cpp or vllm",
                          c.engine);
-    if (!read_built_in(app, base, hardware, engine, error)) return false;
+    pt_engine built_in;
+    if (!read_built_in(app, base, hardware, &built_in, error)) return false;
+    *engine = built_in;
     engine->devices_measured = 1;
     snprintf(engine->id, sizeof engine->id, "%s", c.id ? c.id : c.engine);
-    return pt_engine_fit_read(json, engine, error);
+    return pt_engine_fit_read(json, engine, error) &&
+           pt_engine_fit_migrate(json, &built_in, engine, warnings, error);
 }
 
 static bool refuse_unknown(pt_app *app, const char *id, pt_error *error) {
@@ -86,7 +89,7 @@ static bool read_stored(pt_app *app, const char *id, const pt_hardware *hardware
     cJSON *json = NULL;
     bool ok = pt_document_find(app, PT_CALIBRATION, id, &json, error) &&
               (json || refuse_unknown(app, id, error)) &&
-              pt_calibration_read(app, json, hardware, engine, error);
+              pt_calibration_read(app, json, hardware, engine, warnings, error);
     const char *timed = pt_json_text(json, "hardware", hardware->id);
     if (strcmp(timed, hardware->id) != 0)
         pt_warn(warnings, "%s was calibrated on %s, so its band is too narrow for other devices.", id, timed);

@@ -21,4 +21,4 @@ extern const pt_field pt_calibration_fields[];
 
 /* A user's calibration: a built-in engine with constants of its own. */
 bool pt_calibration_read(const pt_app *app, const cJSON *json, const pt_hardware *hardware, pt_engine *engine,
-                         pt_error *error);
+                         pt_warnings *warnings, pt_error *error);

@@ -86,7 +86,7 @@ bool pt_api_estimate(pt_app *app, const pt_request *request, pt_reply *reply, pt
         pt_out_end(out);
     }
     pt_out_object(out, "request");
-    pt_write_request(out, pt_engine_of(&s->deployment), &s->given.workload, &costs[PT_PHASE_PREFILL],
+    pt_write_request(out, &s->deployment, &s->given.workload, &costs[PT_PHASE_PREFILL],
                      &costs[PT_PHASE_GENERATION]);
     pt_out_end(out);
     if (explain) pt_write_explanation(out, s, &costs[PT_PHASE_DECODE]);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/marks.h"
+#include "cost/timing.h"
 
 enum { NUMBER_BYTES = 32 };
 
@@ -78,7 +79,7 @@ static void say_crossover(pt_out *words, const pt_scenario *s, int crossover) {
     else if (!crossover)
         pt_out_text(words, " The cache never outweighs the weights.");
     else
-        pt_out_format(words, " From %s tokens on%s, a step reads more cache than weights.",
+        pt_out_format(words, " From %s tokens on%s, a step spends longer on the cache than on the weights.",
                       spell(crossover, number),
                       trained && crossover > trained ? ", beyond the model's stated maximum" : "");
 }
@@ -95,11 +96,11 @@ static pt_math main_math(const pt_ops *ops) {
     return most;
 }
 
-static void write_peak(pt_out *out, const pt_hardware *hardware, int devices, pt_math math) {
+static void write_peak(pt_out *out, const pt_hardware *hardware, int devices, pt_math math, double peak) {
     pt_out_object(out, NULL);
     pt_out_plain(out, "math", pt_math_names[math]);
-    pt_out_number(out, "flops_per_s", devices * hardware->flops_per_s[math]);
-    pt_out_number(out, "ridge", hardware->flops_per_s[math] / hardware->bytes_per_s);
+    pt_out_number(out, "flops_per_s", devices * peak);
+    pt_out_number(out, "ridge", peak / hardware->bytes_per_s);
     pt_out_end(out);
 }
 
@@ -107,34 +108,46 @@ static void write_peak(pt_out *out, const pt_hardware *hardware, int devices, pt
 static void write_roofline(pt_out *out, const pt_deployment *d) {
     const pt_hardware *hardware = &pt_main_pool(&d->placement.setup)->hardware;
     int devices = pt_stage_devices(d->placement.setup.degrees);
-    bool used[PT_MATH_COUNT] = {0};
-    for (const pt_op *op = d->ops.at; op < d->ops.at + d->ops.count; op++)
-        if (op->kind == PT_OP_LINEAR || op->kind == PT_OP_ATTENTION)
-            used[pt_hardware_math(hardware, op->math)] = true;
+    double peaks[PT_MATH_COUNT] = {0};
+    for (const pt_op *op = d->ops.at; op < d->ops.at + d->ops.count; op++) {
+        if (op->kind != PT_OP_LINEAR && op->kind != PT_OP_ATTENTION) continue;
+        pt_math math = pt_hardware_math(hardware, op->math);
+        peaks[math] = fmax(peaks[math], pt_op_peak(hardware, op));
+    }
     pt_math first = pt_hardware_math(hardware, main_math(&d->ops));
     pt_out_object(out, "roofline");
     pt_out_number(out, "bytes_per_s", devices * hardware->bytes_per_s);
     pt_out_array(out, "peaks");
-    write_peak(out, hardware, devices, first);
+    write_peak(out, hardware, devices, first, peaks[first]);
     for (pt_math math = 0; math < PT_MATH_COUNT; math++)
-        if (used[math] && math != first) write_peak(out, hardware, devices, math);
+        if (peaks[math] > 0 && math != first) write_peak(out, hardware, devices, math, peaks[math]);
     pt_out_end(out);
     pt_out_end(out);
 }
 
+static void write_crossover(pt_out *out, const char *key, int context) {
+    pt_out_number(out, key, context ? context : NAN);
+}
+
 void pt_write_explanation(pt_out *out, const pt_scenario *s, const pt_cost *decode) {
-    int crossover = pt_crossover_context(&s->deployment, &s->given.workload);
+    int crossovers[PT_MEASURE_COUNT];
+    for (pt_measure measure = 0; measure < PT_MEASURE_COUNT; measure++)
+        crossovers[measure] = pt_crossover_context(&s->deployment, &s->given.workload, measure);
     pt_out words = {0};
     pt_memory memory = pt_memory_of(&s->deployment.placement, &s->given.workload);
     say_memory(&words, s, &memory);
     say_speed(&words, s, decode, memory.fits);
-    say_crossover(&words, s, crossover);
+    say_crossover(&words, s, crossovers[PT_IN_SECONDS]);
     out->failed |= words.failed;
 
     pt_out_object(out, "explanation");
     pt_out_string(out, "verdict", words.text);
     pt_out_number(out, "tokens_per_s", 1 / decode->seconds);
-    pt_out_number(out, "crossover_context", crossover ? crossover : NAN);
+    write_crossover(out, "crossover_context", crossovers[PT_IN_BYTES]);
+    pt_out_object(out, "crossovers");
+    for (pt_measure measure = 0; measure < PT_MEASURE_COUNT; measure++)
+        write_crossover(out, pt_measure_names[measure], crossovers[measure]);
+    pt_out_end(out);
     write_roofline(out, &s->deployment);
     pt_out_end(out);
     pt_out_release(&words);

@@ -11,7 +11,7 @@ bool pt_study_published(pt_app *app, pt_constant_set fitted, pt_out *out, pt_err
     pt_timings timings = {0};
     bool ok = true;
     for (const cJSON *row = rows->child; ok && row; row = row->next)
-        ok = pt_timings_add(app, &timings, row, NULL, error);
+        ok = pt_timings_add_published(app, &timings, row, error);
 
     pt_study study = {0};
     ok = ok && pt_study_engines(timings.observations, timings.count, fitted, &study, error);

@@ -51,7 +51,7 @@ static void write_full_point(pt_out *out, const pt_scenario *s, const pt_memory 
     }
     if (all_phases) {
         pt_out_object(out, "request");
-        pt_write_request(out, pt_engine_of(&s->deployment), &s->given.workload, &costs[PT_PHASE_PREFILL],
+        pt_write_request(out, &s->deployment, &s->given.workload, &costs[PT_PHASE_PREFILL],
                          &costs[PT_PHASE_GENERATION]);
         pt_out_end(out);
     }

@@ -1,8 +1,10 @@
 #include "api/timings.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "base/asset.h"
+#include "base/names.h"
 #include "formats/table.h"
 
 extern const pt_asset pt_engine_data[];
@@ -79,6 +81,14 @@ bool pt_timings_add(pt_app *app, pt_timings *t, const cJSON *row, const cJSON *d
               add_scenario(app, t, row, fields, error) && add_observations(t, row, given.workload, error);
     cJSON_Delete(fields);
     return ok;
+}
+
+bool pt_timings_add_published(pt_app *app, pt_timings *t, const cJSON *row, pt_error *error) {
+    int first = t->count, age = pt_name_index(pt_age_names, pt_json_text(row, "age", "current"));
+    assert(age >= 0);
+    if (!pt_timings_add(app, t, row, NULL, error)) return false;
+    for (int i = first; i < t->count; i++) t->observations[i].age = age;
+    return true;
 }
 
 void pt_timings_release(pt_timings *t) {

@@ -20,6 +20,9 @@ bool pt_timings_add(pt_app *app, pt_timings *timings, const cJSON *row, const cJ
                     pt_error *error);
 void pt_timings_release(pt_timings *timings);
 
+/* Likewise, for a published row, which says how old its release is. */
+bool pt_timings_add_published(pt_app *app, pt_timings *timings, const cJSON *row, pt_error *error);
+
 /* Whether two rows would share a scenario. */
 bool pt_same_setup(const cJSON *row, const cJSON *other);
 

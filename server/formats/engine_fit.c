@@ -20,11 +20,42 @@ bool pt_engine_fit_read(const cJSON *json, pt_engine *engine, pt_error *error) {
     pt_field bands[PT_FIGURE_COUNT + 1] = {0};
     for (int i = 0; i < PT_FIGURE_COUNT; i++)
         bands[i] = number_field(pt_figure_names[i], i, engine->bands[i], 1, PT_MAX_BAND);
-    if (!read_constants(pt_json_get(json, "constants"), "constants.", engine->constants, error)) return false;
-    memcpy(engine->serving_constants, engine->constants, sizeof engine->constants);
-    return read_constants(pt_json_get(json, "serving_constants"), "serving_constants.",
-                          engine->serving_constants, error) &&
+    return read_constants(pt_json_get(json, "constants"), "constants.", engine->constants, error) &&
            pt_fields_read(pt_json_get(json, "bands"), "bands.", bands, engine->bands, error);
+}
+
+bool pt_engine_fit_migrate(const cJSON *json, const pt_engine *built_in, pt_engine *engine,
+                           pt_warnings *warnings, pt_error *error) {
+    const cJSON *constants = pt_json_get(json, "constants"),
+                *serving = pt_json_get(json, "serving_constants");
+    if (pt_json_get(constants, "launch_seconds") ||
+        !(serving || pt_json_get(constants, "prefill_op_seconds")))
+        return true;
+    double *k = engine->constants, served[PT_CONSTANT_COUNT];
+    k[PT_LAUNCH_SECONDS] = 0; /* its prefill_op_seconds holds that */
+    memcpy(served, k, sizeof served);
+    if (!read_constants(serving, "serving_constants.", served, error)) return false;
+
+    /* Its errors say what it was fitted to. What no timing decided was only a copy of that release's. */
+    const cJSON *timed = pt_json_get(pt_json_get(json, "errors"), "after");
+    bool has_steps =
+        pt_json_get(timed, "decode") || pt_json_get(timed, "prefill") || pt_json_get(timed, "request");
+    bool has_serving = pt_json_get(timed, "per_token") || pt_json_get(timed, "first_token");
+    if (has_steps && !has_serving) {
+        k[PT_REQUEST_SECONDS] = built_in->constants[PT_REQUEST_SECONDS];
+        return true;
+    }
+    if (has_serving && !has_steps)
+        memcpy(k, served, sizeof served);
+    else if (serving)
+        pt_warn(warnings,
+                "%s has a second set of constants for serving, of which only the waits are still used. "
+                "Calibrate again for the best forecasts under load.",
+                engine->id);
+    k[PT_REQUEST_SECONDS] = served[PT_REQUEST_SECONDS];
+    k[PT_BURST_SHARE] = served[PT_BURST_SHARE];
+    k[PT_QUEUE_STEPS] = 0; /* its request_seconds holds those */
+    return true;
 }
 
 static void write_constants(pt_out *out, const char *key, const double *constants, pt_constant_set shown) {
@@ -36,10 +67,6 @@ static void write_constants(pt_out *out, const char *key, const double *constant
 
 void pt_engine_fit_write(pt_out *out, const pt_engine *engine, pt_constant_set shown) {
     write_constants(out, "constants", engine->constants, shown);
-    bool serves_alike = true;
-    for (int i = 0; i < PT_CONSTANT_COUNT; i++)
-        serves_alike &= engine->serving_constants[i] == engine->constants[i];
-    if (!serves_alike) write_constants(out, "serving_constants", engine->serving_constants, shown);
     pt_out_object(out, "bands");
     for (int i = 0; i < PT_FIGURE_COUNT; i++) pt_out_rounded(out, pt_figure_names[i], engine->bands[i], 3);
     pt_out_end(out);

@@ -1,5 +1,4 @@
-/* An engine's fitted constants and error bands, as the members `constants`, `bands` and, where
- * they differ, `serving_constants` of a JSON object. */
+/* An engine's fitted constants and error bands, as the members `constants` and `bands` of a JSON object. */
 #pragma once
 
 #include "fit/calibration.h"
@@ -12,6 +11,12 @@
 
 /* What the object leaves out keeps its value in `engine`, so that a stored fit outlives new constants. */
 bool pt_engine_fit_read(const cJSON *json, pt_engine *engine, pt_error *error);
+
+/* After that, makes one set of constants of the two that release 0.1.0 stored. Any other fit is left alone.
+ */
+bool pt_engine_fit_migrate(const cJSON *json, const pt_engine *built_in, pt_engine *engine,
+                           pt_warnings *warnings, pt_error *error);
+
 void pt_engine_fit_write(pt_out *out, const pt_engine *engine, pt_constant_set shown);
 
 /* An object with a member for each figure that was measured. */

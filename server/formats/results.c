@@ -70,13 +70,22 @@ void pt_write_breakdown(pt_out *out, const pt_deployment *d, const pt_workload *
     pt_out_end(out);
 }
 
-void pt_write_request(pt_out *out, const pt_engine *engine, const pt_workload *workload,
+void pt_write_request(pt_out *out, const pt_deployment *d, const pt_workload *workload,
                       const pt_cost *prefill, const pt_cost *generation) {
-    double seconds = prefill->seconds + generation->seconds;
-    pt_out_number(out, "seconds", seconds);
-    write_band(out, "seconds_low", "seconds_high", seconds, engine->bands[PT_FIGURE_REQUEST]);
-    pt_out_number(out, "first_token_seconds", prefill->seconds);
-    pt_out_number(out, "tokens_per_s", (double)workload->batch * workload->output_tokens / seconds);
+    const pt_engine *engine = pt_engine_of(d);
+    pt_interval band = pt_phase_band(engine, PT_PHASE_PREFILL, prefill->seconds,
+                                     pt_ideal_seconds(d, workload, PT_PHASE_PREFILL));
+    double first = pt_first_token_seconds(engine, prefill->seconds);
+    double first_low = pt_first_token_seconds(engine, band.low),
+           first_high = pt_first_token_seconds(engine, band.high);
+    double rest = generation->seconds, factor = engine->bands[PT_FIGURE_REQUEST];
+    pt_out_number(out, "seconds", first + rest);
+    pt_out_number(out, "seconds_low", first_low + rest / factor);
+    pt_out_number(out, "seconds_high", first_high + rest * factor);
+    pt_out_number(out, "first_token_seconds", first);
+    pt_out_number(out, "first_token_seconds_low", first_low);
+    pt_out_number(out, "first_token_seconds_high", first_high);
+    pt_out_number(out, "tokens_per_s", (double)workload->batch * workload->output_tokens / (first + rest));
 }
 
 void pt_write_serving(pt_out *out, const pt_engine *engine, int devices, int batch, const pt_serving *serving,

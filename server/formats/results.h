@@ -13,7 +13,7 @@ void pt_write_breakdown(pt_out *out, const pt_deployment *deployment, const pt_w
                         pt_phase phase, const pt_breakdown *breakdown);
 
 /* A whole request, from its two phases. */
-void pt_write_request(pt_out *out, const pt_engine *engine, const pt_workload *workload,
+void pt_write_request(pt_out *out, const pt_deployment *deployment, const pt_workload *workload,
                       const pt_cost *prefill, const pt_cost *generation);
 
 /* The price is of one device; 0 is none. */
