@@ -220,6 +220,9 @@ static bool run(work *w, pt_study *study) {
         study->errors[trial] = pt_errors_of(w->observations, w->ratios[trial], w->count, w->scratch);
     study->within_band[PT_UNSEEN_DEVICE] = share_within_band(w, PT_UNSEEN_DEVICE, DEVICE);
     study->within_band[PT_UNSEEN_SOURCE] = share_within_band(w, PT_UNSEEN_SOURCE, SOURCE);
+    for (int i = 0; i < w->count; i++)
+        if (w->observations[i].age) w->ratios[PT_UNSEEN_DEVICE][i] = NAN;
+    study->current = pt_errors_of(w->observations, w->ratios[PT_UNSEEN_DEVICE], w->count, w->scratch);
     return true;
 }
 

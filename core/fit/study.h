@@ -17,6 +17,7 @@ typedef struct {
     int fit_count;
     pt_engine_fit *fits; /* by engine, the fit over all classes first */
     pt_errors errors[PT_TRIAL_COUNT];
+    pt_errors current; /* on unseen devices, without the rows of older releases */
     /* The share of an unseen device's or source's rows within a band that was set without their errors. */
     double within_band[PT_TRIAL_COUNT];
 } pt_study;

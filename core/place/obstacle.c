@@ -26,7 +26,8 @@ static bool stops_at_weights(pt_placement *p, const pt_engine_traits *traits) {
     char name[PT_FORMAT_NAME_BYTES];
     pt_format format = pt_model_total(p->model).main_format;
     return stop(p, "cannot load weights in %s; set `weights` to a GGUF format, such as %s",
-                pt_format_name(format, name), pt_format_bytes(format, 1, 256) >= 256 ? "q8_0" : "q4_k_m");
+                pt_format_name((pt_format){format.type, 0}, name),
+                pt_format_bytes(format, 1, 256) >= 256 ? "q8_0" : "q4_k_m");
 }
 
 /* ggml's caches are stored in blocks, which only its fused attention reads. */

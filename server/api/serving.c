@@ -7,7 +7,7 @@
 typedef struct {
     double price_per_hour;
     pt_targets targets;
-    bool curve;
+    bool curve, capacity;
 } options;
 
 const pt_field pt_serving_fields[] = {
@@ -16,6 +16,7 @@ const pt_field pt_serving_fields[] = {
      0, 1e-6, 1e6, .doc = "a target; adds the most users that keep it"},
     {"per_token_seconds", .type = PT_FIELD_REAL, .offset = offsetof(options, targets.per_token_seconds), 0,
      1e-6, 1e6, .doc = "a target for each later token, likewise"},
+    {PT_FIELD(options, capacity, BOOL), .doc = "add the most users even with no target"},
     {PT_FIELD(options, curve, BOOL), .doc = "also answer for each batch from 1 to the most that fit"},
     {0},
 };
@@ -87,7 +88,8 @@ bool pt_api_serving(pt_app *app, const pt_request *request, pt_reply *reply, pt_
     pt_out_number(out, "kv_capacity_bytes", alone.kv_capacity_bytes);
     pt_out_number(out, "max_running", room);
     pt_scenario_write_launch(out, s, pt_serving_start(s->given.workload, serving.running));
-    if (o.targets.first_token_seconds > 0 || o.targets.per_token_seconds > 0) write_capacity(out, s, o);
+    if (o.capacity || o.targets.first_token_seconds > 0 || o.targets.per_token_seconds > 0)
+        write_capacity(out, s, o);
     if (o.curve) write_curve(out, s, room, o.price_per_hour);
     pt_out_warnings(out, &s->warnings);
     pt_out_end(out);

@@ -91,8 +91,31 @@ static void write_table(page *p, const pt_section *section, const cJSON *rows) {
     for (const cJSON *row = rows->child; row; row = row->next) write_row(p, columns, count, row);
 }
 
-static void write_section(page *p, const pt_section *section, const cJSON *reply) {
-    if (section->rows) {
+/* The command is never wrapped, so that it can be pasted. */
+static void write_launch(page *p, const char *title, const cJSON *row) {
+    if (!pt_json_get(row, "launch.command")) return;
+    pt_out_text(p->out, "\n");
+    pt_put_wrapped(p->out, fill(p, title, row), 0, p->screen.columns);
+    pt_out_format(p->out, "  %s\n", fill(p, "{launch.command}", row));
+    const cJSON *note;
+    cJSON_ArrayForEach (note, pt_json_get(row, "launch.notes"))
+        pt_put_wrapped(p->out, note->valuestring, 0, p->screen.columns);
+    if (pt_json_get(row, "launch.log"))
+        pt_put_wrapped(p->out, fill(p, "Its log should say about: {launch.log}", row), 0, p->screen.columns);
+}
+
+static void write_launches(page *p, const pt_section *section, const cJSON *reply, bool of_all) {
+    cJSON *rows = pt_rows_of(reply, section->launches);
+    p->out->failed |= !rows;
+    for (const cJSON *row = rows ? rows->child : NULL; row; row = of_all ? row->next : NULL)
+        write_launch(p, section->title, row);
+    cJSON_Delete(rows);
+}
+
+static void write_section(page *p, const pt_section *section, const cJSON *reply, const cJSON *flags) {
+    if (section->launches) {
+        write_launches(p, section, reply, cJSON_IsTrue(pt_json_get(flags, "commands")));
+    } else if (section->rows) {
         cJSON *rows = pt_rows_of(reply, section->rows);
         if (rows) write_table(p, section, rows);
         p->out->failed |= !rows;
@@ -109,7 +132,8 @@ void pt_view_write(pt_out *out, pt_screen screen, const pt_section *view, const 
     cJSON *whole = pt_rows_of(reply, "");
     page p = {.out = out, .screen = screen, .whole = whole ? whole->child : NULL};
     for (; view->title || view->cells; view++)
-        if (!view->flag || cJSON_IsTrue(pt_json_get(flags, view->flag))) write_section(&p, view, reply);
+        if (!view->flag || cJSON_IsTrue(pt_json_get(flags, view->flag)))
+            write_section(&p, view, reply, flags);
     out->failed |= !whole || p.cell.failed;
     pt_out_release(&p.cell);
     cJSON_Delete(whole);

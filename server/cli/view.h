@@ -17,6 +17,9 @@ typedef struct {
     const char *rows; /* a path (rows.h), for a table with the cells as columns; NULL: a cell on each line */
     const char *none; /* stands in for a table with no rows */
     const char *flag; /* shown only if this flag is set */
+    /* A path to rows with a `launch`, whose commands are shown under the title: the first one's, or with
+     * --commands every one's. The title is then a template over the row. */
+    const char *launches;
 } pt_section;
 
 #define PT_CELLS(...) ((const pt_cell[]){__VA_ARGS__, {0}})

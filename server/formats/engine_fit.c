@@ -110,6 +110,7 @@ void pt_write_study(pt_out *out, const pt_study *study) {
     pt_out_object(out, "validation");
     for (pt_trial trial = 0; trial < PT_TRIAL_COUNT; trial++)
         pt_write_errors(out, trials[trial], &study->errors[trial]);
+    pt_write_errors(out, "unseen_device_current", &study->current);
     pt_out_rounded(out, "unseen_device_within_band", study->within_band[PT_UNSEEN_DEVICE], 3);
     pt_out_rounded(out, "unseen_source_within_band", study->within_band[PT_UNSEEN_SOURCE], 3);
     pt_out_end(out);

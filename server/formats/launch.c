@@ -8,6 +8,7 @@
 #include "place/defaults.h"
 #include "place/driver.h"
 #include "place/layout.h"
+#include "place/obstacle.h"
 
 enum { LLAMA_BATCH_TOKENS = 2048 }; /* its default, which a micro-batch cannot pass */
 
@@ -36,7 +37,7 @@ static pt_type wide_type(const draft *d) {
     return d->model->embedding.formats[PT_ROLE_NORM].type;
 }
 
-static void add_checkpoint(draft *d, bool is_loadable, const char *stand_in) {
+static void add_checkpoint(draft *d, bool is_loadable, const char *stand_in, const char *kind) {
     if (is_loadable && *d->model->checkpoint) {
         pt_shell_path(&d->command, d->model->checkpoint);
         return;
@@ -44,9 +45,9 @@ static void add_checkpoint(draft *d, bool is_loadable, const char *stand_in) {
     pt_shell_words(&d->command, "%s", stand_in);
     char own[PT_FORMAT_NAME_BYTES];
     if (is_loadable)
-        pt_warn(&d->notes, "Put the checkpoint's path in place of %s.", stand_in);
+        pt_warn(&d->notes, "In place of %s, put this %s's path.", stand_in, kind);
     else
-        pt_warn(&d->notes, "In place of %s, put a checkpoint of this model in %s.", stand_in,
+        pt_warn(&d->notes, "In place of %s, put a %s of this model in %s.", stand_in, kind,
                 strcmp(d->launch->scheme, "auto") == 0 ? pt_format_name(d->format, own) : d->launch->scheme);
 }
 
@@ -56,7 +57,11 @@ static void add_torch_checkpoint(draft *d, bool can_quantise) {
     bool is_wide = !pt_format_is_quantised(l->own_format) && l->own_packing == PT_PACKING_PLAIN;
     d->is_quantised_now = can_quantise && is_wide && d->format.type == PT_FP8;
     bool is_cast = is_wide && !pt_format_is_quantised(d->format);
-    add_checkpoint(d, l->is_own || is_cast || d->is_quantised_now, "MODEL");
+    add_checkpoint(d, l->is_own || is_cast || d->is_quantised_now, "MODEL", "checkpoint");
+    pt_degrees degrees = d->setup->degrees;
+    if (pt_cuts_fp8_experts(d->model, degrees.tensor_parallel / degrees.expert_parallel))
+        pt_warn(&d->notes,
+                "An fp8 checkpoint that is scaled by blocks, as most are, needs expert parallelism here.");
 }
 
 /* vLLM and SGLang spell these alike. */
@@ -140,7 +145,7 @@ static void add_llama_split(draft *d) {
 static void write_llama_cpp(draft *d) {
     pt_out *c = &d->command;
     pt_shell_words(c, "llama-server -m");
-    add_checkpoint(d, d->launch->is_own && d->launch->own_packing == PT_PACKING_GGUF, "MODEL.gguf");
+    add_checkpoint(d, d->launch->is_own && d->launch->own_packing == PT_PACKING_GGUF, "MODEL.gguf", "GGUF");
     if (d->model->tower_parameters > 0 && !d->is_text_only) {
         pt_shell_words(c, "--mmproj MMPROJ.gguf");
         pt_warn(&d->notes, "MMPROJ.gguf is the projector that is published beside it.");

@@ -12,7 +12,7 @@ static void check_calibration(const pt_out *out) {
     pt_hardware hardware = {0};
     pt_engine engine;
     pt_error error;
-    if (!pt_calibration_read(fuzz_app(), json, &hardware, &engine, &error))
+    if (!pt_calibration_read(fuzz_app(), json, &hardware, &engine, &(pt_warnings){0}, &error))
         fuzz_fail("a calibration cannot be read back: %s", error.text);
     cJSON_Delete(json);
 }

@@ -21,16 +21,30 @@ export function curlCommand(route, { method, body, takesFile, needsToken } = {})
 
 /**
  * navigator.clipboard is missing from a page that came over plain HTTP, where the older command still works.
- * @param {HTMLTextAreaElement} area
+ * @param {HTMLElement} holder of the text, which is left selected
  */
-async function copy(area) {
-  area.select();
+async function copy(holder) {
+  const isArea = holder instanceof HTMLTextAreaElement;
+  if (isArea) holder.select();
+  else getSelection()?.selectAllChildren(holder);
   try {
-    await navigator.clipboard.writeText(area.value);
+    await navigator.clipboard.writeText(isArea ? holder.value : (holder.textContent ?? ""));
     return true;
   } catch {
     return document.execCommand("copy");
   }
+}
+
+/**
+ * @param {HTMLElement} holder of the text
+ * @param {string} what it is
+ */
+export function copyButton(holder, what) {
+  const status = el("span", { className: "muted", role: "status" });
+  const onclick = async () => {
+    status.textContent = (await copy(holder)) ? "Copied " : "Press Ctrl+C or ⌘C ";
+  };
+  return el("span", {}, status, el("button", { ariaLabel: `Copy ${what}`, onclick }, "Copy"));
 }
 
 /**

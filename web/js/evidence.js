@@ -24,13 +24,13 @@ export const isRoofline = ({ decode }) => decode.seconds_low === decode.seconds_
 const sized = (format) => (format === "bf16" ? "f16" : format);
 
 /**
- * Decode steps timed on the same model, device, engine, formats and batch.
+ * Decode steps timed on the same model, device, engine, formats and batch, in a release like today's.
  * @param {Estimate} estimate
  * @param {AbortSignal} signal
  */
 export async function publishedDecodes(estimate, signal) {
   /** @type {Record<string, any>} */
-  const own = { ...USUAL, ...scenario() };
+  const own = { ...USUAL, ...scenario(), kv: estimate.scenario.kv };
   if (typeof own.model !== "string" || typeof own.hardware !== "string" || Object.keys(own.overrides).length)
     return [];
   const query = String(
@@ -41,9 +41,8 @@ export async function publishedDecodes(estimate, signal) {
   const weights =
     estimate.scenario.weights === "auto" ? estimate.model.main_format : estimate.scenario.weights;
   return (fetched.get(query) ?? [])
-    .filter(
-      (row) => row.figure === "decode" && sized(row.scenario.weights) === sized(weights.replace("_moe", "")),
-    )
+    .filter((row) => row.figure === "decode" && row.age === "current")
+    .filter((row) => sized(row.scenario.weights) === sized(weights.replace("_moe", "")))
     .filter((row) =>
       Object.entries(USUAL).every(([key, usual]) => sized(row.scenario[key] ?? usual) === sized(own[key])),
     )

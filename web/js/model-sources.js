@@ -22,7 +22,8 @@ export async function specOfFiles(files) {
   for (let size = isGguf && !others.length ? FIRST_SLICE_BYTES : MAX_HEADER_BYTES / 2; ; size *= 4) {
     try {
       const { spec } = await post("/models/inspect?encoders=true", new Blob([file.slice(0, size), ...rest]));
-      return spec.name === spec.family ? { ...spec, name: `${file.name} (${spec.family})` } : spec;
+      const name = spec.name === spec.family ? `${file.name} (${spec.family})` : spec.name;
+      return { ...spec, name, ...(isGguf && { checkpoint: file.name }) };
     } catch (error) {
       const hasMore = isGguf && size < Math.min(file.size, MAX_HEADER_BYTES);
       if (!hasMore || !String(error).includes("cut short")) throw error;
@@ -60,5 +61,5 @@ export async function specOfHubId(text, hubUrl) {
   if (!reply.ok) throw new Error(`${address.host} answered with status ${reply.status}; try again later`);
 
   const { spec } = await post("/models/inspect?encoders=true", await reply.blob());
-  return { ...spec, name: id };
+  return { ...spec, name: id, checkpoint: id };
 }

@@ -13,4 +13,7 @@
 /* A forecast's 80% band. */
 #define PT_BAND(key) "{" key "_low:seconds} to {" key "_high:seconds}"
 
-#define PT_FITS(prefix) "{" prefix "fits?yes|no}"
+#define PT_COMMANDS_OPTION                                                                                   \
+    { "commands", .type = PT_FIELD_BOOL, .doc = "show the command that starts each set-up" }
+
+#define PT_FITS(prefix) "{" prefix "fits?yes|no}{" prefix "tight?, narrowly|}"

@@ -36,11 +36,18 @@ static const pt_section estimate_view[] = {
         {"Set-up",  "{scenario.devices} × {scenario.hardware}, {scenario.engine}; weights {model.main_format} "
                     "({model.bits_per_weight} bits), cache {scenario.kv}"},
         {"Load",    "batch {scenario.batch}, context {scenario.context:length}"},
-        {"Memory",  "{memory.total_bytes:bytes} of a device's usable {memory.budget_bytes:bytes}"},
-        {"",        "weights {memory.weight_bytes:bytes}[, cache {memory.kv_bytes:bytes}]"
-                    "[, state {memory.state_bytes:bytes}], activations {memory.activation_bytes:bytes}"},
-        {"Room",    "[a context of {memory.max_context}[, or a batch of {memory.max_batch}]]"},
+        {"Room",    "[a context of {memory.longest_context} (limited by {memory.longest_context_limited_by:words})"
+                    "[, or a batch of {memory.max_batch}]]"},
         {"Request", PT_LENGTHS " take {request.seconds:seconds} (" PT_BAND("request.seconds") ")"})},
+    {.rows = "memory/places", .cells = PT_CELLS(
+        {"Memory",      "{name}"},
+        {"Weights",     "{weight_bytes:bytes}"},
+        {"Cache",       "[{kv_bytes:bytes}]"},
+        {"State",       "[{state_bytes:bytes}]"},
+        {"Activations", "[{activation_bytes:bytes}]"},
+        {"Overhead",    "[{overhead_bytes:bytes}]"},
+        {"Total",       "{total_bytes:bytes}"},
+        {"Usable",      "[{budget_bytes:bytes}]"})},
     {.rows = "decode|prefill|generation", .cells = PT_CELLS(
         {"Step",     "{key}"},
         {"Time",     "{seconds:seconds}"},
@@ -51,6 +58,7 @@ static const pt_section estimate_view[] = {
         {"Bound",    "{bound}"})},
     {"One step of decode:", op_columns, "decode/ops", .flag = "ops"},
     {"Prefill:", op_columns, "prefill/ops", .flag = "ops"},
+    {"To start it:", .launches = ""},
     {0},
 };
 
@@ -99,6 +107,8 @@ const pt_command pt_sweep_command = {
     .run = sweep,
 };
 
+static const pt_field shortlist_options[] = {PT_COMMANDS_OPTION, {0}};
+
 static const pt_section shortlist_view[] = {
     {.rows = "devices", .cells = PT_CELLS(
         {"Device",           "{hardware}"},
@@ -109,12 +119,14 @@ static const pt_section shortlist_view[] = {
         {"Device",      "{hardware}"},
         {"Weights",     "{weights}"},
         {"Bits",        "{bits_per_weight}"},
+        {"Engine",      "{engine}"},
         {"Fits",        PT_FITS("")},
         {"Needs",       "{total_bytes:bytes}"},
         {"Usable",      "{budget_bytes:bytes}"},
-        {"Max context", "{max_context}"},
+        {"Max context", "{longest_context}"},
         {"Tokens/s",    "{tokens_per_s}"},
         {"First token", "{first_token_seconds:seconds}"})},
+    {"On {hardware}, in {weights}:", .launches = "devices/formats", .flag = "commands"},
     {0},
 };
 
@@ -126,6 +138,7 @@ const pt_command pt_shortlist_command = {
     .operands = {"model"},
     .examples = {"shortlist qwen3-32b --hardware rtx-5090,l40s,h100-sxm --context 64k",
                  "shortlist config.json --hardware rtx-3060,m4-pro-20 --weights q8_0,q4_k_m"},
+    .options = shortlist_options,
     .method = PT_POST, .path = "/shortlist",
     .display = {shortlist_view, "devices/formats"},
 };

@@ -26,8 +26,9 @@ static const pt_section serving_view[] = {
      PT_CELLS(LOAD_LINES("capacity."))},
     {"With a batch of {batch}:", PT_CELLS(
         LOAD_LINES(""),
-        {"Room", "{max_running} requests in memory"})},
+        {"Room", "{max_running} requests at once{tight?; it is tight whether it starts|}"})},
     {.rows = "curve", .cells = PT_CELLS(LOAD_COLUMNS)},
+    {"To start it for a batch of {batch}:", .launches = "capacity,"},
     {0},
 };
 
@@ -49,19 +50,23 @@ const pt_command pt_serving_command = {
     {"Weights",     "{weights}"},                                                                            \
     {"Engine",      "{engine}"},                                                                             \
     {"Split",       "{replicas}×{tensor_parallel}×{pipeline_parallel}"},                                     \
+    {"EP",          "{expert_parallel}"},                                                                    \
     {"Per token",   "{per_token_seconds:seconds}"},                                                          \
     {"First token", "{first_token_seconds:seconds}"},                                                        \
     {"Price/h",     "{price_per_hour:price}"},                                                               \
     {"Price/M",     "{price_per_million_tokens:price}"},                                                     \
     {"Misses by",   "{misses_by}×"},                                                                         \
     {"Measured",    "{devices_measured}"},                                                                   \
-    {"Limit",       "{limited_by:words}"}
+    {"Limit",       "{limited_by:words}{tight?, tight|}"}
+
+static const pt_field plan_options[] = {PT_COMMANDS_OPTION, {0}};
 
 static const pt_section plan_view[] = {
     {"Set-ups that meet the targets: {meeting}. The best come first.", PT_CELLS(SETUP_COLUMNS), "setups"},
     {"No set-up meets the targets. These come nearest.", PT_CELLS(SETUP_COLUMNS), "nearest"},
-    {"Split is replicas × tensor parallel × pipeline parallel. Measured counts the devices of that class on which "
-     "the engine was timed: treat 0 and 1 with care."},
+    {"Split is replicas × tensor parallel × pipeline parallel, and EP is expert parallel. Measured counts the "
+     "devices of that class on which the engine was timed: treat 0 and 1 with care."},
+    {"To start each replica on {hardware}, in {weights}:", .launches = "setups"},
     {0},
 };
 
@@ -73,6 +78,7 @@ const pt_command pt_plan_command = {
     .operands = {"model"},
     .examples = {"plan llama-3.1-70b --users 50 --per-token-seconds 50ms --limit 10",
                  "plan qwen3-32b --users 200 --prices h100-sxm=2.5,l40s=0.9,a100-80gb-sxm=1.4"},
+    .options = plan_options,
     .method = PT_POST, .path = "/plan",
     .display = {plan_view, "setups,nearest"},
 };

@@ -36,10 +36,10 @@ function scatter(rows) {
       style: /** @type {const} */ ("dots"),
       data: rows
         .filter(({ scenario }) => scenario.engine === engine)
-        .map(({ seconds, predicted_seconds, scenario, source }) => ({
+        .map(({ seconds, predicted_seconds, scenario, source, age }) => ({
           x: seconds,
           y: predicted_seconds,
-          note: `${scenario.model}, ${scenario.weights}, ${scenario.hardware}, batch ${scenario.batch}\n${source}`,
+          note: `${scenario.model}, ${scenario.weights}, ${scenario.hardware}, batch ${scenario.batch}\n${source}${age === "current" ? "" : ", an older release"}`,
         })),
     })),
     { label: "Exactly right", data: diagonal, color: 0, style: "dashed" },
@@ -87,7 +87,8 @@ export function mountAccuracy(root) {
     accuracy ??= await request("/accuracy");
     fill(errors, errorTable(accuracy));
     note.textContent =
-      "The unseen columns come from fitting again without each device, or each class of device, and predicting it.";
+      "The unseen columns come from fitting again without each device, or each class of device, and predicting it. " +
+      "A run of an older release is predicted with that release's slower host.";
     const figure = Object.hasOwn(FIGURES, state.figure) ? state.figure : "decode";
     const { unseen_device, unseen_device_within_band } = accuracy.validation;
     const { median, p90 } = unseen_device[figure];

@@ -57,10 +57,15 @@ async function evidence(points, estimate, signal) {
 
 /** @param {import("../api.js").Estimate} estimate */
 function landmarks({ memory, scenario, explanation }) {
-  const [most, crossover] = [memory.max_context, explanation.crossover_context];
-  const label = most ? `Out of memory beyond ${format.number(most)}` : "Out of memory at any length";
+  const most = memory.max_context;
+  const never = memory.obstacle ? "Does not start" : "Out of memory at any length";
+  const label = most ? `Out of memory beyond ${format.number(most)}` : never;
   const guides = [{ x: scenario.context, label: `Your context: ${format.tokens(scenario.context)}` }];
-  if (crossover) guides.push({ x: crossover, label: `Cache outweighs weights: ${format.number(crossover)}` });
+  const { key } = metric();
+  const crossover = explanation.crossovers[key];
+  const heavier = key === "flops" ? "Attention" : "Cache";
+  if (crossover)
+    guides.push({ x: crossover, label: `${heavier} outweighs weights: ${format.number(crossover)}` });
   return { limit: { x: most, label }, guides };
 }
 

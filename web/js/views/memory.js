@@ -1,6 +1,8 @@
 // What fills the fullest device's memory, against what it may use.
-import { cardHead, el, fill } from "../dom.js";
+import { cardHead, el, fill, table, tableRow } from "../dom.js";
 import * as format from "../format.js";
+
+const NOTICEABLY_MORE = 1.1;
 
 /** @type {Record<string, string>} */
 const CULPRITS = {
@@ -8,6 +10,9 @@ const CULPRITS = {
   kv: "the KV cache",
   state: "recurrent state",
   activations: "activations",
+  max_sequences: "the most sequences allowed",
+  engine: "the engine",
+  model: "the model's own maximum",
 };
 
 /**
@@ -43,41 +48,90 @@ export function memoryBar(
   return el("span", { className: "bar", ariaHidden: "true" }, span("budget", budget), ...parts);
 }
 
+/**
+ * The verdict in a word or two, and its tone.
+ * @param {{fits: boolean, tight: boolean, obstacle: string | null}} memory
+ */
+export function fitOf({ fits, tight, obstacle }) {
+  if (obstacle) return { word: "Does not start", tone: "bad" };
+  if (fits) return tight ? { word: "Tight fit", tone: "warn" } : { word: "Fits", tone: "good" };
+  return { word: tight ? "Just too large" : "Does not fit", tone: "bad" };
+}
+
+/** @param {import("../replies.js").Place} place */
+const partsOf = (place) =>
+  Object.entries({
+    Weights: place.weight_bytes,
+    "KV cache": place.kv_bytes,
+    Activations: place.activation_bytes,
+    "Recurrent state": place.state_bytes,
+    "Engine and driver": place.overhead_bytes,
+  });
+
+/**
+ * Devices that split a layer hold the same, so each run of equals has one row.
+ * @param {import("../replies.js").Place[]} places
+ */
+function placeTable(places) {
+  const sizesOf = (/** @type {number} */ i) => places[i] && partsOf(places[i]).map(([, size]) => size);
+  const starts = places.flatMap((_, i) => (String(sizesOf(i)) === String(sizesOf(i - 1)) ? [] : [i]));
+  if (starts.length < 2) return null;
+  const used = partsOf(places[0]).flatMap((_, part) => (starts.some((i) => sizesOf(i)[part]) ? [part] : []));
+  const rows = starts.map((first, run) => {
+    const { name, total_bytes: total, budget_bytes: budget } = places[first];
+    const last = places[(starts[run + 1] ?? places.length) - 1].name;
+    const sizes = [...used.map((part) => sizesOf(first)[part]), total, budget];
+    return tableRow(
+      last === name ? name : `${name} to ${last}`,
+      sizes.map((size) => (size ? format.bytes(size) : "–")),
+    );
+  });
+  return table(["Place", ...used.map((part) => partsOf(places[0])[part][0]), "Total", "May use"], rows);
+}
+
+/**
+ * @param {import("../replies.js").Memory} memory
+ * @param {import("../replies.js").Place} fullest
+ */
+function facts(memory, fullest) {
+  if (memory.obstacle) return "The engine does not start with these settings; this is what it would take.";
+  return [
+    memory.kv_capacity_bytes > 0 &&
+      `There is room for ${format.bytes(memory.kv_capacity_bytes)} of cache in all.`,
+    memory.tight && "The margin is within the forecast's error, so try it before you rely on it.",
+    capacity(
+      "batch",
+      memory.max_batch ? format.number(memory.max_batch) : "none",
+      memory.max_batch_limited_by,
+    ),
+    capacity("context", format.length(memory.longest_context), memory.longest_context_limited_by),
+    fullest.kv_bytes > NOTICEABLY_MORE * memory.kv_bytes &&
+      `The engine pads the cache: the model itself needs ${format.bytes(memory.kv_bytes)}.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
 /** @param {HTMLElement} root */
 export function mountMemory(root) {
   /** @param {import("../api.js").Estimate} estimate */
   return ({ memory, scenario }) => {
-    const parts = Object.entries({
-      Weights: memory.weight_bytes,
-      "KV cache": memory.kv_bytes,
-      Activations: memory.activation_bytes,
-      "Recurrent state": memory.state_bytes,
-    });
+    const fullest = memory.places.find(({ name }) => name === memory.fullest) ?? memory.places[0];
+    const parts = partsOf(fullest);
     const keys = parts.map(
       ([label, size], index) =>
         size > 0 &&
         el("span", {}, el("i", { className: `part-${index + 1}` }), `${label} ${format.bytes(size)}`),
     );
-    const room = format.bytes(Math.abs(memory.budget_bytes - memory.total_bytes));
-    const facts = [
-      capacity(
-        "batch",
-        memory.max_batch ? format.number(memory.max_batch) : "none",
-        memory.max_batch_limited_by,
-      ),
-      capacity("context", format.length(memory.max_context), memory.max_context_limited_by),
-      memory.kv_reserved_bytes > memory.kv_bytes
-        ? `An engine that does not shrink windowed layers reserves ${format.bytes(memory.kv_reserved_bytes)} of cache.`
-        : "",
-    ];
+    const spare = memory.budget_bytes - memory.total_bytes;
     fill(
       root,
       cardHead(
         scenario.devices > 1 ? `Memory of the fullest of ${scenario.devices} devices` : "Memory",
         el(
           "p",
-          { className: memory.fits ? "muted" : "bad" },
-          `${room} ${memory.fits ? "free of" : "over"} the ${format.bytes(memory.budget_bytes)} that it may use`,
+          { className: spare < 0 ? "bad" : "muted" },
+          `${format.bytes(Math.abs(spare))} ${spare < 0 ? "over" : "free of"} the ${format.bytes(memory.budget_bytes)} that it may use`,
         ),
       ),
       memoryBar(
@@ -85,7 +139,8 @@ export function mountMemory(root) {
         memory.budget_bytes,
       ),
       el("div", { className: "legend" }, ...keys),
-      el("p", { className: "muted" }, facts.join(" ")),
+      el("p", { className: "muted" }, facts(memory, fullest)),
+      placeTable(memory.places),
     );
   };
 }

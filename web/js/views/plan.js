@@ -4,6 +4,7 @@ import { numberField } from "../controls.js";
 import { el, fill, notice, table, tableRow, toolbar } from "../dom.js";
 import * as format from "../format.js";
 import { scenario, SETTINGS, state, typed, update } from "../state.js";
+import { launchButton, showLaunch } from "./launch.js";
 import { counted, CURRENCY, createVerdict, decimal, duration, unusedContext } from "./tool-parts.js";
 
 const LISTED = 20;
@@ -12,6 +13,7 @@ const LISTED = 20;
 const LIMITS = {
   none: "–",
   memory: "memory",
+  max_sequences: "sequences",
   first_token_seconds: "first token",
   per_token_seconds: "token time",
 };
@@ -33,6 +35,10 @@ function readPrices(text) {
 
 /** @param {Record<string, any>} setup */
 const devicesOf = (setup) => `${setup.devices} × ${setup.hardware_name}`;
+
+/** @param {Record<string, any>} setup */
+const replicaOf = (setup) =>
+  `${setup.replicas > 1 ? "Each replica of " : ""}${devicesOf(setup)} in ${setup.weights}`;
 
 /**
  * @param {any} plan
@@ -66,24 +72,28 @@ function row(setup) {
     "weights",
     "tensor_parallel",
     "pipeline_parallel",
-    "memory_fraction",
+    "expert_parallel",
     "batch",
   ].map((key) => [key, String(setup[key])]);
   const price = setup.price_per_hour
     ? String(Number((setup.price_per_hour / setup.devices).toPrecision(12)))
     : "";
-  const onclick = () =>
-    update({ ...Object.fromEntries(chosen), price, expert_parallel: "1", tab: "serving" });
+  const onclick = () => update({ ...Object.fromEntries(chosen), price, tab: "serving" });
   const doubt = ["unmeasured", "little data"][setup.devices_measured];
   return tableRow(devicesOf(setup), [
     el("span", {}, `${setup.engine} `, doubt && el("span", { className: "tag" }, doubt)),
-    setup.weights,
-    `${setup.replicas} × ${setup.tensor_parallel} × ${setup.pipeline_parallel}`,
+    el("span", {}, `${setup.weights} `, setup.tight && el("span", { className: "tag" }, "tight")),
+    `${setup.replicas} × ${setup.tensor_parallel} × ${setup.pipeline_parallel}${setup.expert_parallel > 1 ? ", EP" : ""}`,
     format.seconds(setup.first_token_seconds),
     format.seconds(setup.per_token_seconds),
     ...(price ? [format.number(setup.price_per_hour)] : []),
     `${LIMITS[setup.limited_by]}${setup.misses_by ? `, ${format.number(setup.misses_by)}× over` : ""}`,
-    el("button", { className: "quiet", title: "Open in Serving", onclick }, "Open"),
+    el(
+      "span",
+      { className: "actions" },
+      !setup.misses_by && launchButton(replicaOf(setup), setup.launch),
+      el("button", { className: "quiet", title: "Open in Serving", onclick }, "Open"),
+    ),
   ]);
 }
 
@@ -104,6 +114,7 @@ const headings = (isPriced) => [
 export function mountPlan(root) {
   const verdict = createVerdict();
   const results = el("div", { className: "stack" });
+  const launch = el("div", { className: "stack", hidden: true });
   const prices = numberField("prices", "Hourly prices, to rank by cost", "h100-sxm 2.5, l40s 0.9");
   prices.classList.add("grow");
   fill(
@@ -115,6 +126,7 @@ export function mountPlan(root) {
       numberField("first_token_target", "First token within", "any"),
       prices,
     ),
+    launch,
     el("h2", {}, "What to run it on"),
     el(
       "p",
@@ -127,8 +139,8 @@ export function mountPlan(root) {
   /** @type {import("../main.js").View} */
   return async (estimate, signal) => {
     const users = decimal(state.users) ?? scenario().batch ?? 1;
-    // The plan chooses the device and the engine, and whatever else is left at its default.
-    const open = ["weights", "memory_fraction"].filter((key) => typed(state[key]) === typed(SETTINGS[key]));
+    // The plan chooses the device and the engine, and the weights if they are left open.
+    const open = state.weights === SETTINGS.weights ? ["weights"] : [];
     const chosen = Object.fromEntries(["hardware", "engine", ...open].map((key) => [key, ""]));
     const question = {
       ...scenario({ ...state, ...chosen }, "plan"),
@@ -141,6 +153,8 @@ export function mountPlan(root) {
     const plan = await post("/plan", question, { signal });
     const setups = [...plan.setups, ...plan.nearest];
     verdict.show(verdictOf(plan, `${counted(Number(users), "user")} of ${estimate.model.name}`));
+    const [best] = plan.setups;
+    showLaunch(launch, best?.replicas > 1 ? "The command for each replica" : "The command", best?.launch);
     fill(
       results,
       ...[...unusedContext(), ...plan.warnings].map((text) => notice(text)),

@@ -6,6 +6,7 @@ import { numberField } from "../controls.js";
 import { el, fill, showWarnings, tile, toolbar } from "../dom.js";
 import * as format from "../format.js";
 import { scenario, state } from "../state.js";
+import { showLaunch } from "./launch.js";
 import {
   counted,
   createVerdict,
@@ -25,6 +26,7 @@ import {
 /** @type {Record<string, string>} */
 const LIMITS = {
   memory: "Memory for the KV cache is what stops one more.",
+  max_sequences: "The engine runs no more at once.",
   per_token_seconds: "One more would miss the target for each token.",
   first_token_seconds: "One more would miss the target for the first token.",
 };
@@ -46,6 +48,12 @@ function promised({ per_token_seconds: each, first_token_seconds: first }) {
  * @returns {import("./tool-parts.js").Verdict}
  */
 function verdictOf(serving, capacity, targets, { devices, model, lengths }) {
+  if (serving.obstacle)
+    return {
+      lead: `${model} does not start on ${devices}.`,
+      keys: ["does not start"],
+      rest: `The cause: ${serving.obstacle}.`,
+    };
   if (!serving.fits)
     return {
       lead: `${devices} cannot hold ${model} and one request.`,
@@ -68,6 +76,7 @@ function verdictOf(serving, capacity, targets, { devices, model, lengths }) {
     keys: cost ? [users, cost] : [users],
     rest: [
       LIMITS[capacity.limited_by],
+      serving.tight && "Memory is tight: the margin by which it starts is within the forecast's error.",
       lengths,
       !cost && "Give a device's hourly price to see what tokens cost.",
     ]
@@ -243,13 +252,22 @@ export function mountServing(root) {
     toolbar(numberField("batch", "Users at once")),
     load,
   );
+  const launch = el("div", { className: "card", hidden: true });
   const controls = toolbar(
     numberField("tensor_parallel", "Devices (tensor parallel)"),
     numberField("per_token_target", "Each token within", "any"),
     numberField("first_token_target", "First token within", "any"),
     numberField("price", "Price a device-hour", "such as $2.50"),
   );
-  fill(root, el("div", { className: "card" }, verdict.element, controls), figures, warnings, plots, other);
+  fill(
+    root,
+    el("div", { className: "card" }, verdict.element, controls),
+    figures,
+    warnings,
+    launch,
+    plots,
+    other,
+  );
 
   /** @type {import("../main.js").View} */
   return async (estimate, signal) => {
@@ -257,14 +275,16 @@ export function mountServing(root) {
       per_token_seconds: duration(state.per_token_target),
       first_token_seconds: duration(state.first_token_target),
     };
-    const question = { ...scenario(), ...targets, context: null, price_per_hour: hourlyPrice(), curve: true };
-    const serving = await post("/serving", question, { signal });
-    // Without a target, only memory sets a limit, and the curve ends there.
-    const capacity = serving.capacity ?? {
-      ...(serving.curve.at(-1) ?? serving),
-      meets: serving.fits,
-      limited_by: "memory",
+    const question = {
+      ...scenario(),
+      ...targets,
+      capacity: true,
+      context: null,
+      price_per_hour: hourlyPrice(),
+      curve: true,
     };
+    const serving = await post("/serving", question, { signal });
+    const { capacity } = serving;
     const names = {
       devices: `${estimate.scenario.devices} × ${nameOfDevice(state.hardware)}`,
       model: estimate.model.name,
@@ -273,6 +293,7 @@ export function mountServing(root) {
     verdict.show(verdictOf(serving, capacity, targets, names));
     figures.hidden = plots.hidden = other.hidden = !serving.fits;
     showWarnings(warnings, serving.fits ? [...unusedContext(), ...serving.warnings] : []);
+    showLaunch(launch, `The command for ${counted(capacity.batch, "user")}`, serving.fits && capacity.launch);
     if (!serving.fits) return;
     fill(figures, ...tiles(capacity, safeUsers(serving.curve, capacity, targets)));
     load.textContent = loadText(serving);

@@ -9,18 +9,18 @@ import { fieldNamed } from "../fields.js";
 import * as format from "../format.js";
 import { FieldError } from "../problems.js";
 import { scenario, state, subscribe, update } from "../state.js";
-import { memoryBar } from "./memory.js";
+import { launchButton } from "./launch.js";
+import { fitOf, memoryBar } from "./memory.js";
 
-/**
- * @typedef {{weights: string, main_format: string, fits: boolean} & Record<typeof FIGURES[number], number>} Trial
- * @typedef {{hardware: string, hardware_name: string, engine: string, best: string | null, formats: Trial[]}} Device
- */
+/** @typedef {import("../replies.js").ShortlistFormat} Trial */
+/** @typedef {import("../replies.js").ShortlistDevice} Device */
 
 const FIGURES = /** @type {const} */ ([
   "bits_per_weight",
   "total_bytes",
   "budget_bytes",
   "max_context",
+  "longest_context",
   "tokens_per_s",
   "per_token_seconds_low",
   "per_token_seconds_high",
@@ -46,11 +46,20 @@ function finding(device, count) {
   const name = el("b", {}, count + device.hardware_name);
   if (best) {
     const answer = `${nameOf(best)} at ${format.tokenRate(best.tokens_per_s)}`;
-    return el("li", {}, name, " runs it in ", el("mark", {}, answer), ".");
+    return el(
+      "li",
+      {},
+      name,
+      " runs it in ",
+      el("mark", {}, answer),
+      best.tight ? ", but it is tight." : ".",
+    );
   }
-  const nearest = device.formats.reduce((a, b) => (b.total_bytes < a.total_bytes ? b : a));
+  const starting = device.formats.filter(({ obstacle }) => !obstacle);
+  if (!starting.length) return el("li", {}, name, ` does not start it: ${device.formats[0].obstacle}.`);
+  const nearest = starting.reduce((a, b) => (b.total_bytes < a.total_bytes ? b : a));
   const short = format.bytes(nearest.total_bytes - nearest.budget_bytes);
-  const room = nearest.max_context ? `, with room for ${format.length(nearest.max_context)}` : "";
+  const room = nearest.longest_context ? `, with room for ${format.length(nearest.longest_context)}` : "";
   return el("li", {}, name, ` is ${short} short even in ${nameOf(nearest)}${room}.`);
 }
 
@@ -81,6 +90,15 @@ function verdictOf(devices, { model, scenario: { context, batch, devices: count 
 }
 
 /**
+ * @param {Trial} trial
+ * @param {boolean} isBest
+ */
+function verdictMark({ fits, tight, obstacle }, isBest) {
+  if (!fits) return obstacle ? "✕ Does not start" : tight ? "✕ Not quite" : "✕ No";
+  return `✓ ${isBest ? "Widest" : "Yes"}${tight ? ", tight" : ""}`;
+}
+
+/**
  * @param {Device} device
  * @param {Trial} trial
  * @param {number} fullBytes what a whole bar stands for
@@ -97,9 +115,11 @@ function trialRow(device, trial, fullBytes) {
   const isBest = weights === device.best;
   const note = (/** @type {string} */ text) => el("small", {}, ` ${text}`);
   const band = low < high && note(`${format.number(1 / high)} to ${format.number(1 / low)}`);
+  const where = `${device.hardware_name} in ${nameOf(trial)}`;
+  const about = `${format.number(trial.bits_per_weight)} bits${trial.engine === device.engine ? "" : `, ${trial.engine}`}`;
   const onclick = () => update({ hardware: device.hardware, weights, tab: "cost" });
-  const row = tableRow(el("span", {}, nameOf(trial), note(`${format.number(trial.bits_per_weight)} bits`)), [
-    el("span", { className: fits ? "good" : "bad" }, isBest ? "✓ Widest" : fits ? "✓ Yes" : "✕ No"),
+  const row = tableRow(el("span", {}, nameOf(trial), note(about)), [
+    el("span", { className: fitOf(trial).tone, title: trial.obstacle ?? "" }, verdictMark(trial, isBest)),
     fits ? el("span", { className: "effect" }, format.tokenRate(trial.tokens_per_s), band) : "–",
     el(
       "span",
@@ -107,9 +127,14 @@ function trialRow(device, trial, fullBytes) {
       format.bytes(total_bytes),
       memoryBar([total_bytes], budget_bytes, fullBytes),
     ),
-    format.length(trial.max_context),
+    format.length(trial.longest_context),
     fits ? format.seconds(trial.first_token_seconds) : "–",
-    el("button", { ariaLabel: `Open ${device.hardware_name} in ${nameOf(trial)}`, onclick }, "Open"),
+    el(
+      "span",
+      { className: "actions" },
+      fits && launchButton(where, trial.launch),
+      el("button", { ariaLabel: `Open ${where}`, onclick }, "Open"),
+    ),
   ]);
   return Object.assign(row, { className: isBest ? "selected" : fits ? "" : "out" });
 }
@@ -123,7 +148,7 @@ function trialTable(devices) {
     const about = el(
       "small",
       {},
-      ` may use ${format.bytes(device.formats[0].budget_bytes)} · ${device.engine}`,
+      ` may use ${format.bytes((bestOf(device) ?? device.formats[0]).budget_bytes)} · ${device.engine}`,
     );
     const heading = el("th", { colSpan: HEADINGS.length, scope: "colgroup" }, device.hardware_name, about);
     return [
@@ -187,10 +212,10 @@ export function mountShortlist(root) {
   const exports = exportButtons("shortlist", {
     csv: () => [
       ["hardware", "engine", "weights", "fits", ...FIGURES],
-      ...shown.flatMap(({ hardware, engine, formats }) =>
+      ...shown.flatMap(({ hardware, formats }) =>
         formats.map((trial) => [
           hardware,
-          engine,
+          trial.engine,
           nameOf(trial),
           trial.fits,
           ...FIGURES.map((key) => trial[key]),

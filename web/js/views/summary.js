@@ -4,14 +4,15 @@ import { isRoofline } from "../evidence.js";
 import { exportButtons } from "../export.js";
 import * as format from "../format.js";
 import { scenario, state, update } from "../state.js";
+import { fitOf } from "./memory.js";
 
 /** @typedef {import("../api.js").Estimate} Estimate */
 
-const KEY_FIGURES = /(does not fit|fits(?= on )|[\d,.]+ tokens a second)/;
+const KEY_FIGURES = /(does not (?:fit|start)|fits(?= on )|[\d,.]+ tokens a second)/;
 
 /** @param {Estimate} estimate */
 function tiles(estimate) {
-  const { memory, decode, prefill, request } = estimate;
+  const { memory, decode, request } = estimate;
   const { devices, context } = estimate.scenario;
   const { prompt_tokens: prompt, output_tokens: output } = scenario();
   const band = (/** @type {{seconds_low: number, seconds_high: number}} */ step) =>
@@ -21,12 +22,16 @@ function tiles(estimate) {
   return [
     tile(
       devices > 1 ? `Memory, each of ${devices}` : "Memory",
-      memory.fits ? "Fits" : "Does not fit",
+      fitOf(memory).word,
       `${format.bytes(memory.total_bytes)} of ${format.bytes(memory.budget_bytes)}`,
-      memory.fits ? "good" : "bad",
+      fitOf(memory).tone,
     ),
     tile(`Each token at ${format.tokens(context)}`, format.seconds(decode.seconds), band(decode)),
-    tile(`First token${count(", # in", prompt)}`, format.seconds(request.first_token_seconds), band(prefill)),
+    tile(
+      `First token${count(", # in", prompt)}`,
+      format.seconds(request.first_token_seconds),
+      band({ seconds_low: request.first_token_seconds_low, seconds_high: request.first_token_seconds_high }),
+    ),
     tile(`Request${count(", # out", output)}`, format.seconds(request.seconds), band(request)),
   ];
 }

@@ -33,7 +33,10 @@ function remedies({ model, scenario: { engine, kv } }) {
     heads && (windowed < (blocks.attention ?? 0) + (blocks.latent_attention ?? 0) || window !== model.window);
   const offers = {
     kv: !WIDE_CACHES.includes(kv)
-      ? [SETTINGS.kv, `Back to an ${SETTINGS.kv} cache`]
+      ? [
+          state.kv === SETTINGS.kv ? "f16" : SETTINGS.kv,
+          state.kv === SETTINGS.kv ? "16-bit cache" : "Back to its own cache",
+        ]
       : heads && [narrowCache, narrowCache === "fp8" ? "FP8 cache" : `8-bit cache (${narrowCache})`],
     kv_heads: state.kv_heads.trim()
       ? ["", "Back to its own KV heads"]
@@ -92,7 +95,11 @@ function timeCell(seconds, before) {
 const cells = ({ estimate: { decode, memory }, points }, base) => [
   timeCell(decode.seconds, base?.estimate.decode.seconds),
   timeCell(last(points).decode.seconds, base && last(base.points).decode.seconds),
-  memory.max_context_limited_by === "none" ? "any" : format.length(memory.max_context),
+  memory.obstacle
+    ? "does not start"
+    : memory.longest_context_limited_by === "none"
+      ? "any"
+      : format.length(memory.longest_context),
 ];
 
 /**
