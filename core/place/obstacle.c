@@ -97,6 +97,10 @@ static bool stops_at_split(pt_placement *p, const pt_engine_traits *traits) {
         return stop(p, "does not split experts by number; set `expert_parallel` to 1");
     if (traits->splits_by_layer && degrees.tensor_parallel > 1 && p->setup.pipeline_parallel > 1)
         return stop(p, "splits either the layers or the tensors; set `tensor_parallel` to 1");
+    if (traits->splits_by_layer && degrees.tensor_parallel > 1 &&
+        (!p->setup.flash_attention || pt_format_is_quantised(p->setup.kv)))
+        return stop(p, "splits tensors only with flash attention and a cache that is not quantised; use "
+                       "`pipeline_parallel` in place of `tensor_parallel`");
     if (traits->splits_experts_wholly && degrees.expert_parallel > 1 &&
         degrees.expert_parallel < degrees.tensor_parallel)
         return stop(p,

@@ -138,8 +138,21 @@ static void write_tensorrt(draft *d) {
 static void add_llama_split(draft *d) {
     int devices = pt_setup_devices(d->setup);
     if (devices == 1) return;
-    pt_shell_words(&d->command, "-sm %s -ts 1", d->setup->pipeline_parallel > 1 ? "layer" : "row");
+    pt_shell_words(&d->command, "-sm %s -ts 1", d->setup->pipeline_parallel > 1 ? "layer" : "tensor");
     for (int i = 1; i < devices; i++) pt_out_text(&d->command, ",1");
+}
+
+static void write_llama_log(draft *d) {
+    const pt_allocation *taken = &d->memory.taken;
+    pt_out_format(&d->log, "model buffer size = %.0f MiB", taken->weight_bytes / PT_MIB);
+    if (taken->kv_bytes > 0)
+        pt_out_format(&d->log, ", KV buffer size = %.0f MiB in all", taken->kv_bytes / PT_MIB);
+    pt_warn(&d->notes, "Add -lv 4 to see %s buffers in the log.",
+            pt_setup_devices(d->setup) > 1 ? "the fullest device's" : "its");
+    double all_logits_bytes = (double)d->step_tokens * (d->model->vocab + d->model->hidden) * sizeof(float);
+    double more_gib = (all_logits_bytes - taken->activation_bytes) / PT_GIB;
+    if (more_gib > pt_allocator_of(d->pool)->error_gib)
+        pt_warn(&d->notes, "Builds from before June 2026 take %.1f GiB more, for logits.", more_gib);
 }
 
 static void write_llama_cpp(draft *d) {
@@ -160,11 +173,7 @@ static void write_llama_cpp(draft *d) {
     pt_shell_words(c, "-ngl all --fit off");
     add_llama_split(d);
     if (d->is_too_long) pt_warn(&d->notes, "It cuts each slot to the length that the model states.");
-
-    const pt_allocation *taken = &d->memory.taken;
-    pt_out_format(&d->log, "model buffer size = %.0f MiB", taken->weight_bytes / PT_MIB);
-    if (taken->kv_bytes > 0)
-        pt_out_format(&d->log, ", KV buffer size = %.2f MiB in all", taken->kv_bytes / PT_MIB);
+    write_llama_log(d);
 }
 
 static const struct {

@@ -112,6 +112,16 @@ test("a calibration equals the API's, and later commands can name it", async (t)
   );
 });
 
+test("an answer ends with its command, and a plan has the best one's or all", async (t) => {
+  const sh = shell(t);
+  const { launch } = await server.ask("/estimate", { model: "qwen3-8b" });
+  const text = await sh.text("pertoken estimate qwen3-8b");
+  assert.ok(text.includes(`\n  ${launch.command}\n`) && text.includes(launch.log));
+  const commands = async (flag) =>
+    (await sh.text(`pertoken plan qwen3-8b --hardware l40s ${flag}`)).match(/vllm serve/g).length;
+  assert.deepEqual([await commands(""), await commands("--commands")], [1, 3]);
+});
+
 test("a model is a config.json, a GGUF file, a folder or standard input", async (t) => {
   const sh = shell(t);
   const write = (folder, name, bytes) => {
@@ -123,13 +133,14 @@ test("a model is a config.json, a GGUF file, a folder or standard input", async 
     write("parts", `m-0000${i + 1}-of-00002.gguf`, writeHeader(part)),
   );
   const { spec } = await server.ask("/models/inspect", writeHeader(FILES["llama-3.1-8b"]));
+  const firstPart = { ...spec, checkpoint: "parts/m-00001-of-00002.gguf" };
   for (const [typed, model] of [
-    ["config.json", preset("llama-3.1-8b")],
+    ["config.json", { ...preset("llama-3.1-8b"), repository: "." }],
     ["- < config.json", preset("llama-3.1-8b")],
-    ["'saved on Windows'", preset("gpt2")],
-    ["model.gguf", spec],
-    ["parts/", spec],
-    ["parts/m-00002-of-00002.gguf", spec],
+    ["'saved on Windows'", { ...preset("gpt2"), repository: "saved on Windows" }],
+    ["model.gguf", { ...spec, checkpoint: "model.gguf" }],
+    ["parts/", firstPart],
+    ["parts/m-00002-of-00002.gguf", firstPart],
   ])
     assert.deepEqual(
       await sh.json(`pertoken estimate ${typed}`),

@@ -80,6 +80,8 @@ test("the shipped constants belong to today's cost model and data", async () => 
     const { median, p90 } = validation.unseen_device[figure];
     assert.ok(median <= goal[0] && p90 <= goal[1], `${figure} on an unseen device`);
   }
+  const { median, p90 } = validation.unseen_device_current.decode;
+  assert.ok(median <= 0.085 && p90 <= 0.3, "decode on an unseen device, in a current release");
   assert.ok(within_band > 0.75 && within_band < 0.95);
   for (const share of [validation.unseen_device_within_band, validation.unseen_source_within_band])
     assert.ok(share > 0.72 && share < 0.88, "a band that was set without a row holds about four in five");
@@ -87,9 +89,7 @@ test("the shipped constants belong to today's cost model and data", async () => 
 
 test("built-in engines differ only in the fitted constants, and none reaches all of a peak", async () => {
   const { engines, constants, fitted } = await server.ask("/engines");
-  const sets = engines
-    .flatMap(({ fits }) => Object.values(fits ?? {}))
-    .flatMap((fit) => [fit.constants, fit.serving_constants ?? fit.constants]);
+  const sets = engines.flatMap(({ fits }) => Object.values(fits ?? {})).map((fit) => fit.constants);
   for (const name of Object.keys(constants)) {
     const values = sets.map((set) => set[name]);
     assert.equal(new Set(values).size > 1, fitted.includes(name), name);
@@ -104,16 +104,18 @@ test("a published row's prediction is that of its scenario", async () => {
     per_token: async (scenario) => (await server.ask("/serving", scenario)).per_token_seconds,
   };
   for (const [figure, predict] of Object.entries(of)) {
-    const row = rows.find((one) => one.figure === figure);
+    const row = rows.find((one) => one.figure === figure && one.age === "current");
     assert.ok(row.source);
     assertNear(row.predicted_seconds, await predict(row.scenario), 1e-5);
   }
 });
 
-test("one user is served as a lone request is", async () => {
-  const [serving, alone] = [await serve({ engine: "ideal" }), await estimate({ engine: "ideal" })];
-  assertNear(serving.first_token_seconds, alone.prefill.seconds);
-  assertNear(serving.request_seconds, alone.request.seconds, 1e-3);
+test("an older release's rows are forecast with its slower host, and today's engine without", async () => {
+  const { rows, errors } = await server.ask("/accuracy?model=llama-2-70b&hardware=h100-sxm&engine=vllm");
+  const row = rows.find(({ figure, scenario }) => figure === "decode" && scenario.tensor_parallel === 8);
+  assert.equal(row.age, "no_graphs");
+  assert.ok(errors.decode.median < 0.2);
+  assert.ok((await server.ask("/estimate", row.scenario)).decode.seconds < 0.7 * row.predicted_seconds);
 });
 
 test("more users raise throughput and slow each one, until memory makes them wait", async () => {
@@ -182,7 +184,7 @@ test("no number format makes prefill many times slower than another of the same 
 
 test("a fit that holds only in part is a warning", async () => {
   const mac = await estimate({ model: "llama-3.1-70b", weights: "q6_k", hardware: "m1-max-32" });
-  assert.match(mac.warnings[0], /lends the GPU only about 48 GiB/);
+  assert.match(mac.warnings[0], /lends the GPU only about 51.8 GiB/);
   const long = await estimate({ hardware: "rtx-4090", prompt_tokens: 120000, context: 1024 });
   assert.match(long.warnings[0], /whole request of 120256 tokens does not/);
 });

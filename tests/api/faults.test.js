@@ -60,6 +60,7 @@ for (const name of readdirSync(FIXTURES)
       model: "gpt2",
       hardware: "my-gpu",
       engine: "my-engine",
+      memory_fraction: 0.9,
     });
     assert.equal(estimate.memory.budget_bytes, Math.floor(0.9 * 24 * 2 ** 30));
   });

@@ -64,7 +64,7 @@ test("a wrapper takes its decoder's family and its own tying", async () => {
   const llava = { model_type: "llava", text_config: preset("qwen2.5-7b"), vision_config: { hidden_size: 1 } };
   assert.equal(await parametersOf(llava), 7615616512);
   assert.equal(await parametersOf({ ...llava, tie_word_embeddings: true }), 7615616512 - 152064 * 3584);
-  assert.match(await warningsOf(llava), /tower is left out/);
+  assert.match(await warningsOf(llava), /tower's sizes, so its memory is left out/);
 });
 
 test("defaults, ignored keys and parts left out are said aloud", async () => {

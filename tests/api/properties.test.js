@@ -21,7 +21,7 @@ function property(name, check) {
         hardware: pick(["h100-sxm", "rtx-4090", "b200-sxm", "m2-ultra-76"]),
         engine: pick(["ideal", "additive", "vllm", "sglang", "llama.cpp"]),
         weights: pick(weights),
-        kv: pick(kv),
+        kv: pick(["auto", pick(kv)]),
         batch: upTo(512),
         prompt_tokens: upTo(20000),
         output_tokens: 1 + upTo(300),
@@ -101,12 +101,30 @@ property("the largest batch and context fit, and one more does not", async ({ es
   }
 });
 
+property("the verdict follows the places", async ({ estimate }) => {
+  const { memory } = await estimate();
+  for (const {
+    weight_bytes,
+    kv_bytes,
+    state_bytes,
+    activation_bytes,
+    overhead_bytes,
+    total_bytes,
+  } of memory.places)
+    assertNear(weight_bytes + kv_bytes + state_bytes + activation_bytes + overhead_bytes, total_bytes);
+  const hasRoom = memory.places.every((place) => place.total_bytes <= (place.budget_bytes ?? Infinity));
+  assert.equal(memory.fits, hasRoom && !memory.obstacle);
+  const fullest = memory.places.find(({ name }) => name === memory.fullest);
+  assert.deepEqual([memory.total_bytes, memory.budget_bytes], [fullest.total_bytes, fullest.budget_bytes]);
+});
+
 property("shards add up to the whole, and the work stays the same", async ({ scenario, estimate }) => {
   const [whole, shard] = [await estimate({ tensor_parallel: 1, pipeline_parallel: 1 }), await estimate()];
   const devices = scenario.tensor_parallel * scenario.pipeline_parallel;
   assert.equal(whole.memory.weight_bytes, whole.model.weight_bytes);
-  const held = ({ memory }) =>
-    memory.weight_bytes + memory.kv_bytes + memory.state_bytes + memory.activation_bytes;
-  assert.ok(devices * held(shard) >= held(whole) && held(shard) <= held(whole));
+  const held = (place) => place.weight_bytes + place.kv_bytes + place.state_bytes;
+  const heldByAll = ({ memory }) => sum(memory.places, held);
+  assert.equal(shard.memory.places.filter(({ name }) => name !== "host").length, devices);
+  assert.ok(heldByAll(shard) >= held(whole.memory) && held(shard.memory) <= held(whole.memory));
   for (const phase of ["decode", "prefill"]) assertNear(shard[phase].flops, whole[phase].flops);
 });

@@ -9,15 +9,24 @@ const llama = { model: "llama-3.1-8b", hardware: "rtx-4090" };
 const explain = async (scenario) =>
   (await server.ask("/estimate", { ...scenario, explain: true })).explanation;
 
-test("the crossover is the first context at which a step reads more cache than weights", async () => {
+test("each crossover is the first context at which the cache's part of that plot is the larger", async () => {
   for (const scenario of [llama, { ...llama, batch: 16, kv: "fp8" }, { model: "qwen3-30b-a3b" }]) {
-    const { crossover_context: context } = await explain(scenario);
-    const sweep = { values: [context - 1, context] };
-    const { points } = await server.ask("/sweep", { ...scenario, sweep });
-    assert.deepEqual(
-      points.map(({ decode }) => decode.kv_bytes > decode.weight_bytes),
-      [false, true],
-    );
+    const { crossover_context, crossovers } = await explain(scenario);
+    assert.equal(crossover_context, crossovers.bytes);
+    for (const [context, cache, weights] of [
+      [crossovers.seconds, "kv_seconds", "weight_seconds"],
+      [crossovers.bytes, "kv_bytes", "weight_bytes"],
+      [crossovers.flops, "attention_flops", "linear_flops"],
+    ]) {
+      const { points } = await server.ask("/sweep", {
+        ...scenario,
+        sweep: { values: [context - 1, context] },
+      });
+      assert.deepEqual(
+        points.map(({ decode }) => decode[cache] > decode[weights]),
+        [false, true],
+      );
+    }
   }
   assert.equal((await explain({ ...llama, overrides: { window: 4096 } })).crossover_context, null);
   assert.equal((await explain({ ...llama, kv_cache: false })).crossover_context, null);
@@ -26,7 +35,7 @@ test("the crossover is the first context at which a step reads more cache than w
 test("the verdict says whether it fits, how fast it is and what bounds it", async () => {
   assert.match(
     (await explain(llama)).verdict,
-    /8B fits on NVIDIA RTX 4090: it needs 15.2 GiB and may use 21.6 GiB.* decodes about \d.* on the weights\. From 114,517 /,
+    /8B fits on NVIDIA RTX 4090: it needs 14.6 GiB and may use 23.5 GiB.* decodes about \d.* on the weights\. From [78]\d,\d+ /,
   );
   assert.match(
     (await explain({ ...llama, batch: 64, context: 65536, tensor_parallel: 2 })).verdict,

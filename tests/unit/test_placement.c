@@ -163,8 +163,8 @@ TEST(the_kind_of_a_slice_chooses_the_kernels_whatever_its_size) {
     setup.pools[GPU].engine.constants[PT_OP_SECONDS] = 1;
     setup.pools[GPU].engine.constants[PT_PREFILL_OP_SECONDS] = 100;
     deploy(&other, setup);
-    pt_slice short_prompt = {PT_SLICE_PREFILL, 1, 0, 1, 1}, draft = {PT_SLICE_DECODE, 1, 0, 4, 4};
-    assert_near(row(&other, &short_prompt, 1, "q_proj").bound_seconds[PT_BOUND_LATENCY], 100 * LAYERS, 0);
+    pt_slice prompt = {PT_SLICE_PREFILL, 1, 0, 200, 1}, draft = {PT_SLICE_DECODE, 1, 0, 200, 200};
+    assert_near(row(&other, &prompt, 1, "q_proj").bound_seconds[PT_BOUND_LATENCY], 100 * LAYERS, 0);
     assert_near(row(&other, &draft, 1, "q_proj").bound_seconds[PT_BOUND_LATENCY], LAYERS, 0);
 }
 

@@ -150,7 +150,7 @@ test("an error stands beside its field while the last good plot stays", async (t
 
 test("the memory bar is drawn to scale, and overflows its frame when the model does not fit", async (t) => {
   const page = await open(t, `${server.url}/#hardware=rtx-4090&context=128k`);
-  await shows(page, "#memory", "over the 21.6 GiB");
+  await shows(page, "#memory", "over the 23.5 GiB");
   const { memory } = await server.ask("/estimate", { ...LLAMA, hardware: "rtx-4090", context: 131072 });
   const width = async (part) => (await page.locator(`#memory .bar ${part}`).boundingBox()).width;
   assertNear(
@@ -159,7 +159,7 @@ test("the memory bar is drawn to scale, and overflows its frame when the model d
     0.01,
   );
   await page.getByRole("button", { name: "Find a format or device" }).click();
-  await shows(page, "#shortlist .findings", "RTX 4090 runs it in q5_k_m");
+  await shows(page, "#shortlist .findings", "RTX 4090 runs it in q6_k");
 });
 
 test("the roofline has each op under its roof, and a click on one opens its formula", async (t) => {

@@ -35,8 +35,8 @@ test("which of three candidates runs Qwen3-32B at 64k, in which format, and how 
   await choose(page, "candidates", "5090");
   const hardware = ["l40s", "h100-sxm", "rtx-5090"];
   const { devices } = await server.ask("/shortlist", { model: "qwen3-32b", context: 65536, hardware });
-  await shows(page, "#shortlist .verdict", "fits on 2 of 3");
-  await shows(page, "#shortlist .findings", /RTX 5090 is [\d.]+ GiB short/);
+  await shows(page, "#shortlist .verdict", "fits on 3 of 3");
+  await shows(page, "#shortlist .findings", /RTX 5090 runs it in q3_k_m .*, but it is tight/);
   for (const { hardware_name, best, formats } of devices.slice(0, 2)) {
     const speed = formats.find(({ weights }) => weights === best).tokens_per_s.toPrecision(3);
     await shows(
@@ -45,8 +45,28 @@ test("which of three candidates runs Qwen3-32B at 64k, in which format, and how 
       `${hardware_name} runs it in ${best} at ${Number(speed)} tokens/s`,
     );
   }
+  await page.getByLabel("At a context of").fill("80k");
+  await shows(page, "#shortlist .findings", /RTX 5090 is [\d.]+ GiB short/);
+  await page.getByLabel("Command: NVIDIA L40S in int4").click();
+  await shows(page, "dialog .command", "--max-model-len 81920");
+  await press(page, "Close");
   await page.getByLabel("Open NVIDIA L40S in int4").click();
   await shows(page, "#summary .verdict", "Qwen3 32B fits on NVIDIA L40S");
+});
+
+test("the command is copied as shown, and a set-up that does not start has none", async (t) => {
+  const link = `${server.url}/#model=gpt-oss-20b&hardware=rtx-4090&kv=q8_0`;
+  const page = await open(t, link, { permissions: ["clipboard-read", "clipboard-write"] });
+  const scenario = { model: "gpt-oss-20b", hardware: "rtx-4090", kv: "q8_0" };
+  const { launch } = await server.ask("/estimate", scenario);
+  await shows(page, "#memory", "Largest context: 131,072 tokens, limited by the model's own maximum");
+  await page.getByLabel("Copy the command").click();
+  await shows(page, "#launch [role=status]", "Copied");
+  assert.equal(await page.evaluate(() => navigator.clipboard.readText()), launch.command);
+
+  await page.goto(`${link}&flash_attention=false`);
+  await shows(page, "#summary .tiles", "Does not start");
+  assert.ok(await page.locator("#launch").isHidden());
 });
 
 test("how many users four H100s serve under 50 ms a token, and at what price", async (t) => {
@@ -85,7 +105,9 @@ test("a planned set-up opens in Serving, with its price", async (t) => {
         .map((cell) => cell.textContent.includes("H200"))
         .join() === "true,true,true",
   );
+  await shows(page, "#plan .command", "vllm serve");
   await press(page, "Open");
+  await shows(page, "#serving .command", "vllm serve");
   await shows(page, "#serving", "in your price's currency");
   assert.equal(await page.locator("[name=hardware]").inputValue(), "NVIDIA H200 SXM");
   assert.equal(await page.inputValue("#serving [name=price]"), "3");

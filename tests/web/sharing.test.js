@@ -35,6 +35,9 @@ async function withCustomModel(t, url = server.url) {
   return page;
 }
 
+/** What a link leaves out follows the default, and these two are now the engine's to choose. */
+const ENGINES_OWN = { kv: "auto", memory_fraction: undefined };
+
 // Add links to the file, and never change one: people keep them.
 const { links } = JSON.parse(readFileSync(new URL("../data/links/version-1.json", import.meta.url), "utf8"));
 for (const { about, link, asks, shown } of links)
@@ -44,7 +47,10 @@ for (const { about, link, asks, shown } of links)
     const posted = await page.evaluate(async () => [...(await import("./js/api.js")).lastPosted]);
     for (const [route, fields] of Object.entries(asks)) {
       const sent = JSON.parse(new Map(posted).get(route));
-      for (const [name, value] of Object.entries(fields)) assert.deepEqual(sent[name], value, name);
+      for (const [name, value] of Object.entries(fields)) {
+        const isLeftOpen = Object.hasOwn(ENGINES_OWN, name) && !link.includes(`&${name}=`);
+        assert.deepEqual(sent[name], isLeftOpen ? ENGINES_OWN[name] : value, name);
+      }
     }
     for (const [selector, text] of Object.entries(shown)) await shows(page, selector, text);
     assert.equal(await page.locator("#link-notices:visible, #problem:visible").count(), 0);
