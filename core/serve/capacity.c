@@ -53,5 +53,6 @@ pt_capacity_plan pt_plan_capacity(const pt_deployment *d, pt_workload workload, 
     plan.replicas = (int)pt_ceil_div(targets->users, plan.max_batch);
     workload.batch = plan.batch = (int)pt_ceil_div(targets->users, plan.replicas);
     plan.serving = pt_serve(d, &workload, room);
+    plan.is_tight = pt_serving_is_tight(d, &workload, plan.batch);
     return plan;
 }

@@ -25,6 +25,7 @@ typedef struct {
     int replicas, batch; /* that share the users evenly */
     pt_limit limit;      /* what stops one request more; or if it does not meet them, what stops even one */
     double miss;         /* then, by what factor: 1.2 is 20% over */
+    bool is_tight;       /* the margin by which it starts for `batch` */
     pt_serving serving;  /* at `batch` */
 } pt_capacity_plan;
 

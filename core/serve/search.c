@@ -32,6 +32,7 @@ static int by_merit(const void *left, const void *right) {
     if (!order)
         order = compare_numbers(a->devices * a->offer->price_per_hour, b->devices * b->offer->price_per_hour);
     if (!order) order = compare_numbers(a->devices, b->devices);
+    if (!order) order = a->plan.is_tight - b->plan.is_tight;
     if (!order) order = is_well_measured(b) - is_well_measured(a);
     /* Without prices, the smaller device stands for the cheaper. */
     if (!order) order = compare_numbers(a->offer->hardware.memory_bytes, b->offer->hardware.memory_bytes);

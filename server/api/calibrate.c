@@ -112,7 +112,7 @@ static bool add_row(pt_app *app, calibration *c, cJSON *row, const cJSON *scenar
     if (strcmp(pool_of(first)->engine.id, pool_of(last)->engine.id) != 0 ||
         strcmp(pool_of(first)->hardware.id, pool_of(last)->hardware.id) != 0)
         return pt_fail(error, PT_INVALID,
-                       "the engine or the device changes; a calibration is for one of each");
+                       "the engine or the device changes; a calibration is for one of each, so name both");
     return check_model(row, last, error);
 }
 

@@ -118,8 +118,8 @@ bool pt_engine_resolve(pt_app *app, pt_engine_choice choice, const pt_hardware *
     if (!engine->devices_measured && !traits->is_roofline)
         pt_warn(warnings,
                 "No measurements of %s on this class of device are known. Its constants from other devices "
-                "stand in, with a wider band; it may not even run here.",
-                traits->id);
+                "stand in, with a wider band%s.",
+                traits->id, id ? "; it may not even run here" : "");
     return true;
 }
 

@@ -5,7 +5,6 @@
 #include "api/engines.h"
 #include "api/handlers.h"
 #include "api/scenario.h"
-#include "formats/memory_out.h"
 #include "formats/results.h"
 #include "serve/search.h"
 
@@ -157,7 +156,7 @@ static void write_candidate(pt_out *out, const pt_scenario *s, const pt_candidat
     else
         pt_out_number(out, "misses_by", c->plan.miss);
     pt_out_string(out, "limited_by", pt_limit_names[c->plan.limit]);
-    pt_out_bool(out, "tight", pt_serving_is_tight(&s->deployment, &s->given.workload, c->plan.batch));
+    pt_out_bool(out, "tight", c->plan.is_tight);
     pt_write_serving(out, &pool->engine, pt_setup_devices(setup), c->plan.batch, &c->plan.serving,
                      price_per_hour);
     pt_scenario_write_launch(out, s, pt_serving_start(s->given.workload, c->plan.batch));

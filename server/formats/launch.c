@@ -64,6 +64,13 @@ static void add_torch_checkpoint(draft *d, bool can_quantise) {
                 "An fp8 checkpoint that is scaled by blocks, as most are, needs expert parallelism here.");
 }
 
+/* Unasked: as the checkpoint wishes, or for sparse attention on some devices. */
+static bool may_choose_fp8_cache(const pt_model *model) {
+    for (pt_walk at = {0}; pt_walk_next(model, &at);)
+        if (at.block->index_top_k) return true;
+    return model->asks_fp8_cache;
+}
+
 /* vLLM and SGLang spell these alike. */
 static void add_torch_formats(draft *d, const char *wide_cache, const char *fp8_cache) {
     if (!pt_format_is_quantised(d->format))
@@ -71,7 +78,7 @@ static void add_torch_formats(draft *d, const char *wide_cache, const char *fp8_
     if (d->is_quantised_now) pt_shell_words(&d->command, "--quantization fp8");
     if (d->setup->kv.type == PT_FP8)
         pt_shell_words(&d->command, "--kv-cache-dtype %s", fp8_cache);
-    else if (d->model->asks_fp8_cache)
+    else if (may_choose_fp8_cache(d->model))
         pt_shell_words(&d->command, "--kv-cache-dtype %s", wide_cache);
 }
 

@@ -47,11 +47,9 @@ test("which of three candidates runs Qwen3-32B at 64k, in which format, and how 
   }
   await page.getByLabel("At a context of").fill("80k");
   await shows(page, "#shortlist .findings", /RTX 5090 is [\d.]+ GiB short/);
-  await page.getByLabel("Command: NVIDIA L40S in int4").click();
-  await shows(page, "dialog .command", "--max-model-len 81920");
-  await press(page, "Close");
   await page.getByLabel("Open NVIDIA L40S in int4").click();
   await shows(page, "#summary .verdict", "Qwen3 32B fits on NVIDIA L40S");
+  await shows(page, "#launch .command", "--max-model-len 81920");
 });
 
 test("the command is copied as shown, and a set-up that does not start has none", async (t) => {
@@ -105,7 +103,9 @@ test("a planned set-up opens in Serving, with its price", async (t) => {
         .map((cell) => cell.textContent.includes("H200"))
         .join() === "true,true,true",
   );
-  await shows(page, "#plan .command", "vllm serve");
+  await page.getByLabel(/^Command: .*H200 SXM in fp8/).click();
+  await shows(page, "dialog .command", "--quantization fp8");
+  await press(page, "Close");
   await press(page, "Open");
   await shows(page, "#serving .command", "vllm serve");
   await shows(page, "#serving", "in your price's currency");

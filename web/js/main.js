@@ -12,7 +12,6 @@ import { mountCalibrations } from "./views/calibrations.js";
 import { mountCompare } from "./views/compare.js";
 import { mountDecode } from "./views/decode.js";
 import { mountHeads } from "./views/heads.js";
-import { mountLaunch } from "./views/launch.js";
 import { mountMeasure } from "./views/measure.js";
 import { mountMemory } from "./views/memory.js";
 import { mountModel } from "./views/model.js";
@@ -53,8 +52,7 @@ function mountViews() {
   const views = {
     summary: mountSummary(byId("summary")),
     decode: mountDecode(byId("decode")),
-    memory: mountMemory(byId("memory")),
-    launch: mountLaunch(byId("launch")),
+    memory: mountMemory(byId("memory"), byId("launch")),
     "what-ifs": mountWhatIfs(byId("what-ifs")),
     ops: mountOps(byId("ops")),
     heads: mountHeads(byId("heads")),

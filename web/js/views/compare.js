@@ -25,6 +25,7 @@ import { allowOnly, pins, scenario, state, subscribe, typed, update } from "../s
 import { scaleSwitches } from "../sweeps.js";
 import { defaultRange, QUANTITIES } from "./compare-axes.js";
 import { pinButton } from "./pinboard.js";
+import { fitOf } from "./memory.js";
 
 /**
  * @typedef {import("../api.js").Estimate} Estimate
@@ -95,7 +96,12 @@ function row({ label, number, estimate, refusal }) {
   const size = `${format.bytes(memory.total_bytes)} of ${format.bytes(memory.budget_bytes)}`;
   return tableRow(heading, [
     format.length(estimate.scenario.context),
-    el("span", { className: memory.fits ? "" : "bad" }, memory.fits ? size : `✕ ${size}`),
+    el(
+      "span",
+      { className: memory.fits ? "" : "bad", title: memory.obstacle ?? "" },
+      memory.fits ? size : `✕ ${size}`,
+      (memory.tight || memory.obstacle) && el("small", {}, ` ${fitOf(memory).word.toLowerCase()}`),
+    ),
     format.seconds(decode.seconds),
     format.tokenRate(explanation.tokens_per_s),
     format.seconds(request.first_token_seconds),

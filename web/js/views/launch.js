@@ -10,7 +10,9 @@ import { cardHead, el, fill, openDialog } from "../dom.js";
  * @param {...HTMLElement} controls
  */
 function sheet(title, { command, log, notes }, ...controls) {
-  const text = el("pre", { className: "command", tabIndex: 0 }, command);
+  // Each word is a box, or a line could break within the dashes of a flag.
+  const words = command.split(/( )/).map((word, index) => (index % 2 ? word : el("span", {}, word)));
+  const text = el("pre", { className: "command", tabIndex: 0 }, ...words);
   return [
     cardHead(title, el("div", { className: "toolbar" }, copyButton(text, "the command"), ...controls)),
     text,
@@ -44,9 +46,3 @@ export function launchButton(title, launch) {
   };
   return el("button", { className: "quiet", ariaLabel: `Command: ${title}`, onclick }, "Command");
 }
-
-/** @param {HTMLElement} root */
-export const mountLaunch =
-  (root) =>
-  (/** @type {import("../api.js").Estimate} */ { launch, memory }) =>
-    showLaunch(root, "The command that starts it", memory.fits || memory.tight ? launch : undefined);

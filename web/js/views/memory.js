@@ -1,6 +1,8 @@
 // What fills the fullest device's memory, against what it may use.
 import { cardHead, el, fill, table, tableRow } from "../dom.js";
 import * as format from "../format.js";
+import { state } from "../state.js";
+import { showLaunch } from "./launch.js";
 
 const NOTICEABLY_MORE = 1.1;
 
@@ -65,7 +67,7 @@ const partsOf = (place) =>
     "KV cache": place.kv_bytes,
     Activations: place.activation_bytes,
     "Recurrent state": place.state_bytes,
-    "Engine and driver": place.overhead_bytes,
+    Overhead: place.overhead_bytes,
   });
 
 /**
@@ -92,8 +94,9 @@ function placeTable(places) {
 /**
  * @param {import("../replies.js").Memory} memory
  * @param {import("../replies.js").Place} fullest
+ * @param {number} [towerParameters]
  */
-function facts(memory, fullest) {
+function facts(memory, fullest, towerParameters) {
   if (memory.obstacle) return "The engine does not start with these settings; this is what it would take.";
   return [
     memory.kv_capacity_bytes > 0 &&
@@ -105,6 +108,10 @@ function facts(memory, fullest) {
       memory.max_batch_limited_by,
     ),
     capacity("context", format.length(memory.longest_context), memory.longest_context_limited_by),
+    towerParameters &&
+      fullest.overhead_bytes &&
+      state.multimodal === "true" &&
+      `Its vision or audio towers (${format.parameters(towerParameters)} parameters) are counted; More settings can leave them out.`,
     fullest.kv_bytes > NOTICEABLY_MORE * memory.kv_bytes &&
       `The engine pads the cache: the model itself needs ${format.bytes(memory.kv_bytes)}.`,
   ]
@@ -112,10 +119,14 @@ function facts(memory, fullest) {
     .join(" ");
 }
 
-/** @param {HTMLElement} root */
-export function mountMemory(root) {
+/**
+ * @param {HTMLElement} root
+ * @param {HTMLElement} launchCard for the command that follows from it
+ */
+export function mountMemory(root, launchCard) {
   /** @param {import("../api.js").Estimate} estimate */
-  return ({ memory, scenario }) => {
+  return ({ model, memory, scenario, launch }) => {
+    showLaunch(launchCard, "The command that starts it", memory.fits || memory.tight ? launch : undefined);
     const fullest = memory.places.find(({ name }) => name === memory.fullest) ?? memory.places[0];
     const parts = partsOf(fullest);
     const keys = parts.map(
@@ -139,7 +150,7 @@ export function mountMemory(root) {
         memory.budget_bytes,
       ),
       el("div", { className: "legend" }, ...keys),
-      el("p", { className: "muted" }, facts(memory, fullest)),
+      el("p", { className: "muted" }, facts(memory, fullest, model.tower_parameters)),
       placeTable(memory.places),
     );
   };

@@ -9,7 +9,6 @@ import { fieldNamed } from "../fields.js";
 import * as format from "../format.js";
 import { FieldError } from "../problems.js";
 import { scenario, state, subscribe, update } from "../state.js";
-import { launchButton } from "./launch.js";
 import { fitOf, memoryBar } from "./memory.js";
 
 /** @typedef {import("../replies.js").ShortlistFormat} Trial */
@@ -115,7 +114,6 @@ function trialRow(device, trial, fullBytes) {
   const isBest = weights === device.best;
   const note = (/** @type {string} */ text) => el("small", {}, ` ${text}`);
   const band = low < high && note(`${format.number(1 / high)} to ${format.number(1 / low)}`);
-  const where = `${device.hardware_name} in ${nameOf(trial)}`;
   const about = `${format.number(trial.bits_per_weight)} bits${trial.engine === device.engine ? "" : `, ${trial.engine}`}`;
   const onclick = () => update({ hardware: device.hardware, weights, tab: "cost" });
   const row = tableRow(el("span", {}, nameOf(trial), note(about)), [
@@ -129,12 +127,7 @@ function trialRow(device, trial, fullBytes) {
     ),
     format.length(trial.longest_context),
     fits ? format.seconds(trial.first_token_seconds) : "–",
-    el(
-      "span",
-      { className: "actions" },
-      fits && launchButton(where, trial.launch),
-      el("button", { ariaLabel: `Open ${where}`, onclick }, "Open"),
-    ),
+    el("button", { ariaLabel: `Open ${device.hardware_name} in ${nameOf(trial)}`, onclick }, "Open"),
   ]);
   return Object.assign(row, { className: isBest ? "selected" : fits ? "" : "out" });
 }
