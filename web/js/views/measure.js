@@ -143,7 +143,7 @@ class MeasureView {
       const benchmark = {
         model,
         overrides,
-        kv,
+        kv: kv === "auto" ? undefined : kv,
         batch,
         phase,
         kernel: this.kernel.value,
