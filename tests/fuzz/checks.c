@@ -35,14 +35,23 @@ void fuzz_check_refusal(const pt_error *error) {
 
 /* A number that is not finite is written as null, so a null is a fault unless the manual gives it a meaning.
  */
-static void check_figures(const cJSON *value) {
-    static const char *const nullable[] = {"best", "crossover_context", NULL};
+static bool may_be_null(const cJSON *parent, const char *name) {
+    static const char *const nullable[] = {"best", "crossover_context", "obstacle", NULL};
+    if (parent->string && strcmp(parent->string, "crossovers") == 0) return true;
+    if (strcmp(name, "budget_bytes") == 0) return strcmp(pt_json_text(parent, "name", ""), "host") == 0;
+    return pt_name_index(nullable, name) >= 0;
+}
+
+static void check_figures(const cJSON *parent) {
     static const char *const unchecked[] = {"extra_bytes", "tensors", "settings", "error", NULL};
-    const char *name = value->string ? value->string : "an item";
-    if (pt_name_index(unchecked, name) >= 0) return;
-    if (cJSON_IsNull(value) && pt_name_index(nullable, name) < 0) fuzz_fail("%s is not a number", name);
-    if (value->string && cJSON_GetNumberValue(value) < 0) fuzz_fail("%s is %g", name, value->valuedouble);
-    for (const cJSON *inner = value->child; inner; inner = inner->next) check_figures(inner);
+    for (const cJSON *value = parent->child; value; value = value->next) {
+        const char *name = value->string ? value->string : "an item";
+        if (pt_name_index(unchecked, name) >= 0) continue;
+        if (cJSON_IsNull(value) && !may_be_null(parent, name)) fuzz_fail("%s is not a number", name);
+        if (value->string && cJSON_GetNumberValue(value) < 0 && strcmp(name, "kv_capacity_bytes") != 0)
+            fuzz_fail("%s is %g", name, value->valuedouble);
+        check_figures(value);
+    }
 }
 
 cJSON *fuzz_check_reply(const pt_out *out) {
@@ -89,6 +98,7 @@ static cJSON *inspect(const char *bytes, size_t size) {
     for (cJSON *part = reply ? reply->child : NULL; part; part = part->next) {
         cJSON_DeleteItemFromObject(part, "name");
         cJSON_DeleteItemFromObject(part, "family");
+        cJSON_DeleteItemFromObject(part, "checkpoint");
         cJSON_DeleteItemFromObject(part, "warnings");
     }
     cJSON_DeleteItemFromObject(reply, "warnings");

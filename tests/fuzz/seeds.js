@@ -99,7 +99,10 @@ function scenarios() {
   const questions = [...specs, "gpt-oss-20b"].flatMap((model) => {
     const base = { model, overrides: { layers: 4 }, hardware: linked };
     const scenario = { ...base, ...lengths, ...parallel, batch: 4, expert_parallel: 1, kv_cache: true };
+    const started = { ...scenario, overrides: undefined, max_sequences: 8, multimodal: true };
     return [
+      ...["vllm", "sglang", "tensorrt-llm"].map((engine) => ({ "/estimate": { ...started, engine } })),
+      { "/serving": { ...started, engine: "llama.cpp", tensor_parallel: 1, capacity: true } },
       {
         "/estimate": {
           ...scenario,
