@@ -1,6 +1,7 @@
 FROM debian:bookworm-slim AS build
 RUN apt-get update && apt-get install -y --no-install-recommends \
-      build-essential cmake libcivetweb-dev libcjson-dev libsqlite3-dev npm curl ca-certificates unzip
+      build-essential cmake libcivetweb-dev libcjson-dev libsqlite3-dev libpcre2-dev libcurl4-openssl-dev \
+      npm curl ca-certificates unzip
 WORKDIR /src
 COPY package.json package-lock.json .npmrc ./
 RUN npm ci --omit=dev --ignore-scripts --no-audit --no-fund
@@ -17,7 +18,7 @@ FROM debian:bookworm-slim
 # the other two. These are large: --build-arg GPU_PACKAGES= leaves them out.
 ARG GPU_PACKAGES="mesa-vulkan-drivers libegl1 libxext6"
 RUN apt-get update && apt-get install -y --no-install-recommends \
-      tini libcivetweb1 libcjson1 libsqlite3-0 libgomp1 libvulkan1 $GPU_PACKAGES \
+      tini libcivetweb1 libcjson1 libsqlite3-0 libpcre2-8-0 libcurl4 ca-certificates libgomp1 libvulkan1 $GPU_PACKAGES \
     && apt-get clean && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --home-dir /data pertoken \
     && install -d -o pertoken -g pertoken /data \

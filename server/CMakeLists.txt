@@ -15,6 +15,8 @@ endfunction()
 pt_system_library(cjson cjson/cJSON.h libcjson-dev)
 pt_system_library(civetweb civetweb.h libcivetweb-dev)
 pt_system_library(sqlite3 sqlite3.h libsqlite3-dev)
+pt_system_library(pcre2-8 pcre2.h libpcre2-dev)
+pt_system_library(curl curl/curl.h libcurl4-openssl-dev)
 
 # pt_folder_library(FOLDER LIBRARY...) makes the target pt_FOLDER of every source in that folder.
 function(pt_folder_library folder)
@@ -23,12 +25,12 @@ function(pt_folder_library folder)
   target_include_directories(pt_${folder} PUBLIC .)
   target_link_libraries(pt_${folder} PUBLIC ${ARGN})
 endfunction()
-pt_folder_library(formats pt_fit pt_gpu_measure pt_operator pt_system_cjson Iconv::Iconv)
+pt_folder_library(formats pt_fit pt_gpu_measure pt_operator pt_system_cjson pt_system_pcre2-8 Iconv::Iconv)
 pt_folder_library(store pt_base pt_system_sqlite3 Threads::Threads)
 pt_folder_library(jobs pt_formats pt_store)
 pt_folder_library(api pt_jobs)
 pt_folder_library(http pt_api pt_system_civetweb)
-pt_folder_library(cli pt_http Threads::Threads)
+pt_folder_library(cli pt_http pt_system_curl Threads::Threads)
 
 # Tables of field descriptions leave out the members that do not apply.
 foreach(target pt_formats pt_api pt_cli)

@@ -27,6 +27,17 @@ static void warn_of_missing_math(const pt_deployment *d, int pool, pt_warnings *
     }
 }
 
+static void warn_of_windows(const pt_placement *p, pt_warnings *warnings) {
+    for (const pt_part *part = p->parts; part < p->parts + p->part_count; part++) {
+        const pt_pool *pool = &p->setup.pools[part->place.pool];
+        const pt_allocator *allocator = pt_allocator_of(pool);
+        if (allocator && allocator->forgets_window && part->block->window && !part->held.window)
+            pt_warn(warnings,
+                    "%s ignores a window that every layer has: it keeps and reads the whole context.",
+                    pool->engine.traits->name);
+    }
+}
+
 void pt_deployment_warn(const pt_deployment *d, pt_warnings *warnings) {
     const pt_pool *pools = d->placement.setup.pools;
     for (const pt_op *op = d->ops.at; op < d->ops.at + d->ops.count; op++) {
@@ -35,4 +46,5 @@ void pt_deployment_warn(const pt_deployment *d, pt_warnings *warnings) {
         pt_hardware_warn_of_link(&pools[op->far_pool].hardware, op->span, warnings);
     }
     for (int pool = 0; pool < PT_MAX_POOLS; pool++) warn_of_missing_math(d, pool, warnings);
+    warn_of_windows(&d->placement, warnings);
 }

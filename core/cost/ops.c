@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_PART_OPS = 32, ACT = PT_ACTIVATION_BYTES };
+enum { MAX_PART_OPS = 48, ACT = PT_ACTIVATION_BYTES };
 enum { WEIGHTS = PT_TRAFFIC_WEIGHTS, KV = PT_TRAFFIC_KV, ACTIVATIONS = PT_TRAFFIC_ACTIVATIONS };
 
 const char *const pt_group_names[] = {"embeddings", "attention", "recurrent",     "feed-forward",
@@ -19,6 +19,7 @@ typedef struct {
     double count;
     double devices; /* that split each tensor */
     unsigned kinds; /* of slice that the next ops work on */
+    bool is_far;    /* they attend to pooled vectors, not to the window */
 } expansion;
 
 static pt_op_group block_group(const pt_block *block) {
@@ -82,10 +83,15 @@ static double cache_bytes(const expansion *x, double elements) {
 
 static pt_reach block_reach(const expansion *x) {
     const pt_block *b = x->block;
-    pt_reach reach = {b->chunked ? PT_REACH_CHUNK : PT_REACH_WINDOW, b->window, !x->setup->flash_attention};
-    if (b->index_top_k && (!b->window || b->index_top_k < b->window))
-        reach = (pt_reach){PT_REACH_CHOSEN, b->index_top_k, reach.square};
-    return reach;
+    bool square = !x->setup->flash_attention;
+    if (x->is_far)
+        return (pt_reach){PT_REACH_CHOSEN,
+                          (int)pt_min((int64_t)b->index_top_k * b->pool_tokens, PT_MAX_CONTEXT), square};
+    const pt_allocator *allocator = pt_allocator_of(&x->setup->pools[x->part->place.pool]);
+    int window = allocator && allocator->forgets_window ? x->part->held.window : b->window;
+    if (b->kind != PT_BLOCK_POOLED && b->index_top_k && (!window || b->index_top_k < window))
+        return (pt_reach){PT_REACH_CHOSEN, b->index_top_k, square};
+    return (pt_reach){b->chunked ? PT_REACH_CHUNK : PT_REACH_WINDOW, window, square};
 }
 
 static pt_op *add_product(expansion *x, const pt_tensor *tensor) {
@@ -186,14 +192,10 @@ static void add_indexer(expansion *x) {
     op->bytes[ACTIVATIONS][PT_PER_PAIR] = 2 * ACT; /* written, then read to choose the best */
 }
 
-/* Engines have one attention kernel for decode and one for prefill, and a mixed step runs both. */
-static void add_attention(expansion x, unsigned kinds) {
+static void add_attention_products(expansion x) {
     const pt_block *b = x.block;
-    x.kinds = kinds;
-    if (b->index_heads) add_indexer(&x);
-
     /* With the up-projections absorbed, latent decode attends to the cache as it is. */
-    bool absorbed = b->kind == PT_BLOCK_LATENT && kinds == PT_DECODES;
+    bool absorbed = b->kind == PT_BLOCK_LATENT && x.kinds == PT_DECODES;
     double k_width = absorbed ? b->kv_rank + b->rope_dim : b->head_dim;
     double v_width = absorbed ? b->kv_rank : b->v_dim;
     if (x.setup->flash_attention) {
@@ -213,6 +215,33 @@ static void add_attention(expansion x, unsigned kinds) {
 
     pt_op *values = add_pair_product(&x, "attention_values", v_width, stored_heads * v_width);
     values->bytes[ACTIVATIONS][PT_PER_PAIR] = score_bytes;
+}
+
+/* Ops from `first` on were sized for a key a token, and have only `share` of that. */
+static void thin_out(pt_ops *ops, int first, double share) {
+    for (pt_op *op = ops->at + first; op < ops->at + ops->count; op++) {
+        times(op, share, "pooled");
+        op->softmax_flops *= share;
+        for (int traffic = 0; traffic < PT_TRAFFIC_COUNT; traffic++) {
+            op->bytes[traffic][PT_PER_KEY] *= share;
+            op->bytes[traffic][PT_PER_PAIR] *= share;
+        }
+    }
+}
+
+/* Engines have one attention kernel for decode and one for prefill, and a mixed step runs both. */
+static void add_attention(expansion x, unsigned kinds) {
+    const pt_block *b = x.block;
+    int first = x.ops->count;
+    x.kinds = kinds;
+    if (b->index_heads) add_indexer(&x);
+    if (b->pool_tokens) {
+        expansion far = x;
+        far.is_far = true;
+        add_attention_products(far);
+        thin_out(x.ops, first, pt_block_far_entries(b));
+    }
+    add_attention_products(x);
 }
 
 /* The convolution, or the recurrence: each reads and writes its state once a step, however many tokens. */
@@ -247,7 +276,7 @@ static void add_tensor(expansion *x, const pt_tensor *tensor) {
     case PT_USE_LOOKUP: add_lookup(x, tensor); break;
     case PT_USE_NORM: add_norm(x, tensor); break;
     case PT_USE_OTHER:
-        if (pt_block_recurs(x->block)) add_stateful(x, tensor);
+        if (tensor->role == PT_ROLE_CONV || tensor->role == PT_ROLE_DYNAMICS) add_stateful(x, tensor);
         break;
     }
 }
@@ -280,7 +309,8 @@ static void add_collectives(expansion *x) {
 
 static expansion expansion_of(const pt_placement *p, pt_ops *ops, const pt_part *part, double count) {
     return (expansion){
-        p, &p->setup, ops, part, part->block, count, part->place.degrees.tensor_parallel, PT_ANY_SLICE};
+        p,    &p->setup, ops, part, part->block, count, part->place.degrees.tensor_parallel, PT_ANY_SLICE,
+        false};
 }
 
 static void add_part(expansion x) {
@@ -301,7 +331,7 @@ static bool run_alike(pt_place a, pt_place b) {
     return a.pool == b.pool && memcmp(&a.degrees, &b.degrees, sizeof a.degrees) == 0;
 }
 
-/* How often the model has the part, over all stages; 0 if an earlier stage has it, and was given them all. */
+/* How often a token meets the part, over all stages; 0 if an earlier stage has it, and was given them all. */
 static int count_in_all_stages(const pt_placement *p, const pt_part *part) {
     int count = 0;
     for (const pt_part *other = p->parts; other < p->parts + p->part_count; other++) {
@@ -310,7 +340,7 @@ static int count_in_all_stages(const pt_placement *p, const pt_part *part) {
         if (other < part) return 0;
         count += other->count;
     }
-    return count;
+    return count * pt_block_passes(part->block);
 }
 
 /* Each device that sends has its share of the residual stream. */
@@ -326,7 +356,7 @@ static void add_crossings(const pt_placement *p, pt_ops *ops) {
         expansion x = expansion_of(p, ops, &sender, c->count);
         bool leaves_pool = c->from.pool != c->to.pool;
         op = add_transfer(&x, leaves_pool ? "pool_handover" : "stage_handover", PT_PER_TOKEN,
-                          p->model->hidden / x.devices);
+                          pt_stream_elements(p->model, &p->model->head) / x.devices);
         op->far_pool = c->to.pool;
         op->span = leaves_pool ? 2 : (int)pt_max(2, (int64_t)op->devices * p->setup.pipeline_parallel);
     }

@@ -53,7 +53,7 @@ typedef struct {
     double bytes[PT_TRAFFIC_COUNT][PT_PER_COUNT]; /* on one device */
 } pt_op;
 
-enum { PT_MAX_ROWS = 56 };
+enum { PT_MAX_ROWS = 64 };
 
 typedef struct {
     int count, capacity;

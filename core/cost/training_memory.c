@@ -37,7 +37,7 @@ static share share_of(const pt_placement *p, const pt_training *t, const pt_part
     /* Probabilities, and what dropout makes of them. */
     if (pt_block_attends(block) && !p->setup.flash_attention && !t->recompute)
         divided += (element + t->dropout * (MASK_BYTES + element)) * block->heads * t->sequence / devices;
-    s.kept_bytes = divided + whole / (t->sequence_parallel ? devices : 1);
+    s.kept_bytes = pt_block_passes(block) * (divided + whole / (t->sequence_parallel ? devices : 1));
     if (block->kind == PT_BLOCK_EMBEDDING) s.kept_bytes = 0; /* a look-up keeps only its token */
     return s;
 }

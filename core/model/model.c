@@ -6,8 +6,10 @@
 #include <string.h>
 
 const char *const pt_block_kind_names[] = {
-    "embedding", "attention", "latent_attention", "mamba", "mamba2", "deltanet",
-    "mlp",       "experts",   "layer_input",      "head",  NULL};
+    "embedding",   "attention", "latent_attention", "pooled_attention", "mamba", "mamba2", "deltanet",
+    "convolution", "mlp",       "experts",          "layer_input",      "head",  NULL};
+
+const char *const pt_loader_names[] = {"any", "MLX", "ExLlama", NULL};
 
 pt_model *pt_model_new(int layer_count) {
     assert(layer_count >= 1 && layer_count <= PT_MAX_LAYERS);
@@ -54,6 +56,24 @@ pt_block *pt_layer_add(pt_layer *layer, pt_block_kind kind) {
     return block;
 }
 
+static void set_residual(pt_model *model, pt_layer *layer, pt_residual residual, int streams) {
+    for (int i = 0; i <= layer->count; i++) {
+        pt_block *block = i < layer->count ? &layer->blocks[i] : &model->head;
+        block->residual = (int)residual;
+        block->streams = streams;
+    }
+}
+
+void pt_model_widen_stream(pt_model *model, int layer, int streams) {
+    set_residual(model, &model->layers[layer], PT_RESIDUAL_HYPER, streams);
+}
+
+/* Every block is given the mean number of sums, so that layers which are otherwise alike stay equal. */
+void pt_model_attend_to_depth(pt_model *model, int layer, int span) {
+    int streams = (int)pt_min(2 + model->layer_count / span / 2, PT_MAX_STREAMS);
+    set_residual(model, &model->layers[layer], PT_RESIDUAL_ATTENDED, streams);
+}
+
 bool pt_walk_next(const pt_model *model, pt_walk *at) {
     if (at->block == &model->head) return false;
     if (!at->block) {
@@ -77,9 +97,13 @@ bool pt_walk_repeats(const pt_model *model, const pt_walk *at) {
 }
 
 bool pt_block_attends(const pt_block *block) {
-    return block->kind == PT_BLOCK_ATTENTION || block->kind == PT_BLOCK_LATENT;
+    return block->kind >= PT_BLOCK_ATTENTION && block->kind <= PT_BLOCK_POOLED;
 }
 
 bool pt_block_recurs(const pt_block *block) {
-    return block->kind >= PT_BLOCK_MAMBA && block->kind <= PT_BLOCK_DELTANET;
+    return block->kind >= PT_BLOCK_MAMBA && block->kind <= PT_BLOCK_CONVOLUTION;
+}
+
+int pt_block_passes(const pt_block *block) {
+    return block->for_images ? 0 : 1 + block->loops;
 }

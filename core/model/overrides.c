@@ -7,20 +7,18 @@
 #define RULE(name, field, kinds)                                                                             \
     { #name, "overrides." #name, offsetof(pt_overrides, name), {.offset = offsetof(pt_block, field) }, kinds }
 
+enum { ATTENDING = IN(ATTENTION) | IN(LATENT) | IN(POOLED) };
+
 static const struct {
     const char *name, *path;
     size_t offset;
     pt_block_field target;
     unsigned kinds;
 } rules[] = {
-    RULE(heads, heads, IN(ATTENTION) | IN(LATENT)),
-    RULE(kv_heads, kv_heads, IN(ATTENTION)),
-    RULE(head_dim, head_dim, IN(ATTENTION)),
-    RULE(head_dim, v_dim, IN(ATTENTION)),
-    RULE(window, window, IN(ATTENTION) | IN(LATENT)),
-    RULE(mlp_width, width, IN(MLP)),
-    RULE(expert_width, width, IN(EXPERTS)),
-    RULE(experts, experts, IN(EXPERTS)),
+    RULE(heads, heads, ATTENDING),           RULE(kv_heads, kv_heads, IN(ATTENTION)),
+    RULE(head_dim, head_dim, IN(ATTENTION)), RULE(head_dim, v_dim, IN(ATTENTION)),
+    RULE(window, window, ATTENDING),         RULE(mlp_width, width, IN(MLP)),
+    RULE(expert_width, width, IN(EXPERTS)),  RULE(experts, experts, IN(EXPERTS)),
     RULE(top_k, top_k, IN(EXPERTS)),
 };
 

@@ -1,63 +1,62 @@
-/* The mixes follow llama_tensor_get_type in llama.cpp's llama-quant.cpp (build 9222), without an importance
- * matrix. */
 #include "model/quantise.h"
 
 #include <assert.h>
 #include <string.h>
 
-/* Which layers of a mix get the wider type. */
-typedef enum {
-    NO_LAYER,
-    EVERY_LAYER,
-    FIRST_TWO,
-    FIRST_FOUR,
-    FIRST_EIGHTH,
-    FIRST_SIXTEENTH,
-    SENSITIVE
-} layer_rule;
+#include "model/mixes.h"
 
 typedef struct {
-    layer_rule where;
-    pt_type wider, otherwise; /* 0: the scheme's own type */
-} upgrade;
-
-typedef struct {
-    pt_type type;
-    bool ggml;
-    upgrade v, down;
-    pt_type grouped_v; /* V when four or more heads share it */
-    pt_type out, experts;
+    bool is_mix;
+    pt_mix mix; /* of a scheme that is none, only the main type counts */
 } scheme;
 
+/* Of llama.cpp's mixes, those that need an importance matrix are as made with one, and the others without. */
 /* clang-format off */
-#define SCHEMES(ROW) \
-    ROW("auto", PT_BF16, false) \
-    ROW("f32", PT_F32, false) ROW("f16", PT_F16, false) ROW("bf16", PT_BF16, false) \
-    ROW("fp8", PT_FP8, false) ROW("int8", PT_INT8, false) ROW("int4", PT_UINT4, false) \
-    ROW("nf4", PT_NF4, false) ROW("mxfp4", PT_MXFP4, false) ROW("nvfp4", PT_NVFP4, false) \
-    ROW("q8_0", PT_Q8_0, true) \
-    ROW("mxfp4_moe", PT_Q8_0, true, .experts = PT_MXFP4) \
-    ROW("q6_k", PT_Q6_K, true) \
-    ROW("q5_k_m", PT_Q5_K, true, {SENSITIVE, PT_Q6_K, 0}, {SENSITIVE, PT_Q6_K, 0}) \
-    ROW("q5_k_s", PT_Q5_K, true) ROW("q5_1", PT_Q5_1, true) ROW("q5_0", PT_Q5_0, true) \
-    ROW("q4_k_m", PT_Q4_K, true, {SENSITIVE, PT_Q6_K, 0}, {SENSITIVE, PT_Q6_K, 0}) \
-    ROW("q4_k_s", PT_Q4_K, true, {FIRST_FOUR, PT_Q5_K, 0}, {FIRST_EIGHTH, PT_Q5_K, 0}) \
-    ROW("q4_1", PT_Q4_1, true) ROW("q4_0", PT_Q4_0, true) \
-    ROW("iq4_nl", PT_IQ4_NL, true, .down = {FIRST_EIGHTH, PT_Q5_K, 0}, .grouped_v = PT_Q5_K) \
-    ROW("iq4_xs", PT_IQ4_XS, true, .down = {FIRST_EIGHTH, PT_Q5_K, 0}, .grouped_v = PT_Q5_K) \
-    ROW("q3_k_l", PT_Q3_K, true, {EVERY_LAYER, PT_Q5_K, 0}, {EVERY_LAYER, PT_Q5_K, 0}, \
-        .out = PT_Q5_K) \
-    ROW("q3_k_m", PT_Q3_K, true, {FIRST_TWO, PT_Q5_K, PT_Q4_K}, {FIRST_SIXTEENTH, PT_Q5_K, PT_Q4_K}, \
+#define SENSITIVE_Q6  .v = {PT_SENSITIVE_LAYERS, PT_Q6_K, 0}, .down = {PT_SENSITIVE_LAYERS, PT_Q6_K, 0}
+#define EVERY(type)   {PT_EVERY_LAYER, type, 0}
+#define EIGHTH(type)  {PT_FIRST_EIGHTH, type, 0}
+#define WIDE          .keeps_mixtral_out = true
+#define TINY(wider)   .is_tiny = true, .v = EVERY(wider), .down = EIGHTH(wider), .embedding = (wider), .head = PT_Q5_K
+#define SCHEMES(PLAIN, MIX) \
+    PLAIN("auto", PT_BF16) PLAIN("f32", PT_F32) PLAIN("f16", PT_F16) PLAIN("bf16", PT_BF16) \
+    PLAIN("fp8", PT_FP8) PLAIN("int8", PT_INT8) PLAIN("int4", PT_UINT) \
+    PLAIN("nf4", PT_NF4) PLAIN("mxfp4", PT_MXFP4) PLAIN("nvfp4", PT_NVFP4) \
+    MIX("q8_0", PT_Q8_0, WIDE) \
+    MIX("mxfp4_moe", PT_Q8_0, WIDE, .experts = PT_MXFP4) \
+    MIX("q6_k", PT_Q6_K, WIDE) \
+    MIX("q5_k_m", PT_Q5_K, WIDE, SENSITIVE_Q6) \
+    MIX("q5_k_s", PT_Q5_K, WIDE) MIX("q5_1", PT_Q5_1, WIDE) MIX("q5_0", PT_Q5_0, WIDE) \
+    MIX("q4_k_m", PT_Q4_K, SENSITIVE_Q6) \
+    MIX("q4_k_s", PT_Q4_K, .v = {PT_FIRST_FOUR, PT_Q5_K, 0}, .down = EIGHTH(PT_Q5_K)) \
+    MIX("q4_1", PT_Q4_1, WIDE) MIX("q4_0", PT_Q4_0, WIDE) \
+    MIX("iq4_nl", PT_IQ4_NL, .down = EIGHTH(PT_Q5_K), .grouped_v = PT_Q5_K) \
+    MIX("iq4_xs", PT_IQ4_XS, .down = EIGHTH(PT_Q5_K), .grouped_v = PT_Q5_K) \
+    MIX("q3_k_l", PT_Q3_K, WIDE, .v = EVERY(PT_Q5_K), .down = EVERY(PT_Q5_K), .out = PT_Q5_K) \
+    MIX("q3_k_m", PT_Q3_K, .v = {PT_FIRST_TWO, PT_Q5_K, PT_Q4_K}, .down = {PT_FIRST_SIXTEENTH, PT_Q5_K, PT_Q4_K}, \
         .out = PT_Q4_K) \
-    ROW("q3_k_s", PT_Q3_K, true) \
-    ROW("q2_k", PT_Q2_K, true, {EVERY_LAYER, PT_Q3_K, 0}, {EVERY_LAYER, PT_Q3_K, 0}, \
-        .grouped_v = PT_Q4_K, .out = PT_Q3_K)
+    MIX("iq3_m", PT_IQ3_S, .v = EVERY(PT_Q4_K), .down = EIGHTH(PT_Q4_K), .mixtral_down = PT_SENSITIVE_LAYERS, \
+        .out = PT_Q4_K) \
+    MIX("iq3_s", PT_IQ3_S, .grouped_v = PT_Q4_K) \
+    MIX("q3_k_s", PT_Q3_K, .out = PT_Q3_K) \
+    MIX("iq3_xs", PT_IQ3_S, .grouped_v = PT_Q4_K, .q_and_k = PT_IQ3_XXS, \
+        .gate_and_up = {PT_MIDDLE_LAYERS, PT_IQ3_XXS, 0}) \
+    MIX("iq3_xxs", PT_IQ3_XXS, .grouped_v = PT_Q4_K, .q_and_k = PT_IQ2_S, .out = PT_IQ3_S, \
+        .embedding = PT_IQ3_S, .head = PT_Q5_K) \
+    MIX("q2_k", PT_Q2_K, .v = EVERY(PT_Q3_K), .down = EVERY(PT_Q3_K), .grouped_v = PT_Q4_K, .out = PT_Q3_K) \
+    MIX("q2_k_s", PT_Q2_K, WIDE, .down = EIGHTH(PT_Q4_K), .grouped_v = PT_Q4_K) \
+    MIX("iq2_m", PT_IQ2_S, TINY(PT_IQ3_S), .out = PT_IQ3_S) \
+    MIX("iq2_s", PT_IQ2_XS, TINY(PT_IQ3_S), .out = PT_IQ3_S) \
+    MIX("iq2_xs", PT_IQ2_XS, TINY(PT_Q2_K)) \
+    MIX("iq2_xxs", PT_IQ2_XXS, TINY(PT_Q2_K)) \
+    MIX("iq1_m", PT_IQ1_M, TINY(PT_Q2_K), .out = PT_IQ2_XXS) \
+    MIX("iq1_s", PT_IQ1_S, TINY(PT_Q2_K), .out = PT_IQ2_XXS)
 #define NAME(name, ...) name,
-#define RULES(name, main_type, ...) {.type = main_type, .ggml = __VA_ARGS__},
+#define PLAIN_RULES(name, type) {.mix = {.main = (type)}},
+#define MIX_RULES(name, type, ...) {true, {.main = (type), __VA_ARGS__}},
 /* clang-format on */
 
-const char *const pt_scheme_names[] = {SCHEMES(NAME) NULL};
-static const scheme schemes[] = {SCHEMES(RULES)};
+const char *const pt_scheme_names[] = {SCHEMES(NAME, NAME) NULL};
+static const scheme schemes[] = {SCHEMES(PLAIN_RULES, MIX_RULES)};
 _Static_assert(PT_COUNT(schemes) <= PT_MAX_SCHEMES, "raise the limit");
 
 bool pt_role_is_quantised(pt_role role) {
@@ -66,100 +65,10 @@ bool pt_role_is_quantised(pt_role role) {
     case PT_ROLE_EMBEDDING_PROJ:
     case PT_ROLE_ROUTER:
     case PT_ROLE_SHARED_ROUTER:
+    case PT_ROLE_POOLING:
+    case PT_ROLE_STREAM_MIX:
     case PT_ROLE_INDEX_WEIGHTS: return false;
     default: return pt_roles[role].use == PT_USE_PRODUCT;
-    }
-}
-
-static pt_type upgraded(const scheme *mix, upgrade rule, int i, int n) {
-    bool applies[] = {
-        [EVERY_LAYER] = true,           [FIRST_TWO] = i < 2,
-        [FIRST_FOUR] = i < 4,           [FIRST_EIGHTH] = i < n / 8,
-        [FIRST_SIXTEENTH] = i < n / 16, [SENSITIVE] = i < n / 8 || i >= 7 * n / 8 || (i - n / 8) % 3 == 2,
-    };
-    pt_type type = applies[rule.where] ? rule.wider : rule.otherwise;
-    return type ? type : mix->type;
-}
-
-/* Where a block stands, as llama.cpp's rules see it. */
-typedef struct {
-    const pt_model *model;
-    const pt_block *block;
-    int layer, v_index, v_count;
-    int group;          /* query heads for each KV head */
-    bool eight_experts; /* Mixtral: attention is so small a share that it gets more bits */
-} place;
-
-static pt_type v_type(const scheme *mix, const place *at) {
-
-    pt_type type = upgraded(mix, mix->v, at->v_index, at->v_count);
-    if (mix->grouped_v && at->group >= 4) type = mix->grouped_v;
-    bool is_70b = at->model->layer_count == 80 && at->group > 1;
-    if (is_70b && (type == PT_Q3_K || type == PT_Q4_K)) type = PT_Q5_K;
-    return at->eight_experts ? PT_Q8_0 : type;
-}
-
-static pt_type out_type(const scheme *mix, const place *at) {
-    if (!at->eight_experts) return mix->out ? mix->out : mix->type;
-    bool narrow = (mix->type >= PT_Q2_K && mix->type <= PT_Q4_K) || mix->type >= PT_IQ4_NL;
-    return narrow && mix->out != PT_Q5_K ? PT_Q5_K : mix->type;
-}
-
-static pt_type ggml_type(const scheme *mix, const place *at, pt_role role) {
-    if (mix->experts && pt_role_is_routed(role)) return mix->experts;
-    bool holds_v =
-        at->block->kind == PT_BLOCK_DELTANET
-            ? role == PT_ROLE_MIXER_IN
-            : role == PT_ROLE_V || (at->block->fused_qkv && (role == PT_ROLE_Q || role == PT_ROLE_K));
-    if (holds_v) return v_type(mix, at);
-    pt_type head = mix->type == PT_Q8_0 ? PT_Q8_0 : PT_Q6_K;
-    switch (role) {
-    case PT_ROLE_HEAD: return head;
-    case PT_ROLE_EMBEDDING: return at->model->tied ? head : mix->type;
-    case PT_ROLE_LAYER_TABLE: return mix->type;
-    case PT_ROLE_K: return at->eight_experts ? PT_Q8_0 : mix->type;
-
-    case PT_ROLE_OUT: return out_type(mix, at);
-    case PT_ROLE_DOWN:
-    case PT_ROLE_EXPERT_DOWN:
-    case PT_ROLE_SHARED_DOWN: return upgraded(mix, mix->down, at->layer, at->model->layer_count);
-    default: return pt_role_is_quantised(role) ? mix->type : PT_F32;
-    }
-}
-
-/* A row must be whole blocks, so rows such as gpt-oss's 2880 fall back to blocks of 32. */
-static pt_type fitted(pt_type type, double columns) {
-    int64_t row = (int64_t)columns;
-    if (type == PT_F32 || row % pt_type_group(type) == 0) return type;
-    if (row % 32) return PT_F16;
-    return type == PT_Q4_K ? PT_Q5_0 : type == PT_Q5_K ? PT_Q5_1 : type == PT_Q6_K ? PT_Q8_0 : PT_IQ4_NL;
-}
-
-static bool has_v(const pt_block *block) {
-    return block->kind == PT_BLOCK_DELTANET || (block->kind == PT_BLOCK_ATTENTION && !block->k_is_v);
-}
-
-static void apply_ggml(pt_model *model, const scheme *mix) {
-    place here = {.model = model};
-    for (pt_walk at = {0}; pt_walk_next(model, &at);) {
-        here.v_count += has_v(at.block);
-        if (at.block->kind == PT_BLOCK_ATTENTION && !here.group)
-            here.group = at.block->heads / at.block->kv_heads;
-        here.eight_experts |= at.block->experts == 8;
-    }
-    pt_format f32 = {PT_F32, 0};
-    pt_model_store_as(model, f32, f32, pt_role_is_quantised);
-    for (pt_walk at = {0}; pt_walk_next(model, &at);) {
-        here.block = at.block;
-        here.layer = at.layer;
-        pt_tensors tensors;
-        pt_block_tensors(model, at.block, &tensors);
-        for (const pt_tensor *tensor = tensors.at; tensor < tensors.at + tensors.count; tensor++) {
-            /* K's up-projection is stored transposed, ready to be absorbed into the query. */
-            double row = tensor->role == PT_ROLE_K_UP ? tensor->rows / at.block->heads : tensor->columns;
-            at.block->formats[tensor->role].type = fitted(ggml_type(mix, &here, tensor->role), row);
-        }
-        here.v_index += has_v(at.block);
     }
 }
 
@@ -169,19 +78,34 @@ void pt_model_store_as(pt_model *model, pt_format format, pt_format wide, bool (
     for (pt_walk at = {0}; pt_walk_next(model, &at);) memcpy(at.block->formats, formats, sizeof formats);
 }
 
+/* Then the checkpoint knows best how its weights are grouped, and which stay wide. */
+static bool is_stored_as(const pt_model *model, pt_format format) {
+    pt_format own = pt_model_total(model).main_format;
+    own.group = 0;
+    return !model->loader && pt_format_is_quantised(format) && pt_format_equal(own, format);
+}
+
 void pt_model_quantise(pt_model *model, int index) {
     assert(index >= 0 && index < (int)PT_COUNT(schemes));
     const scheme *chosen = &schemes[index];
-    pt_format format = {chosen->type, 0};
-    if (index == 0) return;
+    pt_format format = pt_format_of(chosen->mix.main);
+    if (index == 0 || (!chosen->is_mix && is_stored_as(model, format))) return;
     model->extra_bytes = 0;
-    if (chosen->ggml) {
-        apply_ggml(model, chosen);
-    } else if (!pt_format_is_quantised(format)) {
-        pt_model_store_as(model, format, format, pt_role_is_quantised);
-    } else if (pt_model_total(model).main_format.type != format.type) { /* else the checkpoint knows best */
-        pt_model_store_as(model, format, (pt_format){PT_BF16, 0}, pt_role_is_quantised);
-    }
+    model->loader = PT_LOADER_ANY;
+    model->unread[0] = '\0';
+    if (chosen->is_mix)
+        pt_model_mix(model, &chosen->mix);
+    else
+        pt_model_store_as(model, format, pt_format_is_quantised(format) ? pt_format_of(PT_BF16) : format,
+                          pt_role_is_quantised);
+}
+
+bool pt_model_check_scheme(const pt_model *model, int index, pt_error *error) {
+    return index || !*model->unread ||
+           pt_fail_in(error, "weights", PT_UNSUPPORTED,
+                      "the checkpoint's size is unknown, since its quantisation is not understood (%s). Set "
+                      "`weights` to the nearest format, such as int4, or give the model with its safetensors",
+                      model->unread);
 }
 
 bool pt_model_has_mxfp4_experts(const pt_model *model) {
@@ -191,6 +115,7 @@ bool pt_model_has_mxfp4_experts(const pt_model *model) {
 }
 
 pt_packing pt_model_packing(const pt_model *model) {
+    if (model->loader) return PT_PACKING_OTHER;
     pt_format main_format = pt_model_total(model).main_format;
     if (main_format.type == PT_F32) return PT_PACKING_PLAIN;
     if (!pt_type_is_ggml(main_format.type)) return PT_PACKING_TORCH;

@@ -5,16 +5,20 @@
 
 /* NULL-ended. The first, "auto", keeps the formats that the model came with. */
 extern const char *const pt_scheme_names[];
-enum { PT_MAX_SCHEMES = 32 };
+enum { PT_MAX_SCHEMES = 40 };
 
 /* `index` is a position among those names. */
 void pt_model_quantise(pt_model *model, int index);
+
+/* Refuses "auto" for a model whose own formats are unknown. */
+bool pt_model_check_scheme(const pt_model *model, int index, pt_error *error);
 
 /* Which loader the weights need, as they are now stored. */
 typedef enum {
     PT_PACKING_PLAIN, /* any: they are not quantised, or only the experts are, in MXFP4 */
     PT_PACKING_GGUF,
     PT_PACKING_TORCH, /* FP8, AWQ, GPTQ and their like */
+    PT_PACKING_OTHER, /* that of the model's `loader` */
     PT_PACKING_COUNT
 } pt_packing;
 pt_packing pt_model_packing(const pt_model *model);

@@ -41,7 +41,7 @@ typedef struct {
 
 typedef struct {
     int count;
-    pt_tensor at[16];
+    pt_tensor at[24];
 } pt_tensors;
 
 void pt_block_tensors(const pt_model *model, const pt_block *block, pt_tensors *tensors);
@@ -49,10 +49,15 @@ void pt_block_tensors(const pt_model *model, const pt_block *block, pt_tensors *
 /* All copies, with biases. */
 double pt_tensor_bytes(const pt_block *block, const pt_tensor *tensor);
 
-/* What a block keeps of a sequence: cache elements for each token, and recurrent state. */
+/* What one pass of a block keeps of a sequence: the elements of a cached entry, how many entries there are
+ * for each token outside its window, and its state. */
 double pt_block_cache_elements(const pt_block *block);
+double pt_block_far_entries(const pt_block *block);
 double pt_block_state_elements(const pt_block *block);
 double pt_block_conv_channels(const pt_block *block);
+
+/* The width of all that goes from block to block. */
+double pt_stream_elements(const pt_model *model, const pt_block *block);
 
 typedef struct {
     double parameters, active_parameters, weight_bytes;

@@ -33,7 +33,7 @@ typedef struct {
     double forward_bytes, expert_bytes; /* a step's buffers; the experts' stay allocated */
     double rotary_elements;
     int blocks;
-    bool has_embedding, has_head;
+    bool has_embedding, has_head, recurs;
 } tally;
 
 /* A windowed layer also holds the chunk that is being read: in every slot, or else for one request. */
@@ -64,6 +64,8 @@ static void add_part(const device *d, const pt_part *part, tally *t) {
     const pt_block *b = part->block;
     t->weight_bytes += part->count * part->held.weight_bytes;
     if (part->held.key_bytes > 0) t->kv_bytes += part->count * part->held.key_bytes * cached_tokens(d, part);
+    t->kv_bytes += part->count * part->held.far_key_bytes * pt_part_sequences(part, d->cached) * d->context;
+    t->recurs |= pt_block_recurs(b);
     t->state_bytes += part->count * part->held.state_bytes * pt_part_sequences(part, d->cached);
 
     double working_bytes = part->working_bytes * d->tokens;
@@ -73,10 +75,12 @@ static void add_part(const device *d, const pt_part *part, tally *t) {
         t->forward_bytes =
             fmax(t->forward_bytes, d->a->working_factor * working_bytes + attention_bytes(d, part));
     if (pt_block_attends(b))
-        t->rotary_elements = fmax(t->rotary_elements, b->kind == PT_BLOCK_LATENT ? b->rope_dim : b->head_dim);
+        t->rotary_elements =
+            fmax(t->rotary_elements, b->kind == PT_BLOCK_ATTENTION ? b->head_dim : b->rope_dim);
     t->has_embedding |= b->kind == PT_BLOCK_EMBEDDING;
     t->has_head |= b->kind == PT_BLOCK_HEAD;
-    if (b->kind != PT_BLOCK_EMBEDDING && b->kind != PT_BLOCK_HEAD) t->blocks += part->count;
+    if (b->kind != PT_BLOCK_EMBEDDING && b->kind != PT_BLOCK_HEAD)
+        t->blocks += part->count * pt_block_passes(b);
 }
 
 static double mask_bytes(const device *d, const tally *t) {
@@ -129,7 +133,7 @@ static void add_weights(const device *d, const tally *t, pt_allocation *m) {
 /* Two pools in a fixed ratio must both be as large as the fuller one makes them. */
 static void add_caches(const device *d, const tally *t, pt_allocation *m) {
     double ratio = d->a->state_pool_share;
-    bool has_two_pools = ratio > 0 && t->kv_bytes > 0 && t->state_bytes > 0;
+    bool has_two_pools = ratio > 0 && t->recurs && t->kv_bytes > 0 && t->state_bytes > 0;
     m->kv_bytes = has_two_pools ? fmax(t->kv_bytes, t->state_bytes / ratio) : t->kv_bytes;
     m->state_bytes = has_two_pools ? ratio * m->kv_bytes : t->state_bytes;
 }

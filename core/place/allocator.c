@@ -38,7 +38,8 @@ const pt_allocator pt_llama_cpp_allocator = {
     .fraction_means = PT_FRACTION_HOLDS_ALL, .fraction = 1,
     .tiers = {{0, 512, 1, 0, 0}},
     .keeps_tables_on_host = true, .loads_towers_apart = true,
-    .block_tokens = 256, .most_slots = 256, .admits_whole = true, .needs_a_full_layer = true, .state_copies = 1,
+    .block_tokens = 256, .most_slots = 256, .admits_whole = true, .state_copies = 1,
+    .needs_a_full_layer = true, .forgets_window = true,
     .rehearses = true, .working_factor = 2, .logit_bytes = 4, .builds_masks = true, .widens_cache = true,
     .error_gib = 1, /* what its own --fit leaves free */
 };

@@ -38,6 +38,7 @@ typedef struct {
     bool admits_whole;       /* a request starts only when there is room for all that it will write */
     double window_share;     /* of the context that a windowed layer keeps, at the least */
     bool needs_a_full_layer; /* else it ignores the windows */
+    bool forgets_window;     /* and then attends to all that it keeps */
     bool pools_layers;       /* all kinds of layer draw equal pages from one pool, in groups of equal size */
     bool packs_sparse;       /* sparse attention's caches have layouts of their own */
     int state_copies;        /* of each sequence's recurrent state */

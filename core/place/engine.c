@@ -1,14 +1,19 @@
 #include "place/engine.h"
 
 #include <stdio.h>
-#include <string.h>
+#include <strings.h>
 
 #include "base/names.h"
 
 #define BIT(index) (1ULL << (index))
 _Static_assert(PT_TYPE_COUNT <= 64, "a set of types is one word");
 
-enum { PLAIN = BIT(PT_PACKING_PLAIN), GGUF = BIT(PT_PACKING_GGUF), TORCH = BIT(PT_PACKING_TORCH) };
+enum {
+    PLAIN = BIT(PT_PACKING_PLAIN),
+    GGUF = BIT(PT_PACKING_GGUF),
+    TORCH = BIT(PT_PACKING_TORCH),
+    OTHER = BIT(PT_PACKING_OTHER)
+};
 
 #define WIDE_CACHES (BIT(PT_F16) | BIT(PT_BF16) | BIT(PT_F32))
 #define GGML_CACHES                                                                                          \
@@ -18,7 +23,7 @@ enum { PLAIN = BIT(PT_PACKING_PLAIN), GGUF = BIT(PT_PACKING_GGUF), TORCH = BIT(P
 #define TORCH_SCHEMES .planned_schemes = {"auto", "fp8", "int4"}, .listed_schemes = {"auto", "fp8", "int4"}
 #define TORCH_SERVER TORCH_SCHEMES, .made_for = PLAIN | TORCH, .cache_types = WIDE_CACHES | BIT(PT_FP8), \
     .heeds_cache_wish = true, .caches_as_it_computes = true, .launches_from_python = true
-#define ROOFLINE TORCH_SCHEMES, .is_roofline = true, .loads = PLAIN | GGUF | TORCH, .cache_types = UINT64_MAX
+#define ROOFLINE TORCH_SCHEMES, .is_roofline = true, .loads = PLAIN | GGUF | TORCH | OTHER, .cache_types = UINT64_MAX
 
 const pt_engine_traits pt_engines[] = {
     {.id = "vllm", .name = "vLLM", .summary = "vLLM",
@@ -34,7 +39,8 @@ const pt_engine_traits pt_engines[] = {
      .default_for = {"nvidia-rtx", "amd-radeon", "intel-arc", "apple", "unified"},
      .fallback_for = {"nvidia-dc", "amd-dc"},
      .allocator = &pt_llama_cpp_allocator,
-     .made_for = PLAIN | GGUF, .loads = PLAIN | GGUF, .cache_types = WIDE_CACHES | GGML_CACHES,
+     /* It stands in for MLX and ExLlama, which also serve a few users from weights that they unpack. */
+     .made_for = PLAIN | GGUF | OTHER, .loads = PLAIN | GGUF | OTHER, .cache_types = WIDE_CACHES | GGML_CACHES,
      .sums_in_f16 = true, .unpacks_all = true, .has_vector_kernels = true, .splits_by_layer = true,
      .planned_schemes = {"auto", "q8_0", "q4_k_m"},
      .listed_schemes = {"auto", "q8_0", "q6_k", "q5_k_m", "q4_k_m", "q3_k_m"},
@@ -53,7 +59,7 @@ const char *const pt_figure_names[] = {"decode", "prefill", "request", "per_toke
 
 const pt_engine_traits *pt_engine_find(const char *id) {
     for (const pt_engine_traits *traits = pt_engines; traits->id; traits++)
-        if (strcmp(traits->id, id) == 0) return traits;
+        if (strcasecmp(traits->id, id) == 0) return traits;
     return NULL;
 }
 

@@ -43,18 +43,22 @@ static double scaled_fp8_bytes(int elements) {
 }
 
 /* The indexer's keys are always in fp8, and the rotary part of a latent vector never is. */
-static double sparse_key_bytes(const pt_placement *p, const pt_part *part) {
+static void pack_sparse(const pt_placement *p, pt_part *part) {
     const pt_block *b = part->block;
-    double latent = p->setup.kv.type == PT_FP8
-                        ? scaled_fp8_bytes(b->kv_rank) + PT_ACTIVATION_BYTES * b->rope_dim
-                        : part->key_bytes;
-    return latent + (b->index_heads ? scaled_fp8_bytes(b->index_dim) : 0);
+    double passes = pt_block_passes(b), far_entries = pt_block_far_entries(b);
+    int unturned = (int)pt_block_cache_elements(b) - b->rope_dim;
+    if (p->setup.kv.type == PT_FP8)
+        part->held.key_bytes = passes * (scaled_fp8_bytes(unturned) + PT_ACTIVATION_BYTES * b->rope_dim);
+    part->held.far_key_bytes = b->index_heads ? passes * scaled_fp8_bytes(b->index_dim) : 0;
+    if (far_entries > 0)
+        part->held.far_key_bytes = far_entries * (part->held.far_key_bytes + part->held.key_bytes);
 }
 
+/* Pooled attention reaches the whole context. */
 static cache_kind kind_of(const pt_part *part) {
-    if (part->state_bytes > 0) return RECURRENT;
+    if (pt_block_recurs(part->block)) return part->state_bytes > 0 ? RECURRENT : NO_CACHE;
     if (part->key_bytes <= 0) return NO_CACHE;
-    return part->block->window ? WINDOWED : FULL;
+    return part->block->window && part->block->kind != PT_BLOCK_POOLED ? WINDOWED : FULL;
 }
 
 /* Each kind of layer is padded to whole groups. A group is as large as the rarest kind, or as the commonest
@@ -69,15 +73,18 @@ static double group_padding(const int *counts, cache_kind kind) {
 }
 
 static void lay_out_cache(const pt_placement *p, const pt_allocator *a, const int *counts, pt_part *part) {
-    cache_kind kind = kind_of(part);
-    if (kind == NO_CACHE) return;
     const pt_block *b = part->block;
-    bool is_packed = a->packs_sparse && b->kind == PT_BLOCK_LATENT && b->index_top_k;
+    cache_kind kind = kind_of(part);
+    part->held.window = a->needs_a_full_layer && counts[WINDOWED] && !counts[FULL] ? 0 : b->window;
+    if (kind == NO_CACHE) return;
+    part->held.key_bytes = part->key_bytes;
+    part->held.far_key_bytes = part->far_key_bytes;
+    if (a->packs_sparse && (b->kind == PT_BLOCK_POOLED || (b->kind == PT_BLOCK_LATENT && b->index_top_k)))
+        pack_sparse(p, part);
     double padding = a->pools_layers ? group_padding(counts, kind) : 1;
-    part->held.key_bytes =
-        padding * (is_packed ? sparse_key_bytes(p, part) : part->key_bytes + part->index_key_bytes);
-    part->held.state_bytes = padding * a->state_copies * part->state_bytes;
-    part->held.window = a->needs_a_full_layer && !counts[FULL] ? 0 : b->window;
+    part->held.key_bytes *= padding;
+    part->held.far_key_bytes *= padding;
+    part->held.state_bytes = padding * (kind == RECURRENT ? a->state_copies : 1) * part->state_bytes;
 }
 
 /* Where pages are equal, a block of attention grows until it is as large as a recurrent state. */
@@ -85,7 +92,7 @@ static int block_tokens_of(const pt_placement *p, const pt_allocator *a) {
     double key_bytes = 0, state_bytes = 0;
     for (const pt_part *part = p->parts; part < p->parts + p->part_count; part++) {
         key_bytes = fmax(key_bytes, part->key_bytes);
-        state_bytes = fmax(state_bytes, part->state_bytes);
+        if (kind_of(part) == RECURRENT) state_bytes = fmax(state_bytes, part->state_bytes);
     }
     if (!a->pools_layers || key_bytes == 0 || state_bytes == 0) return a->block_tokens;
     return (int)fmin(pt_round_up(state_bytes / key_bytes, a->block_tokens), PT_MAX_CONTEXT);

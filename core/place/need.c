@@ -30,8 +30,8 @@ static void add_part(const pt_placement *p, const pt_part *part, const pt_worklo
            caches = (double)part->count * pt_part_sequences(part, workload->batch);
     double kept = part->block->window ? fmin(context, part->block->window) : context;
     m->weight_bytes += part->count * part->weight_bytes;
-    m->kv_bytes += caches * (kept * part->key_bytes + context * part->index_key_bytes);
-    m->kv_reserved_bytes += caches * context * (part->key_bytes + part->index_key_bytes);
+    m->kv_bytes += caches * (kept * part->key_bytes + context * part->far_key_bytes);
+    m->kv_reserved_bytes += caches * context * (part->key_bytes + part->far_key_bytes);
     m->state_bytes += caches * part->state_bytes;
     m->activation_bytes = fmax(m->activation_bytes, activation_bytes(p, part, workload));
 }

@@ -23,11 +23,14 @@ static bool stops_at_weights(pt_placement *p, const pt_engine_traits *traits) {
     pt_packing packing = pt_model_packing(p->model);
     if (traits->loads & 1U << packing) return false;
     if (packing == PT_PACKING_GGUF) return stop(p, "cannot load a GGUF file; set `weights` to int8 or int4");
+    if (packing == PT_PACKING_OTHER)
+        return stop(p, "cannot load weights that are packed for %s; set `weights` to int8 or int4",
+                    pt_loader_names[p->model->loader]);
     char name[PT_FORMAT_NAME_BYTES];
     pt_format format = pt_model_total(p->model).main_format;
+    format.group = 0;
     return stop(p, "cannot load weights in %s; set `weights` to a GGUF format, such as %s",
-                pt_format_name((pt_format){format.type, 0}, name),
-                pt_format_bytes(format, 1, 256) >= 256 ? "q8_0" : "q4_k_m");
+                pt_format_name(format, name), pt_format_bytes(format, 1, 256) >= 256 ? "q8_0" : "q4_k_m");
 }
 
 /* ggml's caches are stored in blocks, which only its fused attention reads. */
@@ -66,8 +69,7 @@ static bool stops_at_cache(pt_placement *p, const pt_engine_traits *traits) {
 /* The side of the square of weights that shares a scale; 0 if its scales are not by squares. */
 static int fp8_block_side(pt_format format) {
     int side = (int)sqrt(fmax(format.group, 0));
-    bool is_fp8 = format.type == PT_FP8 || format.type == PT_FP8_A16;
-    return is_fp8 && side >= 32 && side * side == format.group ? side : 0;
+    return format.type == PT_FP8 && side >= 32 && side * side == format.group ? side : 0;
 }
 
 static bool stops_at_width(pt_placement *p, const pt_block *b, pt_role role, int width, int ways) {
@@ -134,9 +136,7 @@ void pt_find_obstacle(pt_placement *p) {
 bool pt_cuts_fp8_experts(const pt_model *model, int ways) {
     for (pt_walk at = {0}; ways > 1 && pt_walk_next(model, &at);) {
         pt_type type = at.block->formats[PT_ROLE_EXPERT_DOWN].type;
-        if (at.block->experts && (type == PT_FP8 || type == PT_FP8_A16) &&
-            at.block->width % (ways * USUAL_FP8_BLOCK))
-            return true;
+        if (at.block->experts && type == PT_FP8 && at.block->width % (ways * USUAL_FP8_BLOCK)) return true;
     }
     return false;
 }

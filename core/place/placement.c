@@ -27,7 +27,7 @@ void pt_part_tensors(const pt_placement *p, const pt_part *part, pt_tensors *ten
 }
 
 static void size_tensors(const pt_placement *p, pt_part *part) {
-    part->working_bytes = 2.0 * p->model->hidden * PT_ACTIVATION_BYTES;
+    part->working_bytes = 2 * pt_stream_elements(p->model, part->block) * PT_ACTIVATION_BYTES;
     pt_tensors tensors;
     pt_part_tensors(p, part, &tensors);
     for (pt_tensor *tensor = tensors.at; tensor < tensors.at + tensors.count; tensor++) {
@@ -45,13 +45,16 @@ static void size_tensors(const pt_placement *p, pt_part *part) {
 
 static void size_cache(pt_format kv, pt_part *part) {
     const pt_block *block = part->block;
+    double passes = pt_block_passes(block), far_entries = pt_block_far_entries(block);
     if (pt_block_attends(block) && !block->shares_kv)
-        part->key_bytes =
-            pt_format_bytes(kv, 1, pt_block_cache_elements(block)) / pt_shards(part, PT_SPLIT_KV_HEADS);
-    if (block->index_heads) part->index_key_bytes = pt_format_bytes(kv, 1, block->index_dim);
+        part->key_bytes = passes * pt_format_bytes(kv, 1, pt_block_cache_elements(block)) /
+                          pt_shards(part, PT_SPLIT_KV_HEADS);
+    if (block->index_heads) part->far_key_bytes = passes * pt_format_bytes(kv, 1, block->index_dim);
+    if (far_entries > 0) part->far_key_bytes = far_entries * (part->far_key_bytes + part->key_bytes);
     double state_elements =
         pt_block_state_elements(block) + pt_block_conv_channels(block) * (block->conv_kernel - 1);
-    part->state_bytes = state_elements * PT_STATE_BYTES / pt_shards(part, PT_SPLIT_ROWS);
+    part->state_bytes = passes * state_elements * PT_STATE_BYTES /
+                        pt_shards(part, pt_block_recurs(block) ? PT_SPLIT_ROWS : PT_SPLIT_NONE);
 }
 
 static bool same_place(pt_place a, pt_place b) {

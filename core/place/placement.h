@@ -15,15 +15,16 @@ typedef struct {
     int count;           /* how often the model has it */
     bool is_first_there; /* no earlier part is on its devices */
     double weight_bytes;
-    double key_bytes, index_key_bytes; /* cached for each token */
-    double state_bytes;                /* for each sequence */
-    double working_bytes;              /* for each token in flight */
+    double key_bytes;     /* cached for each token in the window */
+    double far_key_bytes; /* and for every token: the indexer's keys, and a share of the pooled vectors */
+    double state_bytes;   /* for each sequence */
+    double working_bytes; /* for each token in flight */
 
     /* The same as the pool's engine holds them (layout.h). */
     struct {
         double weight_bytes, host_bytes; /* on the device, and left on its host */
-        double key_bytes, state_bytes;   /* the first with the indexer's keys */
-        int window;                      /* 0: it keeps the whole context */
+        double key_bytes, far_key_bytes, state_bytes;
+        int window; /* 0: it keeps the whole context */
     } held;
 } pt_part;
 

@@ -118,6 +118,7 @@ static bool try_offer(progress *p, const pt_offer *offer, pt_error *error) {
     double own_bytes = INFINITY;
     for (int i = 0; is_asked ? i < search->scheme_count : usual[i] != NULL; i++) {
         int scheme = is_asked ? search->schemes[i] : pt_name_index(pt_scheme_names, usual[i]);
+        if (!pt_model_check_scheme(search->model, scheme, error)) return false;
         const pt_model *model = model_in(p, scheme);
         if (!model) return pt_fail_memory(error);
         pt_candidate trial = {offer, .engine = &offer->engines[p->packings[scheme]]};

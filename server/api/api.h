@@ -3,7 +3,10 @@
 #pragma once
 
 #include "formats/fields.h"
+#include "formats/files.h"
 #include "formats/json_out.h"
+
+#define PT_HUB_URL "https://huggingface.co"
 
 typedef struct pt_app pt_app;
 
@@ -13,6 +16,7 @@ typedef struct {
     const cJSON *fields; /* an object: the body's members, then the query's */
     const char *body;    /* as sent, for a route that takes a file */
     size_t body_size;
+    const pt_files *files; /* in place of the body, from the command line; or NULL */
 } pt_request;
 
 /* For a route that takes no fields. */
@@ -47,6 +51,7 @@ typedef struct {
     bool queues;                   /* status 202 */
     bool needs_token;              /* on a shared server: it starts work or changes what is stored */
     bool takes_file;               /* the body is not parsed, and a longer one is cut rather than refused */
+    bool takes_form;               /* of several files */
 } pt_route;
 
 /* Ends with a NULL path. */

@@ -51,11 +51,15 @@ static bool add_layer(pt_bench_model *found, pt_bench_layer layer, pt_error *err
 }
 
 static bool add_block(pt_bench_model *found, const pt_block *block, int hidden, pt_error *error) {
+    if (block->kind == PT_BLOCK_POOLED)
+        return pt_fail_in(
+            error, "model", PT_UNSUPPORTED,
+            "model attends to pooled keys, which no kernel here does; give `q_heads` and `head_dim` instead");
     if (hidden && block->kind == PT_BLOCK_LATENT)
         return pt_fail_in(
             error, "scope", PT_UNSUPPORTED,
             "`scope` operator has one QKV projection, which latent attention does not; use `scope` core");
-    if (hidden && (block->gated || block->k_is_v || block->shares_kv))
+    if (hidden && (block->gated || block->gate_dim || block->k_is_v || block->shares_kv))
         pt_warn(&found->warnings, "Every layer is timed with a plain projection of Q, K and V, though some "
                                   "of this model's have an output gate, or no K or V of their own.");
     pt_bench_layer layer = layer_of(block, &found->warnings);
@@ -73,7 +77,8 @@ bool pt_bench_model_read(const cJSON *json, const cJSON *overrides, bool project
     found->warnings = model->warnings;
     bool ok = pt_model_generates(model, error);
     for (pt_walk at = {0}; ok && pt_walk_next(model, &at);)
-        if (pt_block_attends(at.block)) ok = add_block(found, at.block, projects ? model->hidden : 0, error);
+        for (int pass = 0; ok && pt_block_attends(at.block) && pass < pt_block_passes(at.block); pass++)
+            ok = add_block(found, at.block, projects ? model->hidden : 0, error);
     pt_model_free(model);
     return ok && (found->layer_count ||
                   pt_fail_in(error, "model", PT_UNSUPPORTED, "model has no attention layer to measure"));

@@ -1,7 +1,10 @@
+#include <string.h>
+
 #include "api/app.h"
 #include "api/catalog.h"
 #include "api/documents.h"
 #include "api/handlers.h"
+#include "api/profile_names.h"
 #include "formats/profile.h"
 
 static cJSON *find_profile(pt_app *app, const char *id, pt_error *error) {
@@ -10,6 +13,16 @@ static cJSON *find_profile(pt_app *app, const char *id, pt_error *error) {
     cJSON *stored = NULL;
     if (!pt_document_find(app, PT_PROFILE, id, &stored, error) || stored) return stored;
 
+    pt_profile_matches matches;
+    if (!pt_profiles_called(id, &matches, error)) return NULL;
+    if (matches.exact) return pt_json_parse(matches.exact->data, matches.exact->size, "the profile", error);
+    if (strchr(matches.partial, ',')) {
+        pt_error_set_field(error, "hardware",
+                           "\"%.64s\" names several devices; the nearest is \"%s\". It may mean %s", id,
+                           matches.nearest.best, matches.partial);
+        return NULL;
+    }
+
     pt_nearest nearest = {.typed = id};
     char kept[PT_MAX_ID_BYTES];
     for (profile = pt_profiles; profile->name; profile++) pt_nearest_offer(&nearest, profile->name);
@@ -17,7 +30,7 @@ static cJSON *find_profile(pt_app *app, const char *id, pt_error *error) {
     pt_error_set_field(
         error, "hardware",
         "\"%.64s\" is not a profile's id; the nearest is \"%s\". `GET /api/v1/hardware` lists them", id,
-        nearest.best);
+        *matches.partial ? matches.partial : nearest.best);
     return NULL;
 }
 

@@ -2,21 +2,20 @@
 
 #include "api/catalog.h"
 #include "api/handlers.h"
+#include "api/presets.h"
 #include "api/scenario_fields.h"
-#include "base/asset.h"
 #include "base/names.h"
 #include "formats/config/config.h"
 #include "formats/config/family.h"
 #include "formats/gguf/gguf.h"
+#include "formats/safetensors.h"
 #include "formats/spec.h"
 #include "model/quantise.h"
-
-extern const pt_asset pt_presets[];
 
 static pt_model *read_object(const cJSON *json, pt_error *error) {
     char quote[PT_QUOTE_BYTES];
     if (cJSON_IsObject(json)) {
-        pt_model *model = pt_is_spec(json) ? pt_spec_read(json, error) : pt_config_read(json, error);
+        pt_model *model = pt_is_spec(json) ? pt_spec_read(json, error) : pt_config_read(json, NULL, error);
         if (!model) pt_error_blame(error, "model");
         return model;
     }
@@ -35,17 +34,19 @@ static pt_model *read_text(const char *bytes, size_t size, pt_error *error) {
 
 static pt_model *read_value(const cJSON *value, pt_error *error) {
     if (!cJSON_IsString(value)) return read_object(value, error);
-    const pt_asset *preset = pt_asset_find(pt_presets, value->valuestring);
-    if (preset) return read_text(preset->data, preset->size, error);
-
-    const char *slash = strrchr(value->valuestring, '/');
-    pt_nearest nearest = {.typed = slash ? slash + 1 : value->valuestring};
-    for (preset = pt_presets; preset->name; preset++) pt_nearest_offer(&nearest, preset->name);
-    pt_error_set_field(error, "model",
-                       "\"%.64s\" is not a preset; the nearest is \"%s\". For another model, send its "
-                       "config.json as an object",
-                       value->valuestring, nearest.best);
-    return NULL;
+    const char *typed = value->valuestring;
+    const pt_asset *preset;
+    if (!pt_preset_find(typed, &preset, error)) return NULL;
+    if (!preset) {
+        pt_error_set_field(error, "model",
+                           "\"%.64s\" is not a preset; the nearest is \"%s\". For another model, send its "
+                           "config.json as an object",
+                           typed, pt_preset_nearest(typed));
+        return NULL;
+    }
+    pt_model *model = read_text(preset->data, preset->size, error);
+    if (model && strchr(typed, '/')) pt_model_set_checkpoint(model, typed);
+    return model;
 }
 
 pt_model *pt_model_resolve(const cJSON *value, const pt_overrides *what_ifs, pt_error *error) {
@@ -123,6 +124,7 @@ bool pt_api_models(pt_app *app, const pt_request *request, pt_reply *reply, pt_e
         if (!model) return false;
         pt_out_object(out, NULL);
         pt_out_string(out, "id", preset->name);
+        pt_out_string(out, "repository", model->checkpoint);
         write_totals(out, model);
         pt_out_end(out);
         pt_model_free(model);
@@ -132,6 +134,10 @@ bool pt_api_models(pt_app *app, const pt_request *request, pt_reply *reply, pt_e
     for (const pt_family *family = pt_families; family->model_type; family++)
         pt_out_string(out, NULL, family->model_type);
     pt_out_end(out);
+    pt_out_array(out, "gguf_architectures");
+    for (const pt_family *family = pt_families; family->model_type; family++)
+        for (pt_options name = {family->gguf}; pt_options_next(&name);) pt_out_string(out, NULL, name.text);
+    pt_out_end(out);
     pt_out_names(out, "weights", pt_scheme_names);
     pt_out_names(out, "kv", pt_kv_names);
     pt_out_names(out, "sweep_fields", pt_sweep_paths);
@@ -139,28 +145,67 @@ bool pt_api_models(pt_app *app, const pt_request *request, pt_reply *reply, pt_e
     return true;
 }
 
+typedef struct {
+    int weights;
+    bool encoders, spec_only;
+} inspection;
+
 const pt_field pt_inspect_fields[] = {
-    {"encoders", .type = PT_FIELD_BOOL, .doc = "also read a model that can only be trained"},
+    {PT_FIELD(inspection, weights, CHOICE), .choices = pt_scheme_names,
+     .doc = "read it as if it were stored so"},
+    {PT_FIELD(inspection, encoders, BOOL), .doc = "also read a model that can only be trained"},
+    {PT_FIELD(inspection, spec_only, BOOL),
+     .doc = "give just the spec, even of an encoder or of a quantisation that is not understood"},
     {0},
 };
 
+static pt_model *read_form(const char *bytes, size_t size, pt_error *error) {
+    pt_files files = {0};
+    pt_model *model = NULL;
+    if (pt_files_of_form(&files, bytes, size, error)) {
+        const pt_file *first = files.at;
+        bool is_alone = files.count == 1 && !pt_has_suffix(first->name, ".safetensors");
+        if (files.count &&
+            pt_is_gguf(first->bytes, first->size)) /* its parts are found by their own starts */
+            model = pt_gguf_read(
+                first->bytes,
+                (size_t)(first[files.count - 1].bytes - first->bytes) + first[files.count - 1].size, error);
+        else
+            model =
+                is_alone ? read_text(first->bytes, first->size, error) : pt_checkpoint_read(&files, error);
+    }
+    pt_files_release(&files);
+    return model;
+}
+
+static pt_model *read_upload(const pt_request *request, pt_error *error) {
+    const char *bytes = request->body;
+    size_t size = request->body_size;
+    if (request->files) return pt_checkpoint_read(request->files, error);
+    if (pt_is_form(bytes, size)) return read_form(bytes, size, error);
+    if (pt_is_gguf(bytes, size)) return pt_gguf_read(bytes, size, error);
+    if (!pt_safetensors_header_bytes(bytes, size)) return read_text(bytes, size, error);
+    pt_error_set(error, PT_INVALID,
+                 "the file holds only weights; give it with the config.json that lies beside it");
+    return NULL;
+}
+
 bool pt_api_inspect(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
     (void)app;
-    bool encoders;
-    if (!pt_fields_read(request->fields, "", pt_inspect_fields, &encoders, error)) return false;
-    pt_model *model = pt_is_gguf(request->body, request->body_size)
-                          ? pt_gguf_read(request->body, request->body_size, error)
-                          : read_text(request->body, request->body_size, error);
-    if (!model || !(encoders || pt_model_generates(model, error))) {
-        pt_error_blame(error, "model");
-        pt_model_free(model);
-        return false;
+    inspection asked;
+    if (!pt_fields_read(request->fields, "", pt_inspect_fields, &asked, error)) return false;
+    pt_model *model = read_upload(request, error);
+    if (!model) pt_error_blame(error, "model");
+    bool ok = model && (asked.spec_only || ((asked.encoders || pt_model_generates(model, error)) &&
+                                            pt_model_check_scheme(model, asked.weights, error)));
+    if (ok) {
+        pt_model_quantise(model, asked.weights);
+        pt_out_object(&reply->out, NULL);
+        if (!asked.spec_only) pt_write_model(&reply->out, model);
+        pt_spec_write(&reply->out, "spec", model);
+        pt_out_warnings(&reply->out, &model->warnings);
+        pt_out_end(&reply->out);
     }
-    pt_out_object(&reply->out, NULL);
-    pt_write_model(&reply->out, model);
-    pt_spec_write(&reply->out, "spec", model);
-    pt_out_warnings(&reply->out, &model->warnings);
-    pt_out_end(&reply->out);
     pt_model_free(model);
-    return true;
+    return ok;
 }

@@ -57,6 +57,11 @@ static void write_body(pt_out *out, const pt_route *route) {
     if (route->takes_file) {
         pt_out_json(out, "application/octet-stream",
                     "{\"schema\":{\"description\":\"the file, as it was saved\"}}");
+        if (route->takes_form)
+            pt_out_json(
+                out, "multipart/form-data",
+                "{\"schema\":{\"type\":\"object\",\"properties\":{\"file\":{\"type\":\"array\","
+                "\"items\":{\"description\":\"a file under its own name; of weights, only the start\"}}}}}");
     } else {
         pt_out_object(out, "application/json");
         pt_out_object(out, "schema");

@@ -43,6 +43,10 @@ static bool choose_engine(pt_scenario *s, pt_error *error) {
     pt_engine_choice choice = {s->given.engine, pt_model_packing(s->model), pt_asked_cache(&s->given)};
     if (!pt_engine_resolve(s->app, choice, &pool->hardware, &pool->engine, &s->warnings, error)) return false;
     const pt_engine_traits *traits = pool->engine.traits;
+    if (s->model->loader && !traits->is_roofline && traits->loads & 1U << PT_PACKING_OTHER)
+        pt_warn(&s->warnings,
+                "Only %s loads these weights. Its times and overheads are not known, so %s's stand in.",
+                pt_loader_names[s->model->loader], traits->name);
     if (!s->given.kv) setup->kv.type = pt_engine_cache(traits, s->model);
     int scheme = pt_engine_scheme(traits, s->model, s->given.weights);
     if (scheme == s->given.weights) return true;
@@ -57,10 +61,12 @@ bool pt_scenario_reshape(pt_scenario *s, pt_error *error) {
     pt_deployment_release(&s->deployment);
     pt_model_free(s->model);
     s->model = pt_model_resolve(s->given.model, &s->what_ifs, error);
-    if (!s->model || !pt_model_generates(s->model, error)) return false;
+    if (!s->model || !pt_model_generates(s->model, error) ||
+        !pt_model_check_scheme(s->model, s->given.weights, error))
+        return false;
     pt_warn_all(&s->warnings, &s->model->warnings);
     s->own_format = pt_model_total(s->model).main_format;
-    s->own_packing = pt_model_packing(s->model);
+    s->own_packing = *s->model->unread ? PT_PACKING_OTHER : pt_model_packing(s->model);
     pt_model_quantise(s->model, s->given.weights);
     return choose_engine(s, error) && pt_scenario_deploy(s, error);
 }
@@ -92,12 +98,13 @@ void pt_scenario_warn_of_memory(pt_scenario *s, const pt_memory *memory) {
 }
 
 void pt_scenario_write_launch(pt_out *out, const pt_scenario *s, pt_workload workload) {
-    if (pt_overrides_any(&s->what_ifs)) return;
+    if (pt_overrides_any(&s->what_ifs) || s->model->loader) return;
     pt_launch launch = {&s->deployment.placement, workload, pt_scheme_names[s->given.weights], s->own_format,
                         s->own_packing};
     /* A scheme leaves a checkpoint of its own type as it is, except for llama.cpp's, which are mixes. */
-    launch.is_own = !s->given.weights || (pt_model_packing(s->model) != PT_PACKING_GGUF &&
-                                          pt_model_total(s->model).main_format.type == s->own_format.type);
+    launch.is_own = !s->given.weights ||
+                    (pt_model_packing(s->model) != PT_PACKING_GGUF && s->own_packing != PT_PACKING_OTHER &&
+                     pt_format_equal(pt_model_total(s->model).main_format, s->own_format));
     pt_write_launch(out, &launch);
 }
 

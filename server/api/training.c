@@ -91,7 +91,8 @@ static const pt_hardware *hardware_of(const pt_scenario *s) {
 
 /* Weights that are trained are 16 or 32 bits, whatever the checkpoint holds. */
 static int scheme_of(const question *q, const pt_scenario *s) {
-    bool is_quantised = s->given.weights || pt_format_is_quantised(pt_model_total(s->model).main_format);
+    bool is_quantised =
+        s->given.weights || *s->model->unread || pt_format_is_quantised(pt_model_total(s->model).main_format);
     if (q->training.trained != PT_TRAIN_ALL && is_quantised) return s->given.weights;
     return pt_name_index(pt_scheme_names, q->training.all_f32 ? "f32" : "bf16");
 }
@@ -108,7 +109,9 @@ static bool deploy(pt_app *app, const question *q, pt_scenario *s, pt_error *err
     s->model = pt_model_resolve(s->given.model, &s->what_ifs, error);
     if (!s->model) return false;
     pt_warn_all(&s->warnings, &s->model->warnings);
-    pt_model_quantise(s->model, scheme_of(q, s));
+    int scheme = scheme_of(q, s);
+    if (!pt_model_check_scheme(s->model, scheme, error)) return false;
+    pt_model_quantise(s->model, scheme);
     return pt_deploy(&s->deployment, s->model, &s->given.setup, error);
 }
 

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
 
 const char *pt_file_name(const char *path) {
@@ -56,9 +55,4 @@ cJSON *pt_file_read_json(const char *path, pt_error *error) {
                       : NULL;
     pt_out_release(&bytes);
     return json;
-}
-
-bool pt_has_suffix(const char *text, const char *suffix) {
-    size_t length = strlen(text), size = strlen(suffix);
-    return length >= size && strcasecmp(text + length - size, suffix) == 0;
 }

@@ -1,6 +1,7 @@
 /* The files that a command is given. "-" is standard input. */
 #pragma once
 
+#include "formats/files.h"
 #include "formats/json_in.h"
 #include "formats/json_out.h"
 
@@ -18,6 +19,3 @@ bool pt_file_read(const char *path, size_t limit, pt_out *bytes, pt_error *error
 
 /* The caller deletes the result; NULL on failure. */
 cJSON *pt_file_read_json(const char *path, pt_error *error);
-
-/* Whatever the case. */
-bool pt_has_suffix(const char *text, const char *suffix);

@@ -1,4 +1,5 @@
-/* What MODEL stands for: a preset, a config.json, a GGUF file, a folder with one of those, or "-". */
+/* What MODEL stands for: a preset, a config.json, a GGUF file, a folder with one of those, a name on the Hub,
+ * or "-". */
 #pragma once
 
 #include "api/api.h"

@@ -147,7 +147,7 @@ const char *pt_value_placeholder(const pt_flag *flag) {
 }
 
 const char *pt_value_doc(const pt_flag *flag) {
-    return flag->field->shape == PT_SHAPE_MODEL
-               ? "a preset, a config.json, a GGUF file, a folder with one of those, or - for standard input"
-               : flag->field->doc;
+    return flag->field->shape == PT_SHAPE_MODEL ? "a preset, a config.json, a GGUF file, a folder, a Hub id "
+                                                  "(owner/repo, owner/repo:Q4_K_M), or - for standard input"
+                                                : flag->field->doc;
 }

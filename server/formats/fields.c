@@ -45,7 +45,7 @@ bool pt_field_next(pt_field_walk *at) {
 static bool set_choice(const pt_field *field, const cJSON *value, const char *name, int *slot,
                        pt_error *error) {
     const char *text = cJSON_GetStringValue(value);
-    int index = text ? pt_name_index(field->choices, text) : -1;
+    int index = text ? pt_choice_index(field->choices, text) : -1;
     if (index >= 0) {
         *slot = index;
         return true;

@@ -61,9 +61,12 @@ static void explain(const char *text, const char *stop, const char *what, pt_err
 }
 
 cJSON *pt_json_parse(const char *bytes, size_t size, const char *what, pt_error *error) {
-    if (size > PT_MAX_JSON_BYTES) {
-        pt_error_set(error, PT_INVALID, "%s is over the limit of %d MiB for JSON", what,
-                     PT_MAX_JSON_BYTES >> 20);
+    return pt_json_parse_up_to(bytes, size, PT_MAX_JSON_BYTES, what, error);
+}
+
+cJSON *pt_json_parse_up_to(const char *bytes, size_t size, size_t limit, const char *what, pt_error *error) {
+    if (size > limit) {
+        pt_error_set(error, PT_INVALID, "%s is over the limit of %zu MiB for JSON", what, limit >> 20);
         return NULL;
     }
     char *text = pt_text_decode(bytes, size, what, error);

@@ -10,6 +10,7 @@ enum { PT_MAX_JSON_BYTES = 16 << 20, PT_MAX_JSON_DEPTH = 64, PT_QUOTE_BYTES = 72
 
 /* `what` names the text in errors: "the body". The caller deletes the result; NULL on failure. */
 cJSON *pt_json_parse(const char *bytes, size_t size, const char *what, pt_error *error);
+cJSON *pt_json_parse_up_to(const char *bytes, size_t size, size_t limit, const char *what, pt_error *error);
 
 /* The last member of that name, as in Python and JavaScript. NULL if absent, or if `object` is none. */
 const cJSON *pt_json_get(const cJSON *object, const char *key);

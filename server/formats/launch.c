@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "formats/files.h"
 #include "formats/shell.h"
 #include "place/defaults.h"
 #include "place/driver.h"
@@ -67,7 +68,7 @@ static void add_torch_checkpoint(draft *d, bool can_quantise) {
 /* Unasked: as the checkpoint wishes, or for sparse attention on some devices. */
 static bool may_choose_fp8_cache(const pt_model *model) {
     for (pt_walk at = {0}; pt_walk_next(model, &at);)
-        if (at.block->index_top_k) return true;
+        if (at.block->index_top_k && at.block->kind != PT_BLOCK_ATTENTION) return true;
     return model->asks_fp8_cache;
 }
 
@@ -164,8 +165,12 @@ static void write_llama_log(draft *d) {
 
 static void write_llama_cpp(draft *d) {
     pt_out *c = &d->command;
-    pt_shell_words(c, "llama-server -m");
-    add_checkpoint(d, d->launch->is_own && d->launch->own_packing == PT_PACKING_GGUF, "MODEL.gguf", "GGUF");
+    const char *checkpoint = d->model->checkpoint;
+    bool is_loadable = d->launch->is_own && d->launch->own_packing == PT_PACKING_GGUF;
+    bool is_on_hub = is_loadable && strchr(checkpoint, ':') && !pt_has_suffix(checkpoint, ".gguf");
+    pt_shell_words(c, "llama-server %s", is_on_hub ? "-hf" : "-m");
+    add_checkpoint(d, is_loadable, "MODEL.gguf", "GGUF");
+    if (is_on_hub) pt_shell_words(c, "--no-mmproj"); /* which it would fetch and load unasked */
     if (d->model->tower_parameters > 0 && !d->is_text_only) {
         pt_shell_words(c, "--mmproj MMPROJ.gguf");
         pt_warn(&d->notes, "MMPROJ.gguf is the projector that is published beside it.");

@@ -66,6 +66,7 @@ static const char *scheme_of(const char *description) {
     }
     if (strstr(words, " mxfp4 moe")) return "mxfp4_moe";
     if (strstr(words, " q2_k_m")) return "q2_k";
+    if (strstr(words, " iq3_s mix")) return "iq3_m";
     for (char *rest = NULL, *word = strtok_r(words, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
         if (pt_name_index(pt_scheme_names, word) > 0)
             return pt_scheme_names[pt_name_index(pt_scheme_names, word)];

@@ -15,10 +15,10 @@ static const char *const norm_names[] = {"scale", "scale_and_bias", "plain", NUL
 static const char *const use_names[] = {"generator", "encoder", "causal_encoder", NULL};
 
 typedef struct {
-    int pertoken_spec, hidden, vocab, trained_context, norm, use;
+    int pertoken_spec, hidden, vocab, trained_context, norm, use, loader;
     bool tied, headless, asks_fp8_cache;
     double extra_bytes, tower_parameters;
-    const char *name, *family, *checkpoint;
+    const char *name, *family, *checkpoint, *unread;
     const cJSON *embedding, *head, *blocks, *layers, *warnings;
 } spec;
 
@@ -39,6 +39,8 @@ static const pt_field spec_fields[] = {
     {PT_FIELD(spec, extra_bytes, REAL), 0, -1e15, 1e15},
     {PT_FIELD(spec, tower_parameters, REAL), 0, 0, PT_MAX_TOWER_PARAMETERS},
     {PT_FIELD(spec, asks_fp8_cache, BOOL)},
+    {PT_FIELD(spec, loader, CHOICE), .choices = pt_loader_names},
+    {PT_FIELD(spec, unread, TEXT), .max = 4 * PT_NAME_BYTES},
     {PT_FIELD(spec, embedding, JSON), .required = true, .doc = "the first block"},
     {PT_FIELD(spec, head, JSON), .required = true, .doc = "the last block"},
     {PT_FIELD(spec, blocks, JSON), .required = true, .doc = "the layers' distinct blocks"},
@@ -137,6 +139,8 @@ static bool fill(const spec *s, pt_model *model, pt_error *error) {
     model->extra_bytes = s->extra_bytes;
     model->tower_parameters = s->tower_parameters;
     model->asks_fp8_cache = s->asks_fp8_cache;
+    model->loader = s->loader;
+    snprintf(model->unread, sizeof model->unread, "%s", s->unread ? s->unread : "");
     pt_model_set_checkpoint(model, s->checkpoint ? s->checkpoint : "");
     const cJSON *warning;
     cJSON_ArrayForEach (warning, s->warnings)
@@ -174,7 +178,7 @@ static void write_formats(pt_out *out, const pt_model *model, const pt_block *bl
     pt_format main_format = block->formats[tensors.at[tensors.count - 1].role];
     pt_out_string(out, "format", pt_format_name(main_format, name));
     for (int role = 0; role < PT_ROLE_COUNT; role++) {
-        if (!used[role] || memcmp(&block->formats[role], &main_format, sizeof main_format) == 0) continue;
+        if (!used[role] || pt_format_equal(block->formats[role], main_format)) continue;
         if (!listing) pt_out_object(out, "formats");
         listing = true;
         pt_out_string(out, pt_roles[role].name, pt_format_name(block->formats[role], name));
@@ -233,6 +237,8 @@ void pt_spec_write(pt_out *out, const char *key, const pt_model *model) {
     if (model->extra_bytes != 0) pt_out_number(out, "extra_bytes", model->extra_bytes);
     if (model->tower_parameters > 0) pt_out_number(out, "tower_parameters", model->tower_parameters);
     if (model->asks_fp8_cache) pt_out_bool(out, "asks_fp8_cache", true);
+    if (model->loader) pt_out_string(out, "loader", pt_loader_names[model->loader]);
+    if (*model->unread) pt_out_string(out, "unread", model->unread);
     write_block(out, "embedding", model, &model->embedding);
     write_layers(out, model);
     write_block(out, "head", model, &model->head);

@@ -84,9 +84,13 @@ static void answer_page(exchange *x, const char *path) {
         pt_out_format(&x->headers,
                       "Referrer-Policy: no-referrer\r\n"
                       "Content-Security-Policy: default-src 'none'; script-src 'self'; style-src 'self'; "
-                      "img-src 'self' data: blob:; connect-src 'self' %s; base-uri 'none'; "
+                      "img-src 'self' data: blob:; connect-src 'self' %s%s; base-uri 'none'; "
                       "form-action 'self'; frame-ancestors 'none'\r\n",
-                      x->site->app->hub_url);
+                      x->site->app->hub_url,
+                      /* The Hub keeps large files on hosts of their own. */
+                      strcmp(x->site->app->hub_url, PT_HUB_URL) == 0
+                          ? " https://*.hf.co https://*.huggingface.co"
+                          : "");
     } else {
         x->reply.content_type = "text/plain; version=0.0.4; charset=utf-8";
         pt_metrics_write(x->site->metrics, x->site->app, atomic_load(&x->site->connections), &x->reply.out);

@@ -216,7 +216,7 @@ test("a mistake gets status 2, and a message in the command line's words", async
     ["", /Usage: pertoken COMMAND/],
     ["estmate", /the nearest is "estimate"/],
     ["estimate", /estimate needs the model/],
-    ["estimate Qwen/Qwen3-8B", /the nearest preset is "qwen3-8b"/],
+    ["estimate qwen3-9b", /the nearest preset is "qwen3-8b"/],
     ["estimate missing.json", /cannot read missing.json: No such file/],
     ["estimate timings.csv", /timings.csv: .*not valid JSON/],
     ["estimate .", /holds 2 models; name one of config.json, model.gguf/],

@@ -8,6 +8,12 @@ const TYPES = {
   q4_k: [12, 256, 144],
   q6_k: [14, 256, 210],
   mxfp4: [39, 32, 17],
+  q5_0: [6, 32, 22],
+  q5_k: [13, 256, 176],
+  i32: [26, 1, 4],
+  q1_0: [41, 128, 18],
+  q2_0: [42, 64, 18],
+  f8_e4m3: [43, 1, 1],
 };
 
 export const tensorBytes = ({ dims, type }) =>
@@ -19,8 +25,17 @@ export function writeHeader({ metadata, tensors }, { version = 3, bigEndian = fa
   const u64 = (number) => ordered(BigUint64Array.of(BigInt(number)));
   const text = (string) => Buffer.concat([u64(Buffer.byteLength(string)), Buffer.from(string)]);
   const typeOf = (value) =>
-    typeof value === "string" ? 8 : Array.isArray(value) ? 9 : Number.isInteger(value) ? 4 : 6;
+    typeof value === "boolean"
+      ? 7
+      : typeof value === "string"
+        ? 8
+        : Array.isArray(value)
+          ? 9
+          : Number.isInteger(value)
+            ? 4
+            : 6;
   const payload = (value) => {
+    if (typeof value === "boolean") return Buffer.of(Number(value));
     if (Array.isArray(value))
       return Buffer.concat([u32(typeOf(value[0])), u64(value.length), ...value.map(payload)]);
     return typeof value === "string"
@@ -213,6 +228,160 @@ export const FILES = {
           }),
     }),
   ),
+};
+
+const prefixed = (prefix, shapes) =>
+  Object.fromEntries(Object.entries(shapes).map(([name, dims]) => [prefix + name, dims]));
+const hyper = (prefix, mixes, scales) =>
+  prefixed(prefix, { fn: [4 * 4096, mixes], base: [mixes], scale: [scales] });
+const pooling = (prefix, width, ratio) => {
+  const offered = ratio === 4 ? 2 * width : width;
+  return prefixed(prefix, {
+    kv: [4096, offered],
+    gate: [4096, offered],
+    ape: [offered, ratio],
+    norm: [width],
+  });
+};
+
+const deepseekV4 = model(
+  "deepseek4",
+  settings(43, 64, 1, 1048576, {
+    ...routed(256, 6, 2048),
+    "attention.sliding_window": 128,
+    "attention.output_group_count": 8,
+    "attention.indexer.key_length": 128,
+    "attention.indexer.top_k": 512,
+    "hyper_connection.count": 4,
+    "rope.dimension_count": 64,
+  }),
+  { ...untied(4096, 129280), ...hyper("output_hc_", 4, 1) },
+  (i) => ({
+    ...usualNorms(4096),
+    ...prefixed("attn_", {
+      sinks: [64],
+      q_a: [4096, 1024],
+      q_a_norm: [1024],
+      q_b: [1024, 32768],
+      kv: [4096, 512],
+    }),
+    ...prefixed("attn_", { kv_a_norm: [512], output_a: [4096, 1024, 8], output_b: [8192, 4096] }),
+    ...hyper("hc_attn_", 24, 3),
+    ...hyper("hc_ffn_", 24, 3),
+    ...(i > 1 && pooling("attn_compressor_", 512, i % 2 ? 128 : 4)),
+    ...(i > 1 &&
+      i % 2 === 0 && {
+        ...pooling("indexer_compressor_", 128, 4),
+        "indexer.proj": [4096, 64],
+        "indexer.attn_q_b": [1024, 8192],
+      }),
+    ...experts(4096, 2048, 256),
+    ...mlp(4096, 2048, "_shexp"),
+    ...(i < 3 ? { ffn_gate_tid2eid: [6, 129280] } : { "exp_probs_b.bias": [256] }),
+  }),
+);
+
+const kimiAttends = (i) => i % 4 === 3 || i === 92;
+const kimiK3 = model(
+  "kimi-k3",
+  settings(
+    93,
+    96,
+    Array.from({ length: 93 }, (_, i) => Number(kimiAttends(i))),
+    1048576,
+    {
+      ...routed(896, 16, 3072),
+      "attn_res.block_size": 12,
+    },
+  ),
+  { ...untied(7168, 163840), output_res_score: [7168] },
+  (i) => ({
+    ...norms(7168, "attn_norm", "ffn_norm", "attn_res_score", "ffn_res_score"),
+    ...(kimiAttends(i)
+      ? prefixed("attn_", {
+          ...{
+            q_a: [7168, 1536],
+            q_a_norm: [1536],
+            q_b: [1536, 18432],
+            kv_a_mqa: [7168, 576],
+            kv_a_norm: [512],
+          },
+          ...{ k_b: [128, 512, 96], v_b: [512, 128, 96], gate: [7168, 12288], output: [12288, 7168] },
+        })
+      : {
+          ...attention(7168, 12288, 12288),
+          ...prefixed("ssm_conv1d_", { q: [4, 1, 12288], k: [4, 1, 12288], v: [4, 1, 12288] }),
+          ...prefixed("ssm_", {
+            f_a: [7168, 128],
+            f_b: [128, 12288],
+            beta: [7168, 96],
+            a: [96],
+            "dt.bias": [12288],
+          }),
+          ...prefixed("ssm_", { g: [7168, 12288], norm: [128] }),
+        }),
+    ...(i < 1
+      ? mlp(7168, 33792)
+      : {
+          ...experts(3584, 3072, 896),
+          ...mlp(7168, 6144, "_shexp"),
+          ...prefixed("ffn_", {
+            gate_inp: [7168, 896],
+            routed_down: [7168, 3584],
+            routed_up: [3584, 7168],
+            routed_norm: [3584],
+          }),
+        }),
+  }),
+);
+
+const small = {
+  hidden_size: 512,
+  num_attention_heads: 8,
+  num_key_value_heads: 2,
+  num_hidden_layers: 2,
+  vocab_size: 999,
+};
+const smallLayer = { ...usualNorms(512), ...attention(512, 512, 128), ...mlp(512, 1024) };
+const nasBlock = (no_op) => ({
+  attention: { n_heads_in_group: no_op ? null : 4, no_op },
+  ffn: { ffn_mult: 3 },
+});
+
+/** Families that transformers cannot save for the converter, after llama.cpp's loaders. With no config, the preset's. */
+export const NEWER_FILES = {
+  "deepseek-v4-flash": {
+    file: {
+      ...deepseekV4,
+      tensors: deepseekV4.tensors.map((t) => (t.name.includes("tid2eid") ? { ...t, type: "i32" } : t)),
+    },
+  },
+  "kimi-k3": { file: kimiK3 },
+  nanbeige: {
+    config: { model_type: "nanbeige", ...small, intermediate_size: 1024, num_loops: 2 },
+    file: model("nanbeige", settings(2, 8, 2, 2048, { num_loops: 2 }), untied(512, 999), () => smallLayer),
+  },
+  "nemotron-nas": {
+    config: { model_type: "nemotron-nas", ...small, block_configs: [nasBlock(false), nasBlock(true)] },
+    file: model("deci", settings(2, [8, 0], [2, 0], 2048), untied(512, 999), (i) =>
+      i ? { ffn_norm: [512], ...mlp(512, 1024) } : smallLayer,
+    ),
+  },
+  ling: {
+    config: {
+      model_type: "bailing_moe",
+      ...small,
+      num_experts: 4,
+      num_experts_per_tok: 2,
+      use_qk_norm: true,
+    },
+    file: model("bailingmoe2", settings(2, 8, 2, 2048, routed(4, 2, 512)), untied(512, 999), () => ({
+      ...usualNorms(512),
+      ...qkNorms(64),
+      ...prefixed("attn_", { qkv: [512, 768], output: [512, 512] }),
+      ...experts(512, 512, 4),
+    })),
+  },
 };
 
 /** The same model in `count` files, as llama-gguf-split makes them. */

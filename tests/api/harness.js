@@ -11,6 +11,9 @@ import { fileURLToPath } from "node:url";
 export const root = fileURLToPath(new URL("../..", import.meta.url));
 export const binary = process.env.PERTOKEN ?? join(root, "build/pertoken");
 
+// No test may reach the real Hub, or see a real token.
+Object.assign(process.env, { HF_HUB_OFFLINE: "1", HF_TOKEN: "" });
+
 export const temporaryFolder = () => mkdtempSync(join(tmpdir(), "pertoken-test-"));
 export const preset = (id) => JSON.parse(readFileSync(join(root, "models", `${id}.json`), "utf8"));
 
@@ -48,9 +51,13 @@ export class Server {
     if (signal !== "SIGKILL") assert.equal(status, 0, this.stderr);
   }
 
-  /** Bytes and strings are sent as they are, anything else as JSON. */
+  /** Bytes, strings and forms are sent as they are, anything else as JSON. */
   send(route, body, method = body === undefined ? "GET" : "POST") {
-    const raw = body === undefined || typeof body === "string" || body instanceof Uint8Array;
+    const raw =
+      body === undefined ||
+      typeof body === "string" ||
+      body instanceof Uint8Array ||
+      body instanceof FormData;
     const headers = this.token ? { authorization: `Bearer ${this.token}` } : {};
     return fetch(`${this.url}/api/v1${route}`, { method, headers, body: raw ? body : JSON.stringify(body) });
   }

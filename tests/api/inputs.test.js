@@ -49,8 +49,8 @@ const device = { memory_gib: 8, bandwidth_gb_s: 100, tflops: { f16: 1 } };
 for (const [change, cause] of [
   [{ model: null }, /model is required/],
   [{ model: 7 }, /model is 7/],
-  [{ model: "llama3.1-8B" }, /nearest is "llama-3.1-8b"/],
-  [{ model: { model_type: "novel" } }, /"novel".*set model_type/],
+  [{ model: "lama3.1-8B" }, /nearest is "llama-3.1-8b"/],
+  [{ model: { model_type: "novel" } }, /"novel".*lists the families/],
   [{ model: { ...llama, num_attention_heads: 0 } }, /num_attention_heads is 0/],
   [{ model: { ...llama, hidden_size: null } }, /hidden_size is null/],
   [{ model: { ...llama, hidden_size: "4096" } }, /hidden_size is "4096"/],

@@ -34,11 +34,14 @@ for (const name of new Set(cases.map(nameOf)))
 test("every preset and every family is among the cases", async () => {
   const { models, families } = await server.ask("/models");
   const names = new Set(cases.map((one) => nameOf(one).replace(/_text$/, "")));
-  const onlyAsPresets = ["kimi_k2", "kimi_k25"];
+  // These are read as presets, or transformers has no class for them: see families.test.js.
+  const elsewhere =
+    `kimi-k3 mimo nanbeige mllama nemotron-nas mimo_v2 bailing_moe step3p5 mistral_params kimi_k2
+    kimi_k25 deepseek_ref minimax_m3 kimi_k3`.split(/\s+/);
   const encoders = ["bert", "vit", "clip_vision_model", "clip", "clip_text_model"];
   assert.deepEqual(
     [...models.map(({ id }) => id), ...families].filter((name) => !names.has(name)),
-    [...onlyAsPresets, ...encoders],
+    [...elsewhere, ...encoders],
   );
 });
 
@@ -83,7 +86,7 @@ test("defaults, ignored keys and parts left out are said aloud", async () => {
   await server.refuses(
     "/models/inspect",
     { model_type: "paligemma", text_config: { model_type: "gemma" } },
-    /"paligemma".*text_config alone/,
+    /"paligemma".*text_config is: send that alone/,
   );
 });
 

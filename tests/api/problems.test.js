@@ -13,7 +13,7 @@ for (const [field, route, body, detail] of [
   ["batch", "/estimate", { model, batch: 0 }, /^batch is 0; it must be/],
   ["bacth", "/estimate", { model, bacth: 1 }, /^"bacth" is not a field/],
   ["model", "/estimate", {}, /^model is required/],
-  ["hardware", "/estimate", { model, hardware: "4090" }, /\. GET \/api\/v1\/hardware lists them$/],
+  ["hardware", "/estimate", { model, hardware: "4909" }, /\. GET \/api\/v1\/hardware lists them$/],
   ["engine", "/estimate", { model, engine: "`batch`" }, /^engine "`batch`" is not known/],
   ["overrides", "/estimate", { model, overrides: 3 }, /^overrides is 3; it must be an object/],
   [

@@ -125,6 +125,7 @@ property("shards add up to the whole, and the work stays the same", async ({ sce
   const held = (place) => place.weight_bytes + place.kv_bytes + place.state_bytes;
   const heldByAll = ({ memory }) => sum(memory.places, held);
   assert.equal(shard.memory.places.filter(({ name }) => name !== "host").length, devices);
-  assert.ok(heldByAll(shard) >= held(whole.memory) && held(shard.memory) <= held(whole.memory));
+  const least = Math.min(held(whole.memory), heldByAll(whole)); // engines keep an indexer's keys in fp8
+  assert.ok(heldByAll(shard) >= least && held(shard.memory) <= held(whole.memory));
   for (const phase of ["decode", "prefill"]) assertNear(shard[phase].flops, whole[phase].flops);
 });

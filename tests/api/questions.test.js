@@ -28,7 +28,10 @@ test("each crossover is the first context at which the cache's part of that plot
       );
     }
   }
-  assert.equal((await explain({ ...llama, overrides: { window: 4096 } })).crossover_context, null);
+  assert.equal(
+    (await explain({ ...llama, engine: "vllm", overrides: { window: 4096 } })).crossover_context,
+    null,
+  );
   assert.equal((await explain({ ...llama, kv_cache: false })).crossover_context, null);
 });
 

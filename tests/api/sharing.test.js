@@ -108,7 +108,7 @@ test("pages may load nothing but their own files", async (t) => {
     "frame-ancestors 'none'",
   ])
     assert.ok(policy.includes(part), part);
-  assert.doesNotMatch(policy, /unsafe|\*/);
+  assert.doesNotMatch(policy, /unsafe|\*(?!\.(hf|huggingface)\.co\b)/);
 });
 
 test("the access log has a line of JSON for each request, and never the token", async (t) => {

@@ -19,22 +19,27 @@ FAMILIES = """llama granite mistral ministral ministral3 qwen2 qwen3 smollm3 phi
     gemma2 gemma3_text gemma4_text gpt2 gpt_bigcode gptj gpt_neox opt bloom falcon mpt phi starcoder2 nemotron mixtral
     phimoe olmoe minimax_m2 gpt_oss qwen2_moe qwen3_moe glm4_moe llama4_text mimo_v2_flash deepseek_v2 deepseek_v3
     deepseek_v32 glm_moe_dsa qwen3_5_text qwen3_5_moe_text qwen3_next mamba mamba2 jamba nemotron_h granitemoehybrid
-    qwen2_vl qwen2_5_vl qwen3_vl qwen3_vl_moe llava mistral3"""
+    qwen2_vl qwen2_5_vl qwen3_vl qwen3_vl_moe llava mistral3 exaone4 seed_oss ernie4_5 ernie4_5_moe glm glm4
+    hunyuan_v1_dense muse_glimmer gemma4_unified_text gemma3n_text granitemoe hy_v3 step3p7 mistral4 glm4_moe_lite
+    deepseek_v4 minimax_m3_vl lfm2 lfm2_moe lfm2_vl kimi_linear"""
+INNER_TYPES = {"llava": "llama", "mistral3": "mistral", "step3p7": "step3p5", "lfm2_vl": "lfm2"}
+# transformers cannot build these presets.
+UNBUILT = {"kimi-k3"}
 
 ALWAYS = {
     "hidden_size n_embd d_model": [1024, 2048],
     "num_attention_heads n_head n_heads": [16],
     "num_hidden_layers n_layer n_layers": [3, 6, 7],
     "num_key_value_heads num_kv_heads": [2, 4, 8],
-    "num_experts_per_tok top_k_experts": [1, 2, 3],
+    "num_experts_per_tok top_k_experts moe_k": [1, 2, 3],
 }
 SOMETIMES = {
     "vocab_size vocab_size_per_layer_input": [200003, 270000],
-    "intermediate_size n_inner ffn_dim ffn_hidden_size intermediate_size_mlp": [384, 1000],
-    "moe_intermediate_size shared_expert_intermediate_size shared_intermediate_size": [96, 200],
+    "intermediate_size n_inner ffn_dim ffn_hidden_size intermediate_size_mlp dense_intermediate_size": [384, 1000],
+    "moe_intermediate_size shared_expert_intermediate_size shared_intermediate_size share_expert_dim": [96, 200],
     "moe_shared_expert_intermediate_size word_embed_proj_dim": [112, 512],
     "head_dim v_head_dim qk_nope_head_dim linear_key_head_dim linear_value_head_dim": [32, 64, 96],
-    "num_local_experts num_experts n_routed_experts": [16, 32],
+    "num_local_experts num_experts n_routed_experts moe_num_experts": [16, 32],
     "sliding_window attention_chunk_size": [None, 100, 777],
     "q_lora_rank moe_latent_size": [None, 80],
     "kv_lora_rank state_size ssm_state_size mamba_d_state mamba_dt_rank time_step_rank": [24, 40],
@@ -45,6 +50,11 @@ SOMETIMES = {
     "attn_layer_offset expert_layer_offset": [0, 1],
     "num_ln_in_parallel_attn n_groups mamba_n_groups": [1, 2],
     "linear_num_key_heads index_n_heads": [4, 8],
+    "num_dense_layers num_shared_experts moe_num_shared_experts moe_layer_start_index": [0, 1, 2],
+    "moe_layer_interval conv_L_cache altup_num_inputs hc_mult": [2, 3],
+    "laurel_rank o_lora_rank linear_head_dim index_head_dim block_multiple_of": [32, 96],
+    "linear_num_heads o_groups": [2, 4],
+    "moe_layer_end_index": [-1, 1],
     "mlp_only_layers moe_layers": [[1], [0, 2]],
 }
 # Keys that a class reads without declaring, and strays that it should ignore.
@@ -69,7 +79,22 @@ def complete(config, rng):
         config["hybrid_override_pattern"] = "M*" + "".join(rng.choices("M*-E", k=5))
     if config["model_type"] == "granitemoehybrid":
         config["layer_types"] = [*rng.choices(["mamba", "attention"], k=layers - 1), "attention"]
-    if config["model_type"].startswith("deepseek") or config["model_type"] == "glm_moe_dsa":
+    if config["model_type"] in ("lfm2", "lfm2_moe"):
+        config["layer_types"] = [*rng.choices(["conv", "full_attention"], k=layers - 1), "full_attention"]
+    if config["model_type"] == "step3p5":
+        config["layer_types"] = rng.choices(["sliding_attention", "full_attention"], k=layers)
+        config |= {"sliding_window": 300, "attention_other_setting": {"num_attention_heads": 24}}
+        config.pop("num_local_experts", None)
+    if config["model_type"] == "minimax_m3_vl_text":
+        config["moe_layer_freq"] = rng.choices([0, 1], k=layers)
+        config["sparse_attention_config"] = {"sparse_attention_freq": rng.choices([0, 1], k=layers)}
+    if config["model_type"] in ("gemma3n_text", "gemma4_unified_text"):
+        config |= {"num_hidden_layers": 14, "num_kv_shared_layers": rng.choice([0, 2, 5])}
+    if config.get("hidden_size_per_layer_input") == 0 and config["model_type"] == "gemma3n_text":
+        del config["hidden_size_per_layer_input"]
+    if config["model_type"] == "deepseek_v4":
+        config |= {"num_key_value_heads": 1, "compress_ratios": rng.choices([0, 4, 128], k=layers)}
+    elif config["model_type"].startswith(("deepseek", "glm_moe_dsa", "glm4_moe_lite", "mistral4", "kimi")):
         config["num_key_value_heads"] = config["num_attention_heads"]
     return config
 
@@ -77,7 +102,7 @@ def complete(config, rng):
 def variation(model_type, rng):
     outer = transformers.CONFIG_MAPPING[model_type]
     if "text_config" in outer.sub_configs:
-        inner = variation({"llava": "llama", "mistral3": "mistral"}.get(model_type, f"{model_type}_text"), rng)
+        inner = variation(INNER_TYPES.get(model_type, f"{model_type}_text"), rng)
         return {"model_type": model_type, "text_config": inner}
     defaults = {field.name: field.default for field in dataclasses.fields(outer)}
     config = {"model_type": model_type}
@@ -106,6 +131,8 @@ def main():
     transformers.logging.set_verbosity(transformers.logging.CRITICAL)
 
     for path in [] if args.no_presets else sorted(Path(__file__).parents[2].glob("models/*.json")):
+        if path.stem in UNBUILT:
+            continue
         config = json.loads(path.read_text())
         emit(path.stem, {key: value for key, value in config.items() if key != "quantization_config" and value != {}})
     for model_type in args.families:

@@ -90,7 +90,7 @@ TEST(a_format_reads_back_from_its_name) {
     char name[PT_FORMAT_NAME_BYTES];
     pt_format read;
     for (pt_type type = 0; type < PT_TYPE_COUNT; type++) {
-        assert_true(pt_format_parse(pt_format_name((pt_format){type, 0}, name), &read));
+        assert_true(pt_format_parse(pt_format_name(pt_format_of(type), name), &read));
         assert_true(read.type == (int)type && read.group == 0);
     }
     assert_true(pt_format_parse("uint3/row", &read));

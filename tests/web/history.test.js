@@ -74,7 +74,7 @@ test("the history starts empty, and grows by pages", async (t) => {
   await page.getByRole("button", { name: "Refresh" }).click();
   await shows(page, "#history", "Page 1");
   assert.equal((await listed()).length, 10);
-  await page.getByRole("button", { name: "Older" }).click();
+  await page.getByRole("button", { name: "Older", exact: true }).click();
   await shows(page, "#history", "Page 2");
   assert.deepEqual(await listed(), ["#3", "#2", "#1"]);
   await page.close();

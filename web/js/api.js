@@ -71,12 +71,12 @@ export async function request(route, init) {
 
 /**
  * @param {string} route
- * @param {unknown} body a Blob goes as it is, anything else as JSON
+ * @param {unknown} body a Blob or a form goes as it is, anything else as JSON
  * @param {{signal?: AbortSignal, aside?: boolean}} [options] a question asked aside is not the one that
  *   "copy as curl" gives
  */
 export function post(route, body, { signal, aside } = {}) {
-  const sent = body instanceof Blob ? body : JSON.stringify(body);
+  const sent = body instanceof Blob || body instanceof FormData ? body : JSON.stringify(body);
   if (typeof sent === "string" && !aside) lastPosted.set(route, sent);
   return request(route, { method: "POST", body: sent, signal });
 }

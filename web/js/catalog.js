@@ -40,12 +40,26 @@ export const sizeOf = ({ parameters, active_parameters: active }, noun = "") =>
 
 export const modelChoices = () =>
   catalog.models
-    .map((model) => ({ value: model.id, label: model.name, detail: sizeOf(model) }))
+    .map((model) => ({
+      value: model.id,
+      label: model.name,
+      detail: sizeOf(model),
+      keywords: model.repository,
+    }))
     .sort(byLabel);
 
 /** @param {import("./replies.js").Profile} profile */
 export const figuresOf = ({ memory_gib, bandwidth_gb_s }) =>
   `${format.number(memory_gib)} GiB · ${format.number(bandwidth_gb_s)} GB/s`;
+
+/**
+ * The brands that a built-in device is sold under, where its name lacks them.
+ * @param {string} name
+ */
+function brandsOf(name) {
+  if (name.startsWith("Apple")) return name.includes("Ultra") ? "Mac" : "MacBook";
+  return /RTX \d0[5-9]0/.test(name) ? "GeForce" : "";
+}
 
 /** The user's own come first. */
 export function deviceChoices() {
@@ -55,6 +69,7 @@ export function deviceChoices() {
       value: profile.id,
       label: profile.name ?? profile.id,
       detail: figuresOf(profile),
+      keywords: brandsOf(profile.name ?? ""),
       group: (!profile.stored && CLASSES[profile.class ?? ""]) || "Yours",
     }))
     .sort((a, b) => groups.indexOf(a.group) - groups.indexOf(b.group) || byLabel(a, b));

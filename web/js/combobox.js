@@ -15,9 +15,13 @@ const squeezed = (text) => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
  * @param {string} query
  */
 function matching(choices, query) {
-  const words = query.split(/\s+/).map(squeezed);
-  return choices.filter(({ label, value, group = "" }) =>
-    words.every((word) => [label, value, group].some((text) => squeezed(text).includes(word))),
+  // The "Pro" of a MacBook is not its chip's.
+  const words = query
+    .replace(/(macbook|mac) (pro|air|mini|studio)\b/i, "$1")
+    .split(/\s+/)
+    .map(squeezed);
+  return choices.filter(({ label, value, group = "", keywords = "" }) =>
+    words.every((word) => [label, value, group, keywords].some((text) => squeezed(text).includes(word))),
   );
 }
 

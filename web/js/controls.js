@@ -4,7 +4,7 @@ import { keyOf } from "./fields.js";
 import { allowOnly, SETTINGS, state, subscribe, update } from "./state.js";
 
 /** @typedef {import("./state.js").Key} Key */
-/** @typedef {{value: string, label: string, group?: string, detail?: string}} Choice */
+/** @typedef {{value: string, label: string, group?: string, detail?: string, keywords?: string}} Choice keywords are searched, not shown */
 
 /** A whole number with no more values than this is picked from a list. */
 const FEW_VALUES = 5;

@@ -6,6 +6,9 @@
 static bool inspect(pt_call *call, pt_error *error) {
     pt_app app;
     pt_reply reply = {0};
+    bool has_no_table =
+        cJSON_IsTrue(pt_json_get(call->fields, "spec_only")) && !pt_json_get(call->options, "json");
+    if (has_no_table && !cJSON_AddTrueToObject(call->options, "json")) return pt_fail_memory(error);
     bool ok = pt_call_open(call, PT_APP_READS, &app, error) &&
               pt_model_inspect(pt_json_text(call->options, "model", ""), call->fields, &reply, error) &&
               pt_call_show(call, &call->command->display, &reply, error);
@@ -39,7 +42,7 @@ static const pt_field inspect_options[] = {
 
 const pt_command pt_inspect_command = {
     "inspect", "show what pertoken reads from a model's file",
-    .about = "Shows the shape and the size that pertoken reads from a model. Of a GGUF file only the header is read.",
+    .about = "Shows the shape and the size that pertoken reads from a model. Of GGUF and safetensors files only the headers are read.",
     .usage = "MODEL [FLAG]...",
     .operands = {"model"},
     .examples = {"inspect model.gguf", "inspect - --json < config.json"},

@@ -118,7 +118,7 @@ static bool serve(pt_call *call, pt_error *error) {
     options o;
     if (!pt_fields_read(call->options, "", flags, &o, error)) return false;
     if (!o.listen) o.listen = "127.0.0.1";
-    if (!o.hub_url) o.hub_url = "https://huggingface.co";
+    if (!o.hub_url) o.hub_url = PT_HUB_URL;
     char hosts[MAX_URL_BYTES + MAX_LIST_BYTES + 2], made_token[PT_TOKEN_BYTES] = "";
     pt_http_options http = {o.listen, o.port, hosts, o.allow_origin, NULL, o.access_log};
     if (!check_urls(&o, error) || !choose_token(&o, made_token, &http.token, error)) return false;

@@ -1,43 +1,60 @@
 #include "formats/config/config.h"
 
 #include <stdio.h>
-#include <stdlib.h>
+#include <string.h>
 
 #include "base/names.h"
 #include "formats/config/family.h"
 
-static const pt_family *find_family(const cJSON *config, pt_error *error) {
-    const char *model_type = pt_json_text(config, "model_type", NULL);
-    if (!model_type) {
+static void refuse_typeless(const cJSON *file, pt_error *error) {
+    const char *is = pt_json_get(file, "weight_map") ? "an index of safetensors"
+                     : pt_json_get(file, "quantization") || pt_json_get(file, "bits")
+                         ? "a quantiser's settings"
+                         : NULL;
+    if (is)
+        pt_error_set(error, PT_INVALID,
+                     "the file has no model_type; it is %s, so give it with the config.json", is);
+    else
         pt_error_set(error, PT_INVALID, "the model has no model_type, so it is no Hugging Face config.json");
+}
+
+/* No other family is suggested: those that are spelt alike are seldom built alike. */
+static const pt_family *find_family(const cJSON *config, pt_error *error) {
+    bool is_mistral = pt_json_get(config, "dim") && pt_json_get(config, "n_layers") &&
+                      pt_json_get(config, "hidden_dim") && pt_json_get(config, "n_heads");
+    const char *model_type =
+        is_mistral && !pt_json_get(config, "hidden_size") && !pt_json_get(config, "architectures")
+            ? "mistral_params"
+            : pt_json_text(config, "model_type", NULL);
+    if (!model_type) {
+        refuse_typeless(config, error);
         return NULL;
     }
     const pt_family *family = pt_family_find(model_type);
     if (family) return family;
-
-    pt_nearest nearest = {.typed = model_type};
-    for (family = pt_families; family->model_type; family++) pt_nearest_offer(&nearest, family->model_type);
     const char *inner = pt_json_text(pt_json_get(config, "text_config"), "model_type", "");
     pt_error_set(error, PT_UNSUPPORTED,
-                 "model_type \"%.64s\" is not supported; the nearest name is \"%s\". To cost it as a known "
-                 "family on purpose, %s. `GET /api/v1/models` lists the families",
-                 model_type, nearest.best,
-                 pt_family_find(inner) ? "send its text_config alone"
-                                       : "set model_type to that family, such as \"llama\"");
+                 "model_type \"%.64s\" is not supported%s. `GET /api/v1/models` lists the families",
+                 model_type,
+                 pt_family_find(inner) ? ", but its text_config is: send that alone to cost the text" : "");
     return NULL;
 }
 
-static void warn_of_parts_left_out(const pt_reader *r) {
-    if (r->model->use != PT_GENERATOR && r->text != r->top)
+static void warn_of_assumptions(const pt_reader *r) {
+    const pt_model *model = r->model;
+    if (model->use != PT_GENERATOR && r->text != r->top)
         pt_warn(
             r->warnings,
             "Only the vision tower is costed; for the text tower, send text_config as a clip_text_model.");
-    static const char *const extra_layers[] = {"num_nextn_predict_layers", "mtp_num_hidden_layers",
-                                               "num_mtp_modules"};
-    for (size_t i = 0; i < PT_COUNT(extra_layers); i++)
-        if (cJSON_GetNumberValue(pt_json_get(r->text, extra_layers[i])) > 0)
-            pt_warn(r->warnings,
-                    "Multi-token-prediction layers are left out; only speculative decoding loads them.");
+    if (model->use == PT_GENERATOR && cJSON_IsObject(pt_json_get(r->top, "vision_config")) &&
+        model->tower_parameters == 0 && !r->has_measured_towers)
+        pt_warn(r->warnings, "The file does not give the vision tower's sizes, so its memory is left out.");
+    if (model->embedding.formats[PT_ROLE_EMBEDDING].type == PT_F32)
+        pt_warn(r->warnings, "The checkpoint is float32. Engines usually load it in 16 bits: for that, set "
+                             "`weights` to bf16.");
+    if (pt_read_draft_layers(r))
+        pt_warn(r->warnings,
+                "Multi-token-prediction layers are left out; only speculative decoding loads them.");
 }
 
 static void refuse_other_uses(pt_reader *r) {
@@ -70,8 +87,9 @@ static void read_model(pt_reader *r, const pt_family *family) {
 
     pt_read_quantization(r);
     if (r->model->use == PT_GENERATOR) pt_read_towers(r);
-    warn_of_parts_left_out(r);
-    const char *model_type = pt_json_text(r->top, "model_type", "");
+    if (r->model->use == PT_GENERATOR && r->files && !r->failed) pt_read_weights(r);
+    warn_of_assumptions(r);
+    const char *model_type = pt_json_text(r->top, "model_type", family->model_type);
     const char *name = pt_json_text(r->top, "name", pt_json_text(r->top, "_name_or_path", ""));
     snprintf(r->model->family, sizeof r->model->family, "%s", model_type);
     snprintf(r->model->name, sizeof r->model->name, "%s", *name ? name : model_type);
@@ -80,7 +98,7 @@ static void read_model(pt_reader *r, const pt_family *family) {
     r->model->warnings = *r->warnings;
 }
 
-pt_model *pt_config_read(const cJSON *config, pt_error *error) {
+pt_model *pt_config_read(const cJSON *config, const pt_files *beside, pt_error *error) {
     const pt_family *family = find_family(config, error);
     const cJSON *nested = pt_json_get(config, family && family->part ? family->part : "text_config");
     if (family && family->wraps_any && pt_json_get(nested, "model_type")) family = find_family(nested, error);
@@ -89,10 +107,45 @@ pt_model *pt_config_read(const cJSON *config, pt_error *error) {
     static const pt_oddity none = {0};
     pt_warnings warnings;
     warnings.count = 0;
-    pt_reader r = {config, cJSON_IsObject(nested) ? nested : config, &none, .warnings = &warnings,
-                   .error = error};
+    pt_reader r = {
+        config,        cJSON_IsObject(nested) ? nested : config, &none, beside, .warnings = &warnings,
+        .error = error};
     read_model(&r, family);
     if (!r.failed) return r.model;
     pt_model_free(r.model);
     return NULL;
+}
+
+static bool is_listed(const char *names, const char *name) {
+    for (pt_options listed = {names}; pt_options_next(&listed);)
+        if (strcmp(listed.text, name) == 0) return true;
+    return false;
+}
+
+/* Failing the usual names, the one JSON file that is nothing else: a browser saves it as "config (1).json".
+ */
+static const pt_file *find_config(const pt_files *files) {
+    for (pt_options name = {PT_CONFIG_FILES}; pt_options_next(&name);)
+        if (pt_files_find(files, name.text)) return pt_files_find(files, name.text);
+    const pt_file *found = NULL;
+    for (const pt_file *file = files->at; file < files->at + files->count; file++) {
+        if (pt_has_suffix(file->name, ".safetensors") ||
+            is_listed(PT_QUANTISER_FILES "|" PT_INDEX_FILES, file->name))
+            continue;
+        if (found) return NULL;
+        found = file;
+    }
+    return found;
+}
+
+pt_model *pt_checkpoint_read(const pt_files *files, pt_error *error) {
+    const pt_file *file = find_config(files);
+    if (!file) {
+        pt_error_set(error, PT_INVALID, "none of the files is a config.json, which the others go with");
+        return NULL;
+    }
+    cJSON *config = pt_json_parse(file->bytes, file->size, file->name, error);
+    pt_model *model = config ? pt_config_read(config, files, error) : NULL;
+    cJSON_Delete(config);
+    return model;
 }

@@ -10,10 +10,14 @@ static const struct {
     {"full_attention", {.attends = true}},
     {"attention", {.attends = true}},
     {"deepseek_sparse_attention", {.attends = true}},
+    {"minimax_m3_sparse", {.attends = true}},
+    {"compressed_sparse_attention", {.attends = true, .slides = true}},
+    {"heavily_compressed_attention", {.attends = true, .slides = true}},
     {"sliding_attention", {.attends = true, .slides = true}},
     {"chunked_attention", {.attends = true, .slides = true}},
     {"linear_attention", {.recurs = true}},
     {"mamba", {.recurs = true}},
+    {"conv", {.recurs = true}},
 };
 
 void pt_plan_from_type(pt_reader *r, const cJSON *type, pt_layer_plan *plan) {
@@ -49,12 +53,15 @@ static pt_layer_plan plan_layer(pt_reader *r, const layer_lists *lists, int i) {
                        is_due(i, is[EXPERT_PERIOD], is[EXPERT_OFFSET]) &&
                        !pt_list_holds(lists->dense_layers, i);
 
+    plan.has_mlp = is[HAS_MLP] && !plan.has_experts;
+    if (r->oddity->plan) r->oddity->plan(r, i, &plan);
+
     const char *feed =
         lists->has_feed_types ? cJSON_GetStringValue(pt_read_layer_entry(r, "mlp_layer_types", i)) : NULL;
-    if (feed) plan.has_experts = is[EXPERTS] && strcmp(feed, "sparse") == 0;
-    plan.has_mlp = is[HAS_MLP] && !plan.has_experts;
-
-    if (r->oddity->plan) r->oddity->plan(r, i, &plan);
+    if (feed && is[HAS_MLP]) {
+        plan.has_experts = is[EXPERTS] && strcmp(feed, "dense") != 0;
+        plan.has_mlp = !plan.has_experts;
+    }
     const cJSON *type =
         is[HAS_MLP] && lists->has_layer_types ? pt_read_layer_entry(r, "layer_types", i) : NULL;
     if (type) pt_plan_from_type(r, type, &plan);
@@ -95,6 +102,7 @@ static void add_attention(pt_reader *r, pt_layer *layer, bool slides) {
         b->fused_qkv = is[FUSED_QKV];
     }
     b->v_dim = is[V_DIM] ? is[V_DIM] : b->head_dim;
+    if (is[GATE_MATRIX]) b->gate_dim = is[GATE_PER_HEAD] ? 1 : b->v_dim;
 }
 
 static void add_mixer(pt_reader *r, pt_layer *layer) {
@@ -106,6 +114,10 @@ static void add_mixer(pt_reader *r, pt_layer *layer) {
     b->conv_kernel = is[CONV_KERNEL];
     b->conv_bias = is[CONV_BIAS];
     b->state_dim = is[STATE_DIM];
+    if (b->kind == PT_BLOCK_CONVOLUTION) {
+        b->width = width;
+        return;
+    }
     if (b->kind == PT_BLOCK_MAMBA) {
         b->width = width;
         b->dt_rank = is[DT_RANK] ? is[DT_RANK] : (int)pt_ceil_div(is[HIDDEN], 16);

@@ -1,8 +1,8 @@
 /* Resolves a family's row against a file. */
-#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "base/names.h"
 #include "formats/config/family.h"
 
 typedef struct {
@@ -40,6 +40,8 @@ static const setting_rule common_rules[SETTING_COUNT] = {
     [OUT_BIAS] = SWITCH("attention_bias", 0),
     [FUSED_QKV] = SWITCH(NULL, 0),
     [OUTPUT_GATE] = SWITCH(NULL, 0),
+    [GATE_MATRIX] = SWITCH(NULL, 0),
+    [GATE_PER_HEAD] = SWITCH(NULL, 0),
     [SINKS] = SWITCH(NULL, 0),
     [QK_NORM] = SWITCH(NULL, 0),
     [QK_NORM_KIND] = {NULL, PT_QK_NORM_SHARED, 0, PT_QK_NORM_SHARED_WITH_BIAS},
@@ -59,7 +61,7 @@ static const setting_rule common_rules[SETTING_COUNT] = {
     [INDEX_DIM] = {NULL, 0, 1, PT_MAX_DIM},
     [INDEX_TOP_K] = {NULL, 0, 1, PT_MAX_CONTEXT},
 
-    [MIXER] = {NULL, 0, 0, PT_BLOCK_DELTANET},
+    [MIXER] = {NULL, 0, 0, PT_BLOCK_CONVOLUTION},
     [ATTENTION_PERIOD] = LAYER_NUMBER(0),
     [ATTENTION_OFFSET] = LAYER_NUMBER(-1),
     [EXPAND] = {NULL, 2, 1, 64},
@@ -103,6 +105,34 @@ const pt_family *pt_family_find(const char *model_type) {
     return NULL;
 }
 
+const pt_family *pt_family_of_gguf(const char *architecture) {
+    for (const pt_family *family = pt_families; family->model_type; family++)
+        for (pt_options name = {family->gguf}; pt_options_next(&name);)
+            if (strcmp(name.text, architecture) == 0) return family;
+    return NULL;
+}
+
+int pt_family_default(const pt_family *family, pt_setting setting) {
+    if (family->rules[setting].has_fallback) return family->rules[setting].fallback;
+    return family->like ? pt_family_default(pt_family_find(family->like), setting)
+                        : common_rules[setting].fallback;
+}
+
+static const cJSON *first_present(const cJSON *object, const char *keys) {
+    for (pt_options key = {keys}; pt_options_next(&key);) {
+        char *dot = strchr(key.text, '.');
+        if (dot) *dot = '\0';
+        const cJSON *value = pt_json_get(object, key.text);
+        if (dot) value = pt_json_get(value, dot + 1);
+        if (value) return value;
+    }
+    return NULL;
+}
+
+const cJSON *pt_read_key(const pt_reader *r, const char *keys) {
+    return first_present(r->text, keys);
+}
+
 static int read_value(pt_reader *r, const cJSON *value, setting_rule rule) {
     if (!value || r->failed) return rule.fallback;
     if (cJSON_IsNull(value) || (cJSON_IsString(value) && strcmp(value->valuestring, "auto") == 0)) return 0;
@@ -118,29 +148,40 @@ static int read_value(pt_reader *r, const cJSON *value, setting_rule rule) {
 }
 
 int pt_read_int(pt_reader *r, const char *key, int fallback, int max) {
-    return read_value(r, pt_json_get(r->text, key), (setting_rule){key, fallback, 0, max});
+    return read_value(r, pt_read_key(r, key), (setting_rule){key, fallback, 0, max});
 }
 
 bool pt_read_switch(pt_reader *r, const char *key, bool fallback) {
     return pt_read_int(r, key, fallback, 1);
 }
 
-static const cJSON *first_present(const cJSON *object, const char *keys) {
-    while (keys && *keys) {
-        char key[64] = {0};
-        size_t length = strcspn(keys, "|");
-        assert(length < sizeof key);
-        const cJSON *value = pt_json_get(object, memcpy(key, keys, length));
-        if (value) return value;
-        keys += length + (keys[length] == '|');
+void pt_warn_if_ignored(pt_reader *r, const char *key, int used) {
+    const cJSON *value = pt_read_key(r, key);
+    if (cJSON_IsNumber(value) && value->valuedouble != used)
+        pt_warn(r->warnings, "%s is %g, but transformers builds this family with %d, which is costed here.",
+                key, value->valuedouble, used);
+}
+
+void pt_refuse_feature(pt_reader *r, const char *key) {
+    const cJSON *value = pt_read_key(r, key);
+    if (value && !cJSON_IsNull(value) && !cJSON_IsFalse(value) && cJSON_GetNumberValue(value) != 0)
+        pt_reader_fail(r, PT_UNSUPPORTED, "%s changes the model in a way that is not supported", key);
+}
+
+int pt_read_draft_layers(const pt_reader *r) {
+    for (pt_options key = {"num_nextn_predict_layers|mtp_num_hidden_layers|num_mtp_modules"};
+         pt_options_next(&key);) {
+        double layers = cJSON_GetNumberValue(pt_read_key(r, key.text));
+        if (layers >= 1 && layers <= PT_MAX_LAYERS) return (int)layers;
     }
-    return NULL;
+    return 0;
 }
 
 /* Ancestors first, so that the family's own word is the last. */
 static void inherit(pt_reader *r, const pt_family *family, setting_rule *rules) {
     if (family->like) inherit(r, pt_family_find(family->like), rules);
     if (family->oddity) r->oddity = family->oddity;
+    if (family->names) pt_naming_adopt(&r->names, family->names);
     for (int i = 0; i < SETTING_COUNT; i++) {
         if (family->rules[i].has_keys) rules[i].keys = family->rules[i].keys;
         if (family->rules[i].has_fallback) rules[i].fallback = family->rules[i].fallback;
@@ -154,6 +195,7 @@ static bool is_main_size(pt_setting setting) {
 void pt_read_settings(pt_reader *r, const pt_family *family) {
     setting_rule rules[SETTING_COUNT];
     memcpy(rules, common_rules, sizeof rules);
+    r->names = pt_llama_names;
     inherit(r, family, rules);
 
     char assumed[PT_MESSAGE_BYTES / 2] = "";
@@ -182,16 +224,21 @@ void pt_read_settings(pt_reader *r, const pt_family *family) {
 }
 
 const cJSON *pt_read_layer_entry(pt_reader *r, const char *key, int i) {
-    const cJSON *list = pt_json_get(r->text, key);
+    const cJSON *list = pt_read_key(r, key);
     if (!list || cJSON_IsNull(list) || (cJSON_IsArray(list) && !list->child)) return NULL;
     const cJSON *entry = cJSON_IsArray(list) ? cJSON_GetArrayItem(list, i) : NULL;
     if (!entry)
         pt_reader_fail(r, PT_INVALID, "%s must be a list with an entry for each of the %d layers", key,
                        r->is[LAYERS]);
-    else if (i == r->is[LAYERS] - 1 && entry->next)
+    else if (i == r->is[LAYERS] - 1 && cJSON_GetArraySize(list) > i + 1 + pt_read_draft_layers(r))
         pt_warn(r->warnings, "%s has more entries than the model has layers; the first %d are used.", key,
                 i + 1);
     return entry;
+}
+
+bool pt_read_layer_flag(pt_reader *r, const char *key, int i, bool fallback) {
+    const cJSON *entry = cJSON_IsArray(pt_read_key(r, key)) ? pt_read_layer_entry(r, key, i) : NULL;
+    return entry ? cJSON_IsTrue(entry) || entry->valueint != 0 : fallback;
 }
 
 bool pt_list_holds(const cJSON *list, int i) {

@@ -1,5 +1,5 @@
 /* Reads a model from the start of a GGUF file, version 2 or 3. header.c parses the container, split.c joins
- * parts, slots.c sorts the tensors and gguf.c makes blocks of them. Weights are never read, so the bytes may
+ * parts, slots.c sorts the tensors and layer.c makes blocks of them. Weights are never read, so the bytes may
  * end anywhere after the header. */
 #pragma once
 

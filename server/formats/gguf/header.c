@@ -108,7 +108,7 @@ static void take_tensor(cursor *c, pt_gguf_tensor *tensor) {
     int block = pt_type_group(tensor->type);
     if (block && tensor->dims[0] % block)
         fail_corrupt(c, "a row that is no whole number of blocks", (uint64_t)tensor->dims[0]);
-    tensor->bytes = pt_format_bytes((pt_format){tensor->type, 0}, 1, tensor->elements);
+    tensor->bytes = pt_format_bytes(pt_format_of(tensor->type), 1, tensor->elements);
 }
 
 /* A count is believed only as far as the bytes in hand could hold it. */

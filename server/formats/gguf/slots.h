@@ -14,6 +14,13 @@ enum {
     PT_SLOT_KV_NORM,
     PT_SLOT_STATE_NORM,
     PT_SLOT_GATE_UP, /* the experts' gate and up matrices as one */
+    PT_SLOT_EMBEDDING_NORM,
+    PT_SLOT_STEP_NORM, /* Mamba's of dt */
+    PT_SLOT_LATENT_NORM,
+    PT_SLOT_GATE_RANK,   /* the second half of a DeltaNet's thin gate */
+    PT_SLOT_POOL_PLACES, /* a bias for each place in a pool */
+    PT_SLOT_STREAM_ROUTER,
+    PT_SLOT_SIDE_BRANCH,
     PT_SLOT_COUNT
 };
 
@@ -29,6 +36,7 @@ typedef struct {
 
 typedef struct {
     double parameters, bytes;
+    bool has_unknown; /* tensors */
 } pt_gguf_totals;
 
 /* `layers` has layer_count + 1 zeroed entries; the last gets the tensors outside any layer. Tensors of

@@ -1,19 +1,33 @@
-// Choosing the model: a preset, a file, pasted text or a Hugging Face id.
+// Choosing the model: a preset, files, a folder, pasted text or a Hugging Face id.
 import { catalog, modelChoices, nameOfModel, sizeOf } from "../catalog.js";
 import { Combobox } from "../combobox.js";
 import { el, field, fill, messageOf, notice } from "../dom.js";
 import * as format from "../format.js";
+import { HubClosed, isHubAddress, readHubName, specOfHubName } from "../hub.js";
 import { acceptAnywhere } from "../intake.js";
-import { specOfFiles, specOfHubId } from "../model-sources.js";
+import { specOfFiles } from "../model-sources.js";
 import { OVERRIDES, state, subscribe, update } from "../state.js";
 import { createShape } from "./shape.js";
 
 /**
+ * A preset is made from its repository's config, so it serves when that is gated or out of reach.
  * @param {string} text
- * @returns {Promise<object>} the spec
+ * @returns {Promise<object | string>} the spec, or a preset's id
  */
-async function specOfText(text) {
-  if (text.trim().startsWith(catalog.hub_url)) return specOfHubId(text, catalog.hub_url);
+async function modelOfHubId(text) {
+  const name = readHubName(text, catalog.hub_url);
+  const isPlain = name.revision === "main" && !name.path && !name.tag;
+  const preset =
+    isPlain && catalog.models.find(({ repository }) => repository.toLowerCase() === name.id.toLowerCase());
+  return specOfHubName(name, catalog.hub_url).catch((error) => {
+    if (preset && error instanceof HubClosed) return preset.id;
+    throw error;
+  });
+}
+
+/** @param {string} text */
+async function modelOfText(text) {
+  if (isHubAddress(text, catalog.hub_url)) return modelOfHubId(text);
   if (!text.includes("{"))
     throw new Error("The pasted text is neither a config.json nor a Hugging Face address");
   return specOfFiles([new File([text], "Pasted config")]);
@@ -29,7 +43,7 @@ export function mountModel(root) {
   /**
    * Changes of shape belong to the model that they were made to.
    * @param {string} model
-   * @param {{tab?: string}} [view]
+   * @param {{tab?: string, weights?: string}} [view]
    */
   function choose(model, view) {
     latest++;
@@ -38,17 +52,28 @@ export function mountModel(root) {
   }
 
   /**
-   * A failure keeps the model that was there.
+   * A failure keeps the model that was there. A checkpoint is costed as it is stored, not in the last one's format.
    * @param {string} what
-   * @param {Promise<object>} reading
+   * @param {Promise<object | string>} reading
    */
   async function load(what, reading) {
     const turn = ++latest;
     status.hidden = false;
     fill(status, el("p", { className: "muted" }, `Reading ${what}…`));
     try {
-      const spec = await reading;
-      if (turn === latest) choose(JSON.stringify(spec), "use" in spec ? { tab: "training" } : {});
+      const model = await reading;
+      if (turn !== latest) return;
+      const isPreset = typeof model === "string";
+      choose(isPreset ? model : JSON.stringify(model), {
+        weights: "auto",
+        ...(!isPreset && "use" in model && { tab: "training" }),
+      });
+      status.hidden = !isPreset;
+      if (isPreset)
+        fill(
+          status,
+          el("p", { className: "muted" }, `${what} is gated or out of reach, so its preset is used.`),
+        );
     } catch (error) {
       if (turn === latest) fill(status, notice(messageOf(error), "error"));
     }
@@ -63,13 +88,26 @@ export function mountModel(root) {
   });
   subscribe(() => picker.show(state.model, nameOfModel(state.model)));
 
-  const loadFiles = (/** @type {File[]} */ files) => load(files[0].name, specOfFiles(files));
-  const chooser = el("input", { type: "file", multiple: true, hidden: true });
-  chooser.addEventListener("change", () => {
-    if (chooser.files?.length) loadFiles([...chooser.files]);
-    chooser.value = "";
-  });
-  acceptAnywhere({ files: loadFiles, text: (text) => load("the pasted text", specOfText(text)) });
+  /** @type {import("../intake.js").Takers["files"]} */
+  const loadFiles = (files, folder) =>
+    load(
+      folder ?? "the files",
+      Promise.resolve(files).then((all) => specOfFiles(all, folder)),
+    );
+  const chooser = el("input", { type: "file", multiple: true, hidden: true, name: "files" });
+  const folderChooser = el("input", { type: "file", webkitdirectory: true, hidden: true, name: "folder" });
+  for (const input of [chooser, folderChooser])
+    input.addEventListener("change", () => {
+      const files = [...(input.files ?? [])];
+      const folder = files[0]?.webkitRelativePath.split("/")[0] || undefined;
+      if (files.length)
+        loadFiles(
+          files.filter((file) => file.webkitRelativePath.split("/").length <= 2),
+          folder,
+        );
+      input.value = "";
+    });
+  acceptAnywhere({ files: loadFiles, text: (text) => load("the pasted text", modelOfText(text)) });
 
   const hubId = el("input", { name: "hub_id", placeholder: "Qwen/Qwen3-8B", spellcheck: false });
   const hubForm = el(
@@ -80,15 +118,20 @@ export function mountModel(root) {
   );
   hubForm.addEventListener("submit", (event) => {
     event.preventDefault();
-    load(hubId.value, specOfHubId(hubId.value, catalog.hub_url));
+    load(hubId.value.trim(), modelOfHubId(hubId.value));
   });
 
   const drop = el(
-    "button",
-    { className: "drop", onclick: () => chooser.click() },
-    "Drop, paste or choose a config.json or GGUF",
+    "div",
+    { className: "drops" },
+    el(
+      "button",
+      { className: "drop", onclick: () => chooser.click() },
+      "Drop or choose a config.json, safetensors or GGUF",
+    ),
+    el("button", { className: "drop", onclick: () => folderChooser.click() }, "or a folder"),
   );
-  fill(root, picker.element, facts, drop, chooser, hubForm, status, shape.element);
+  fill(root, picker.element, facts, drop, chooser, folderChooser, hubForm, status, shape.element);
 
   /** @param {{model: import("../replies.js").Model}} reply */
   return ({ model }) => {

@@ -1,0 +1,14 @@
+/* The built-in devices, by what people call them: "GeForce RTX 4090". */
+#pragma once
+
+#include "base/asset.h"
+#include "base/error.h"
+#include "base/names.h"
+
+typedef struct {
+    const pt_asset *exact; /* the one that has those very words; or NULL */
+    char partial[400];     /* else the ids of those that have more; or empty */
+    pt_nearest nearest;    /* of those */
+} pt_profile_matches;
+
+bool pt_profiles_called(const char *typed, pt_profile_matches *matches, pt_error *error);
