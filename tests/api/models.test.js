@@ -164,6 +164,21 @@ test("a spec of version 1 opens whole", async () => {
   assert.deepEqual(spec, SPEC_1);
 });
 
+test("specs that release 0.1.0 wrote, in each of its formats, give the figures that it gave", async () => {
+  const lines = readFileSync(new URL("../data/specs/version-1.jsonl", import.meta.url), "utf8")
+    .trim()
+    .split("\n");
+  for (const { spec, ...wanted } of lines.map((line) => JSON.parse(line))) {
+    const { model, memory, decode } = await server.ask("/estimate", {
+      model: spec,
+      engine: "ideal",
+      context: 5000,
+    });
+    const all = { ...model, ...decode, ...memory };
+    assert.deepEqual(Object.fromEntries(Object.keys(wanted).map((key) => [key, all[key]])), wanted);
+  }
+});
+
 test("a damaged spec is refused", async () => {
   const [attention, mlp] = SPEC_1.blocks;
   for (const [change, cause] of [

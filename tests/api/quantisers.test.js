@@ -166,6 +166,8 @@ test("exempt modules stay in 16 bits, however they are named", async () => {
     [["self_attn"], 32 * attention],
     [["attn"], 32 * attention],
     [["model.layers.0."], attention + mlp],
+    [["*layers.1.mlp*", "re:.*layers\\.2\\.mlp", "re:.*layers\\.3\\.mlp|.*\\.4\\.mlp"], 4 * mlp],
+    [["re:.*layers\\.3\\.*.*mlp"], 3 * mlp],
     [["model.layers.1*"], 11 * (attention + mlp)],
     [["model.layers.*.self_attn"], 32 * attention],
     [["model.language_model.layers.1.self_attn*"], attention],

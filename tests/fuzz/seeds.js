@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 import { tensor } from "../api/attention-helpers.js";
-import { FILES, split, writeHeader } from "../api/gguf-files.js";
+import { SAVED, contentOf, safetensors, sharded } from "../api/checkpoint-files.js";
+import { FILES, NEWER_FILES, split, writeHeader } from "../api/gguf-files.js";
 import { benchCsv, markdown, own, records } from "../api/timing-files.js";
 
 const root = fileURLToPath(new URL("../..", import.meta.url));
@@ -58,6 +59,27 @@ const specs = [
   specOf({ kind: "deltanet", ...heads, ...recurrent }, { kind: "layer_input", width: 16, table_rows: 1024 }),
 ];
 
+function form(files) {
+  const parts = Object.entries(files).flatMap(([name, file]) => [
+    `--x\r\nfilename="${name}"\r\n\r\n`,
+    contentOf(file),
+    "\r\n",
+  ]);
+  return Buffer.concat([...parts, "--x--"].map((part) => Buffer.from(part)));
+}
+
+function checkpoints() {
+  const { config, tensors: saved } = SAVED[0];
+  const { "model.safetensors.index.json": index } = sharded(saved, 2);
+  return [
+    form({ "config.json": config, "model.safetensors": safetensors(saved) }),
+    form({ "config.json": config, ...sharded(saved, 2) }),
+    form({ "config.json": config, "model.safetensors.index.json": index }),
+    form({ "config.json": config, "hf_quant_config.json": { quantization: { quant_algo: "FP8" } } }),
+    ...Object.values(NEWER_FILES).flatMap((one) => one.config ?? []),
+  ];
+}
+
 function configs() {
   const small = { model_type: "qwen3_moe", num_hidden_layers: 2 };
   const weights = { num_bits: 8, type: "float", strategy: "block", block_structure: [128, 128] };
@@ -69,16 +91,33 @@ function configs() {
       config_groups: { group_0: { weights, targets: ["Linear"] } },
       ignore: ["re:.*layers\\.[0-3]\\.mlp\\.(gate|up)_proj$"],
     },
+    { quant_method: "gptq", bits: 4, dynamic: { "-:.*attn.*": {}, "+:.*experts\\.1\\..*": { bits: 8 } } },
+    { quant_method: "auto-round", bits: 4, extra_config: { lm_head: { bits: 8, data_type: "mx_fp" } } },
+    {
+      quant_algo: "MIXED_PRECISION",
+      quantized_layers: { "model.layers.1.mlp.experts.0": { quant_algo: "FP8" } },
+    },
+    {
+      quant_method: "quark",
+      global_quant_config: { weight: { dtype: "fp4" } },
+      layer_quant_config: { "*attn*": {} },
+    },
+    { group_size: 64, bits: 4, "model.layers.0.mlp.gate": { bits: 8 } },
+    { quant_method: "exl3", bits: 3.02 },
   ].map((quantization_config) => ({ ...small, quantization_config }));
   const encoders = ["bert", "vit", "clip"].map((model_type) => ({ model_type }));
   const counted = rows("model-counts").flatMap(({ model }) => (model.model_type ? [model] : []));
   const presets = filesIn("models").map(read);
-  return [...presets, utf16(presets[0]), ...counted, ...quantised, ...encoders, ...specs];
+  return [...presets, utf16(presets[0]), ...counted, ...quantised, ...encoders, ...specs, ...checkpoints()];
 }
 
 /** Four layers reach every kind of block. */
 function headers() {
-  const short = Object.values(FILES).map(({ metadata, tensors }) => ({
+  const newer = [
+    ...Object.values(NEWER_FILES).map(({ file }) => file),
+    ...SAVED.flatMap(({ gguf }) => gguf ?? []),
+  ];
+  const short = [...Object.values(FILES), ...newer].map(({ metadata, tensors }) => ({
     metadata: { ...metadata, "general.name": "seed", [`${metadata["general.architecture"]}.block_count`]: 4 },
     tensors: tensors.filter(({ name }) => !/^blk\.([4-9]|\d\d)/.test(name)),
   }));

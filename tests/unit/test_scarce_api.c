@@ -61,6 +61,11 @@ TEST(calculations) {
         {"/training/nemo", JSON({"family": "bert", "config": {"gbs": 8, "enc_seq_len": 8, "hs": 8, "layers": 1,
                                  "vocab_size": 8}})},
         {"/models/inspect", "{}", JSON({"model_type": "llama"})},
+        {"/models/inspect", "{}",
+         "--x\r\nfilename=\"config.json\"\r\n\r\n" JSON({"model_type": "gpt2", "n_layer": 1})
+         "\r\n--x\r\nfilename=\"hf_quant_config.json\"\r\n\r\n" JSON({"quant_algo": "FP8", "ignore": ["attn"]})
+         "\r\n--x\r\nfilename=\"model.safetensors.index.json\"\r\n\r\n" JSON({"metadata": {"total_size": 9e7}})
+         "\r\n--x--"},
         {"/hardware", "{}"},
         {"/engines", "{}"},
         {"/calibrations", JSON({"model": "gpt2", "hardware": "t4"}), "kv,context,decode_seconds\nf16,9,0.004\nf32,9,0.004"},

@@ -85,6 +85,8 @@ void pt_assigner_finish(pt_assigner *a) {
             blend_experts(a->model, &layer->named[i], layer->experts->experts,
                           &layer->experts->formats[PT_ROLE_EXPERT_GATE + i]);
     for (pt_walk at = {0}; pt_walk_next(a->model, &at);) forget_absent_roles(a, at.block);
+    if (a->matcher.state == PT_MATCHER_NO_MEMORY) pt_reader_fail(a->reader, PT_INTERNAL, "out of memory");
+    if (a->matcher.state == PT_MATCHER_SPENT) pt_assigner_give_up(a, "its patterns take too long to match");
     pt_matcher_release(&a->matcher);
     free(a->layers);
 }
@@ -104,6 +106,7 @@ static void set_in_layer(pt_assigner *a, int i, pt_role role, pt_format format) 
 }
 
 static void set_everywhere(pt_assigner *a, pt_role role, pt_format format) {
+    if (!pt_matcher_spend(&a->matcher, 1 + a->model->layer_count / 32)) return;
     a->model->embedding.formats[role] = a->model->head.formats[role] = format;
     for (int i = 0; i < a->model->layer_count; i++) set_in_layer(a, i, role, format);
 }
@@ -209,23 +212,37 @@ static void match_all(const assignment *rule, int only) {
             set_everywhere(a, role, rule->format);
 }
 
+/* Lists often have a pattern for each layer. This is the one that it spells out between dots, with no choice
+ * or repeat around it; or -1. */
+static int only_layer(const char *entry, pt_pattern_style style) {
+    const char *dot = style == PT_PATTERN_PART ? "." : "\\.", *at = strstr(entry, "layers");
+    size_t step = strlen(dot);
+    if (!at || strcspn(entry, "([|") < (size_t)(at - entry)) return -1;
+    at += strlen("layers");
+    size_t digits = strncmp(at, dot, step) == 0 ? strspn(at + step, "0123456789") : 0;
+    const char *after = at + step + digits;
+    if (!digits || digits > 4 || strncmp(after, dot, step) != 0) return -1;
+    if (style != PT_PATTERN_PART && (strspn(after + step, "?*{") || strchr(after, '|'))) return -1;
+    return (int)strtol(at + step, NULL, 10);
+}
+
 /* A pattern that finds nothing under the published names may be written for others. One that does is not
  * tried on them: "mlp.*" may then mean the dense layers alone, where transformers calls the experts so too.
  */
-static void apply_pattern(assignment *rule, pt_pattern_style style, int only) {
+static void apply_pattern(assignment *rule, pt_pattern_style style) {
     pt_assigner *a = rule->a;
+    int only = only_layer(rule->entry, style);
+    if (only >= a->model->layer_count) return;
     pt_matcher_set(&a->matcher, rule->entry, style);
     match_all(rule, only);
     rule->tries_all_spellings = true;
     if (!a->matcher.has_matched) match_all(rule, only);
-    if (a->matcher.state == PT_MATCHER_NO_MEMORY) pt_reader_fail(a->reader, PT_INTERNAL, "out of memory");
     if (a->matcher.state == PT_MATCHER_BAD_PATTERN)
         pt_assigner_give_up(a, "the pattern \"%.56s\" is not valid", rule->entry);
-    if (a->matcher.state == PT_MATCHER_SPENT) pt_assigner_give_up(a, "its patterns take too long to match");
 }
 
 void pt_assign_matches(pt_assigner *a, const char *expression, pt_format format) {
-    apply_pattern(&(assignment){a, &a->reader->names, expression, format}, PT_PATTERN_MATCH, -1);
+    apply_pattern(&(assignment){a, &a->reader->names, expression, format}, PT_PATTERN_MATCH);
 }
 
 void pt_assign(pt_assigner *a, const char *entry, pt_format format) {
@@ -236,14 +253,14 @@ void pt_assign(pt_assigner *a, const char *entry, pt_format format) {
     if (strncmp(entry, "re:", 3) == 0)
         pt_assign_matches(a, entry + 3, format);
     else if (strpbrk(entry, "\\(^$+|") || strncmp(entry, ".*", 2) == 0)
-        apply_pattern(&rule, PT_PATTERN_SEARCH, -1);
+        apply_pattern(&rule, PT_PATTERN_SEARCH);
     else if (!*entry || layer >= a->model->layer_count ||
              (layer < 0 && (pt_names_tower(entry) || pt_names_draft(entry))))
         return;
     else if (layer >= 0 && !is_glob)
         apply_path(&rule, layer, rest);
     else
-        apply_pattern(&rule, PT_PATTERN_PART, layer);
+        apply_pattern(&rule, PT_PATTERN_PART);
 }
 
 void pt_assign_each(pt_assigner *a, const cJSON *entries, pt_format format) {

@@ -123,12 +123,15 @@ static pt_format format_of(const module *m, double columns, pt_format stated, pt
     return pt_format_of_size(pt_format_is_quantised(stated) ? stated : usual, bits);
 }
 
-/* What has no name, such as a norm, is as wide as the embedding, whatever the config's dtype. */
+/* What has no name, such as a norm, is as wide as the embedding, whatever the config's dtype; but in f32 only
+ * if most is. */
 static void widen_the_rest(const tally *t) {
     pt_model *model = t->r->model;
     const module *table = &t->outside->at[PT_ROLE_EMBEDDING];
     pt_format stated = model->embedding.formats[PT_ROLE_NORM], found = pt_format_of(table->type);
     if (table->bytes == 0 || pt_format_is_quantised(found)) return;
+    if (found.type == PT_F32 && t->bytes < 3 * pt_model_total(model).parameters)
+        found = pt_format_of(PT_BF16);
     for (pt_walk at = {0}; pt_walk_next(model, &at);)
         for (pt_role role = 0; role < PT_ROLE_COUNT; role++)
             if (pt_format_equal(at.block->formats[role], stated)) at.block->formats[role] = found;

@@ -15,7 +15,7 @@ enum { MAX_WORK = 1 << 20, COMPILE_WORK = 32, QUICK_STEPS = 256, SLOW_STEPS = 65
  * But none that lists "gate" means gate_proj. */
 static void translate_part(const char *part, char *out) {
     part += *part == '.';
-    out = stpcpy(out, "(^|[._])");
+    out = stpcpy(out, *part == '*' ? "" : "(^|[._])");
     bool in_set = false;
     for (; *part && (*part != '.' || part[1]); part++) {
         if (*part == '[' || *part == ']') in_set = *part == '[';
@@ -29,7 +29,7 @@ static void translate_part(const char *part, char *out) {
     stpcpy(out, "s?($|\\.)");
 }
 
-static bool spend(pt_matcher *m, int64_t work) {
+bool pt_matcher_spend(pt_matcher *m, int64_t work) {
     m->work += work;
     if (m->state == PT_MATCHER_WORKS && m->work > MAX_WORK) m->state = PT_MATCHER_SPENT;
     return m->state == PT_MATCHER_WORKS;
@@ -38,7 +38,7 @@ static bool spend(pt_matcher *m, int64_t work) {
 void pt_matcher_set(pt_matcher *m, const char *pattern, pt_pattern_style style) {
     size_t length = strlen(pattern);
     m->has_matched = false;
-    if (!spend(m, COMPILE_WORK + (int64_t)length / 8)) return;
+    if (!pt_matcher_spend(m, COMPILE_WORK + (int64_t)length / 8)) return;
     if (length > PT_MAX_PATTERN_BYTES) {
         m->state = PT_MATCHER_BAD_PATTERN;
         return;
@@ -63,7 +63,7 @@ void pt_matcher_set(pt_matcher *m, const char *pattern, pt_pattern_style style) 
 }
 
 static int match_within(pt_matcher *m, const char *name, uint32_t steps) {
-    if (!spend(m, steps / QUICK_STEPS)) return PCRE2_ERROR_NOMATCH;
+    if (!pt_matcher_spend(m, steps / QUICK_STEPS)) return PCRE2_ERROR_NOMATCH;
     pcre2_set_match_limit(m->context, steps);
     return pcre2_match(m->code, (PCRE2_SPTR)name, PCRE2_ZERO_TERMINATED, 0, 0, m->data, m->context);
 }

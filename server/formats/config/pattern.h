@@ -31,4 +31,8 @@ typedef struct {
 
 void pt_matcher_set(pt_matcher *matcher, const char *pattern, pt_pattern_style style);
 bool pt_matcher_test(pt_matcher *matcher, const char *name);
+
+/* Charges for other work, in quick matches. False once it has stopped working. */
+bool pt_matcher_spend(pt_matcher *matcher, int64_t work);
+
 void pt_matcher_release(pt_matcher *matcher);
