@@ -184,7 +184,7 @@ static bool gather(gathering *x, const char *configs) {
 
 bool pt_gather_checkpoint(pt_source *source, const char *configs, pt_gathered *g, pt_error *error) {
     gathering x = {source, g, cJSON_CreateArray(), error};
-    g->fetches = calloc(PT_MAX_FILES, sizeof *g->fetches);
+    *g = (pt_gathered){.fetches = calloc(PT_MAX_FILES, sizeof *g->fetches)};
     bool ok = ((g->fetches && x.names) || pt_fail_memory(error)) && gather(&x, configs);
     for (const pt_fetch *file = g->fetches; ok && file < g->fetches + g->fetch_count; file++)
         ok = file->is_absent ||

@@ -225,7 +225,7 @@ test("a mistake gets status 2, and a message in the command line's words", async
     ["estimate gpt2 --context", /--context needs a value/],
     ["estimate gpt2 --context 4x", /--context is "4x"; it must be a whole number/],
     ["estimate gpt2 --kv-heads 5", /--kv-heads is 5; it must divide/],
-    ["estimate gpt2 --hardware 4090", /"rtx-4090". `pertoken hardware` lists them/],
+    ["estimate gpt2 --hardware rtz-4090", /"rtx-4090". `pertoken hardware` lists them/],
     ["estimate gpt2 --heads 7", /layer 0, kv_heads is 12; it must divide the 7 heads/],
     ["estimate gpt2 --engine '`batch`'", /--engine "`batch`" is not known/],
     ["bench gpt2 --kv-len 64 --q-heads 4", /--q-heads cannot be given with model; .* --overrides.kv-heads/],

@@ -41,12 +41,12 @@ LATENT = {"num_key_value_heads": 4}
 SLIDING = {"layer_types": ["sliding_attention", "full_attention"] * 3, "sliding_window": 128}
 CONVOLVING = {"layer_types": ["conv", "conv", "full_attention"] * 2}
 TOWER = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 2}
+PLAIN = """llama granite granitemoe ministral3 qwen2 qwen3 smollm3 stablelm olmo2 olmo3 gemma gemma2 gpt_bigcode gptj opt
+    bloom phi starcoder2 nemotron mixtral olmoe gpt_oss qwen2_moe qwen3_moe glm4_moe qwen3_next qwen3_5_text
+    qwen3_5_moe_text mamba2 seed_oss ernie4_5 ernie4_5_moe glm glm4 hy_v3 hunyuan_v1_dense"""
 FAMILIES = {
-    **{name: {} for name in """llama granite granitemoe ministral3 qwen2 qwen3 smollm3 stablelm olmo2 olmo3 gemma
-        gemma2 gpt_bigcode gptj opt bloom phi starcoder2 nemotron mixtral olmoe gpt_oss qwen2_moe qwen3_moe glm4_moe
-        qwen3_next qwen3_5_text qwen3_5_moe_text mamba2 seed_oss ernie4_5 ernie4_5_moe glm glm4 hy_v3
-        hunyuan_v1_dense""".split()},
-    **{name: LATENT for name in "deepseek_v2 deepseek_v3 deepseek_v32 glm_moe_dsa glm4_moe_lite".split()},
+    **{name: {} for name in PLAIN.split()},
+    **{name: LATENT for name in ("deepseek_v2", "deepseek_v3", "deepseek_v32", "glm_moe_dsa", "glm4_moe_lite")},
     "mistral3": {"text_config": {"model_type": "mistral4", **LATENT}, "vision_config": TOWER, "tie_word_embeddings": False},
     "cohere2": {"rotary_pct": 1.0},
     "gpt2": {"n_ctx": 4096},

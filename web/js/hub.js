@@ -65,7 +65,8 @@ async function get({ id, revision }, address, headers) {
  * @param {number} bytes
  */
 async function startOf(reply, bytes) {
-  const [reader, pieces] = [reply.body?.getReader(), []];
+  const reader = reply.body?.getReader();
+  const pieces = [];
   for (let size = 0; reader && size < bytes;) {
     const { value } = await reader.read();
     if (!value) break;

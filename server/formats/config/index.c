@@ -23,7 +23,7 @@ static contents contents_of(const pt_reader *r, const cJSON *map) {
         int layer = pt_layer_named(&r->names, entry->string, &rest);
         if (layer >= 0)
             c.draft_layers =
-                (int)pt_max(c.draft_layers, pt_min(layer, 2 * PT_MAX_LAYERS) + 1 - r->model->layer_count);
+                (int)pt_max(c.draft_layers, pt_min(layer, 2L * PT_MAX_LAYERS) + 1 - r->model->layer_count);
         else if (pt_names_draft(entry->string))
             c.draft_layers = (int)pt_max(pt_max(c.draft_layers, 1), pt_read_draft_layers(r));
         c.has_towers |= layer < 0 && pt_names_tower(entry->string);

@@ -13,14 +13,15 @@
 #define ATTENTION(q, k, v, out) [PT_ROLE_Q] = (q), [PT_ROLE_K] = (k), [PT_ROLE_V] = (v), [PT_ROLE_OUT] = (out)
 #define APART(in, out)     ATTENTION(in ".q_proj", in ".k_proj", in ".v_proj", in "." out)
 #define FUSED(in, qkv, out) ATTENTION(in "." qkv, in "." qkv, in "." qkv, in "." out)
-#define MIXER(in)          [PT_ROLE_MIXER_IN] = in ".in_proj", [PT_ROLE_MIXER_X] = in ".x_proj", \
-                           [PT_ROLE_MIXER_DT] = in ".dt_proj", [PT_ROLE_MIXER_OUT] = in ".out_proj"
+#define MIXER(in)          [PT_ROLE_MIXER_IN] = (in ".in_proj"), [PT_ROLE_MIXER_X] = (in ".x_proj"), \
+                           [PT_ROLE_MIXER_DT] = (in ".dt_proj"), [PT_ROLE_MIXER_OUT] = (in ".out_proj")
 
 /* `spell` makes a role's paths of its module's long name, its short one, and that of the module that it may be
  * fused into. */
 #define THREE(first, spell, in) \
-    [first] = spell(in, "gate_proj", "w1", "gate_up_proj"), [(first) + 1] = spell(in, "up_proj", "w3", "gate_up_proj"), \
-    [(first) + 2] = spell(in, "down_proj", "w2", "down_proj")
+    [first] = (spell(in, "gate_proj", "w1", "gate_up_proj")), \
+    [(first) + 1] = (spell(in, "up_proj", "w3", "gate_up_proj")), \
+    [(first) + 2] = (spell(in, "down_proj", "w2", "down_proj"))
 #define LONG(in, long, short, fused)     in "." long
 #define SHORT(in, long, short, fused)    in "." short "|" in "." long
 #define SHARED(in, long, short, fused)   in ".shared_experts." long "|" in ".shared_expert." long
@@ -30,7 +31,7 @@
 #define MLP(spell, in)     THREE(PT_ROLE_GATE, spell, in)
 #define EXPERTS(spell, in) THREE(PT_ROLE_EXPERT_GATE, spell, in)
 #define SHARED_MLP(spell, in) THREE(PT_ROLE_SHARED_GATE, spell, in)
-#define MIXTURE(in, router) [PT_ROLE_ROUTER] = in "." router, EXPERTS(ROUTED, in), SHARED_MLP(SHARED, in)
+#define MIXTURE(in, router) [PT_ROLE_ROUTER] = (in "." router), EXPERTS(ROUTED, in), SHARED_MLP(SHARED, in)
 #define PLAIN_MLP(up, down) [PT_ROLE_UP] = (up), [PT_ROLE_DOWN] = (down)
 
 const pt_naming pt_llama_names = {"model.layers|model.language_model.layers|language_model.model.layers", {
@@ -96,7 +97,8 @@ const pt_naming pt_llama4_names = {.paths = {
     MLP(LONG, "feed_forward"), [PT_ROLE_ROUTER] = "feed_forward.router", EXPERTS(ROUTED, "feed_forward"),
     SHARED_MLP(ONE_SHARED, "feed_forward")}};
 
-#define GRANITE(first, in) [first] = in ".input_linear", [(first) + 1] = in ".input_linear", [(first) + 2] = in ".output_linear"
+#define GRANITE(first, in) \
+    [first] = (in ".input_linear"), [(first) + 1] = (in ".input_linear"), [(first) + 2] = (in ".output_linear")
 const pt_naming pt_granite_moe_names = {.paths = {
     MIXER("mamba"), [PT_ROLE_ROUTER] = "block_sparse_moe.router", GRANITE(PT_ROLE_GATE, "shared_mlp"),
     GRANITE(PT_ROLE_EXPERT_GATE, "block_sparse_moe"), GRANITE(PT_ROLE_SHARED_GATE, "shared_mlp")}};

@@ -89,11 +89,10 @@ export function mountModel(root) {
   subscribe(() => picker.show(state.model, nameOfModel(state.model)));
 
   /** @type {import("../intake.js").Takers["files"]} */
-  const loadFiles = (files, folder) =>
-    load(
-      folder ?? "the files",
-      Promise.resolve(files).then((all) => specOfFiles(all, folder)),
-    );
+  const loadFiles = (files, folder) => {
+    const reading = Promise.resolve(files).then((all) => specOfFiles(all, folder));
+    load(folder ?? "the files", reading);
+  };
   const chooser = el("input", { type: "file", multiple: true, hidden: true, name: "files" });
   const folderChooser = el("input", { type: "file", webkitdirectory: true, hidden: true, name: "folder" });
   for (const input of [chooser, folderChooser])
