@@ -122,10 +122,12 @@ test("several files, or their folder, are one checkpoint, costed as it is stored
   const page = await open(t, server.url);
   expectErrors(page);
 
+  await shows(page, "#model .facts", "16 bits");
   await page.locator("#model [name=files]").setInputFiles(join(path, "config.json"));
   await shows(page, "body", "quantisation is not understood");
+  assert.equal(await page.locator("#model .facts").isVisible(), false);
   await page.locator("select[name=weights]").selectOption("int8");
-  await shows(page, "#model", "int8, 9");
+  await shows(page, "#model .facts", "int8, 9");
 
   await page.locator("#model [name=folder]").setInputFiles(path);
   await shows(page, "#model", "packed:4.5");

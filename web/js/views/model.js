@@ -132,8 +132,15 @@ export function mountModel(root) {
   );
   fill(root, picker.element, facts, drop, chooser, folderChooser, hubForm, status, shape.element);
 
+  // A model that is refused must not stand over the last one's size. The line keeps its room, so nothing jumps.
+  let described = state.model;
+  const hideOthersFacts = () => (facts.style.visibility = described === state.model ? "" : "hidden");
+  subscribe(hideOthersFacts);
+
   /** @param {{model: import("../replies.js").Model}} reply */
   return ({ model }) => {
+    described = state.model;
+    hideOthersFacts();
     facts.textContent =
       `${sizeOf(model, " parameters")} · ${model.layers} layers · ` +
       `${model.main_format}, ${format.number(model.bits_per_weight)} bits a weight`;
