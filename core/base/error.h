@@ -13,6 +13,7 @@ typedef enum {
     PT_UNSUPPORTED, /* the input is well formed, and we cannot answer it */
     PT_NOT_FOUND,
     PT_CONFLICT,    /* not in the state that the request needs */
+    PT_STALE,       /* a condition that the request itself set does not hold */
     PT_BUSY,        /* worth trying again later; from here on, no mistake of the user's */
     PT_UNAVAILABLE, /* this machine lacks something */
     PT_STORAGE,     /* the data folder is full, read-only or damaged */

@@ -16,15 +16,19 @@ typedef struct {
     const cJSON *fields; /* an object: the body's members, then the query's */
     const char *body;    /* as sent, for a route that takes a file */
     size_t body_size;
-    const pt_files *files; /* in place of the body, from the command line; or NULL */
+    const pt_files *files;                /* in place of the body, from the command line; or NULL */
+    const char *if_match, *if_none_match; /* RFC 9110's conditions on a stored document, or NULL */
 } pt_request;
 
 /* For a route that takes no fields. */
 bool pt_request_is_plain(const pt_request *request, pt_error *error);
 
+enum { PT_ETAG_BYTES = 24 };
+
 typedef struct {
     int status;               /* 200 unless the handler says otherwise */
     const char *content_type; /* JSON, likewise */
+    char etag[PT_ETAG_BYTES]; /* of a stored document, without its quotes; or empty */
     pt_out out;
 } pt_reply;
 

@@ -1,9 +1,9 @@
 #include "api/api.h"
 
 int pt_error_status(const pt_error *error) {
-    static const int statuses[] = {
-        [PT_INVALID] = 400, [PT_UNSUPPORTED] = 422, [PT_NOT_FOUND] = 404, [PT_CONFLICT] = 409,
-        [PT_BUSY] = 429,    [PT_UNAVAILABLE] = 422, [PT_STORAGE] = 507,   [PT_INTERNAL] = 500};
+    static const int statuses[] = {[PT_INVALID] = 400,     [PT_UNSUPPORTED] = 422, [PT_NOT_FOUND] = 404,
+                                   [PT_CONFLICT] = 409,    [PT_STALE] = 412,       [PT_BUSY] = 429,
+                                   [PT_UNAVAILABLE] = 422, [PT_STORAGE] = 507,     [PT_INTERNAL] = 500};
     return statuses[error->kind];
 }
 
@@ -18,6 +18,7 @@ const char *pt_status_text(int status) {
     case 404: return "Not Found";
     case 405: return "Method Not Allowed";
     case 409: return "Conflict";
+    case 412: return "Precondition Failed";
     case 413: return "Content Too Large";
     case 422: return "Unprocessable Content";
     case 429: return "Too Many Requests";
@@ -29,6 +30,7 @@ const char *pt_status_text(int status) {
 void pt_reply_problem(pt_reply *reply, int status, const pt_error *error) {
     pt_out_release(&reply->out);
     reply->status = status;
+    *reply->etag = '\0';
     reply->content_type = "application/problem+json";
     pt_out_object(&reply->out, NULL);
     pt_out_string(&reply->out, "type", "about:blank");

@@ -119,13 +119,19 @@ static void answer_route(exchange *x, const char *id) {
     bool ok = body.has_more || pt_body_read(x->connection, limit, &body, &error);
     x->body_is_unread = body.has_more || !ok;
 
-    pt_request request = {.method = x->method, .id = id, .body = body.out.text, .body_size = body.out.length};
+    pt_request request = {.method = x->method,
+                          .id = id,
+                          .body = body.out.text,
+                          .body_size = body.out.length,
+                          .if_match = mg_get_header(x->connection, "If-Match"),
+                          .if_none_match = mg_get_header(x->connection, "If-None-Match")};
     if (ok && body.has_more && !route->takes_file) {
         pt_error_set(&error, PT_INVALID, "the body is over this route's limit of %zu MiB", limit >> 20);
         refuse(x, 413, &error);
     } else if (!ok || !call_handler(x, &request, &error)) {
         refuse(x, 0, &error);
     }
+    if (*x->reply.etag) pt_out_format(&x->headers, "ETag: \"%s\"\r\n", x->reply.etag);
     pt_body_release(&body);
 }
 
@@ -146,9 +152,10 @@ static void answer_api(exchange *x, const char *path) {
 
 static void answer_preflight(exchange *x) {
     x->reply.status = 204;
-    pt_out_text(&x->headers, "Access-Control-Allow-Methods: GET, POST, PUT, DELETE\r\n"
-                             "Access-Control-Allow-Headers: Authorization, Content-Type\r\n"
-                             "Access-Control-Max-Age: 600\r\n");
+    pt_out_text(&x->headers,
+                "Access-Control-Allow-Methods: GET, POST, PUT, DELETE\r\n"
+                "Access-Control-Allow-Headers: Authorization, Content-Type, If-Match, If-None-Match\r\n"
+                "Access-Control-Max-Age: 600\r\n");
 }
 
 static void answer(exchange *x) {
@@ -156,7 +163,10 @@ static void answer(exchange *x) {
     const pt_http_options *options = x->site->options;
     bool is_guest = pt_guard_is_guest(&x->caller, options);
     if (options->allowed_origins) pt_out_text(&x->headers, "Vary: Origin\r\n");
-    if (is_guest) pt_out_format(&x->headers, "Access-Control-Allow-Origin: %s\r\n", x->caller.origin);
+    if (is_guest)
+        pt_out_format(&x->headers,
+                      "Access-Control-Allow-Origin: %s\r\nAccess-Control-Expose-Headers: ETag\r\n",
+                      x->caller.origin);
 
     pt_error error;
     if (!pt_guard_admits(&x->caller, options, &error))

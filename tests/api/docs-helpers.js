@@ -17,6 +17,6 @@ export function newcomersFolder(t) {
   t.after(() => rmSync(folder, { recursive: true }));
   writeFileSync(join(folder, "config.json"), JSON.stringify(preset("llama-3.1-8b")));
   writeFileSync(join(folder, "model.gguf"), writeHeader(FILES["llama-3.1-8b"]));
-  writeFileSync(join(folder, "timings.csv"), blocks("docs/own-machine.md", "csv")[0]);
+  writeFileSync(join(folder, "timings.csv"), blocks("docs/calibration.md", "csv")[0]);
   return folder;
 }

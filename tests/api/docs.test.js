@@ -54,7 +54,7 @@ test("the manual's profile and timings are read", async (t) => {
   t.after(() => server.stop());
   const hardware = JSON.parse(blocks("docs/api.md", "json")[0]);
   assert.ok((await server.ask("/estimate", { model: "gpt2", hardware })).memory.fits);
-  const timings = blocks("docs/own-machine.md", "csv")[0];
+  const timings = blocks("docs/calibration.md", "csv")[0];
   const { errors } = await server.ask("/calibrations?id=mine&model=llama-3.1-8b&hardware=rtx-4090", timings);
   assert.equal(errors.after.decode.count, 2);
 });

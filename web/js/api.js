@@ -1,5 +1,5 @@
 // The server's API. Paths are relative, so the page also works behind a proxy's prefix.
-import { askForToken, token } from "./token.js";
+import { askForToken, tokenHeaders } from "./token.js";
 
 /** @typedef {Required<import("./replies.js").Estimate>} Estimate the page always asks for its explanation */
 
@@ -43,8 +43,7 @@ export const lastPosted = new Map();
  */
 export async function send(route, init) {
   for (;;) {
-    // Without one, the header is left to a proxy's own sign-in.
-    const headers = token() ? { Authorization: `Bearer ${token()}` } : undefined;
+    const headers = { ...init?.headers, ...tokenHeaders() };
     const reply = await fetch(`api/v1${route}`, { ...init, headers });
     if (!reply.headers.get("WWW-Authenticate")?.includes("pertoken") || !(await askForToken())) return reply;
   }

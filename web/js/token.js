@@ -20,6 +20,12 @@ export function token() {
   }
 }
 
+/**
+ * Without a token, the header is left to a proxy's own sign-in.
+ * @returns {Record<string, string>}
+ */
+export const tokenHeaders = () => (token() ? { Authorization: `Bearer ${token()}` } : {});
+
 /** @param {string} text */
 function keep(text) {
   held = text;
