@@ -1,5 +1,5 @@
-add_library(pt_measure STATIC bench.c curve.c cpu_bench.c cpu_probe.c cpu_workload.c operator_cpu.c
-                              operator_workload.c)
+add_library(pt_measure STATIC bench.c contention.c curve.c cpu_bench.c cpu_probe.c cpu_workload.c limits.c
+                              operator_cpu.c operator_workload.c)
 target_link_libraries(pt_measure PUBLIC pt_operator)
 
 add_library(pt_gpu_measure STATIC gpu_bench.c gpu_probe.c gpu_timing.c operator_gpu.c)

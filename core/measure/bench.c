@@ -1,6 +1,7 @@
 #include "measure/bench.h"
 
 #include <assert.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -60,15 +61,19 @@ double pt_bench_flops(const pt_bench_case *bench) {
            pt_bench_projection_flops(bench);
 }
 
-double pt_bench_bytes(const pt_bench_case *bench) {
+double pt_bench_cache_bytes(const pt_bench_case *bench) {
     const pt_attention_shape *shape = &bench->shape;
     int keys = pt_bench_kept(bench).shape.kv_len;
     size_t key_bytes =
         pt_storage_bytes(shape->storage, shape->head_dim) + pt_storage_bytes(shape->storage, shape->v_dim);
-    double cache_bytes = (double)shape->batch * shape->kv_heads * keys * (double)key_bytes;
+    return (double)shape->batch * shape->kv_heads * keys * (double)key_bytes;
+}
+
+double pt_bench_bytes(const pt_bench_case *bench) {
+    const pt_attention_shape *shape = &bench->shape;
     double floats = (double)shape->batch * shape->q_heads * shape->q_len * (shape->head_dim + shape->v_dim);
     if (bench->kernel == PT_KERNEL_UNFUSED) floats += SCORE_TRIPS * visible_pairs(shape);
-    return cache_bytes + floats * sizeof(float) + pt_bench_projection_bytes(bench);
+    return pt_bench_cache_bytes(bench) + floats * sizeof(float) + pt_bench_projection_bytes(bench);
 }
 
 void pt_bench_summarise(pt_bench_result *result) {
@@ -81,6 +86,10 @@ void pt_bench_summarise(pt_bench_result *result) {
     result->median_seconds = pt_quantile(sorted, count, 0.5);
     double range_seconds = pt_quantile(sorted, count, 0.75) - pt_quantile(sorted, count, 0.25);
     result->spread = result->median_seconds > 0 ? range_seconds / result->median_seconds : 0;
+}
+
+double pt_bench_disturbance(const pt_bench_result *result) {
+    return fmax(result->spread, result->contention);
 }
 
 double pt_bench_tolerance(pt_storage storage) {

@@ -22,6 +22,7 @@ pt_bench_case pt_bench_kept(const pt_bench_case *bench);
  * kernel the scores' trips through memory. Both include the projection's share, which follows. */
 double pt_bench_flops(const pt_bench_case *bench);
 double pt_bench_bytes(const pt_bench_case *bench);
+double pt_bench_cache_bytes(const pt_bench_case *bench); /* the keys and values among those */
 double pt_bench_projection_flops(const pt_bench_case *bench);
 double pt_bench_projection_bytes(const pt_bench_case *bench);
 
@@ -31,13 +32,17 @@ typedef struct {
     int sample_count;
     double sample_seconds[PT_MAX_SAMPLES]; /* each is the time of one call */
     double median_seconds, min_seconds;
-    double spread; /* interquartile range over the median */
+    double spread;     /* interquartile range over the median */
+    double contention; /* the share by which other programs held up its threads */
     double max_abs_error;
     char method[64]; /* the instruction set, or the shader variant and its timer */
 } pt_bench_result;
 
 /* Fills the median, minimum and spread from the samples. */
 void pt_bench_summarise(pt_bench_result *result);
+
+/* The larger of the spread and the contention. */
+double pt_bench_disturbance(const pt_bench_result *result);
 
 /* The largest error against the float64 reference with which a timing is still reported. */
 double pt_bench_tolerance(pt_storage storage);
@@ -47,6 +52,7 @@ typedef struct {
     char name[128];
     double bytes_per_s, flops_per_s; /* from main memory; f32 multiply-adds */
     double call_seconds;             /* the fixed cost of starting any kernel */
-    double memory_bytes;
-    bool software; /* a GPU emulated on the CPU */
+    double memory_bytes;             /* 0: not known */
+    double disturbance;              /* of the probes, as in a result */
+    bool software;                   /* a GPU emulated on the CPU */
 } pt_device_limits;

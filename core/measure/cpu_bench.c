@@ -6,10 +6,12 @@
 #include "attention/cpu/isa.h"
 #include "attention/cpu/machine.h"
 #include "base/clock.h"
+#include "base/statistics.h"
+#include "measure/contention.h"
 #include "measure/cpu_workload.h"
 #include "measure/operator_cpu.h"
 
-enum { MIN_SAMPLES = 3 };
+enum { MIN_SAMPLES = 3, CONTENTION_CHECKS = 7 };
 static const double WARM_UP_SECONDS = 0.05, SAMPLE_SECONDS = 2e-4, SAMPLING_SECONDS = 0.5;
 
 /* Admission must be quick and always give the same answer, so it assumes a modest machine. */
@@ -75,13 +77,18 @@ static void take_samples(const subject *timed, pt_bench_result *result) {
 
     /* Samples are short, so that few contain an interruption, and spread out, so that one cannot spoil
      * them all. The calls between them keep the threads awake. */
+    double contention[CONTENTION_CHECKS];
+    int checks = 0;
     start = pt_clock_seconds();
     for (double elapsed = 0; result->sample_count < MIN_SAMPLES || elapsed < SAMPLING_SECONDS;
          elapsed = pt_clock_seconds() - start) {
         double seconds = time_calls(timed, calls);
         if (elapsed >= SAMPLING_SECONDS * result->sample_count / PT_MAX_SAMPLES)
             result->sample_seconds[result->sample_count++] = seconds;
+        if (checks < CONTENTION_CHECKS && elapsed >= SAMPLING_SECONDS * checks / CONTENTION_CHECKS)
+            contention[checks++] = pt_cpu_contention(timed->options.threads);
     }
+    result->contention = pt_quantile(contention, checks, 0.5);
     pt_bench_summarise(result);
 }
 

@@ -7,6 +7,8 @@
 #include "attention/cpu/machine.h"
 #include "attention/pages.h"
 #include "base/clock.h"
+#include "base/statistics.h"
+#include "measure/contention.h"
 #include "measure/cpu_bench.h"
 #include "measure/cpu_workload.h"
 
@@ -50,18 +52,22 @@ static bool probe_roofline(const pt_isa *isa, int threads, pt_device_limits *lim
 #pragma omp parallel num_threads(threads)
     memset(memory + share_bytes * omp_get_thread_num(), 1, share_bytes);
 
-    for (int round = 0; round < ROUNDS; round++)
+    double contention[ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
         for (int streams = 1; streams <= MAX_STREAMS; streams *= 2) {
             limits->bytes_per_s =
                 fmax(limits->bytes_per_s, read_bytes_per_s(isa, threads, memory, share_bytes, streams));
             limits->flops_per_s = fmax(limits->flops_per_s, multiply_flops_per_s(isa, threads));
         }
+        contention[round] = pt_cpu_contention(threads);
+    }
+    limits->disturbance = pt_quantile(contention, ROUNDS, 0.5);
     pt_pages_free(memory, PT_COLD_BYTES);
     return true;
 }
 
 /* The least work that still wakes every thread. */
-static bool probe_call_seconds(pt_cpu_options options, double *seconds, pt_error *error) {
+static bool probe_call_seconds(pt_cpu_options options, pt_device_limits *limits, pt_error *error) {
     pt_bench_case least = {.shape = {.batch = 1,
                                      .q_heads = options.threads,
                                      .kv_heads = options.threads,
@@ -71,7 +77,9 @@ static bool probe_call_seconds(pt_cpu_options options, double *seconds, pt_error
                                      .v_dim = 16}};
     pt_bench_result result;
     if (!pt_cpu_bench_run(&least, options, &result, error)) return false;
-    *seconds = result.median_seconds;
+    limits->call_seconds = result.median_seconds;
+    /* Not its spread: a call this short varies on the quietest machine. */
+    limits->disturbance = fmax(limits->disturbance, result.contention);
     return true;
 }
 
@@ -89,5 +97,5 @@ bool pt_cpu_probe(pt_cpu_options options, pt_device_limits *limits, pt_error *er
     snprintf(limits->name, sizeof limits->name, "%s (%d thread%s, %s)", name, options.threads,
              options.threads == 1 ? "" : "s", options.isa);
     return probe_roofline(pt_isa_find(options.isa), options.threads, limits, error) &&
-           probe_call_seconds(options, &limits->call_seconds, error);
+           probe_call_seconds(options, limits, error);
 }

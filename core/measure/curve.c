@@ -43,6 +43,12 @@ void pt_curve_add(pt_curve *curve, const pt_bench_case *yardstick, double second
     curve->points[curve->count++].bytes_per_s = pt_bench_bytes(yardstick) / seconds;
 }
 
+bool pt_curves_pass(const pt_curve curves[PT_CURVE_KINDS], double bytes_per_s) {
+    for (int i = 0; i < curves->count; i++)
+        if (curves->points[i].bytes_per_s > 1.25 * bytes_per_s) return true;
+    return false;
+}
+
 /* A byte's time is level below the first point, straight between points, and in step with FLOPs beyond the
  * last. */
 double pt_curve_seconds(const pt_curve *curve, const pt_bench_case *bench) {

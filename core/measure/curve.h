@@ -25,5 +25,8 @@ bool pt_curve_wants(const pt_curve *curve, int kind, double flops_per_s, pt_benc
 /* `seconds` leaves out the fixed cost of a call, here and below. */
 void pt_curve_add(pt_curve *curve, const pt_bench_case *yardstick, double seconds);
 
+/* Whether flash decode's yardsticks read well past this bandwidth, as in some profiles of release 0.1.0. */
+bool pt_curves_pass(const pt_curve curves[PT_CURVE_KINDS], double bytes_per_s);
+
 /* Of a case without a projection, on a curve with at least one point. */
 double pt_curve_seconds(const pt_curve *curve, const pt_bench_case *bench);

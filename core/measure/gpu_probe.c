@@ -71,7 +71,8 @@ static void lay_out(pt_gpu_plan *plan, const probe *kind) {
     pt_gpu_add_read(plan, (pt_gpu_range){out, (kind->cells - 1) * bytes, bytes});
 }
 
-static bool measure_rate(pt_gpu_host *host, const probe *kind, double *work_per_s, pt_error *error) {
+static bool measure_rate(pt_gpu_host *host, const probe *kind, double *work_per_s, double *disturbance,
+                         pt_error *error) {
     pt_gpu_plan *plan = pt_gpu_plan_new(&host->adapter);
     if (!plan) return pt_fail_memory(error);
     lay_out(plan, kind);
@@ -85,6 +86,7 @@ static bool measure_rate(pt_gpu_host *host, const probe *kind, double *work_per_
     for (int thread = 0; thread < THREADS; thread++)
         largest = pt_worse_error(largest, fabs(output[thread] - kind->expected(kind->cells - 1, thread)));
     *work_per_s = (double)kind->cells * kind->work_per_cell / result.min_seconds;
+    *disturbance = fmax(*disturbance, result.spread);
     return pt_gpu_accept(host, kind->name, largest, kind->tolerance, error);
 }
 
@@ -111,13 +113,11 @@ bool pt_gpu_probe(pt_gpu_host *host, pt_device_limits *limits, pt_error *error) 
         .shape = {
             .batch = 1, .q_heads = 1, .kv_heads = 1, .q_len = 1, .kv_len = 1, .head_dim = 4, .v_dim = 4}};
 
-    *limits =
-        (pt_device_limits){.software = adapter->software,
-                           .memory_bytes = fmin((double)adapter->max_buffer_bytes, PT_GPU_MAX_TENSOR_BYTES)};
+    *limits = (pt_device_limits){.software = adapter->software};
     snprintf(limits->name, sizeof limits->name, "%s", adapter->name);
     pt_bench_result call;
-    if (!measure_rate(host, &bandwidth, &limits->bytes_per_s, error) ||
-        !measure_rate(host, &arithmetic, &limits->flops_per_s, error) ||
+    if (!measure_rate(host, &bandwidth, &limits->bytes_per_s, &limits->disturbance, error) ||
+        !measure_rate(host, &arithmetic, &limits->flops_per_s, &limits->disturbance, error) ||
         !pt_gpu_bench_run(host, &least, &call, error))
         return false;
     limits->call_seconds = call.median_seconds;

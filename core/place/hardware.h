@@ -8,7 +8,7 @@ typedef struct {
     char id[64], name[128], device_class[32];
     char kernel_class[32]; /* whose kernels it runs, and so whose engine constants apply */
     char usual_engine[32]; /* empty: its class's */
-    double memory_bytes;   /* as the driver reports it */
+    double memory_bytes;   /* as the driver reports it; 0: not known */
     double bytes_per_s;
     double flops_per_s[PT_MATH_COUNT]; /* dense; 0: the device lacks that arithmetic */
     double f16_acc16_flops_per_s;      /* GeForce cards are faster when sums are kept in f16 too; or 0 */

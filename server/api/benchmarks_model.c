@@ -1,7 +1,6 @@
 #include "api/benchmarks_model.h"
 
 #include <limits.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "api/catalog.h"
@@ -69,11 +68,11 @@ static bool add_block(pt_bench_model *found, const pt_block *block, int hidden, 
 
 bool pt_bench_model_read(const cJSON *json, const cJSON *overrides, bool projects, pt_bench_model *found,
                          pt_error *error) {
-    pt_overrides what_ifs;
-    if (!pt_overrides_read(overrides, &what_ifs, error)) return false;
-    pt_model *model = pt_model_resolve(json, &what_ifs, error);
+    if (!pt_overrides_read(overrides, &found->what_ifs, error)) return false;
+    pt_model *model = pt_model_resolve(json, &found->what_ifs, error);
     if (!model) return false;
-    snprintf(found->name, sizeof found->name, "%s", *model->name ? model->name : model->family);
+    pt_overrides_name(&found->what_ifs, *model->name ? model->name : model->family, found->name,
+                      sizeof found->name);
     found->warnings = model->warnings;
     bool ok = pt_model_generates(model, error);
     for (pt_walk at = {0}; ok && pt_walk_next(model, &at);)

@@ -2,48 +2,76 @@
 #include <string.h>
 
 #include "api/calibrate.h"
-#include "api/documents.h"
+#include "api/document_routes.h"
 #include "api/engines.h"
 #include "api/handlers.h"
 #include "api/scenario.h"
+#include "formats/fit_seal.h"
 
 enum { MAX_TIMINGS_BYTES = 2 << 20 };
 
-static bool check_id(const char *id, pt_error *error) {
-    return pt_document_check_id(id, pt_engine_find(id), error);
+static bool is_engine(const char *id) {
+    return pt_engine_find(id);
 }
 
-bool pt_api_calibration(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
-    if (request->method != PT_PUT)
-        return pt_document_get_or_delete(app, PT_CALIBRATION, request, reply, error);
+static bool check_calibration(const pt_app *app, const cJSON *calibration, pt_error *error) {
     pt_hardware any = {0};
     pt_engine checked;
     pt_warnings later = {0}; /* said when it is used */
-    return check_id(request->id, error) &&
-           pt_calibration_read(app, request->fields, &any, &checked, &later, error) &&
-           pt_document_put(app, PT_CALIBRATION, request, reply, error);
+    return pt_calibration_read(app, calibration, &any, &checked, &later, error);
+}
+
+const pt_document_type pt_calibration_type = {PT_CALIBRATION, "calibration", is_engine, check_calibration,
+                                              .disclaim = pt_fit_disclaim};
+
+bool pt_api_calibration(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
+    return pt_document_route(app, &pt_calibration_type, request, reply, error);
 }
 
 bool pt_api_calibrations(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
     pt_out_object(&reply->out, NULL);
     pt_out_array(&reply->out, "calibrations");
     bool ok = pt_request_is_plain(request, error) &&
-              pt_documents_finish_list(app, PT_CALIBRATION, &reply->out, error);
+              pt_documents_finish_list(app, &pt_calibration_type, &reply->out, error);
     pt_out_end(&reply->out);
     return ok;
 }
 
 typedef struct {
     const char *id, *timings;
+    bool replace;
 } fit_request;
 
 const pt_field pt_calibrate_fields[] = {
-    {PT_FIELD(fit_request, id, TEXT), .max = PT_MAX_ID_BYTES, .required = true,
+    {PT_FIELD(fit_request, id, TEXT), .max = PT_MAX_ID_BYTES - 1, .required = true,
      .doc = "what scenarios will name as their engine"},
+    {PT_FIELD(fit_request, replace, BOOL), .doc = "take the place of any calibration with that id"},
     {PT_FIELD(fit_request, timings, TEXT), .max = MAX_TIMINGS_BYTES,
      .doc = "the file's text, if the body is not the file"},
     {0},
 };
+
+/* The caller deletes the calibration; NULL on failure. */
+static cJSON *fit(pt_app *app, const cJSON *scenario, const char *file, size_t size, pt_error *error) {
+    pt_out out = {0};
+    pt_out_object(&out, NULL);
+    bool ok = pt_calibrate_on_file(app, scenario, file, size, &out, error);
+    pt_out_end(&out);
+    ok = ok && (!out.failed || pt_fail_memory(error));
+    cJSON *calibration = ok ? pt_json_parse(out.text, out.length, "the calibration", error) : NULL;
+    pt_out_release(&out);
+    return calibration;
+}
+
+static bool store(pt_app *app, const fit_request *r, const cJSON *calibration, pt_reply *reply,
+                  pt_error *error) {
+    pt_expected_document expected = {.is_any = r->replace};
+    if (pt_document_store(app, &pt_calibration_type, r->id, expected, calibration, reply, error)) return true;
+    return error->kind == PT_STALE &&
+           pt_fail_in(error, "id", PT_CONFLICT,
+                      "a calibration is already stored as \"%s\"; choose another `id`, or set `replace`",
+                      r->id);
+}
 
 /* The body is the file, with the fields in the query string; or it is JSON, and the file is its `timings`. */
 static bool calibrate(pt_app *app, const cJSON *fields, const pt_request *request, pt_reply *reply,
@@ -51,14 +79,14 @@ static bool calibrate(pt_app *app, const cJSON *fields, const pt_request *reques
     fit_request r;
     pt_scenario *checked = pt_scenario_read(app, fields, (pt_binding){pt_calibrate_fields, &r}, error);
     pt_scenario_free(checked);
-    if (!checked || !check_id(r.id, error)) return false;
+    if (!checked || !pt_document_check_id(&pt_calibration_type, "id", r.id, error)) return false;
     if (!pt_json_get(fields, "hardware"))
         return pt_refuse(error, "hardware", "is required: the device that was timed");
-    pt_document_begin(&reply->out, r.id);
-    if (!pt_calibrate_on_file(app, fields, r.timings ? r.timings : request->body,
-                              r.timings ? strlen(r.timings) : request->body_size, &reply->out, error))
-        return false;
-    return pt_document_store(app, PT_CALIBRATION, r.id, &reply->out, error);
+    cJSON *calibration = fit(app, fields, r.timings ? r.timings : request->body,
+                             r.timings ? strlen(r.timings) : request->body_size, error);
+    bool ok = calibration && pt_fit_seal(calibration, error) && store(app, &r, calibration, reply, error);
+    cJSON_Delete(calibration);
+    return ok;
 }
 
 bool pt_api_calibrate(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {

@@ -34,7 +34,7 @@ static bool read_built_in(const pt_app *app, const pt_engine_traits *traits, con
 typedef struct {
     int version;
     bool stored;
-    const char *id, *engine, *hardware;
+    const char *id, *engine, *hardware, *seal;
     const cJSON *constants, *serving_constants, *bands, *errors, *warnings;
 } calibration;
 
@@ -51,6 +51,7 @@ const pt_field pt_calibration_fields[] = {
     {PT_FIELD(calibration, bands, JSON), .doc = "for each figure, as a factor"},
     {PT_FIELD(calibration, errors, JSON), .doc = "of the fit"},
     {PT_FIELD(calibration, warnings, JSON), .doc = "from the fit"},
+    {PT_FIELD(calibration, seal, TEXT), .max = 32, .doc = "of the fit: shows whether it has been edited"},
     {PT_FIELD(calibration, stored, BOOL), .doc = "set in lists"},
     {0},
 };
@@ -87,7 +88,7 @@ static bool refuse_unknown(pt_app *app, const char *id, pt_error *error) {
 static bool read_stored(pt_app *app, const char *id, const pt_hardware *hardware, pt_engine *engine,
                         pt_warnings *warnings, pt_error *error) {
     cJSON *json = NULL;
-    bool ok = pt_document_find(app, PT_CALIBRATION, id, &json, error) &&
+    bool ok = pt_document_find(app, &pt_calibration_type, id, &json, error) &&
               (json || refuse_unknown(app, id, error)) &&
               pt_calibration_read(app, json, hardware, engine, warnings, error);
     const char *timed = pt_json_text(json, "hardware", hardware->id);
@@ -168,7 +169,7 @@ bool pt_api_engines(pt_app *app, const pt_request *request, pt_reply *reply, pt_
         }
         pt_out_end(out);
     }
-    bool ok = pt_documents_finish_list(app, PT_CALIBRATION, out, error);
+    bool ok = pt_documents_finish_list(app, &pt_calibration_type, out, error);
     write_meanings(out);
     pt_out_end(out);
     return ok;

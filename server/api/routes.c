@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "api/app.h"
+#include "api/document_routes.h"
 #include "api/engines.h"
 #include "api/handlers.h"
 #include "api/scenario_fields.h"
@@ -108,7 +109,10 @@ const pt_route pt_routes[] = {
      .needs_token = true,
      EXAMPLE({"name": "My GPU", "memory_gib": 24, "bandwidth_gb_s": 1008, "tflops": {"f16": 165}})},
     {PT_DELETE, "/hardware/{id}", pt_api_profile, "deleteProfile", "Your machine",
-     "Forget a profile of your own", .reply = "Profile", .needs_token = true},
+     "Forget a profile of your own", READS(pt_delete_profile_fields), .reply = "Profile", .needs_token = true},
+    {PT_POST, "/hardware/{id}/rename", pt_api_profile, "renameProfile", "Your machine",
+     "Give a profile another id; its calibrations follow", READS(pt_rename_fields), .reply = "Profile",
+     .needs_token = true, EXAMPLE({"to": "renamed"})},
     {PT_GET, "/calibrations", pt_api_calibrations, "listCalibrations", "Your machine",
      "Engine constants fitted to your own timings", .reply = "Calibrations"},
     {PT_POST, "/calibrations", pt_api_calibrate, "calibrate", "Your machine",
@@ -122,27 +126,37 @@ const pt_route pt_routes[] = {
      EXAMPLE({"engine": "llama.cpp", "constants": {"weight_bandwidth": 0.8}})},
     {PT_DELETE, "/calibrations/{id}", pt_api_calibration, "deleteCalibration", "Your machine",
      "Forget a calibration", .reply = "Calibration", .needs_token = true},
+    {PT_POST, "/calibrations/{id}/rename", pt_api_calibration, "renameCalibration", "Your machine",
+     "Give a calibration another id", READS(pt_rename_fields), .reply = "Calibration",
+     .needs_token = true, EXAMPLE({"to": "renamed"})},
     {0},
 };
 /* clang-format on */
 
-static bool path_matches(const char *pattern, const char *path, char id[PT_MAX_ID_BYTES]) {
+/* Sets `id` and `length` to what stands for the pattern's {id}, if it has one. */
+static bool path_matches(const char *pattern, const char *path, const char **id, size_t *length) {
     const char *hole = strstr(pattern, "{id}");
-    id[0] = '\0';
+    *id = path, *length = 0;
     if (!hole) return strcmp(pattern, path) == 0;
     size_t before = (size_t)(hole - pattern);
     if (strncmp(pattern, path, before) != 0) return false;
-    size_t length = strcspn(path + before, "/");
-    if (!length || length >= PT_MAX_ID_BYTES) return false;
-    snprintf(id, PT_MAX_ID_BYTES, "%.*s", (int)length, path + before);
-    return strcmp(hole + strlen("{id}"), path + before + length) == 0;
+    *id = path + before, *length = strcspn(*id, "/");
+    return *length && strcmp(hole + strlen("{id}"), *id + *length) == 0;
 }
 
 const pt_route *pt_route_find(unsigned method, const char *path, char id[PT_MAX_ID_BYTES], unsigned *allowed,
                               pt_error *error) {
     *allowed = 0;
     for (const pt_route *route = pt_routes; route->path; route++) {
-        if (!path_matches(route->path, path, id)) continue;
+        const char *given;
+        size_t length;
+        if (!path_matches(route->path, path, &given, &length)) continue;
+        if (length >= PT_MAX_ID_BYTES) {
+            pt_error_set_field(error, "id", "has %zu characters; the limit is %d", length,
+                               PT_MAX_ID_BYTES - 1);
+            return NULL;
+        }
+        snprintf(id, PT_MAX_ID_BYTES, "%.*s", (int)length, given);
         if (route->methods & method) return route;
         *allowed |= route->methods;
     }

@@ -130,16 +130,25 @@ bool pt_ask(pt_call *call, pt_error *error) {
                      error);
 }
 
-bool pt_ask_list_or_item(pt_call *call, const pt_display *item, pt_error *error) {
-    const char *id = pt_json_text(call->options, "id", NULL);
-    if (!id) return pt_ask(call, error);
-    if (strchr(id, '/') || strlen(id) >= PT_MAX_ID_BYTES)
-        return pt_fail(error, PT_INVALID, "\"%.64s\" is not an id; `pertoken %s` lists them", id,
+bool pt_call_item_path(const pt_call *call, const char *action, char path[PT_ITEM_PATH_BYTES],
+                       pt_error *error) {
+    const char *id = pt_json_text(call->options, "id", "");
+    if (strlen(id) >= PT_MAX_ID_BYTES)
+        return pt_fail(error, PT_INVALID, "the id has %zu characters; the limit is %d", strlen(id),
+                       PT_MAX_ID_BYTES - 1);
+    if (!*id || strchr(id, '/'))
+        return pt_fail(error, PT_INVALID, "\"%s\" is not an id; `pertoken %s` lists them", id,
                        call->command->name);
+    snprintf(path, PT_ITEM_PATH_BYTES, "%s/%s%s", call->command->path, id, action);
+    return true;
+}
+
+bool pt_ask_list_or_item(pt_call *call, const pt_display *item, pt_error *error) {
+    char path[PT_ITEM_PATH_BYTES];
+    if (!pt_json_get(call->options, "id")) return pt_ask(call, error);
+    if (!pt_call_item_path(call, "", path, error)) return false;
     if (call->fields->child)
         return pt_refuse(error, call->fields->child->string, "is for the list, not for one item of it");
-    char path[2 * PT_MAX_ID_BYTES];
-    snprintf(path, sizeof path, "%s/%s", call->command->path, id);
     if (pt_ask_at(call, PT_APP_READS, path, (pt_request){PT_GET}, item, error)) return true;
     return error->kind == PT_NOT_FOUND &&
            pt_fail(error, PT_NOT_FOUND, "%s. `pertoken %s` lists them", error->text, call->command->name);

@@ -23,5 +23,11 @@ bool pt_ask_at(pt_call *call, pt_app_use use, const char *path, pt_request reque
 /* The command's own question, which stores nothing. */
 bool pt_ask(pt_call *call, pt_error *error);
 
-/* The same, but with the option `id`, that one item of the list. */
+enum { PT_ITEM_PATH_BYTES = 2 * PT_MAX_ID_BYTES };
+
+/* The command's path, then its option `id`, then `action`. */
+bool pt_call_item_path(const pt_call *call, const char *action, char path[PT_ITEM_PATH_BYTES],
+                       pt_error *error);
+
+/* Like pt_ask, but with the option `id`, that one item of the list. */
 bool pt_ask_list_or_item(pt_call *call, const pt_display *item, pt_error *error);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "model/overrides.h"
 
 enum { PT_MAX_BENCH_LAYERS = 8 };
 
@@ -12,7 +13,8 @@ typedef struct {
 } pt_bench_layer;
 
 typedef struct {
-    char name[96];
+    char name[400]; /* with any what-ifs */
+    pt_overrides what_ifs;
     int layer_count;
     pt_bench_layer layers[PT_MAX_BENCH_LAYERS]; /* the kind that reaches furthest comes first */
     pt_warnings warnings;

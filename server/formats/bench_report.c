@@ -1,14 +1,5 @@
 #include "formats/bench_report.h"
 
-#include <ctype.h>
-#include <stdio.h>
-#include <string.h>
-#include <time.h>
-
-#include "formats/profile.h"
-
-#define SOURCE "Measured by the probes of pertoken " PT_VERSION
-
 enum { DIGITS = 6 }; /* more than any timing holds */
 
 /* Every kernel does its sums in f32, whatever the cache holds. */
@@ -39,14 +30,23 @@ static double roofline_share(const pt_bench_report *report, int index) {
            report->results[index].median_seconds;
 }
 
-static void write_warnings(pt_out *out, const pt_bench_report *report) {
+static void write_steadiness(pt_out *out, const pt_bench_report *report) {
     pt_warnings warnings = report->request->model.warnings;
+    int disturbed = 0;
     for (int i = 0; i < report->result_count; i++)
-        if (roofline_share(report, i) > 1.1)
-            pt_warn(&warnings,
-                    "%s beat its own roofline, so the machine was probably busy when it was probed. Probe it "
-                    "again.",
-                    report->hardware.name);
+        disturbed += pt_is_disturbed(report->request, pt_bench_disturbance(&report->results[i]));
+    if (report->is_device_disturbed)
+        pt_warn(&warnings,
+                "The machine stayed busy while %s was probed, so its roofline and the predictions may be far "
+                "too slow. What was disturbed is not stored. Measure again when it is idle.",
+                report->hardware.name);
+    if (disturbed)
+        pt_warn(
+            &warnings,
+            "%d of the %d timings on %s stayed unsteady, so they do not tell its speed. Measure again when "
+            "the machine is idle.",
+            disturbed, report->result_count, report->hardware.name);
+    pt_out_bool(out, "disturbed", disturbed || report->is_device_disturbed);
     pt_out_warnings(out, &warnings);
 }
 
@@ -57,6 +57,8 @@ static void write_case(pt_out *out, const pt_bench_report *report, int index) {
     pt_out_number(out, "median_seconds", seconds);
     pt_out_number(out, "min_seconds", result->min_seconds);
     pt_out_rounded(out, "spread", result->spread, 3);
+    pt_out_rounded(out, "disturbance", pt_bench_disturbance(result), 3);
+    pt_out_bool(out, "disturbed", pt_is_disturbed(report->request, pt_bench_disturbance(result)));
     pt_out_number(out, "predicted_seconds", predicted_seconds(report, &bench));
     pt_out_number(out, "roofline_seconds", roofline_seconds(report, &bench));
     if (bench.hidden) pt_out_number(out, "predicted_projection_seconds", projection_seconds(report, &bench));
@@ -102,7 +104,7 @@ void pt_bench_report_write(pt_out *out, const pt_bench_report *report) {
     pt_out_object(out, "request");
     pt_bench_request_write(out, request);
     pt_out_end(out);
-    pt_out_json(out, "hardware", report->profile ? report->profile : "null");
+    pt_out_tree(out, "hardware", report->profile);
     pt_out_array(out, "results");
     for (int i = 0; i < request->length_count && (i + 1) * kinds <= report->result_count; i++) {
         pt_out_object(out, NULL);
@@ -112,48 +114,6 @@ void pt_bench_report_write(pt_out *out, const pt_bench_report *report) {
         pt_out_end(out);
     }
     pt_out_end(out);
-    write_warnings(out, report);
-    pt_out_end(out);
-}
-
-void pt_measured_profile_id(pt_backend backend, const char *device_name, char id[PT_PROFILE_ID_BYTES]) {
-    /* The hash (FNV-1a) tells apart names that differ only in what the readable part leaves out. */
-    enum { HASH_BYTES = sizeof "-abcd" };
-    uint32_t hash = 2166136261U;
-    size_t length = (size_t)snprintf(id, PT_PROFILE_ID_BYTES, "%s-", pt_backend_names[backend]);
-    for (const unsigned char *at = (const unsigned char *)device_name; *at; at++) {
-        hash = (hash ^ *at) * 16777619U;
-        if (length < PT_PROFILE_ID_BYTES - HASH_BYTES && (isalnum(*at) || id[length - 1] != '-'))
-            id[length++] = isalnum(*at) ? (char)tolower(*at) : '-';
-    }
-    snprintf(id + length - (id[length - 1] == '-'), HASH_BYTES, "-%04x", hash >> 16);
-}
-
-void pt_measured_profile_write(pt_out *out, const char *id, pt_backend backend,
-                               const pt_device_limits *limits) {
-    char date[16];
-    struct tm today;
-    strftime(date, sizeof date, "%Y-%m-%d", gmtime_r(&(time_t){time(NULL)}, &today));
-    pt_out_object(out, NULL);
-    pt_out_number(out, "version", PT_PROFILE_VERSION);
-    pt_out_string(out, "id", id);
-    pt_out_string(out, "name", limits->name);
-    pt_out_string(out, "class", backend == PT_BACKEND_CPU ? "cpu" : "webgpu");
-    pt_out_rounded(out, "memory_gib", limits->memory_bytes / PT_GIB, 4);
-    pt_out_rounded(out, "bandwidth_gb_s", limits->bytes_per_s / 1e9, 4);
-    pt_out_object(out, "tflops");
-    pt_out_rounded(out, "f32", limits->flops_per_s / 1e12, 4);
-    pt_out_end(out);
-    pt_out_rounded(out, "call_seconds", limits->call_seconds, 4);
-    pt_out_string(out, "source", limits->software ? SOURCE ", on a software adapter" : SOURCE);
-    if (backend != PT_BACKEND_CPU)
-        pt_out_string(
-            out, "notes",
-            "WebGPU does not report a device's memory: memory_gib is its largest buffer, up to 4 GiB.");
-    pt_out_object(out, "measured");
-    pt_out_string(out, "backend", pt_backend_names[backend]);
-    pt_out_bool(out, "software", limits->software);
-    pt_out_string(out, "date", date);
-    pt_out_end(out);
+    write_steadiness(out, report);
     pt_out_end(out);
 }

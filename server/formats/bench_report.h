@@ -1,4 +1,4 @@
-/* A benchmark's findings as JSON: its report, and the profile of the device that it measured. */
+/* A benchmark's report, as JSON. */
 #pragma once
 
 #include "formats/bench_request.h"
@@ -7,18 +7,12 @@
 
 typedef struct {
     const pt_bench_request *request;
-    const char *profile;             /* as JSON; NULL until the device has one */
-    pt_hardware hardware;            /* the same, read */
-    pt_curve curves[PT_CURVE_KINDS]; /* complete for each kind of case in the request */
+    const cJSON *profile;     /* NULL until the device has one */
+    pt_hardware hardware;     /* the same, read */
+    const pt_curve *curves;   /* by kind; complete for each kind of case in the request */
+    bool is_device_disturbed; /* while it was probed, or a yardstick was timed */
     const pt_bench_result *results;
     int result_count; /* cases done */
 } pt_bench_report;
 
 void pt_bench_report_write(pt_out *out, const pt_bench_report *report);
-
-enum { PT_PROFILE_ID_BYTES = 64 };
-
-/* The same device has the same id on every run. */
-void pt_measured_profile_id(pt_backend backend, const char *device_name, char id[PT_PROFILE_ID_BYTES]);
-void pt_measured_profile_write(pt_out *out, const char *id, pt_backend backend,
-                               const pt_device_limits *limits);

@@ -14,7 +14,7 @@ static const char *const weights_names[] = {"f32", "f16", "bf16", NULL}; /* as i
 typedef struct {
     pt_bench_request request; /* first, so that its members' offsets hold here too */
     const cJSON *model, *overrides, *kv_len, *adapter;
-    const char *isa;
+    const char *isa, *browser_id;
 } given;
 
 #define TARGET(member, kind)                                                                                 \
@@ -52,6 +52,10 @@ const pt_field pt_bench_fields[] = {
     {PT_FIELD(given, isa, TEXT), .max = 31, .doc = "on the CPU, the instruction set; by default the widest"},
     {PT_FIELD(given, adapter, JSON),
      .doc = "on WebGPU, its number in `GET /api/v1/backends`; in a browser, its description"},
+    {PT_FIELD(given, browser_id, TEXT), .max = 63,
+     .doc = "tells one browser's GPU from another's of the same name"},
+    {PT_FIELD(pt_bench_request, max_disturbance, REAL), 0.25, 0, 1e6,
+     .doc = "a timing whose spread, or wait for busy cores, is a larger share than this is taken again"},
     {PT_FIELD(pt_bench_request, probe, BOOL),
      .doc = "measure the device's roofline even if it has a profile"},
     {PT_FIELD(pt_bench_request, patience_seconds, REAL), 30, 0.1, 300,
@@ -116,6 +120,8 @@ static bool read_layer(const cJSON *json, given *fields, pt_error *error) {
 }
 
 static bool read_target(const given *fields, pt_bench_target *target, pt_error *error) {
+    if (fields->browser_id && target->backend != PT_BACKEND_BROWSER)
+        return pt_refuse(error, "browser_id", "is for `backend` browser");
     if (target->backend == PT_BACKEND_CPU) {
         if (fields->adapter)
             return pt_refuse(error, "adapter", "is for `backend` webgpu or browser, not cpu");
@@ -134,6 +140,7 @@ static bool read_target(const given *fields, pt_bench_target *target, pt_error *
     if (!fields->adapter)
         return pt_refuse(error, "backend",
                          "browser needs an adapter, and a page to run on: use the dashboard");
+    if (fields->browser_id) snprintf(target->browser_id, sizeof target->browser_id, "%s", fields->browser_id);
     return pt_adapter_read(fields->adapter, &target->browser, error);
 }
 
@@ -172,6 +179,7 @@ void pt_bench_request_write(pt_out *out, const pt_bench_request *request) {
         pt_out_string(out, "model", request->model.name);
     else if (request->model.layer_count)
         pt_bench_layer_write(out, &request->model.layers[0]);
+    if (request->has_model) pt_overrides_write(out, &request->model.what_ifs);
     pt_out_number(out, "batch", request->batch);
     if (request->phase == PT_BENCH_DECODE) pt_out_number(out, "q_len", request->q_len);
     pt_out_array(out, "kv_len");
@@ -179,6 +187,7 @@ void pt_bench_request_write(pt_out *out, const pt_bench_request *request) {
     pt_out_end(out);
     pt_out_string(out, "kv", pt_storage_names[request->kv]);
     pt_out_bool(out, "causal", request->causal);
+    pt_out_number(out, "max_disturbance", request->max_disturbance);
 }
 
 int pt_bench_case_count(const pt_bench_request *request) {

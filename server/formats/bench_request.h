@@ -24,6 +24,7 @@ typedef struct {
     char isa[32];
     int adapter;
     pt_gpu_adapter browser;
+    char browser_id[64];
 } pt_bench_target;
 
 typedef struct {
@@ -32,7 +33,7 @@ typedef struct {
     int kernel, kv, batch, q_len;
     bool causal;
     bool probe; /* even if the device has a profile */
-    double patience_seconds;
+    double patience_seconds, max_disturbance;
     int length_count, lengths[PT_MAX_BENCH_LENGTHS];
     bool has_model;
     pt_bench_model model; /* without one, the single layer that the request spells out */
@@ -40,6 +41,10 @@ typedef struct {
 
 /* Fills a zeroed request. If it has a model, that is left for the caller to look up and fill in. */
 bool pt_bench_request_read(const cJSON *json, pt_bench_request *request, pt_error *error);
+
+static inline bool pt_is_disturbed(const pt_bench_request *request, double disturbance) {
+    return disturbance > request->max_disturbance;
+}
 
 /* Writes the members of the object that is open. */
 void pt_bench_request_write(pt_out *out, const pt_bench_request *request);

@@ -9,9 +9,9 @@ static bool read_point(const cJSON *json, pt_curve *curve) {
     return true;
 }
 
-void pt_curves_read(const cJSON *profile, pt_curve curves[PT_CURVE_KINDS]) {
+void pt_curves_read(const cJSON *measured, pt_curve curves[PT_CURVE_KINDS]) {
     for (int kind = 0; kind < PT_CURVE_KINDS; kind++) {
-        const cJSON *list = pt_json_get(pt_json_get(profile, "measured"), pt_curve_names[kind]);
+        const cJSON *list = pt_json_get(measured, pt_curve_names[kind]);
         const cJSON *point = list ? list->child : NULL;
         curves[kind].count = 0;
         while (point && read_point(point, &curves[kind])) point = point->next;
@@ -19,11 +19,8 @@ void pt_curves_read(const cJSON *profile, pt_curve curves[PT_CURVE_KINDS]) {
     }
 }
 
-bool pt_curve_put(cJSON *profile, int kind, const pt_curve *curve, pt_error *error) {
-    cJSON *measured = (cJSON *)pt_json_get(profile, "measured");
-    if (!cJSON_IsObject(measured)) measured = cJSON_AddObjectToObject(profile, "measured");
-    cJSON_DeleteItemFromObjectCaseSensitive(measured, pt_curve_names[kind]);
-    cJSON *list = cJSON_AddArrayToObject(measured, pt_curve_names[kind]);
+static bool put_curve(cJSON *measured, const char *name, const pt_curve *curve) {
+    cJSON *list = cJSON_AddArrayToObject(measured, name);
     bool ok = list;
     for (int i = 0; ok && i < curve->count; i++) {
         cJSON *point = cJSON_CreateObject();
@@ -31,5 +28,11 @@ bool pt_curve_put(cJSON *profile, int kind, const pt_curve *curve, pt_error *err
              cJSON_AddNumberToObject(point, "intensity", curve->points[i].intensity) &&
              cJSON_AddNumberToObject(point, "gb_s", curve->points[i].bytes_per_s / 1e9);
     }
-    return ok || pt_fail_memory(error);
+    return ok;
+}
+
+bool pt_curves_put(cJSON *measured, const pt_curve curves[PT_CURVE_KINDS]) {
+    for (int kind = 0; kind < PT_CURVE_KINDS; kind++)
+        if (curves[kind].count && !put_curve(measured, pt_curve_names[kind], &curves[kind])) return false;
+    return true;
 }

@@ -1,10 +1,11 @@
-/* The kernels' curves in a measured profile: its members `measured.flash_decode` and so on. */
+/* A device's curves, as members of its profile's `measured`. */
 #pragma once
 
 #include "formats/json_in.h"
 #include "measure/curve.h"
 
-/* A curve that is absent, or was edited out of shape, is left empty, to be measured again. */
-void pt_curves_read(const cJSON *profile, pt_curve curves[PT_CURVE_KINDS]);
+/* A curve that is absent or malformed is left empty. */
+void pt_curves_read(const cJSON *measured, pt_curve curves[PT_CURVE_KINDS]);
 
-bool pt_curve_put(cJSON *profile, int kind, const pt_curve *curve, pt_error *error);
+/* Adds those that are not empty. False if memory runs out. */
+bool pt_curves_put(cJSON *measured, const pt_curve curves[PT_CURVE_KINDS]);

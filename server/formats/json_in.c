@@ -123,6 +123,16 @@ bool pt_json_add(cJSON *object, const char *key, cJSON *value) {
     return false;
 }
 
+bool pt_json_set(cJSON *object, const char *key, cJSON *value) {
+    cJSON *old = (cJSON *)pt_json_get(object, key);
+    if (!old || !value) return pt_json_add(object, key, value);
+    /* The name changes hands, which keeps the member's place and needs no memory. */
+    value->string = old->string;
+    value->type |= old->type & cJSON_StringIsConst;
+    old->string = NULL;
+    return cJSON_ReplaceItemViaPointer(object, old, value);
+}
+
 bool pt_json_lend(cJSON *object, const char *key, const cJSON *value) {
     cJSON *view = cJSON_CreateNull();
     if (!view) return false;

@@ -30,6 +30,9 @@ bool pt_json_same(const cJSON *a, const cJSON *b);
 bool pt_json_add(cJSON *object, const char *key, cJSON *value);
 bool pt_json_lend(cJSON *object, const char *key, const cJSON *value);
 
+/* Like pt_json_add, but in place of any member of that name. A NULL value is a failure. */
+bool pt_json_set(cJSON *object, const char *key, cJSON *value);
+
 /* Read a whole number, 4096.0 included: a request's field, or what a user's file calls `name`. */
 bool pt_json_int(const cJSON *value, const char *field, int min, int max, int *out, pt_error *error);
 bool pt_json_int_in_file(const cJSON *value, const char *name, int min, int max, int *out, pt_error *error);

@@ -1,5 +1,8 @@
 #include "formats/overrides.h"
 
+#include <stdio.h>
+#include <string.h>
+
 #define OVERRIDE(name, min, max) PT_FIELD(pt_overrides, name, INT), PT_KEEP, min, max, .sweeps = true
 
 /* clang-format off */
@@ -35,8 +38,32 @@ bool pt_overrides_read(const cJSON *json, pt_overrides *overrides, pt_error *err
     return pt_fields_read(json, "overrides.", pt_override_fields, overrides, error);
 }
 
+static int value_of(const pt_overrides *overrides, const pt_field *field) {
+    return *(const int *)((const char *)overrides + field->offset);
+}
+
 bool pt_overrides_any(const pt_overrides *overrides) {
     for (const pt_field *field = pt_override_fields; field->name; field++)
-        if (*(const int *)((const char *)overrides + field->offset) != PT_KEEP) return true;
+        if (value_of(overrides, field) != PT_KEEP) return true;
     return false;
+}
+
+void pt_overrides_write(pt_out *out, const pt_overrides *overrides) {
+    if (!pt_overrides_any(overrides)) return;
+    pt_out_object(out, "overrides");
+    for (const pt_field *field = pt_override_fields; field->name; field++)
+        if (value_of(overrides, field) != PT_KEEP)
+            pt_out_number(out, field->name, value_of(overrides, field));
+    pt_out_end(out);
+}
+
+void pt_overrides_name(const pt_overrides *overrides, const char *model, char *name, size_t size) {
+    const char *joint = " with ";
+    snprintf(name, size, "%s", model);
+    for (const pt_field *field = pt_override_fields; field->name; field++) {
+        if (value_of(overrides, field) == PT_KEEP) continue;
+        size_t used = strlen(name);
+        snprintf(name + used, size - used, "%s%s=%d", joint, field->name, value_of(overrides, field));
+        joint = " ";
+    }
 }

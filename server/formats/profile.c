@@ -30,9 +30,9 @@ const pt_field pt_profile_fields[] = {
      .doc = "the class whose kernels it runs, if not its own"},
     {PT_FIELD(profile, engine, TEXT), .max = 31,
      .doc = "its default engine for all formats, if not its class's"},
-    {PT_FIELD(profile, memory_gib, REAL), 0, 1e-3, 1e7, .required = true,
-     .doc = "its memory in GiB, as its driver reports it", .label = "Device memory", .unit = "GiB",
-     PT_SWEEPS(8, 256)},
+    {PT_FIELD(profile, memory_gib, REAL), 0, 1e-3, 1e7,
+     .doc = "its memory in GiB, as its driver reports it; only a measured GPU's may be unknown",
+     .label = "Device memory", .unit = "GiB", PT_SWEEPS(8, 256)},
     {PT_FIELD(profile, bandwidth_gb_s, REAL), 0, 1e-6, 1e9, .required = true,
      .doc = "its memory bandwidth in GB/s", .label = "Memory bandwidth", .unit = "GB/s",
      PT_SWEEPS(100, 10000)},
@@ -57,6 +57,8 @@ bool pt_profile_read(const cJSON *json, pt_hardware *hardware, pt_error *error) 
     if (!pt_fields_read(json, "hardware.", pt_profile_fields, &p, error) ||
         !pt_fields_read(p.tflops, "hardware.tflops.", peak_fields, &t, error))
         return false;
+    if (!p.memory_gib && !p.measured)
+        return pt_refuse(error, "hardware.memory_gib", "is required: its memory in GiB");
     double half = t.f16 ? t.f16 : t.bf16 ? t.bf16 : t.f16_acc16;
     if (t.f32 + half + t.fp8 + t.int8 + t.fp4 == 0)
         return pt_refuse(error, "hardware.tflops", "is empty; it needs one of f32, f16, fp8, int8 or fp4");

@@ -1,27 +1,20 @@
 #include "jobs/job.h"
 
-#include <limits.h>
-#include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "base/marks.h"
 #include "formats/bench_report.h"
-#include "formats/curves.h"
 #include "formats/profile.h"
-#include "jobs/child.h"
-#include "jobs/machine_lock.h"
+#include "jobs/device.h"
 #include "measure/cpu_bench.h"
 #include "measure/gpu_bench.h"
-
-enum { MAX_STEP_SECONDS = 600 }; /* past this a driver has hung */
 
 typedef struct {
     pt_job *job;
     pt_store *store;
-    pt_child worker;
-    pt_out profile;
+    pt_timer timer;
+    pt_device device;
     pt_bench_report report;
     pt_bench_result *results;
 } job_run;
@@ -67,117 +60,35 @@ static bool save_progress(job_run *run, pt_error *error) {
     return ok;
 }
 
-/* Gives an order, and passes on any plans for the browser until the answer comes. */
-static bool converse(job_run *run, pt_message *message, pt_error *error) {
-    pt_job *job = run->job;
-    bool ok = pt_child_ask(&run->worker, message, MAX_STEP_SECONDS, error);
-    while (ok && message->kind == PT_MESSAGE_PLAN) {
-        if (!pt_browser_mailbox_exchange(&job->mailbox, message, job->request.patience_seconds, &job->stop,
-                                         error))
-            return false;
-        void *output = message->payload;
-        ok = pt_child_ask(&run->worker, message, MAX_STEP_SECONDS, error);
-        free(output);
-    }
+/* Any timing may have revised the device's limits, and all results are then set against the new ones. */
+static bool save_findings(job_run *run, pt_error *error) {
+    pt_bench_report *report = &run->report;
+    cJSON *profile = pt_device_publish(&run->device, error);
+    report->profile = profile;
+    report->curves = run->device.found.curves;
+    report->is_device_disturbed = pt_device_is_disturbed(&run->device);
+    bool ok = profile && pt_profile_read(profile, &report->hardware, error) && save_progress(run, error);
+    cJSON_Delete(profile);
+    report->profile = NULL;
     return ok;
-}
-
-/* An order that is timed, so nothing else may run meanwhile. */
-static bool ask(job_run *run, pt_message *message, pt_error *error) {
-    int held = pt_machine_lock_take(pt_store_folder(run->store), PT_LOCK_EXCLUSIVE, INFINITY, &run->job->stop,
-                                    error);
-    if (held < 0) return false;
-    bool ok = converse(run, message, error);
-    close(held);
-    return ok;
-}
-
-/* The wait for the lock has no limit: another process's run may be long. */
-static bool open_device(job_run *run, char id[PT_PROFILE_ID_BYTES], pt_error *error) {
-    char lock[PATH_MAX + 16];
-    pt_message message = {.kind = PT_MESSAGE_OPEN, .target = run->job->request.target, .payload = lock};
-    message.payload_bytes =
-        (size_t)snprintf(lock, sizeof lock, "%s/timing.lock", pt_store_folder(run->store));
-    if (!pt_child_ask(&run->worker, &message, INFINITY, error)) return false;
-    pt_measured_profile_id(run->job->request.target.backend, message.device_name, id);
-    return true;
-}
-
-static void keep_profile(void *out, const char *id, const char *profile) {
-    (void)id;
-    pt_out_text(out, profile);
-}
-
-static bool time_case(job_run *run, pt_bench_case bench, pt_bench_result *result, pt_error *error) {
-    const pt_hardware *hardware = &run->report.hardware;
-    pt_message message = {.kind = PT_MESSAGE_TIME, .bench = bench};
-    pt_device_limits limits = {.bytes_per_s = hardware->bytes_per_s,
-                               .flops_per_s = hardware->flops_per_s[PT_MATH_F32]};
-    memcpy(limits.name, hardware->name, sizeof limits.name);
-    if (run->job->request.target.backend != PT_BACKEND_CPU && !pt_gpu_bench_in_time(&bench, &limits, error))
-        return false;
-    if (!ask(run, &message, error)) return false;
-    *result = message.result;
-    return true;
-}
-
-/* Times the yardsticks that this run's predictions need and the profile lacks. */
-static bool complete_curves(job_run *run, cJSON *profile, bool *changed, pt_error *error) {
-    const pt_hardware *hardware = &run->report.hardware;
-    pt_curves_read(profile, run->report.curves);
-    for (int i = 0; i < pt_bench_case_count(&run->job->request); i++) {
-        pt_bench_case bench = pt_bench_case_at(&run->job->request, i);
-        int kind = pt_curve_kind(&bench);
-        for (pt_curve *curve = &run->report.curves[kind];
-             pt_curve_wants(curve, kind, hardware->flops_per_s[PT_MATH_F32], &bench);) {
-            pt_bench_result result;
-            if (!time_case(run, bench, &result, error)) return false;
-            pt_curve_add(curve, &bench,
-                         fmax(result.median_seconds - hardware->call_seconds, result.median_seconds / 10));
-            if (!pt_curve_put(profile, kind, curve, error)) return false;
-            *changed = true;
-        }
-    }
-    return true;
-}
-
-static bool find_profile(job_run *run, const char *id, pt_error *error) {
-    const pt_bench_request *request = &run->job->request;
-    if (!request->probe &&
-        !pt_store_read_document(run->store, PT_PROFILE, id, keep_profile, &run->profile, error))
-        return false;
-    bool changed = !run->profile.length;
-    if (changed) {
-        pt_message message = {.kind = PT_MESSAGE_PROBE};
-        if (!ask(run, &message, error)) return false;
-        pt_measured_profile_write(&run->profile, id, request->target.backend, &message.limits);
-    }
-    if (run->profile.failed) return pt_fail_memory(error);
-    cJSON *json = pt_json_parse(run->profile.text, run->profile.length, "the measured profile", error);
-    bool ok = json && pt_profile_read(json, &run->report.hardware, error) &&
-              complete_curves(run, json, &changed, error);
-    pt_out_release(&run->profile);
-    pt_out_tree(&run->profile, NULL, json);
-    cJSON_Delete(json);
-    run->report.profile = run->profile.text;
-    return ok && (!run->profile.failed || pt_fail_memory(error)) &&
-           (!changed || pt_store_save_document(run->store, PT_PROFILE, id, run->profile.text, error));
 }
 
 static bool time_next_case(job_run *run, pt_error *error) {
     int next = run->report.result_count;
-    if (!time_case(run, pt_bench_case_at(&run->job->request, next), &run->results[next], error)) return false;
+    pt_bench_case bench = pt_bench_case_at(&run->job->request, next);
+    if (!pt_device_time(&run->device, &bench, &run->results[next], error)) return false;
     run->report.result_count++;
     return true;
 }
 
 static bool measure(job_run *run, pt_error *error) {
-    char id[PT_PROFILE_ID_BYTES];
-    bool ok = pt_child_start(&run->worker, &run->job->stop, error) && open_device(run, id, error) &&
-              save_progress(run, error) && find_profile(run, id, error) && save_progress(run, error);
+    run->timer = (pt_timer){.job = run->job, .folder = pt_store_folder(run->store)};
+    run->device = (pt_device){.timer = &run->timer, .store = run->store};
+    bool ok = pt_timer_open(&run->timer, error) && save_progress(run, error) &&
+              pt_device_open(&run->device, error) && save_findings(run, error);
     while (ok && run->report.result_count < pt_bench_case_count(&run->job->request))
-        ok = time_next_case(run, error) && save_progress(run, error);
-    pt_child_end(&run->worker);
+        ok = time_next_case(run, error) && save_findings(run, error);
+    pt_timer_close(&run->timer);
     return ok;
 }
 
@@ -199,6 +110,5 @@ void pt_job_run(pt_job *job, pt_store *store) {
     if (!pt_store_update_run(store, job->id, status, reason, NULL, &error))
         fprintf(stderr, "pertoken: the end of benchmark %lld was not recorded: %s\n", (long long)job->id,
                 error.text);
-    pt_out_release(&run.profile);
     free(results);
 }

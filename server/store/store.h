@@ -1,5 +1,6 @@
-/* Benchmark runs, profiles and calibrations, kept in SQLite in the data folder. All are JSON text
- * that the store does not look into. Any thread may call, and several processes may share a folder. */
+/* Benchmark runs, profiles and calibrations, kept in SQLite in the data folder. All are JSON text,
+ * which the store leaves to others to judge. Any thread may call, and several processes may share a folder.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -9,7 +10,7 @@
 enum { PT_MAX_STORED_RUNS = 100000, PT_MAX_STORED_DOCUMENTS = 500 };
 
 #define PT_STOPPED_REASON "pertoken stopped before the run ended"
-#define PT_DAMAGED_DOCUMENT "the record of \"%.64s\" in pertoken.db is damaged; store it again"
+#define PT_DAMAGED_DOCUMENT "the record of \"%.64s\" in pertoken.db is damaged; delete it, or store it again"
 
 typedef struct pt_store pt_store;
 
@@ -65,13 +66,24 @@ bool pt_store_find_run(pt_store *store, int64_t id, pt_run_visitor *visit, void 
 bool pt_store_list_runs(pt_store *store, int64_t before, int limit, pt_run_visitor *visit, void *context,
                         pt_error *error);
 
-/* Replaces any document of that kind and id. */
-bool pt_store_save_document(pt_store *store, pt_document_kind kind, const char *id, const char *text,
-                            pt_error *error);
-bool pt_store_delete_document(pt_store *store, pt_document_kind kind, const char *id, pt_error *error);
-/* Visits the document if there is one. A damaged one is an error. */
-bool pt_store_read_document(pt_store *store, pt_document_kind kind, const char *id,
-                            pt_document_visitor *visit, void *context, pt_error *error);
-/* Visits all of the kind. The text of a damaged one is NULL. */
-bool pt_store_list_documents(pt_store *store, pt_document_kind kind, pt_document_visitor *visit,
-                             void *context, pt_error *error);
+/* Visits the document with that id if there is one; or with NULL, all of the kind. A text may be garbled. */
+bool pt_store_read_documents(pt_store *store, pt_document_kind kind, const char *id,
+                             pt_document_visitor *visit, void *context, pt_error *error);
+/* Visits the calibrations whose `hardware` is that id. */
+bool pt_store_read_calibrations_on(pt_store *store, const char *profile_id, pt_document_visitor *visit,
+                                   void *context, pt_error *error);
+
+/* What a change counts on finding under its id. If something else is there, it fails with PT_STALE. */
+typedef struct {
+    bool is_any;
+    const char *text; /* NULL: nothing */
+} pt_expected_document;
+
+bool pt_store_save_document(pt_store *store, pt_document_kind kind, const char *id,
+                            pt_expected_document expected, const char *text, pt_error *error);
+/* A profile that has calibrations goes only with them. */
+bool pt_store_delete_document(pt_store *store, pt_document_kind kind, const char *id,
+                              pt_expected_document expected, bool with_calibrations, pt_error *error);
+/* Expects `text` under the id, and nothing under the new one. A profile's calibrations follow it. */
+bool pt_store_rename_document(pt_store *store, pt_document_kind kind, const char *id, const char *text,
+                              const char *new_id, pt_error *error);

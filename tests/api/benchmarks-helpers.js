@@ -26,7 +26,11 @@ export async function eventually(look, holds = Boolean) {
 
 export const until = (server, route, holds) => eventually(() => server.ask(route), holds);
 
-export const start = async (server, body) => `/benchmarks/${(await server.ask("/benchmarks", body)).id}`;
+/** Tests share the cores, so by default their timings are taken as they come. */
+export const UNFUSSY = { max_disturbance: 1e6 };
+
+export const start = async (server, body) =>
+  `/benchmarks/${(await server.ask("/benchmarks", { ...UNFUSSY, ...body })).id}`;
 
 export async function measure(server, body) {
   const run = await until(server, await start(server, body), hasEnded);

@@ -15,14 +15,20 @@ test("a device is probed once, and again on request; other threads or instructio
   const where = { threads: 1, isa: cpu.isas.at(-1) };
   const first = await measure(server, { ...where, probe: true });
   assert.deepEqual(first.results, []);
+  // Limits so high that no timing can pass them, which would have them probed again.
+  const probed = { bandwidth_gb_s: 1e5, f32_tflops: 0.09, call_seconds: 0 };
+  await server.ask(
+    `/hardware/${first.hardware.id}`,
+    { ...first.hardware, measured: { ...first.hardware.measured, probed } },
+    "PUT",
+  );
   const second = await measure(server, { ...where, ...SMALL });
-  const { flash_decode: curve, ...probed } = second.hardware.measured;
-  assert.deepEqual({ ...second.hardware, measured: probed }, first.hardware);
-  assert.equal(curve.length, 4);
+  assert.equal(second.hardware.bandwidth_gb_s, probed.bandwidth_gb_s);
+  assert.equal(second.hardware.measured.flash_decode.length, 4);
   assert.equal(second.results[0].method, where.isa);
   const third = await measure(server, { ...where, probe: true });
   assert.equal(third.hardware.id, first.hardware.id);
-  assert.notDeepEqual(third.hardware, first.hardware);
+  assert.ok(third.hardware.bandwidth_gb_s < probed.bandwidth_gb_s);
   assert.equal(third.hardware.measured.flash_decode, undefined);
   assert.notEqual(
     (await measure(server, { ...where, threads: 2, probe: true })).hardware.id,
@@ -44,7 +50,9 @@ test("a model's times are summed over its kinds of layer, and its work is the es
 
 test("latent attention is timed as it is decoded, with a warning; overrides apply", async () => {
   const scenario = { model: preset("deepseek-v2-lite"), overrides: { layers: 3 } };
-  const { results, warnings } = await measure(server, { ...scenario, kv_len: [64] });
+  const { request, results, warnings } = await measure(server, { ...scenario, kv_len: [64] });
+  assert.deepEqual(request.overrides, scenario.overrides);
+  assert.match(request.model, / with layers=3$/);
   const [layer] = results[0].layers;
   assert.deepEqual([layer.count, layer.kv_heads, layer.head_dim, layer.v_dim], [3, 1, 576, 512]);
   assert.equal(

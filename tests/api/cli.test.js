@@ -16,7 +16,7 @@ const server = useServer();
 /** Benchmarks share this one's data folder, so that they find the device probed. */
 const beside = useProbedServer();
 
-const SMALL_SHAPE = "--q-heads 4 --kv-heads 2 --head-dim 32";
+const SMALL_SHAPE = "--q-heads 4 --kv-heads 2 --head-dim 32 --max-disturbance 1000000";
 
 /** A shell in a newcomer's folder, which is also where the data folder goes. */
 function shell(t) {

@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { Validator } from "@seriousme/openapi-schema-validator";
 import Ajv from "ajv/dist/2020.js";
 
-import { hasEnded, LONG, start, until, useProbedServer } from "./benchmarks-helpers.js";
+import { hasEnded, LONG, start, UNFUSSY, until, useProbedServer } from "./benchmarks-helpers.js";
 import { preset } from "./harness.js";
 
 const server = useProbedServer();
@@ -79,7 +79,7 @@ test("the document", async (t) => {
   await t.test("has examples that work, as a body and as a query", async () => {
     for (const { operationId, path, requestBody } of operations) {
       const body = requestBody?.content["application/json"]?.example;
-      if (!body) continue;
+      if (!body || path.endsWith("/rename")) continue;
       await succeeds(operationId, { id: "mine", body });
       if (!api.paths[path].get?.operationId.endsWith("ByQuery")) continue;
       const { sweep = {}, ...query } = body;
@@ -104,7 +104,7 @@ test("the document", async (t) => {
   await t.test("describes stored things", async () => {
     const query = { id: "timed", model: "llama-3.1-8b", hardware: "rtx-4090" };
     await succeeds("calibrate", { query, body: "context,decode_seconds\n512,0.02\n8192,0.022\n" });
-    const body = { model: "gemma-3-4b", kv_len: [16], scope: "operator" };
+    const body = { model: "gemma-3-4b", kv_len: [16], scope: "operator", ...UNFUSSY };
     const { id } = await succeeds("startRun", { body });
     assert.equal((await until(server, `/benchmarks/${id}`, hasEnded)).status, "done");
     const long = (await start(server, LONG)).split("/").pop();
@@ -115,8 +115,12 @@ test("the document", async (t) => {
       if (method === "get" && !called.has(operationId))
         await succeeds(operationId, { id: path.startsWith("/benchmarks") ? id : "mine" });
     await succeeds("deleteRun", { id });
-    await succeeds("deleteProfile", { id: "mine" });
-    await succeeds("deleteCalibration", { id: "mine" });
+    for (const kind of ["Profile", "Calibration"]) {
+      const { requestBody } = operations.find((o) => o.operationId === `rename${kind}`);
+      const body = requestBody.content["application/json"].example;
+      await succeeds(`rename${kind}`, { id: "mine", body });
+      await succeeds(`delete${kind}`, { id: body.to });
+    }
   });
 
   await t.test("has no operation that went untried", () =>

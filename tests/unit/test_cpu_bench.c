@@ -1,6 +1,8 @@
 #include "unit.h"
 
 #include <ftw.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,8 +11,10 @@
 
 #include "attention/cpu/machine.h"
 #include "base/marks.h"
+#include "measure/contention.h"
 #include "measure/cpu_bench.h"
 #include "measure/cpu_workload.h"
+#include "measure/limits.h"
 
 static const pt_cpu_options DEFAULTS = {0};
 
@@ -187,6 +191,42 @@ TEST(a_container_limits_memory_and_cores) {
     assert_true(bare.available_bytes == 9000 * 1024 && isinf(bare.quota_cores));
 }
 
+TEST(limits_rise_to_what_a_case_reached_from_main_memory) {
+    pt_bench_case decode = case_of(1, 32768), small = case_of(1, 64);
+    double seconds = pt_bench_cache_bytes(&decode) / 17.8e9;
+    pt_device_limits limits = {.bytes_per_s = 6.7e9, .flops_per_s = 1e12, .call_seconds = 1e-9};
+    assert_false(pt_limits_are_passed(&limits, &small, pt_bench_cache_bytes(&small) / 17.8e9));
+    assert_true(pt_limits_are_passed(&limits, &decode, seconds));
+    pt_limits_allow_case(&limits, &decode, seconds);
+    assert_float_equal(limits.bytes_per_s / 1e9, 17.8, 1e-4);
+    assert_true(limits.flops_per_s == 1e12);
+    assert_false(pt_limits_are_passed(&limits, &decode, 0.95 * seconds));
+
+    limits.call_seconds = 10e-3;
+    assert_true(pt_limits_are_passed(&limits, &small, 214e-6));
+    pt_limits_allow_case(&limits, &small, 214e-6);
+    assert_true(limits.call_seconds == 214e-6);
+}
+
+static void *spin_until(void *stop) {
+    while (!atomic_load((atomic_bool *)stop)) continue;
+    return NULL;
+}
+
+TEST(rivals_for_the_cores_are_seen) {
+    enum { RIVALS_A_CORE = 3, CHECKS = 10 };
+    int cores = pt_cpu_default_threads(), count = RIVALS_A_CORE * (int)sysconf(_SC_NPROCESSORS_ONLN);
+    pthread_t *rivals = calloc(count, sizeof *rivals);
+    atomic_bool stop = false;
+    for (int i = 0; i < count; i++) assert_int_equal(pthread_create(&rivals[i], NULL, spin_until, &stop), 0);
+    double contention = 0, oversubscribed = pt_cpu_contention(cores + 1);
+    for (int i = 0; i < CHECKS; i++) contention += pt_cpu_contention(cores) / CHECKS;
+    atomic_store(&stop, true);
+    for (int i = 0; i < count; i++) pthread_join(rivals[i], NULL);
+    free(rivals);
+    assert_true(contention > 0.25 && oversubscribed == 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(flops_count_only_the_pairs_that_are_seen),
@@ -199,6 +239,8 @@ int main(void) {
         cmocka_unit_test(long_decode_is_right_on_the_copy_that_it_read),
         cmocka_unit_test(flash_scratch_stays_within_a_few_mib_a_thread),
         cmocka_unit_test(a_container_limits_memory_and_cores),
+        cmocka_unit_test(limits_rise_to_what_a_case_reached_from_main_memory),
+        cmocka_unit_test(rivals_for_the_cores_are_seen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,5 @@
-// The Serving, Plan, Accuracy and Your machine tabs, and the evidence on the decode plot.
+// The Serving, Plan and Accuracy tabs, and the evidence on the decode plot.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { test } from "node:test";
 
 import { assertNear, useServer } from "../api/harness.js";
@@ -121,36 +120,4 @@ test("the Accuracy tab plots every published decode step", async (t) => {
     .flat();
   assert.equal(points.length, (await server.ask("/accuracy")).errors.decode.count);
   await shows(page, "#accuracy", "On an unseen device");
-});
-
-test("a profile and a calibration are made, used, exported and deleted in the page", async (t) => {
-  const page = await open(t, `${server.url}/#hardware=rtx-3090&tab=own`);
-  expectErrors(page);
-  await press(page, "New, from the chosen device");
-  const editor = page.locator("#profiles textarea");
-  await editor.waitFor();
-  const profile = JSON.parse(await editor.inputValue());
-  await editor.fill(JSON.stringify({ ...profile, memory_gib: 0 }));
-  await press(page, "Save");
-  await shows(page, "#profiles .error", "memory_gib is 0");
-  await editor.fill(JSON.stringify({ ...profile, memory_gib: 48 }));
-  await press(page, "Save");
-  await shows(page, "#profiles tbody", "48 GiB");
-  await choose(page, "hardware", "my-rtx-3090");
-
-  const buffer = Buffer.from("\uFEFFcontext;decode_seconds\n512;0,040\n8192;0,044\n", "utf16le");
-  await page.locator("[name=timings]").setInputFiles({ name: "runs.csv", mimeType: "text/csv", buffer });
-  await shows(page, "#calibrations tbody", "my-rtx-3090");
-  const [download] = await Promise.all([page.waitForEvent("download"), press(page, "Export")]);
-  assert.deepEqual(
-    JSON.parse(readFileSync(await download.path(), "utf8")),
-    await server.ask("/calibrations/my-machine"),
-  );
-  await press(page, "Use");
-  await shows(page, "#summary", "Forecast for my-machine");
-
-  await press(page, "Your machine");
-  page.on("dialog", (dialog) => dialog.accept());
-  await press(page, "Delete");
-  await shows(page, "#calibrations", "None yet");
 });

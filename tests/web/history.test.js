@@ -65,6 +65,18 @@ test("a saved run opens however it was saved again, and a bad file is refused by
   }
 });
 
+test("a disturbed run gets no verdict, and is not set against another", async (t) => {
+  const { id } = await measure(server, { ...SMALL, kv_len: [64, 256] });
+  const page = await open(t, `${server.url}/#tab=measure&runs=none`);
+  const saved = JSON.parse(TEAMMATES);
+  saved.run.results[0].spread = 2.21;
+  await dropFile(page, "pertoken-run-1.json", JSON.stringify(saved));
+  await shows(page, "#measure .verdict", "No verdict");
+  await page.check(`#show-run-${id}`);
+  await shows(page, "#measure .answer", /its roofline at 256 tokens\.The run in .* was disturbed/);
+  assert.doesNotMatch(await page.textContent("#measure"), /× (faster|slower)/);
+});
+
 test("the history starts empty, and grows by pages", async (t) => {
   const fresh = await sharedFolder(t).open();
   const page = await open(t, `${fresh.url}/#tab=measure`);

@@ -1,4 +1,5 @@
 // The Measure view's controls.
+import { UNFUSSY } from "../api/benchmarks-helpers.js";
 
 export const button = (page, name) => page.locator("#measure").getByRole("button", { name, exact: true });
 export const backend = (page, id) => page.locator(`#measure .backend:has([value=${id}])`);
@@ -14,7 +15,13 @@ export async function choose(page, ...ids) {
 export async function startInPage(page, benchmark) {
   const { id } = await page.evaluate(
     async (body) => (await import("./js/gpu/host.js")).startInBrowser(body),
-    benchmark,
+    { ...UNFUSSY, ...benchmark },
   );
   return `/benchmarks/${id}`;
 }
+
+/** Has the page's own runs taken as they come, like those that a test starts. */
+export const beUnfussy = (page) =>
+  page.route("**/api/v1/benchmarks", (route) =>
+    route.continue({ postData: JSON.stringify({ ...route.request().postDataJSON(), ...UNFUSSY }) }),
+  );

@@ -2,9 +2,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { hasEnded, until } from "../api/benchmarks-helpers.js";
+import { LONG, hasEnded, hasResults, sharedFolder, start, until } from "../api/benchmarks-helpers.js";
 import { Server, useServer } from "../api/harness.js";
-import { expectErrors, launch, useBrowser } from "./harness.js";
+import { downloaded, dropFile, expectErrors, launch, shows, useBrowser } from "./harness.js";
 import { backend, button, choose, newestRuns, startInPage } from "./measure-helpers.js";
 
 const server = useServer();
@@ -21,6 +21,22 @@ test("Cancel stops every run that the page started", async (t) => {
     (await newestRuns(server, 2)).map(({ status }) => status),
     ["cancelled", "cancelled"],
   );
+});
+
+test("a run can be cancelled after a reload, and then reads as cancelled", async (t) => {
+  const own = await sharedFolder(t).openProbed();
+  const route = await start(own, LONG);
+  await until(own, route, hasResults);
+  const page = await open(t, `${own.url}/#tab=measure`);
+  await button(page, "Cancel").click();
+  await shows(page, "#measure .verdict", "In an unfinished run");
+  const { status, results } = await own.ask(route);
+  assert.equal(status, "cancelled");
+  await shows(page, "#measure .notice", `was cancelled after ${results.length} of 64 lengths`);
+
+  await dropFile(page, "pertoken-run.json", await downloaded(page, page.getByLabel("Save run 1")));
+  await shows(page, "#history tr:has(.file)", "cancelled");
+  await page.close();
 });
 
 test("a refusal and a shader's error are shown", async (t) => {

@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { hasEnded, until, useProbedServer } from "../api/benchmarks-helpers.js";
 import { preset } from "../api/harness.js";
 import { dropFile, plotted, useBrowser } from "../web/harness.js";
-import { backend, button, choose, newestRuns, startInPage } from "../web/measure-helpers.js";
+import { backend, beUnfussy, button, choose, newestRuns, startInPage } from "../web/measure-helpers.js";
 
 const server = useProbedServer();
 const open = useBrowser();
@@ -20,6 +20,7 @@ const CONFIG = {
 
 test("a dropped config.json is measured on every back end, beside each one's prediction", async (t) => {
   const page = await open(t, server.url);
+  await beUnfussy(page);
   await page.waitForSelector("#measure button.primary:enabled");
   await dropFile(page, "config.json", JSON.stringify(CONFIG));
   await page.locator("#model").getByText("3 layers").waitFor();
@@ -58,6 +59,10 @@ test("a dropped config.json is measured on every back end, beside each one's pre
   await page.click(`#run-${runs[0].id} summary`);
   await button(page, "Use as the device").click();
   assert.equal(await page.locator("[name=hardware]").inputValue(), runs[0].hardware.name);
+  assert.deepEqual(
+    runs.map(({ hardware }) => "memory_gib" in hardware),
+    [true, false, false],
+  );
 
   const visitor = await open(t, server.url);
   await visitor.waitForSelector("#measure button.primary:enabled");
@@ -87,8 +92,23 @@ test("the shaders are right in a browser in each storage and at awkward sizes", 
   }
 });
 
+test("a browser keeps to one profile, with the user's name and memory, and another browser has its own", async (t) => {
+  const probeIn = async (page) =>
+    (await until(server, await startInPage(page, { probe: true }), hasEnded)).hardware;
+  const page = await open(t, server.url);
+  const first = await probeIn(page);
+  const route = `/hardware/${first.id}`;
+  await server.ask(route, { ...first, name: "My laptop", memory_gib: 8 }, "PUT");
+  await page.reload();
+  const second = await probeIn(page);
+  assert.deepEqual([second.id, second.name, second.memory_gib], [first.id, "My laptop", 8]);
+  assert.deepEqual(await server.ask(route), second);
+  assert.notEqual((await probeIn(await open(t, server.url))).id, first.id);
+});
+
 test("the whole operator is measured in the browser, in the chosen phase and with the chosen kernel", async (t) => {
   const page = await open(t, server.url);
+  await beUnfussy(page);
   await page.waitForSelector("#measure button.primary:enabled");
   await dropFile(page, "config.json", JSON.stringify({ ...CONFIG, hidden_size: 128 }));
   await page.locator("#model").getByText("3 layers").waitFor();

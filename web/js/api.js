@@ -17,10 +17,12 @@ export class Refusal extends Error {
   /**
    * @param {string} message
    * @param {string} [field] at fault, as the API spells it: "overrides.kv_heads"
+   * @param {number} [status]
    */
-  constructor(message, field = "") {
+  constructor(message, field = "", status = 400) {
     super(message);
     this.field = field;
+    this.status = status;
   }
 }
 
@@ -50,11 +52,12 @@ export async function send(route, init) {
 }
 
 /**
+ * A reply's body, and the entity tag that a stored document comes with.
  * @param {string} route
  * @param {RequestInit} [init]
- * @returns {Promise<any>}
+ * @returns {Promise<{body: any, etag: string}>}
  */
-export async function request(route, init) {
+export async function requestTagged(route, init) {
   const lost = () => {
     init?.signal?.throwIfAborted();
     throw new ServerGone();
@@ -63,10 +66,17 @@ export async function request(route, init) {
   const body = await reply.json().catch((error) => (error.name === "SyntaxError" ? null : lost()));
   init?.signal?.throwIfAborted();
   if (!body?.detail && GATEWAY_STATUSES.includes(reply.status)) throw new ServerGone();
-  if (reply.ok) return body;
+  if (reply.ok) return { body, etag: reply.headers.get("ETag") ?? "" };
   const message = body?.detail ?? `The server answered with status ${reply.status}`;
-  throw reply.status === 401 ? new TokenWithheld(message) : new Refusal(message, body?.field);
+  throw reply.status === 401 ? new TokenWithheld(message) : new Refusal(message, body?.field, reply.status);
 }
+
+/**
+ * @param {string} route
+ * @param {RequestInit} [init]
+ * @returns {Promise<any>}
+ */
+export const request = async (route, init) => (await requestTagged(route, init)).body;
 
 /**
  * @param {string} route

@@ -48,9 +48,12 @@ export const modelChoices = () =>
     }))
     .sort(byLabel);
 
+/** @param {{memory_gib?: number}} profile */
+export const memoryOf = ({ memory_gib }) =>
+  memory_gib ? `${format.number(memory_gib)} GiB` : "Memory unknown";
+
 /** @param {import("./replies.js").Profile} profile */
-export const figuresOf = ({ memory_gib, bandwidth_gb_s }) =>
-  `${format.number(memory_gib)} GiB · ${format.number(bandwidth_gb_s)} GB/s`;
+export const figuresOf = (profile) => `${memoryOf(profile)} · ${format.number(profile.bandwidth_gb_s)} GB/s`;
 
 /**
  * The brands that a built-in device is sold under, where its name lacks them.

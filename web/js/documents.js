@@ -1,147 +1,148 @@
 // A list of the user's stored documents, with an editor for their JSON. Profiles and calibrations both use it.
-// Saved runs share its reading and writing of files.
-import { coalesced, request } from "./api.js";
-import { el, fill, messageOf, notice, table, tableRow, toolbar } from "./dom.js";
-import { saveFile } from "./export.js";
+import { coalesced, request, requestTagged } from "./api.js";
+import { DocumentEditor } from "./document-editor.js";
+import { el, fill, messageOf, notice, refill, table, tableRow } from "./dom.js";
+import { asText, readText, saveJson } from "./json-files.js";
+import { replaceId } from "./state.js";
 
-/** @typedef {Record<string, any>} Stored */
+/**
+ * @typedef {Record<string, any>} Stored
+ *
+ * @typedef {object} Kind
+ * @property {string} name of its route, and of the list in that route's reply
+ * @property {"hardware" | "engine"} key the setting that names one
+ * @property {string} empty says what to do when there are none
+ * @property {string[]} headings
+ * @property {(stored: Stored) => string[]} cells
+ * @property {(stored: Stored) => Promise<void> | void} use
+ * @property {(id: string) => Promise<string[]>} [calibrationsOn] the ids of those that would go with it
+ */
 
 const MAX_DOCUMENT_MIB = 1;
+/** Leaves room for a number within the limit on an id. */
+const MAX_STEM_LENGTH = 58;
+/** A change to a device reaches its calibrations, so both lists follow every change. */
+const EVENTS = { hardware: "hardware-changed", engine: "engines-changed" };
 
-/** @param {object} stored */
-const asText = (stored) => `${JSON.stringify({ ...stored, stored: undefined }, null, 2)}\n`;
+export class Documents {
+  #list = el("div", {}, el("p", { className: "empty" }, "Loading…"));
+  #status = el("div", { role: "alert" });
 
-/**
- * @param {string} name
- * @param {object} content
- */
-export function saveJson(name, content) {
-  saveFile(name, new Blob([asText(content)], { type: "application/json" }));
-}
-
-/**
- * A file's text, whether it was saved as UTF-8 or UTF-16, with a byte order mark or without.
- * @param {File} file
- * @param {number} maxMib
- */
-export async function readText(file, maxMib) {
-  if (file.size > maxMib * 2 ** 20) throw new Error(`${file.name} is over the limit of ${maxMib} MiB`);
-  const bytes = new Uint8Array(await file.arrayBuffer());
-  if (bytes[0] === 0xfe || bytes[0] === 0) return new TextDecoder("utf-16be").decode(bytes);
-  return new TextDecoder(bytes[0] === 0xff || bytes[1] === 0 ? "utf-16le" : "utf-8").decode(bytes);
-}
-
-/** @param {string} text */
-function idIn(text) {
-  let id;
-  try {
-    id = JSON.parse(text)?.id;
-  } catch (error) {
-    throw new Error(`The document is not JSON: ${messageOf(error)}`, { cause: error });
+  /** @param {Kind} kind */
+  constructor(kind) {
+    this.kind = kind;
+    this.editor = new DocumentEditor({
+      address: this.#address,
+      attempt: this.attempt,
+      renamed: (id, newId) => replaceId(kind.key, id, newId),
+    });
+    this.elements = [this.#list, this.#status, this.editor.element];
+    this.importButton = this.#createImport();
+    const refresh = coalesced(() => this.#refresh());
+    document.addEventListener(EVENTS[kind.key], refresh);
+    refresh();
   }
-  if (!id) throw new Error('The document needs an "id"');
-  return id;
-}
 
-/**
- * @param {object} kind
- * @param {string} kind.name of its route, and of the list in that route's reply
- * @param {string} kind.event tells the rest of the page of a change
- * @param {string} kind.empty says what to do when there are none
- * @param {string[]} kind.headings
- * @param {(stored: Stored) => string[]} kind.cells
- * @param {(stored: Stored) => void} kind.use
- */
-export function createDocuments({ name, event, empty, headings, cells, use }) {
-  const list = el("div", {}, el("p", { className: "empty" }, "Loading…"));
-  const status = el("div", { role: "alert" });
-  const text = el("textarea", { rows: 14, spellcheck: false, ariaLabel: "The document as JSON" });
-  const editor = el(
-    "div",
-    { className: "stack", hidden: true },
-    text,
-    toolbar(
-      el("button", { className: "primary", onclick: () => attempt(save) }, "Save"),
-      el("button", { onclick: () => (editor.hidden = true) }, "Cancel"),
-    ),
-  );
-  const address = (/** @type {string} */ id) => `/${name}/${encodeURIComponent(id)}`;
+  #address = (/** @type {string} */ id) => `/${this.kind.name}/${encodeURIComponent(id)}`;
 
-  /**
-   * Makes a change. After a failure the editor keeps its text.
-   * @param {() => Promise<unknown>} change
-   */
-  async function attempt(change) {
-    fill(status);
+  /** Makes a change. Even after a failure the lists are read again, since a teammate's change may be its cause. */
+  attempt = async (/** @type {() => Promise<unknown> | void} */ change) => {
+    fill(this.#status);
     try {
       await change();
-      document.dispatchEvent(new Event(event));
     } catch (error) {
-      fill(status, notice(messageOf(error), "error"));
+      fill(this.#status, notice(messageOf(error), "error"));
     }
+    for (const event of Object.values(EVENTS)) document.dispatchEvent(new Event(event));
+  };
+
+  /** The wanted id, or the first after it that nothing is stored under: my-gpu, my-gpu-2 and so on. */
+  freeId = async (/** @type {string} */ wanted) => {
+    const { [this.kind.name]: all, damaged } = await request(`/${this.kind.name}`);
+    const taken = new Set([...all.map((/** @type {Stored} */ { id }) => id), ...damaged]);
+    const stem = wanted.slice(0, MAX_STEM_LENGTH).replace(/\.+$/, "");
+    let id = stem;
+    for (let number = 2; taken.has(id); number++) id = `${stem}-${number}`;
+    return id;
+  };
+
+  /** @param {Stored} draft */
+  create(draft) {
+    this.editor.open(asText(draft));
   }
 
-  async function save() {
-    await request(address(idIn(text.value)), { method: "PUT", body: text.value });
-    editor.hidden = true;
+  /** @param {string} id */
+  async #edit(id) {
+    const { body, etag } = await requestTagged(this.#address(id));
+    this.editor.open(asText(body), { id, etag });
+  }
+
+  /** @param {string} id */
+  async #remove(id) {
+    const calibrations = (await this.kind.calibrationsOn?.(id)) ?? [];
+    const also = calibrations.length
+      ? `, and the calibrations fitted on it (${calibrations.join(", ")})`
+      : "";
+    if (!confirm(`Delete ${id}${also}?`)) return;
+    await request(this.#address(id) + (also ? "?with_calibrations=true" : ""), { method: "DELETE" });
+    for (const calibration of calibrations) replaceId("engine", calibration, null);
+    replaceId(this.kind.key, id, null);
+  }
+
+  /**
+   * @param {string} id
+   * @param {string[]} cells
+   * @param {Record<string, () => Promise<unknown> | void>} actions besides Delete
+   */
+  #row(id, cells, actions) {
+    const buttons = Object.entries({ ...actions, Delete: () => this.#remove(id) }).map(([label, action]) =>
+      el("button", { id: `${label}-${this.kind.name}-${id}`, onclick: () => this.attempt(action) }, label),
+    );
+    return tableRow(id, [...cells, el("span", {}, ...buttons)]);
   }
 
   /** @param {Stored} stored */
-  function edit(stored) {
-    text.value = asText(stored);
-    editor.hidden = false;
-    text.focus();
-  }
-
-  /** @param {Stored} stored */
-  function row(stored) {
-    const remove = () =>
-      confirm(`Delete ${stored.id}?`) && attempt(() => request(address(stored.id), { method: "DELETE" }));
-    const actions = {
-      Use: () => use(stored),
-      Edit: () => edit(stored),
+  #wholeRow(stored) {
+    return this.#row(stored.id, this.kind.cells(stored), {
+      Use: () => this.kind.use(stored),
+      Edit: () => this.#edit(stored.id),
       Export: () => saveJson(`${stored.id}.json`, stored),
-      Delete: remove,
-    };
-    const buttons = Object.entries(actions).map(([label, onclick]) => el("button", { onclick }, label));
-    return tableRow(stored.id, [...cells(stored), el("span", {}, ...buttons)]);
+    });
   }
 
-  const refresh = coalesced(async () => {
+  /** @param {string} id */
+  #damagedRow(id) {
+    const cells = this.kind.headings.map((_, index) => (index ? "–" : "Damaged: it cannot be read"));
+    return this.#row(id, cells, {});
+  }
+
+  async #refresh() {
+    const { name, headings, empty } = this.kind;
     try {
-      const { [name]: all, warnings } = await request(`/${name}`);
-      const own = all.filter((/** @type {Stored} */ one) => one.stored);
-      fill(
-        list,
-        ...warnings.map((/** @type {string} */ text) => notice(text)),
-        own.length
-          ? table(["Id", ...headings, "Actions"], own.map(row))
-          : el("p", { className: "empty" }, empty),
+      /** @type {{[name: string]: any[], damaged: string[]}} */
+      const { [name]: all, damaged } = await request(`/${name}`);
+      const rows = [
+        ...all.filter(({ stored }) => stored).map((one) => this.#wholeRow(one)),
+        ...damaged.map((id) => this.#damagedRow(id)),
+      ];
+      refill(
+        this.#list,
+        rows.length ? table(["Id", ...headings, "Actions"], rows) : el("p", { className: "empty" }, empty),
       );
     } catch (error) {
-      fill(list, notice(messageOf(error), "error"));
+      fill(this.#list, notice(messageOf(error), "error"));
     }
-  });
+  }
 
-  const chooser = el("input", { type: "file", name: `import_${name}`, hidden: true });
-  chooser.addEventListener("change", () =>
-    attempt(async () => {
-      const [file] = chooser.files ?? [];
-      chooser.value = "";
-      if (!file) return;
-      text.value = await readText(file, MAX_DOCUMENT_MIB);
-      editor.hidden = false;
-      text.focus();
-    }),
-  );
-  const importButton = el(
-    "span",
-    {},
-    el("button", { onclick: () => chooser.click() }, "Import a file"),
-    chooser,
-  );
-
-  document.addEventListener(event, refresh);
-  refresh();
-  return { elements: [list, status, editor], importButton, attempt, edit };
+  #createImport() {
+    const chooser = el("input", { type: "file", name: `import_${this.kind.name}`, hidden: true });
+    chooser.addEventListener("change", () =>
+      this.attempt(async () => {
+        const [file] = chooser.files ?? [];
+        chooser.value = "";
+        if (file) this.editor.open(await readText(file, MAX_DOCUMENT_MIB));
+      }),
+    );
+    return el("span", {}, el("button", { onclick: () => chooser.click() }, "Import a file"), chooser);
+  }
 }

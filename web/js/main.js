@@ -1,6 +1,7 @@
 // Mounts the views, and gives them a fresh estimate whenever the state changes.
 import { coalesced, post, request, ServerGone } from "./api.js";
 import { loadCatalog } from "./catalog.js";
+import { checkMemoryIsKnown } from "./device-memory.js";
 import { byId } from "./dom.js";
 import { loadFields } from "./fields.js";
 import { mountFrame } from "./frame.js";
@@ -65,6 +66,7 @@ function mountViews() {
   mountLinkNotices(byId("link-notices"));
 
   return async (/** @type {AbortSignal} */ signal) => {
+    checkMemoryIsKnown();
     // Training asks for no estimate, since an encoder has none.
     if (state.tab === "training") return showModel(await showTraining(signal));
     const estimate = await post("/estimate", { ...scenario(), explain: true }, { signal });

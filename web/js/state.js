@@ -119,6 +119,27 @@ export function setPin(number, settings) {
   step(() => (settings ? pins.set(number, settings) : pins.delete(number)));
 }
 
+/**
+ * Follows a stored device or engine to its new id, wherever the view names it. One that was deleted gives way
+ * to the default, and its pins go.
+ * @param {"hardware" | "engine"} key
+ * @param {string} id
+ * @param {string | null} newId
+ */
+export function replaceId(key, id, newId) {
+  step(() => {
+    if (state[key] === id) state[key] = newId ?? DEFAULTS[key];
+    for (const [number, pin] of pins) {
+      if (pin[key] !== id) continue;
+      if (newId) pins.set(number, { ...pin, [key]: newId });
+      else pins.delete(number);
+    }
+    if (key !== "hardware") return;
+    const candidates = state.candidates.split(",").flatMap((one) => (one === id ? (newId ?? []) : one));
+    state.candidates = candidates.join() || DEFAULTS.candidates;
+  });
+}
+
 /** A copy of what a pin would keep. */
 export const currentSettings = () =>
   Object.fromEntries(Object.keys(SETTINGS).map((key) => [key, state[key]]));

@@ -96,7 +96,7 @@ static bool show_runs(pt_call *call, pt_error *error) {
 /* clang-format off */
 static const pt_section run_view[] = {
     {.cells = PT_CELLS(
-        {"Run",    "{id}, {status}[: {error}]"},
+        {"Run",    "{id}, {status}[{disturbed?, but disturbed}][: {error}]"},
         {"Device", "{hardware.name}: {hardware.bandwidth_gb_s} GB/s, {hardware.tflops.f32} TFLOP/s in f32"},
         {"Profile", "{hardware.id}"},
         {"Kernel", "{request.kernel} {request.phase} on {request.backend}[ ({request.isa}, threads: {request.threads})], "
@@ -106,7 +106,7 @@ static const pt_section run_view[] = {
     {.rows = "results", .cells = PT_CELLS(
         {"Length",      "{kv_len:length}"},
         {"Measured",    "{median_seconds:seconds}"},
-        {"Spread",      "{spread:percent}"},
+        {"Spread",      "{spread:percent}[{disturbed?, disturbed}]"},
         {"Predicted",   "{predicted_seconds:seconds}"},
         {"GB/s",        "{gb_s}"},
         {"GFLOP/s",     "{gflop_s}"},
@@ -135,7 +135,7 @@ static const pt_section runs_view[] = {
     {.rows = "benchmarks", .none = "No run is stored. `pertoken bench` makes one.", .cells = PT_CELLS(
         {"Id",      "{id}"},
         {"Started", "{created}"},
-        {"Status",  "{status}"},
+        {"Status",  "{status}[{disturbed?, disturbed}]"},
         {"Kernel",  "{request.kernel} {request.phase}"},
         {"Shape",   "[{request.model}][{request.q_heads} × {request.head_dim}]"},
         {"Lengths", "{request.kv_len:length}"},

@@ -1,4 +1,5 @@
 #include "cli/ask.h"
+#include "cli/commands/cells.h"
 #include "cli/files.h"
 
 static bool calibrate(pt_call *call, pt_error *error) {
@@ -21,12 +22,7 @@ static const pt_field options[] = {
 
 static const pt_section view[] = {
     {"Stored {id}: {engine} on {hardware}, fitted to your timings. Use it with --engine {id}."},
-    {"Errors before the fit, after it, and on rows left out of it:", .rows = "errors/*/*", .cells = PT_CELLS(
-        {"When",            "{key:words}"},
-        {"Figure",          "{subkey:words}"},
-        {"Rows",            "{count}"},
-        {"Median",          "{median:percent}"},
-        {"90th percentile", "{p90:percent}"})},
+    PT_FIT_ERRORS,
     {0},
 };
 

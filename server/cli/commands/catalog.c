@@ -62,47 +62,6 @@ const pt_command pt_inspect_command = {
     .run = inspect,
 };
 
-static const pt_display profile = {PT_VIEW({.cells = PT_CELLS(
-    {"Id",        "{id}"},
-    {"Name",      "{name}"},
-    {"Class",     "{class}"},
-    {"Memory",    "{memory_gib} GiB at {bandwidth_gb_s} GB/s"},
-    {"f32",       "{tflops.f32} TFLOP/s"},
-    {"f16",       "{tflops.f16} TFLOP/s"},
-    {"bf16",      "{tflops.bf16} TFLOP/s"},
-    {"fp8",       "{tflops.fp8} TFLOP/s"},
-    {"int8",      "{tflops.int8} TOP/s"},
-    {"fp4",       "{tflops.fp4} TFLOP/s"},
-    {"Link",      "{link_gb_s} GB/s[, {node_link_gb_s} GB/s between nodes]"},
-    {"Power",     "{tdp_w} W"},
-    {"Source",    "{source}"},
-    {"Notes",     "{notes}"})})};
-
-static bool show_hardware(pt_call *call, pt_error *error) {
-    return pt_ask_list_or_item(call, &profile, error);
-}
-
-static const pt_field hardware_options[] = {{"id", .type = PT_FIELD_TEXT, .doc = "show this one in full"}, {0}};
-
-const pt_command pt_hardware_command = {
-    "hardware", "list the devices, or show one",
-    .about = "Lists the built-in profiles of devices, then your own. A profile saved with --json can be edited, and "
-             "given to any command as --hardware FILE.json.",
-    .usage = "[ID] [FLAG]...",
-    .operands = {"id"},
-    .examples = {"hardware", "hardware rtx-4090 --json > my-gpu.json"},
-    .options = hardware_options,
-    .method = PT_GET, .path = "/hardware",
-    .display = {PT_VIEW({.rows = "hardware", .cells = PT_CELLS(
-        {"Id",          "{id}"},
-        {"Name",        "{name}"},
-        {"GiB",         "{memory_gib}"},
-        {"GB/s",        "{bandwidth_gb_s}"},
-        {"f16 TFLOP/s", "{tflops.f16}"},
-        {"Yours",       "{stored?yes}"})}), "hardware"},
-    .run = show_hardware,
-};
-
 const pt_command pt_engines_command = {
     "engines", "list the engines, and your calibrations",
     .about = "Lists what --engine may name: the ways of turning work into time.",

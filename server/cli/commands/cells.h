@@ -17,3 +17,13 @@
     { "commands", .type = PT_FIELD_BOOL, .doc = "show the command that starts each set-up" }
 
 #define PT_FITS(prefix) "{" prefix "fits?yes|no}{" prefix "tight?, narrowly|}"
+
+/* clang-format off */
+#define PT_FIT_ERRORS                                                                                        \
+    {"Errors before the fit, after it, and on rows left out of it:", .rows = "errors/*/*", .cells = PT_CELLS(\
+        {"When",            "{key:words}"},                                                                  \
+        {"Figure",          "{subkey:words}"},                                                               \
+        {"Rows",            "{count}"},                                                                      \
+        {"Median",          "{median:percent}"},                                                             \
+        {"90th percentile", "{p90:percent}"})}
+/* clang-format on */

@@ -8,6 +8,19 @@ import { runPlan } from "./run.js";
 const POLL_MILLISECONDS = 150;
 const PATIENCE_SECONDS = 10;
 
+const ID_KEY = "pertoken.browser";
+const newId = crypto.getRandomValues(new Uint32Array(2)).join("-");
+
+/** Browsers give many GPUs one name, so without this a teammate's profile would pass for this GPU's. */
+function browserId() {
+  try {
+    if (!localStorage.getItem(ID_KEY)) localStorage.setItem(ID_KEY, newId);
+    return localStorage.getItem(ID_KEY);
+  } catch {
+    return newId;
+  }
+}
+
 /**
  * Polling goes on while a plan runs: it tells the server that the page is still here.
  * @param {number} id
@@ -47,7 +60,7 @@ export async function startInBrowser(benchmark) {
       ...benchmark,
       backend: "browser",
       adapter: describeAdapter(adapter),
-      probe: true, // browsers give many GPUs one name, so a stored profile may be another's
+      browser_id: browserId(),
       patience_seconds: PATIENCE_SECONDS,
     });
     serve(started.id, device, stop.signal)

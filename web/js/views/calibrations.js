@@ -1,12 +1,14 @@
 // Fitting an engine's constants to the user's own timings.
-import { post } from "../api.js";
-import { createDocuments, readText } from "../documents.js";
+import { post, Refusal } from "../api.js";
+import { Documents } from "../documents.js";
 import { el, field, fill, notice, toolbar } from "../dom.js";
+import { readText } from "../json-files.js";
 import { scenario, update } from "../state.js";
 import { errorText, FIGURES } from "./accuracy.js";
 import { createVerdict } from "./tool-parts.js";
 
 const MAX_TIMINGS_MIB = 2;
+const USUAL_ID = "my-machine";
 
 /**
  * @param {Record<string, any>} calibration
@@ -19,11 +21,28 @@ function errorsAt(calibration, when) {
   );
 }
 
+/**
+ * Takes the place of another calibration only if the user says so.
+ * @param {{id: string}} fields
+ */
+async function fit(fields) {
+  try {
+    return await post("/calibrations", fields);
+  } catch (error) {
+    if (!(error instanceof Refusal && error.status === 409 && error.field === "id")) throw error;
+    if (confirm(`The name ${fields.id} is taken. Replace what is stored under it?`))
+      return post("/calibrations", { ...fields, replace: true });
+    throw new Error(`${fields.id} is taken, so nothing was stored. Give another name under “Save as”.`, {
+      cause: error,
+    });
+  }
+}
+
 /** @param {HTMLElement} root */
 export function mountCalibrations(root) {
-  const documents = createDocuments({
+  const documents = new Documents({
     name: "calibrations",
-    event: "engines-changed",
+    key: "engine",
     empty: "None yet. Fit one to a file of timings, and it joins the engines.",
     headings: ["Engine", "Device", "Error before", "After", "On rows left out"],
     cells: (one) => [
@@ -33,7 +52,7 @@ export function mountCalibrations(root) {
     ],
     use: ({ id, hardware }) => update({ engine: id, ...(hardware && { hardware }), tab: "cost" }),
   });
-  const id = el("input", { value: "my-machine", spellcheck: false });
+  const id = el("input", { name: "calibration_id", placeholder: USUAL_ID, spellcheck: false });
   const chooser = el("input", { type: "file", hidden: true, name: "timings" });
   const warnings = el("div", { className: "stack" });
   chooser.addEventListener("change", () =>
@@ -42,12 +61,13 @@ export function mountCalibrations(root) {
       chooser.value = "";
       if (!file) return;
       fill(warnings);
-      const made = await post("/calibrations", {
+      const fields = {
         ...scenario(),
-        id: id.value.trim(),
+        id: id.value.trim() || (await documents.freeId(USUAL_ID)),
         // The file goes inside JSON, because a dropped model's spec can be too long for a query string.
         timings: await readText(file, MAX_TIMINGS_MIB),
-      });
+      };
+      const made = await fit(fields);
       fill(warnings, ...made.warnings.map((/** @type {string} */ text) => notice(text)));
     }),
   );
@@ -63,7 +83,8 @@ export function mountCalibrations(root) {
     el(
       "p",
       { className: "muted" },
-      "Choose the model and device that you timed, then give llama-bench's output (Markdown, CSV or JSON), or a CSV with " +
+      "Choose the model and device that you timed, then give the output of llama-bench, llama-batched-bench, " +
+        "vllm bench serve, SGLang's bench_serving or GuideLLM, or a CSV with " +
         "columns such as context and decode_seconds. Errors are the median and the 90th percentile.",
     ),
     toolbar(

@@ -1,9 +1,11 @@
 // The chosen runs side by side: each one's share of its roofline, one plot and one table.
+import { catalog } from "../catalog.js";
 import { createPlot } from "../chart.js";
+import { useDevice } from "../device-memory.js";
 import { el, fill, notice, table, tableRow, toolbar } from "../dom.js";
 import * as format from "../format.js";
 import { swatch } from "../plot/marks.js";
-import { update } from "../state.js";
+import { showProblem } from "../problems.js";
 import { saveRun } from "./history-file.js";
 import { nearnessOf, speedUp, speedWords } from "./history-verdict.js";
 import { softwareTag } from "./measure-backends.js";
@@ -11,8 +13,6 @@ import * as runs from "./measure-runs.js";
 
 /** @typedef {import("./measure-runs.js").Run} Run */
 
-/** An interquartile range beyond this share of the median makes the verdict doubtful. */
-const UNSTEADY = 0.25;
 const SOFTWARE_WARNING =
   "A software adapter emulates a GPU on the CPU. It stays far from its roofline, and says nothing about a real GPU.";
 
@@ -34,7 +34,12 @@ function seriesOf(run, index) {
   const points = (/** @type {typeof runs.measured} */ y) =>
     runs.byLength(run).map((result) => ({ x: result.kv_len, y: y(result) }));
   return [
-    { label: `${label}, measured`, data: points(runs.measured), color, style: "points" },
+    {
+      label: `${label}, ${runs.isDisturbed(run) ? "disturbed" : "measured"}`,
+      data: points(runs.measured),
+      color,
+      style: "points",
+    },
     { label: `${label}, predicted`, data: points(runs.predicted), color, style: "dashed" },
   ];
 }
@@ -45,8 +50,9 @@ function seriesOf(run, index) {
  */
 function gauge(run, index) {
   const { share, words, tone, kv_len } = nearnessOf(run);
+  const isJudged = !runs.isDisturbed(run);
   const reached = el("i");
-  reached.style.width = `${100 * Math.min(share, 1)}%`;
+  reached.style.width = isJudged ? `${100 * Math.min(share, 1)}%` : "0";
   reached.style.background = `var(--series-${index + 1})`;
   return el(
     "li",
@@ -59,13 +65,15 @@ function gauge(run, index) {
       ` ${runs.deviceOf(run)}`,
     ),
     el("span", { className: "track", ariaHidden: "true" }, reached),
-    el(
-      "span",
-      {},
-      el("b", {}, format.percent(share)),
-      ` at ${format.tokens(kv_len)} tokens, `,
-      el("span", { className: tone }, words),
-    ),
+    isJudged
+      ? el(
+          "span",
+          {},
+          el("b", {}, format.percent(share)),
+          ` at ${format.tokens(kv_len)} tokens, `,
+          el("span", { className: tone }, words),
+        )
+      : el("span", { className: "warn" }, "disturbed, so not judged"),
   );
 }
 
@@ -76,7 +84,10 @@ function sideBySide(chosen) {
     const result = run.results.find(({ kv_len }) => kv_len === length);
     if (!result) return "–";
     const factor = run === chosen[0] ? undefined : speedUp(run, chosen[0], length);
-    const notes = [`${format.percent(result.roofline_share)} of roofline`, factor && speedWords(factor)];
+    const share = runs.isDisturbed(run)
+      ? "disturbed"
+      : `${format.percent(result.roofline_share)} of roofline`;
+    const notes = [share, factor && speedWords(factor)];
     return el(
       "span",
       {},
@@ -102,7 +113,7 @@ const resultRow = (result) =>
     format.percent(result.roofline_share),
     format.number(result.gb_s),
     format.number(result.gflop_s),
-    format.percent(result.spread),
+    format.percent(result.spread) + (runs.isUnsteady(result) ? ", disturbed" : ""),
     result.max_abs_error.toExponential(1),
   ]);
 
@@ -118,8 +129,11 @@ function detailsOf(run, index) {
   const roofline =
     `${runs.subjectOf(run)}. The device's probes reached ${format.number(hardware.bandwidth_gb_s)} GB/s and ` +
     `${format.number(1000 * hardware.tflops.f32)} GFLOP/s.`;
+  // A disturbed probe leaves no profile, and a user may have deleted or renamed one.
+  const isStored = catalog.hardware.some(({ id }) => id === hardware.id);
   const actions = [
-    el("button", { onclick: () => update({ hardware: hardware.id }) }, "Use as the device"),
+    isStored &&
+      el("button", { onclick: () => useDevice(hardware.id).catch(showProblem) }, "Use as the device"),
     el("button", { onclick: () => saveRun(run) }, "Save as a file"),
   ];
   return el(
@@ -139,14 +153,8 @@ function warningsOf(chosen) {
       ? `${labelOf(run, index)} and ${labelOf(chosen[0], 0)} did different work, so their times are not compared. They differ in ${ways}.`
       : [];
   });
-  const unsteady = chosen.flatMap((run, index) => {
-    const { spread } = nearnessOf(run);
-    return spread > UNSTEADY
-      ? `The times of ${labelOf(run, index)} spread by ${format.percent(spread)}. Measure again while the machine is idle.`
-      : [];
-  });
   const software = chosen.some(runs.isSoftware) ? [SOFTWARE_WARNING] : [];
-  return [...new Set([...unlike, ...unsteady, ...chosen.flatMap(({ warnings }) => warnings), ...software])];
+  return [...new Set([...unlike, ...chosen.flatMap(({ warnings }) => warnings), ...software])];
 }
 
 export function createComparison() {

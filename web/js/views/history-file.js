@@ -1,5 +1,5 @@
 // A run as a file, for a teammate on another server. An opened file is checked, and only known members are kept.
-import { readText, saveJson } from "../documents.js";
+import { readText, saveJson } from "../json-files.js";
 import { PLACES } from "./measure-runs.js";
 
 /** @typedef {import("./measure-runs.js").Run} Run */
@@ -9,6 +9,7 @@ const FORMAT = "pertoken-run";
 const VERSION = 1;
 const MAX_FILE_MIB = 8;
 const MAX_TEXT_LENGTH = 1000;
+const ENDINGS = ["done", "failed", "cancelled", "interrupted"];
 
 /**
  * @param {string} wanted
@@ -75,10 +76,13 @@ const RESULT = {
   gflop_s: amount,
   roofline_share: amount,
   spread: amount,
+  disturbed: optional(flag),
   max_abs_error: amount,
 };
 
 const checkRun = object({
+  status: optional(text),
+  disturbed: optional(flag),
   created: being("a date", (value) => typeof value === "string" && !Number.isNaN(Date.parse(value))),
   request: object({
     backend: being("cpu, webgpu or browser", (value) => Object.keys(PLACES).includes(value)),
@@ -138,7 +142,15 @@ function unwrap(content) {
 export async function readRun(file) {
   const content = await readText(file, MAX_FILE_MIB);
   try {
-    return { ...checkRun(unwrap(content), "run"), id: 0, file: file.name, status: "done", progress: 1 };
+    const { status = "done", ...run } = checkRun(unwrap(content), "run");
+    // One that was saved while it ran will go no further here.
+    return {
+      ...run,
+      id: 0,
+      file: file.name,
+      status: ENDINGS.includes(status) ? status : "saved",
+      progress: 1,
+    };
   } catch (error) {
     throw new Error(`${file.name} cannot be opened: ${/** @type {Error} */ (error).message}`, {
       cause: error,

@@ -1,5 +1,5 @@
 // The runs that the page knows: a page of the server's history, those chosen in the address, and opened files.
-import { request } from "../api.js";
+import { post, Refusal, request } from "../api.js";
 import { messageOf } from "../dom.js";
 import { state, subscribe, update } from "../state.js";
 import { differences, isActive } from "./measure-runs.js";
@@ -115,7 +115,9 @@ export class RunStore extends EventTarget {
     if (this.#deleted.has(run.id)) return false;
     if (before && isActive(run) && (!isActive(before) || run.progress < before.progress)) return false;
     this.runs.set(run.id, run);
-    if (before && run.hardware && !before.hardware) document.dispatchEvent(new Event("hardware-changed"));
+    // The probe stores a profile, and any later timing may revise it.
+    if (before && run.hardware && (!before.hardware || (isActive(before) && !isActive(run))))
+      document.dispatchEvent(new Event("hardware-changed"));
     return this.failures.delete(run.id) || run.status !== before?.status || run.progress !== before.progress;
   }
 
@@ -176,6 +178,16 @@ export class RunStore extends EventTarget {
 
   newer() {
     return this.list(this.cursors.slice(0, -1));
+  }
+
+  /** @param {number} id */
+  async cancel(id) {
+    try {
+      await post(`/benchmarks/${id}/cancel`, {});
+    } catch (error) {
+      const hasJustEnded = error instanceof Refusal && !isActive(await request(`/benchmarks/${id}`));
+      if (!hasJustEnded) throw error;
+    }
   }
 
   /** @param {number} id */

@@ -1,6 +1,16 @@
 // The chosen runs in words: how near each is to its limit, and which is the faster.
 import * as format from "../format.js";
-import { byLength, deviceOf, differences, isSoftware, measured, tagOf } from "./measure-runs.js";
+import {
+  byLength,
+  deviceOf,
+  differences,
+  isActive,
+  isDisturbed,
+  isSoftware,
+  measured,
+  shortfallOf,
+  tagOf,
+} from "./measure-runs.js";
 
 /** @typedef {import("./measure-runs.js").Run} Run */
 
@@ -22,19 +32,20 @@ const TIE = 1.05;
  * @param {Run} run
  */
 export function nearnessOf(run) {
-  const [{ kv_len, spread, roofline_share: share }] = byLength(run).slice(-1);
-  return { kv_len, share, spread, ...(NEARNESS.find(({ from }) => share >= from) ?? NEARNESS[0]) };
+  const [{ kv_len, roofline_share: share }] = byLength(run).slice(-1);
+  return { kv_len, share, ...(NEARNESS.find(({ from }) => share >= from) ?? NEARNESS[0]) };
 }
 
 /**
- * How many times as fast as `base` a run is at one length, if both did the same work there.
+ * How many times as fast as `base` a run is at one length, if both did the same work there undisturbed.
  * @param {Run} run
  * @param {Run} base
  * @param {number} length
  */
 export function speedUp(run, base, length) {
   const [own, bases] = [run, base].map(({ results }) => results.find(({ kv_len }) => kv_len === length));
-  return own && bases && !differences(run, base).length ? measured(bases) / measured(own) : undefined;
+  const isFair = !differences(run, base).length && ![run, base].some(isDisturbed);
+  return own && bases && isFair ? measured(bases) / measured(own) : undefined;
 }
 
 /** @param {number} factor */
@@ -65,19 +76,38 @@ function against(run, base) {
   return { lead: `${named(run)} was timed at other lengths, so only the plot compares them.`, keys: [] };
 }
 
+/** @param {Run} run */
+const caveats = (run) => [
+  ...(isDisturbed(run) ? [`${named(run)} was disturbed, so it is not judged.`] : []),
+  ...(shortfallOf(run) ? [`${named(run)} ${shortfallOf(run)}.`] : []),
+];
+
 /**
- * @param {Run[]} runs with results; the first is the one that the others are set against
+ * @param {Run[]} runs with results; the first undisturbed one is the one that the others are set against
  * @returns {import("./tool-parts.js").Verdict}
  */
-export function verdictOf([base, ...others]) {
+export function verdictOf(runs) {
+  const [base, ...others] = runs.filter((run) => !isDisturbed(run));
+  if (!base)
+    return {
+      lead: "No verdict: the machine was busy or the times were unsteady. Measure again when it is idle.",
+      keys: ["No verdict"],
+      rest: runs.flatMap(caveats).join(" "),
+    };
   const { words, share, kv_len } = nearnessOf(base);
   const comparisons = others.map((run) => against(run, base));
   const [first = { lead: "", keys: [] }] = comparisons;
+  const opening =
+    base.status === "done"
+      ? "Attention"
+      : isActive(base)
+        ? "So far, attention"
+        : "In an unfinished run, attention";
   return {
     lead:
-      `Attention on ${device(base)} is ${words}: ${format.percent(share)} of its roofline at ` +
+      `${opening} on ${device(base)} is ${words}: ${format.percent(share)} of its roofline at ` +
       `${format.tokens(kv_len)} tokens. ${first.lead}`.trimEnd(),
     keys: [words, ...first.keys],
-    rest: [...comparisons.slice(1).map(({ lead }) => lead), ROOFLINE].join(" "),
+    rest: [...comparisons.slice(1).map(({ lead }) => lead), ...runs.flatMap(caveats), ROOFLINE].join(" "),
   };
 }

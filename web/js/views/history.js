@@ -6,7 +6,7 @@ import { isNamedAsRun, readRun, saveRun } from "./history-file.js";
 import { MAX_COMPARED } from "./history-store.js";
 import { nearnessOf } from "./history-verdict.js";
 import { softwareTag } from "./measure-backends.js";
-import { isActive, isSoftware, placeOf, subjectOf } from "./measure-runs.js";
+import { isActive, isDisturbed, isSoftware, placeOf, subjectOf } from "./measure-runs.js";
 
 /** @typedef {import("./measure-runs.js").Run} Run */
 
@@ -23,7 +23,7 @@ const ABOUT =
 function row(run, choice, ...actions) {
   const device = [placeOf(run), run.hardware?.name].filter(Boolean).join(": ");
   const outcome = [
-    run.results.length && format.percent(nearnessOf(run).share),
+    run.results.length && (isDisturbed(run) ? "disturbed" : format.percent(nearnessOf(run).share)),
     run.status !== "done" && run.status,
     run.unsaved && "not on disk: save it",
   ];
@@ -141,6 +141,7 @@ class HistoryView {
       run,
       el("label", { className: "check" }, box, `#${id}`),
       run.results.length > 0 && button("Save", () => saveRun(run)),
+      isActive(run) && button("Cancel", () => this.store.cancel(id).catch((error) => this.report(error))),
       button("Delete", () => this.remove(run)),
     );
   }

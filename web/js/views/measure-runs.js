@@ -21,6 +21,7 @@
  * @property {number} gflop_s
  * @property {number} roofline_share
  * @property {number} spread
+ * @property {boolean} [disturbed]
  * @property {number} max_abs_error
  *
  * @typedef {object} Run
@@ -30,6 +31,7 @@
  * @property {string} created
  * @property {string} [error]
  * @property {boolean} [unsaved] the disk refused it, so it lasts until the server stops
+ * @property {boolean} [disturbed]
  * @property {number} progress
  * @property {Layer & {backend: string, model?: string, batch: number, q_len?: number, kernel: string,
  *   phase?: string, scope?: string, weights?: string, kv: string, causal?: boolean, kv_len: number[]}} request
@@ -44,6 +46,26 @@ export const PLACES = { cpu: "CPU", webgpu: "Native WebGPU", browser: "Browser" 
 
 /** @param {Run} run */
 export const isActive = ({ status }) => status === "queued" || status === "running";
+
+/** Release 0.1.0 did not judge its runs, so their spread stands in. */
+const MAX_SPREAD = 0.25;
+
+/** @param {Result} result */
+export const isUnsteady = ({ disturbed, spread }) => disturbed ?? spread > MAX_SPREAD;
+
+/** @param {Run} run */
+export const isDisturbed = ({ disturbed, results }) => disturbed ?? results.some(isUnsteady);
+
+/**
+ * How far a run came before it ended early; empty for any other.
+ * @param {Run} run
+ */
+export function shortfallOf(run) {
+  const { status, results, request } = run;
+  if (status === "done" || isActive(run)) return "";
+  const how = status === "failed" ? status : `was ${status}`;
+  return request.kv_len?.length ? `${how} after ${results.length} of ${request.kv_len.length} lengths` : how;
+}
 
 /** @param {Run} run */
 export const isSoftware = ({ hardware }) => Boolean(hardware?.measured.software);
@@ -75,8 +97,10 @@ export function subjectOf(run) {
   if (!request.kv_len) return "Unreadable";
   if (!request.kv_len.length) return "The roofline only";
   const [shape] = layersOf(run);
+  const layers = layersOf(run).reduce((sum, { count = 0 }) => sum + count, 0);
   return [
     request.model ?? "One layer",
+    layers > 0 && `${layers} attention ${layers === 1 ? "layer" : "layers"}`,
     shape.q_heads && `${shape.q_heads}/${shape.kv_heads} heads of ${shape.head_dim}`,
     `${request.kv} cache`,
     request.batch > 1 && `batch ${request.batch}`,

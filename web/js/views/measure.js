@@ -1,5 +1,6 @@
 // Times the scenario's attention on real devices, and plots it beside the prediction for each of them.
-import { post, TokenWithheld } from "../api.js";
+import { TokenWithheld } from "../api.js";
+import { catalog } from "../catalog.js";
 import { byId, el, field, fill, messageOf, notice, toolbar } from "../dom.js";
 import * as format from "../format.js";
 import { scenario, state, subscribe } from "../state.js";
@@ -8,7 +9,7 @@ import { RunStore } from "./history-store.js";
 import { verdictOf } from "./history-verdict.js";
 import { mountHistory } from "./history.js";
 import { mountBackends } from "./measure-backends.js";
-import { isActive, placeOf } from "./measure-runs.js";
+import { isActive, placeOf, shortfallOf, tagOf } from "./measure-runs.js";
 import { createVerdict } from "./tool-parts.js";
 
 /** @typedef {import("./measure-runs.js").Run} Run */
@@ -49,6 +50,7 @@ function lengthsBetween(shortest, longest) {
  */
 function statusOf(run) {
   if (run.error) return notice(`${placeOf(run)} ${run.status}: ${run.error}`, "error");
+  if (shortfallOf(run)) return notice(`${placeOf(run)}: run ${tagOf(run)} ${shortfallOf(run)}.`);
   if (!isActive(run)) return null;
   const length = run.request.kv_len[run.results.length];
   const work = run.hardware && length ? `timing ${format.tokens(length)} tokens` : "probing the device";
@@ -170,9 +172,18 @@ class MeasureView {
     return this.own.flatMap((id) => this.store.runs.get(id) ?? []).filter(isActive);
   }
 
+  /** After a reload the page has none of its own, and those that it shows stand in. Newest first. */
+  get cancellable() {
+    const own = this.ownActiveRuns;
+    return own.length ? own : this.store.chosen.filter(isActive).sort((a, b) => b.id - a.id);
+  }
+
   async cancelAll() {
-    // A refusal means that the run has just ended by itself.
-    for (const { id } of this.ownActiveRuns) await post(`/benchmarks/${id}/cancel`, {}).catch(() => {});
+    try {
+      for (const { id } of this.cancellable) await this.store.cancel(id);
+    } catch (error) {
+      fill(this.problems, notice(messageOf(error), "error"));
+    }
   }
 
   draw() {
@@ -180,8 +191,8 @@ class MeasureView {
     const timed = chosen.filter(({ results }) => results.length);
     const waiting = chosen.some(isActive) ? "Measuring…" : !listed && !listProblem && "Loading the runs…";
     this.verdict.show(timed.length ? verdictOf(timed) : waiting ? { lead: waiting } : INVITATION);
-    this.cancel.hidden = !this.ownActiveRuns.length;
-    this.start.disabled = this.busy || !this.cancel.hidden;
+    this.cancel.hidden = !this.cancellable.length;
+    this.start.disabled = this.busy || this.ownActiveRuns.length > 0;
     fill(this.statuses, ...omissions.map((text) => notice(text)), ...chosen.map(statusOf));
     this.comparison.draw(timed);
   }
@@ -203,7 +214,10 @@ export function mountMeasure(root) {
 
   /** @type {boolean | undefined} */
   let wasOnTab;
+  let profiles = catalog.hardware;
   subscribe(() => {
+    if (profiles !== catalog.hardware) view.draw();
+    profiles = catalog.hardware;
     const isOnTab = state.tab === "measure";
     if (isOnTab === wasOnTab) return;
     if (isOnTab || wasOnTab) (isOnTab ? history : home).before(root);

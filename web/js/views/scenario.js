@@ -2,9 +2,11 @@
 import { catalog, deviceChoices, figuresOf, nameOfDevice } from "../catalog.js";
 import { Combobox } from "../combobox.js";
 import { boundSelect, controlFor, folded, setChoices } from "../controls.js";
+import { useDevice } from "../device-memory.js";
 import { el, field, fill } from "../dom.js";
 import { fieldNamed, keyOf, scenarioFields } from "../fields.js";
-import { state, subscribe, update } from "../state.js";
+import { showProblem } from "../problems.js";
+import { state, subscribe } from "../state.js";
 
 /** @typedef {import("../fields.js").Field} Field */
 
@@ -14,7 +16,7 @@ function devicePicker() {
     label: fieldNamed("hardware").label,
     placeholder: "Search the devices",
     choices: deviceChoices,
-    pick: (hardware) => update({ hardware }),
+    pick: (id) => useDevice(id).catch(showProblem),
   });
   const [figures, provenance] = [el("summary"), el("p")];
   const facts = el("details", { className: "facts" }, figures, provenance);

@@ -1,0 +1,7 @@
+/* Whether this process has its cores to itself. Samples alone cannot tell: where every call waits for a
+ * thread that has lost its core, they are all slow alike. */
+#pragma once
+
+/* Gives each thread a few milliseconds of work, and returns how much longer than that they took, as a share
+ * of it. 0 with more threads than cores, where they would only measure each other. */
+double pt_cpu_contention(int threads);

@@ -1,0 +1,98 @@
+// Edits a profile's or a calibration's JSON. Saving takes the place of nothing that the user has not seen.
+import { Refusal, requestTagged } from "./api.js";
+import { el, fill, messageOf, notice, toolbar } from "./dom.js";
+
+/** @param {string} text */
+function idIn(text) {
+  let id;
+  try {
+    id = JSON.parse(text)?.id;
+  } catch (error) {
+    throw new Error(`The document is not JSON: ${messageOf(error)}`, { cause: error });
+  }
+  if (!id) throw new Error('The document needs an "id"');
+  return String(id);
+}
+
+export class DocumentEditor {
+  /** @type {{id: string, etag: string} | null} the stored one that is being edited; null for a new one */
+  #original = null;
+
+  #text = el("textarea", { rows: 14, spellcheck: false, ariaLabel: "The document as JSON" });
+  #clash = el("div", { className: "stack", role: "alert" });
+  element = el("div", { className: "stack", hidden: true });
+
+  /**
+   * @param {object} list
+   * @param {(id: string) => string} list.address
+   * @param {(change: () => Promise<unknown>) => Promise<void>} list.attempt
+   * @param {(id: string, newId: string) => void} list.renamed
+   */
+  constructor(list) {
+    this.list = list;
+    fill(
+      this.element,
+      this.#text,
+      this.#clash,
+      toolbar(
+        el("button", { className: "primary", onclick: () => list.attempt(() => this.#save()) }, "Save"),
+        el("button", { onclick: () => (this.element.hidden = true) }, "Cancel"),
+      ),
+    );
+  }
+
+  /**
+   * @param {string} text
+   * @param {{id: string, etag: string} | null} [original]
+   */
+  open(text, original = null) {
+    this.#original = original;
+    this.#text.value = text;
+    fill(this.#clash);
+    this.element.hidden = false;
+    this.#text.focus();
+  }
+
+  /** After any failure the editor keeps its text. */
+  async #save(overwrites = false) {
+    const id = idIn(this.#text.value);
+    fill(this.#clash);
+    try {
+      await this.#put(this.#original?.id ?? id, overwrites);
+    } catch (error) {
+      if (!(error instanceof Refusal && error.status === 412)) throw error;
+      return this.#offerChoices(id);
+    }
+    await this.#rename(id);
+    this.element.hidden = true;
+  }
+
+  /**
+   * @param {string} id
+   * @param {boolean} overwrites
+   */
+  async #put(id, overwrites) {
+    /** @type {Record<string, string>} */
+    const condition = this.#original ? { "If-Match": this.#original.etag } : { "If-None-Match": "*" };
+    const init = { method: "PUT", headers: overwrites ? {} : condition, body: this.#text.value };
+    this.#original = { id, etag: (await requestTagged(this.list.address(id), init)).etag };
+  }
+
+  /** @param {string} to */
+  async #rename(to) {
+    if (!this.#original || this.#original.id === to) return;
+    const { id, etag } = this.#original;
+    const init = { method: "POST", headers: { "If-Match": etag }, body: JSON.stringify({ to }) };
+    await requestTagged(`${this.list.address(id)}/rename`, init);
+    this.list.renamed(id, to);
+  }
+
+  /** @param {string} id */
+  #offerChoices(id) {
+    const cause = this.#original
+      ? `Not saved: ${this.#original.id} was changed or deleted after you opened it. Edit it afresh, or overwrite that change.`
+      : `Not saved: the id ${id} is taken. Give this one another id, or overwrite what is stored.`;
+    const overwrite = el("button", { onclick: () => this.list.attempt(() => this.#save(true)) }, "Overwrite");
+    fill(this.#clash, notice(cause, "error"), toolbar(overwrite));
+  }
+}
