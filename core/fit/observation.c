@@ -49,6 +49,12 @@ void pt_predict(const pt_observation *observations, int count, const double *con
     }
 }
 
+void pt_scale_weight_reads(pt_deployment *d, double shared_scale, double routed_scale) {
+    for (pt_op *op = d->ops.at; op < d->ops.at + d->ops.count; op++)
+        for (int per = 0; per < PT_PER_COUNT; per++)
+            op->bytes[PT_TRAFFIC_WEIGHTS][per] *= op->scope.experts ? routed_scale : shared_scale;
+}
+
 double pt_ratio(const pt_observation *o, const pt_engine *engine) {
     double seconds;
     pt_predict(o, 1, engine->constants, &seconds);

@@ -26,6 +26,10 @@ static inline bool pt_is_serving(const pt_observation *observation) {
  * engine's. */
 void pt_predict(const pt_observation *observations, int count, const double *constants, double *seconds);
 
+/* For a timed file whose size is not that of its formats: scales the bytes of weights that ops read, those of
+ * routed experts by a factor of their own. It lasts until the model is deployed again. */
+void pt_scale_weight_reads(pt_deployment *deployment, double shared_scale, double routed_scale);
+
 /* Predicted over measured, under any engine's constants. */
 double pt_ratio(const pt_observation *observation, const pt_engine *engine);
 

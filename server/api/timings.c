@@ -33,22 +33,40 @@ static cJSON *picked(const cJSON *row, const cJSON *defaults) {
     return object;
 }
 
+bool pt_timings_workload(const cJSON *row, const cJSON *defaults, pt_workload *workload, pt_error *error) {
+    pt_settings given;
+    cJSON *fields = picked(row, defaults);
+    bool ok =
+        (fields || pt_fail_memory(error)) && pt_fields_read(fields, "", pt_scenario_fields, &given, error);
+    if (ok) *workload = given.workload;
+    cJSON_Delete(fields);
+    return ok;
+}
+
+bool pt_timings_open(pt_app *app, pt_timings *t, const cJSON *row, const cJSON *defaults, pt_error *error) {
+    void *scenarios = realloc((void *)t->scenarios, ((size_t)t->scenario_count + 1) * sizeof(void *));
+    if (!scenarios) return pt_fail_memory(error);
+    t->scenarios = scenarios;
+    if (!t->fields) t->fields = cJSON_CreateArray();
+    cJSON *fields = t->fields ? picked(row, defaults) : NULL;
+    if (!fields) return pt_fail_memory(error);
+    pt_scenario *scenario = pt_scenario_read(app, fields, (pt_binding){0}, error);
+    if (!scenario) {
+        cJSON_Delete(fields);
+        return false;
+    }
+    t->scenarios[t->scenario_count++] = scenario;
+    cJSON_AddItemToArray(t->fields, fields);
+    return true;
+}
+
 static bool make_room(pt_timings *t, pt_error *error) {
     size_t most = (size_t)t->count + PT_FIGURE_COUNT;
     void *observations = realloc(t->observations, most * sizeof *t->observations);
     if (observations) t->observations = observations;
     void *rows = realloc((void *)t->rows, most * sizeof(void *));
     if (rows) t->rows = rows;
-    void *scenarios = realloc((void *)t->scenarios, most * sizeof(void *));
-    if (scenarios) t->scenarios = scenarios;
-    return (observations && rows && scenarios) || pt_fail_memory(error);
-}
-
-static bool add_scenario(pt_app *app, pt_timings *t, const cJSON *row, const cJSON *fields, pt_error *error) {
-    if (t->count && pt_same_setup(row, t->rows[t->count - 1])) return true;
-    pt_scenario *scenario = pt_scenario_read(app, fields, (pt_binding){0}, error);
-    if (scenario) t->scenarios[t->scenario_count++] = scenario;
-    return scenario;
+    return (observations && rows) || pt_fail_memory(error);
 }
 
 static bool add_observations(pt_timings *t, const cJSON *row, pt_workload workload, pt_error *error) {
@@ -73,26 +91,25 @@ static bool add_observations(pt_timings *t, const cJSON *row, pt_workload worklo
            pt_fail(error, PT_INVALID, "there is no time, such as decode_seconds or prefill_seconds");
 }
 
-bool pt_timings_add(pt_app *app, pt_timings *t, const cJSON *row, const cJSON *defaults, pt_error *error) {
-    pt_settings given;
-    cJSON *fields = picked(row, defaults);
-    bool ok = (fields || pt_fail_memory(error)) &&
-              pt_fields_read(fields, "", pt_scenario_fields, &given, error) && make_room(t, error) &&
-              add_scenario(app, t, row, fields, error) && add_observations(t, row, given.workload, error);
-    cJSON_Delete(fields);
-    return ok;
+bool pt_timings_observe(pt_timings *t, const cJSON *row, const cJSON *defaults, pt_error *error) {
+    pt_workload workload;
+    return pt_timings_workload(row, defaults, &workload, error) && make_room(t, error) &&
+           add_observations(t, row, workload, error);
 }
 
 bool pt_timings_add_published(pt_app *app, pt_timings *t, const cJSON *row, pt_error *error) {
     int first = t->count, age = pt_name_index(pt_age_names, pt_json_text(row, "age", "current"));
     assert(age >= 0);
-    if (!pt_timings_add(app, t, row, NULL, error)) return false;
+    bool is_open = first && pt_same_setup(row, t->rows[first - 1]);
+    if (!(is_open || pt_timings_open(app, t, row, NULL, error)) || !pt_timings_observe(t, row, NULL, error))
+        return false;
     for (int i = first; i < t->count; i++) t->observations[i].age = age;
     return true;
 }
 
 void pt_timings_release(pt_timings *t) {
     for (int i = 0; i < t->scenario_count; i++) pt_scenario_free(t->scenarios[i]);
+    cJSON_Delete(t->fields);
     free(t->observations);
     free((void *)t->rows);
     free((void *)t->scenarios);

@@ -13,15 +13,24 @@ typedef struct {
     pt_observation *observations;
     const cJSON **rows;      /* that each observation came from; borrowed */
     pt_scenario **scenarios; /* shared by neighbouring rows that differ only in their workload */
+    cJSON *fields;           /* a list of what those were read from, and still borrow */
 } pt_timings;
 
-/* `defaults` has the fields that a row leaves out, or is NULL. Start from a zeroed set. */
-bool pt_timings_add(pt_app *app, pt_timings *timings, const cJSON *row, const cJSON *defaults,
-                    pt_error *error);
-void pt_timings_release(pt_timings *timings);
+/* In these, `defaults` has the fields that a row leaves out, or is NULL. Start from a zeroed set. */
 
-/* Likewise, for a published row, which says how old its release is. */
+/* Adds the row's scenario. */
+bool pt_timings_open(pt_app *app, pt_timings *timings, const cJSON *row, const cJSON *defaults,
+                     pt_error *error);
+
+/* Adds the row's times, as observations of the last scenario. */
+bool pt_timings_observe(pt_timings *timings, const cJSON *row, const cJSON *defaults, pt_error *error);
+
+bool pt_timings_workload(const cJSON *row, const cJSON *defaults, pt_workload *workload, pt_error *error);
+
+/* Opens if need be, and observes. A published row also says how old its release is. */
 bool pt_timings_add_published(pt_app *app, pt_timings *timings, const cJSON *row, pt_error *error);
+
+void pt_timings_release(pt_timings *timings);
 
 /* Whether two rows would share a scenario. */
 bool pt_same_setup(const cJSON *row, const cJSON *other);

@@ -1,6 +1,7 @@
 #include "formats/table.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,100 +9,149 @@
 
 #include "base/names.h"
 
+/* A heading may be wrapped within its quotes. Any line may be tried as a header, so that must end soon. */
+enum { MAX_HEADER_LINES = 4 };
+
 typedef struct {
-    const char *at;
+    pt_cursor cursor;
+    int last_line; /* that the row may reach */
     char separator;
-    int line;
-    char *buffer; /* as long as the text; holds the cells of the last row */
-    int count;
-    char *cells[PT_MAX_TABLE_COLUMNS];
 } scanner;
 
 static bool ends_line(char c) {
     return !c || c == '\n' || c == '\r';
 }
 
-static char *trimmed(char *start, char *end) {
-    while (start < end && isspace((unsigned char)*start)) start++;
-    while (start < end && isspace((unsigned char)end[-1])) end--;
-    *end = '\0';
-    return start;
+/* Copies one byte. Spreadsheets and web pages write no-break spaces where people see spaces. */
+static void copy(pt_cursor *from, char **out) {
+    const char *at = from->at;
+    size_t space = strncmp(at, "\xC2\xA0", 2) == 0 ? 2 : strncmp(at, "\xE2\x80\xAF", 3) == 0 ? 3 : 0;
+    *(*out)++ = (char)(space ? ' ' : *at);
+    from->line += pt_is_line_break(at);
+    from->at += space ? space : 1;
 }
 
-/* Copies one byte. Spreadsheets and web pages write no-break spaces where people see spaces. */
-static void copy(scanner *s, char **out) {
-    size_t space = strncmp(s->at, "\xC2\xA0", 2) == 0 ? 2 : strncmp(s->at, "\xE2\x80\xAF", 3) == 0 ? 3 : 0;
-    *(*out)++ = (char)(space ? ' ' : *s->at);
-    s->at += space ? space : 1;
+static void pass_line_end(pt_cursor *cursor) {
+    cursor->at += *cursor->at == '\r';
+    cursor->at += *cursor->at == '\n';
+    cursor->line++;
+}
+
+void pt_cursor_take_line(pt_cursor *cursor, char *out) {
+    while (!ends_line(*cursor->at)) copy(cursor, &out);
+    *out = '\0';
+    pass_line_end(cursor);
 }
 
 /* Copies up to the closing quote, and passes it. Two quotes stand for one. False if it never comes. */
 static bool copy_quoted(scanner *s, char **out) {
-    s->at++;
-    while (*s->at) {
-        if (*s->at == '"') {
-            s->at++;
-            if (*s->at != '"') return true;
+    pt_cursor *c = &s->cursor;
+    c->at++;
+    while (*c->at && c->line <= s->last_line) {
+        if (*c->at == '"') {
+            c->at++;
+            if (*c->at != '"') return true;
         }
-        if (*s->at == '\n') s->line++;
-        copy(s, out);
+        copy(c, out);
     }
     return false;
 }
 
-/* Copies one cell to `out`, and returns its end there. NULL if a quote is left open. */
-static char *scan_cell(scanner *s, char *out) {
-    while (*s->at == ' ') s->at++;
-    bool is_quoted = *s->at == '"' && s->separator != '|';
-    if (is_quoted && !copy_quoted(s, &out)) return NULL;
-    while (!ends_line(*s->at) && *s->at != s->separator) copy(s, &out);
-    return out;
+/* Copies one cell to `start`, trimmed, and returns where the next goes. NULL if a quote is left open. */
+static char *scan_cell(scanner *s, char *start) {
+    pt_cursor *c = &s->cursor;
+    char *end = start, *first = start;
+    while (*c->at == ' ') c->at++;
+    bool is_quoted = *c->at == '"' && s->separator != '|';
+    if (is_quoted && !copy_quoted(s, &end)) return NULL;
+    while (!ends_line(*c->at) && *c->at != s->separator) copy(c, &end);
+    while (first < end && isspace((unsigned char)*first)) first++;
+    while (first < end && isspace((unsigned char)end[-1])) end--;
+    memmove(start, first, (size_t)(end - first));
+    start[end - first] = '\0';
+    return start + (end - first) + 1;
 }
 
-static bool scan_row(scanner *s, pt_error *error) {
-    int line = ++s->line;
-    char *out = s->buffer;
-    for (s->count = 0;; s->at++) {
-        char *end = scan_cell(s, out);
-        if (!end) return pt_fail(error, PT_INVALID, "line %d opens a quote that is never closed", line);
-        char *cell = trimmed(out, end);
-        if (s->count < PT_MAX_TABLE_COLUMNS)
-            s->cells[s->count++] = cell;
-        else if (*cell)
-            return pt_fail(error, PT_INVALID, "line %d has more than the limit of %d columns", line,
-                           PT_MAX_TABLE_COLUMNS);
-        out = end + 1;
-        if (ends_line(*s->at)) break;
+/* False if a quote is left open. */
+static bool scan_row(scanner *s, pt_cells *cells) {
+    char *out = cells->text;
+    for (cells->count = 1;; cells->count++, s->cursor.at++) {
+        out = scan_cell(s, out);
+        if (!out) return false;
+        if (ends_line(*s->cursor.at)) break;
     }
-    s->at += *s->at == '\r';
-    s->at += *s->at == '\n';
+    pass_line_end(&s->cursor);
     return true;
 }
 
-static bool is_header(scanner *s, const char *const *landmarks) {
-    bool found = false;
-    for (int i = 0; i < s->count; i++) {
-        for (char *c = s->cells[i]; *c; c++)
-            *c = *c == ' ' || *c == '-' ? '_' : (char)tolower((unsigned char)*c);
-        found |= pt_name_index(landmarks, s->cells[i]) >= 0;
-    }
-    return found;
+static char *next(const char *cell) {
+    return strchr(cell, '\0') + 1;
 }
 
-/* Tries each separator on each line, until one yields a landmark. */
-static bool find_header(scanner *s, const char *const *landmarks, pt_error *error) {
-    while (*s->at && s->line < PT_MAX_TABLE_ROWS) {
-        const char *start = s->at;
-        int line = s->line;
-        for (const char *separator = ",;\t|"; *separator; separator++) {
-            s->at = start, s->line = line, s->separator = *separator;
-            if (scan_row(s, error) && s->count > 1 && is_header(s, landmarks)) return true;
-        }
+bool pt_table_open(pt_table *table, const char *text, const char *const *landmarks, pt_error *error) {
+    size_t size = strlen(text) + 1;
+    *table = (pt_table){.landmarks = landmarks, .header.text = malloc(size), .row.text = malloc(size)};
+    return (table->header.text && table->row.text) || pt_fail_memory(error);
+}
+
+void pt_table_close(pt_table *table) {
+    free(table->header.text);
+    free(table->row.text);
+}
+
+/* Spells the cells as columns are named, and returns the first landmark among them; or NULL. */
+static const char *name_columns(pt_cells *cells, const char *const *landmarks) {
+    int found = -1;
+    char *cell = cells->text;
+    for (int i = 0; i < cells->count; i++, cell = next(cell)) {
+        for (char *c = cell; *c; c++) *c = *c == ' ' || *c == '-' ? '_' : (char)tolower((unsigned char)*c);
+        if (found < 0 && *cell) found = pt_name_index(landmarks, cell);
     }
-    char names[300];
-    return pt_fail(error, PT_INVALID,
-                   "the table has no header line with several columns, among them one of %s",
-                   pt_names_join(landmarks, names, sizeof names));
+    return found < 0 ? NULL : landmarks[found];
+}
+
+bool pt_table_take_header(pt_table *table, pt_cursor *cursor) {
+    for (const char *separator = ",;\t|"; *separator; separator++) {
+        scanner s = {*cursor, cursor->line + MAX_HEADER_LINES - 1, *separator};
+        if (!scan_row(&s, &table->row) || table->row.count < 2) continue;
+        const char *landmark = name_columns(&table->row, table->landmarks);
+        if (!landmark) continue;
+        pt_cells spare = table->header;
+        table->header = table->row;
+        table->row = spare;
+        table->landmark = landmark;
+        table->separator = *separator;
+        table->header_line = cursor->line;
+        *cursor = s.cursor;
+        return true;
+    }
+    return false;
+}
+
+bool pt_table_check_header(const pt_table *table, pt_error *error) {
+    int named = 0;
+    const char *name = table->header.text;
+    for (int i = 0; i < table->header.count; i++, name = next(name)) named += *name != '\0';
+    return named <= PT_MAX_TABLE_COLUMNS ||
+           pt_fail(error, PT_INVALID, "line %d has %d columns, more than the limit of %d columns",
+                   table->header_line, named, PT_MAX_TABLE_COLUMNS);
+}
+
+int pt_table_column(const pt_table *table, const char *wanted) {
+    const char *name = table->header.text;
+    for (int i = 0; i < table->header.count; i++, name = next(name))
+        if (strcmp(name, wanted) == 0) return i;
+    return -1;
+}
+
+bool pt_table_is_like_row(pt_table *table, pt_cursor cursor) {
+    scanner s = {cursor, cursor.line, table->separator};
+    if (!scan_row(&s, &table->row) || 2 * table->row.count <= table->header.count) return false;
+    const char *cell = table->row.text;
+    if (table->separator == '|' && !*table->header.text && *cell) return false;
+    for (int i = 0; i < table->row.count; i++, cell = next(cell))
+        if (isdigit((unsigned char)*cell)) return true;
+    return false;
 }
 
 /* 16,384 or 16.384 or 16 384, as a spreadsheet shows a count. */
@@ -137,49 +187,83 @@ static cJSON *typed(const char *cell, bool is_count) {
 }
 
 static bool holds_counts(const char *column) {
-    return strstr(column, "_tokens") || strcmp(column, "context") == 0 || strcmp(column, "batch") == 0 ||
-           strncmp(column, "n_", 2) == 0;
+    static const char *const others[] = {"context",    "batch", "parameters", "model_n_params",
+                                         "model_size", "pp",    "tg",         NULL};
+    return strstr(column, "_tokens") || strncmp(column, "n_", 2) == 0 || pt_name_index(others, column) >= 0;
 }
 
-static bool add_row(const scanner *s, const cJSON *header, cJSON *rows, pt_error *error) {
-    bool is_blank = true, is_repeat = true;
-    const cJSON *name = header->child;
-    for (int i = 0; i < s->count; i++, name = name ? name->next : NULL) {
-        is_blank &= !s->cells[i][strspn(s->cells[i], "-: `")]; /* Markdown's rules and fences too */
-        is_repeat &= name && strcasecmp(name->valuestring, s->cells[i]) == 0;
-    }
-    if (is_blank || is_repeat || (s->separator == '|' && s->count == 1)) return true;
+/* Markdown's rules and fences count as blank, as does the text between its tables. */
+static bool is_blank(const pt_table *table) {
+    const char *cell = table->row.text;
+    if (table->separator == '|' && table->row.count == 1) return true;
+    for (int i = 0; i < table->row.count; i++, cell = next(cell))
+        if (cell[strspn(cell, "-: `")]) return false;
+    return true;
+}
 
-    cJSON *row = cJSON_CreateObject();
-    if (!cJSON_AddItemToArray(rows, row) || !cJSON_AddNumberToObject(row, "line", s->line))
-        return pt_fail_memory(error);
-    name = header->child;
-    for (int i = 0; i < s->count; i++, name = name ? name->next : NULL) {
-        if (!*s->cells[i]) continue;
-        if (!name)
-            return pt_fail(error, PT_INVALID, "line %d has more cells than the header has columns", s->line);
-        if (pt_json_get(row, name->valuestring) && *name->valuestring)
-            return pt_fail(error, PT_INVALID, "line %d has two values for \"%.64s\"", s->line,
-                           name->valuestring);
-        if (!pt_json_add(row, name->valuestring, typed(s->cells[i], holds_counts(name->valuestring))))
-            return pt_fail_memory(error);
+/* Puts back the bars that were part of the text in the unescaped column. */
+static void rejoin(pt_table *table) {
+    int column = table->unescaped && table->separator == '|' ? pt_table_column(table, table->unescaped) : -1;
+    if (column < 0 || table->row.count <= table->header.count) return;
+    char *cell = table->row.text;
+    for (int i = 0; i < column; i++) cell = next(cell);
+    for (; table->row.count > table->header.count; table->row.count--) {
+        cell = next(cell);
+        cell[-1] = '|';
+    }
+}
+
+static bool fill_row(const pt_table *table, int line, cJSON *row, pt_error *error) {
+    const char *cell = table->row.text, *name = table->header.text;
+    for (int i = 0; i < table->row.count; i++, cell = next(cell)) {
+        if (i > 0 && i < table->header.count) name = next(name);
+        if (!*cell) continue;
+        if (i >= table->header.count)
+            return pt_fail(error, PT_INVALID, "line %d has more cells than the header has columns", line);
+        if (pt_json_get(row, name) && !*name) continue;
+        if (pt_json_get(row, name))
+            return pt_fail(error, PT_INVALID, "line %d has two values for \"%.64s\"", line, name);
+        if (!pt_json_add(row, name, typed(cell, holds_counts(name)))) return pt_fail_memory(error);
+    }
+    return true;
+}
+
+bool pt_table_take_row(pt_table *table, pt_cursor *cursor, cJSON **row, pt_error *error) {
+    scanner s = {*cursor, INT_MAX, table->separator};
+    int line = cursor->line;
+    *row = NULL;
+    if (!scan_row(&s, &table->row))
+        return pt_fail(error, PT_INVALID, "line %d opens a quote that is never closed", line);
+    *cursor = s.cursor;
+    if (is_blank(table)) return true;
+    rejoin(table);
+    cJSON *cells = cJSON_CreateObject();
+    if (!cells) return pt_fail_memory(error);
+    if (fill_row(table, line, cells, error))
+        *row = cells;
+    else
+        cJSON_Delete(cells);
+    return *row;
+}
+
+static bool take_rows(pt_table *table, pt_cursor cursor, cJSON *rows, pt_error *error) {
+    if (!pt_table_take_header(table, &cursor))
+        return pt_fail(error, PT_INVALID, "the table does not start with its header");
+    if (!pt_table_check_header(table, error)) return false;
+    while (*cursor.at) {
+        cJSON *row;
+        if (!pt_table_take_row(table, &cursor, &row, error)) return false;
+        if (row) cJSON_AddItemToArray(rows, row);
     }
     return true;
 }
 
 cJSON *pt_table_parse(const char *text, const char *const *landmarks, pt_error *error) {
-    scanner s = {.at = text, .buffer = malloc(strlen(text) + 1)};
-    cJSON *rows = cJSON_CreateArray(), *header = NULL;
-    bool ok = ((s.buffer && rows) || pt_fail_memory(error)) && find_header(&s, landmarks, error);
-    if (ok) header = cJSON_CreateStringArray((const char *const *)s.cells, s.count);
-    ok = ok && (header || pt_fail_memory(error));
-    for (int count = 0; ok && *s.at; count++)
-        ok =
-            (count < PT_MAX_TABLE_ROWS ||
-             pt_fail(error, PT_INVALID, "the table has more than the limit of %d rows", PT_MAX_TABLE_ROWS)) &&
-            scan_row(&s, error) && add_row(&s, header, rows, error);
-    free(s.buffer);
-    cJSON_Delete(header);
+    pt_table table;
+    cJSON *rows = cJSON_CreateArray();
+    bool ok = pt_table_open(&table, text, landmarks, error) && (rows || pt_fail_memory(error)) &&
+              take_rows(&table, (pt_cursor){text, 1}, rows, error);
+    pt_table_close(&table);
     if (ok) return rows;
     cJSON_Delete(rows);
     return NULL;

@@ -1,0 +1,24 @@
+/* Holds what a file says of a run against the scenario that it would be fitted to. Each check refuses a run
+ * that the scenario does not describe, as PT_UNSUPPORTED if a file's other runs may still be good. Some first
+ * bring the scenario into line with the file. */
+#pragma once
+
+#include "api/scenario.h"
+#include "formats/timings/timed.h"
+
+typedef bool pt_timed_check(const pt_stated *stated, pt_scenario *scenario, pt_warnings *warnings,
+                            pt_error *error);
+
+/* In the order in which they must run. */
+pt_timed_check pt_check_timed_engine, pt_check_timed_model, pt_check_timed_host, pt_check_timed_device,
+    pt_settle_timed_split, pt_settle_timed_weights;
+
+/* Takes out of a run's row the times that the scenario's devices did not decide. */
+bool pt_sift_times(pt_timed *timed, int line, const pt_scenario *scenario, pt_workload workload,
+                   pt_warnings *warnings, pt_error *error);
+
+static inline const pt_pool *pt_scenario_pool(const pt_scenario *scenario) {
+    return pt_main_pool(&scenario->given.setup);
+}
+
+bool pt_is_on_cpu(const pt_scenario *scenario);

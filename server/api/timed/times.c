@@ -1,0 +1,56 @@
+/* Times that measure something other than the scenario's devices at work. */
+#include <math.h>
+
+#include "api/timed/checks.h"
+#include "serve/serving.h"
+
+/* A first token that takes this many times its forecast, allowing for how slow the later ones are, was mostly
+ * waited for. */
+static const double QUEUED = 3;
+
+/* No prefill takes so small a share of its roofline. */
+static const double CACHED = 0.7;
+
+static double seconds_in(const cJSON *row, const char *column) {
+    return cJSON_GetNumberValue(pt_json_get(row, column));
+}
+
+static bool sift_serving(pt_timed *timed, int line, const pt_deployment *d, pt_workload workload,
+                         pt_warnings *warnings, pt_error *error) {
+    double first_token = seconds_in(timed->row, "first_token_seconds");
+    pt_workload alone = workload;
+    alone.batch = 1;
+    if (first_token < CACHED * pt_ideal_seconds(d, &alone, PT_PHASE_PREFILL))
+        return pt_fail(error, PT_UNSUPPORTED,
+                       "the first token came in %.3g s, before the device could have read the prompt; it was "
+                       "cached (set `cached_tokens`), or the set-up was another",
+                       first_token);
+
+    workload.batch = timed->decoding;
+    pt_serving forecast = pt_serve(d, &workload, timed->decoding);
+    double slowness = fmax(1, seconds_in(timed->row, "per_token_seconds") / forecast.per_token_seconds);
+    if (!timed->is_burst && first_token <= QUEUED * slowness * forecast.first_token_seconds) return true;
+    pt_warn(warnings,
+            "In line %d, the first token's %.3g s were mostly queueing, so only the later tokens' time is "
+            "fitted.",
+            line, first_token);
+    cJSON_DeleteItemFromObjectCaseSensitive(timed->row, "first_token_seconds");
+    cJSON_SetNumberValue(cJSON_GetObjectItemCaseSensitive(timed->row, "batch"), timed->decoding);
+    return true;
+}
+
+bool pt_sift_times(pt_timed *timed, int line, const pt_scenario *s, pt_workload workload,
+                   pt_warnings *warnings, pt_error *error) {
+    cJSON *row = timed->row;
+    if (timed->stated.tool == PT_TOOL_SERVING)
+        return sift_serving(timed, line, &s->deployment, workload, warnings, error);
+    if (!pt_is_on_cpu(s) || !timed->stated.offloads_prefill) return true;
+    if (pt_json_get(row, "prefill_seconds") || pt_json_get(row, "request_seconds"))
+        pt_warn(warnings,
+                "Even with -ngl 0, llama.cpp gives prompts to the GPU, so their times were left out. "
+                "Time the CPU with -dev none.");
+    cJSON_DeleteItemFromObjectCaseSensitive(row, "prefill_seconds");
+    cJSON_DeleteItemFromObjectCaseSensitive(row, "request_seconds");
+    timed->is_spent = !pt_json_get(row, "decode_seconds");
+    return true;
+}

@@ -1,0 +1,51 @@
+/* One timed run, whichever tool timed it: a row of timings, and what its file says of the set-up. The readers
+ * only report; whether that set-up is the scenario's is for api/timed to judge. */
+#pragma once
+
+#include "formats/json_in.h"
+
+typedef enum { PT_TOOL_NONE, PT_TOOL_LLAMA_BENCH, PT_TOOL_BATCHED_BENCH, PT_TOOL_SERVING } pt_tool;
+
+enum { PT_STATED_BYTES = 128, PT_EVERY_GPU_LAYER = -1 };
+
+/* Whether a GPU was there to be used. */
+typedef enum {
+    PT_GPU_UNSTATED,
+    PT_GPU_PRESENT,
+    PT_GPU_DOUBTFUL, /* the build runs with or without one */
+    PT_GPU_ABSENT,
+} pt_gpu_presence;
+
+/* What is not stated is 0 or empty. It has no padding, so equal statements are equal bytes. */
+typedef struct {
+    int64_t parameters, weight_bytes;
+    int tool;
+    int scheme; /* that the weights are labelled with */
+    char engine[PT_STATED_BYTES], model[PT_STATED_BYTES];
+
+    int tensor_parallel, pipeline_parallel, expert_parallel; /* of a server */
+
+    /* llama.cpp's devices. */
+    int presence;
+    int gpus, splits_tensors; /* those in use, and whether they share each layer */
+    char backends[PT_STATED_BYTES];
+    char gpu[PT_STATED_BYTES], unlike_gpu[PT_STATED_BYTES];
+
+    /* What it kept on the host. */
+    int gpu_layers; /* the output layer counts as one */
+    int cpu_moe_layers, cache_on_host;
+    int moves_tensors;    /* by pattern, with -ot */
+    int fits_itself;      /* with -fitt, it chooses all these and does not say how */
+    int offloads_prefill; /* the host's weights go to the GPU for a long enough prompt */
+} pt_stated;
+
+typedef struct {
+    cJSON *row; /* a scenario's fields and times, as api/timings.h takes them; borrowed from the record */
+    pt_stated stated;
+    const char *usual_engine; /* of the tool; or NULL */
+    bool is_spent;            /* none of its times is left to fit */
+
+    /* Of a server's run. */
+    int decoding;  /* requests past their first token, on average */
+    bool is_burst; /* all were sent at once */
+} pt_timed;
