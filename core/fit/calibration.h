@@ -3,8 +3,11 @@
 
 #include "fit/observation.h"
 
-/* The ops that are costed in one forecast of every observation. A fit makes a few thousand such forecasts. */
-enum { PT_MAX_CALIBRATION_WORK = 1 << 20 };
+/* A unit is one of the model's distinct ops, in one step of an observation, in one fit. */
+enum { PT_MAX_CALIBRATION_WORK = 200000 };
+
+/* A fit that is typically further than this from a figure's timings has not described the machine. */
+#define PT_MAX_MISS 0.3
 
 typedef struct {
     pt_engine engine;

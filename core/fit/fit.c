@@ -9,6 +9,10 @@ enum { N = PT_CONSTANT_COUNT, MAX_ITERATIONS = 30, BLOCK = 16 };
 
 /* Errors well beyond this log-ratio count for less and less (a Cauchy loss). */
 static const double TYPICAL_ERROR = 0.12;
+
+/* The same, in typical errors, for a fit from afar. */
+static const double FAR_REACH = 8;
+
 static const double NUDGE = 1e-3, SETTLED = 2e-3;
 
 /* A prior may lie on a bound, as a stored calibration's can. It starts this share of the bound inside it. */
@@ -18,6 +22,7 @@ typedef struct {
     const pt_observation *observations;
     int count;
     pt_fit_terms terms;
+    double reach;    /* squared: where the loss flattens */
     double start[N]; /* the prior, as log-odds */
 } problem;
 
@@ -64,7 +69,8 @@ static double loss(const problem *p, const double *moves) {
     double sum = 0, r[BLOCK];
     for (block b = {0}; next_block(p, &b);) {
         residuals(p, b, moves, r);
-        for (int row = 0; row < b.count; row++) sum += b.at[row].weight * log1p(r[row] * r[row]);
+        for (int row = 0; row < b.count; row++)
+            sum += b.at[row].weight * p->reach * log1p(r[row] * r[row] / p->reach);
     }
     for (int i = 0; i < N; i++) sum += p->terms.stiffness * moves[i] * moves[i];
     return sum;
@@ -82,7 +88,7 @@ static void add_block(const problem *p, block b, const double *moves, double sys
     }
     for (int row = 0; row < b.count; row++)
         for (int i = 0; i < N; i++) {
-            double pull = b.at[row].weight / (1 + r[row] * r[row]) * slopes[i][row];
+            double pull = b.at[row].weight / (1 + r[row] * r[row] / p->reach) * slopes[i][row];
             for (int j = 0; j < N; j++) system[i][j] += pull * slopes[j][row];
             system[i][N] -= pull * r[row];
         }
@@ -127,11 +133,18 @@ static void descend(const problem *p, double *moves) {
     }
 }
 
-void pt_fit(const pt_observation *observations, int count, pt_fit_terms terms, double *constants) {
-    problem p = {observations, count, .terms = terms};
+static void fit(problem p, double *constants) {
     if (!next_block(&p, &(block){0})) p.terms.fitted = 0; /* so that the prior comes back exactly */
-    for (int i = 0; i < N; i++) p.start[i] = odds_of(i, terms.prior[i]);
+    for (int i = 0; i < N; i++) p.start[i] = odds_of(i, p.terms.prior[i]);
     double moves[N] = {0};
     descend(&p, moves);
     constants_at(&p, moves, constants);
+}
+
+void pt_fit(const pt_observation *observations, int count, pt_fit_terms terms, double *constants) {
+    fit((problem){observations, count, terms, .reach = 1}, constants);
+}
+
+void pt_fit_from_afar(const pt_observation *observations, int count, pt_fit_terms terms, double *constants) {
+    fit((problem){observations, count, terms, .reach = FAR_REACH * FAR_REACH}, constants);
 }

@@ -11,6 +11,8 @@ typedef struct {
     pt_constant_set fitted; /* the others stay there */
 } pt_fit_terms;
 
-/* Goes from the prior by Levenberg-Marquardt, with a loss that outliers cannot dominate. `constants` may be
- * the prior's own array. */
-void pt_fit(const pt_observation *observations, int count, pt_fit_terms terms, double *constants);
+/* Goes from the prior by Levenberg-Marquardt. `constants` may be the prior's own array. */
+typedef void pt_fitter(const pt_observation *observations, int count, pt_fit_terms terms, double *constants);
+
+/* The first has a loss that outliers cannot dominate. The second heeds errors of several times too. */
+pt_fitter pt_fit, pt_fit_from_afar;

@@ -27,8 +27,7 @@ static pt_deployment as_timed(const pt_observation *o, const double *constants) 
     return d;
 }
 
-/* Both figures of a serving run come from one steady state. */
-static bool same_serving_run(const pt_observation *a, const pt_observation *b) {
+bool pt_same_serving_run(const pt_observation *a, const pt_observation *b) {
     return pt_is_serving(a) && a->deployment == b->deployment &&
            memcmp(&a->workload, &b->workload, sizeof a->workload) == 0;
 }
@@ -43,7 +42,7 @@ void pt_predict(const pt_observation *observations, int count, const double *con
             seconds[i] = predict_request(&d, o);
             continue;
         }
-        if (i == 0 || !same_serving_run(o - 1, o)) serving = pt_serve(&d, &o->workload, o->room);
+        if (i == 0 || !pt_same_serving_run(o - 1, o)) serving = pt_serve(&d, &o->workload, o->room);
         seconds[i] =
             o->figure == PT_FIGURE_PER_TOKEN ? serving.per_token_seconds : serving.first_token_seconds;
     }

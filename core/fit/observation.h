@@ -22,6 +22,10 @@ static inline bool pt_is_serving(const pt_observation *observation) {
     return observation->figure >= PT_FIGURE_PER_TOKEN;
 }
 
+/* Both figures of a serving run come from one steady state, so `b` is then predicted for nothing after `a`.
+ */
+bool pt_same_serving_run(const pt_observation *a, const pt_observation *b);
+
 /* Writes a time for each observation, in its own release, under `constants`; or with NULL, under its own
  * engine's. */
 void pt_predict(const pt_observation *observations, int count, const double *constants, double *seconds);

@@ -5,6 +5,7 @@
 
 #include "api/timed/checks.h"
 #include "api/timings.h"
+#include "base/marks.h"
 #include "base/names.h"
 #include "formats/engine_fit.h"
 #include "formats/timings/file.h"
@@ -31,7 +32,7 @@ typedef struct {
     pt_timings timings;
     pt_timed opener;  /* the run that the last scenario was made for */
     pt_error verdict; /* on that scenario; of no kind if it passed */
-    pt_error first_left_out;
+    pt_error first_left_out, last_left_out;
     pt_warnings warnings;
 } calibration;
 
@@ -110,18 +111,32 @@ static bool add_record(calibration *c, pt_record *record, pt_error *error) {
            (timed.is_spent || pt_timings_observe(&c->timings, timed.row, c->defaults, error));
 }
 
+static void locate(const pt_record *record, pt_error *error) {
+    if (record->tool == PT_TOOL_NONE) pt_unmark(error->text); /* the names are those of its columns */
+    pt_error_prefix(error, "in line %d, ", record->line);
+}
+
+/* Of neighbours that share a cause, only the first is told. */
+static void leave_out(calibration *c, const pt_record *record, const pt_error *cause) {
+    if (strcmp(cause->text, c->last_left_out.text) != 0)
+        pt_warn(&c->warnings, "The run in line %d was left out, with any like it: %s.", record->line,
+                cause->text);
+    c->last_left_out = *cause;
+    if (c->first_left_out.kind) return;
+    c->first_left_out = *cause;
+    locate(record, &c->first_left_out);
+}
+
 /* A sweep of a server goes on until it fails, and one file gathers many sweeps. So a run of those that cannot
  * be fitted is only left out. */
 static bool add_records(calibration *c, pt_error *error) {
     for (pt_record *record = c->records.at; record < c->records.at + c->records.count; record++) {
         if (add_record(c, record, error)) continue;
-        bool is_left_out = record->tool == PT_TOOL_SERVING && error->kind == PT_UNSUPPORTED;
-        if (is_left_out)
-            pt_warn(&c->warnings, "The run in line %d was left out: %s.", record->line, error->text);
-        if (record->tool == PT_TOOL_NONE) pt_error_blame_file(error, "timings");
-        pt_error_prefix(error, "in line %d, ", record->line);
-        if (!is_left_out) return false;
-        if (!c->first_left_out.kind) c->first_left_out = *error;
+        if (record->tool != PT_TOOL_SERVING || error->kind != PT_UNSUPPORTED) {
+            locate(record, error);
+            return false;
+        }
+        leave_out(c, record, error);
     }
     if (c->timings.count) return true;
     if (!c->first_left_out.kind)
@@ -141,9 +156,18 @@ static bool read_file(calibration *c, const char *file, size_t size, pt_error *e
     return false;
 }
 
+static void warn_of_misses(const pt_errors *after, pt_warnings *warnings) {
+    for (pt_figure figure = 0; figure < PT_FIGURE_COUNT; figure++)
+        if (after->of[figure].count && after->of[figure].p90 > PT_MAX_MISS)
+            pt_warn(warnings,
+                    "The fit misses some %s timings by %.0f%% or more. Check them, and time them again.",
+                    pt_figure_names[figure], 100 * after->of[figure].p90);
+}
+
 static bool write_fit(pt_out *out, calibration *c, pt_error *error) {
     pt_calibration fit;
     if (!pt_calibrate(c->timings.observations, c->timings.count, &fit, error)) return false;
+    warn_of_misses(&fit.after, &c->warnings);
     pt_out_string(out, "engine", fit.engine.traits->id);
     pt_out_string(out, "hardware", pt_scenario_pool(last_scenario(c))->hardware.id);
     pt_engine_fit_write(out, &fit.engine, PT_TODAYS_CONSTANTS);

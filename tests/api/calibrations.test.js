@@ -5,19 +5,19 @@ import { join } from "node:path";
 import { test } from "node:test";
 
 import { assertNear, root, Server, temporaryFolder, useServer } from "./harness.js";
-import { benchCsv, markdown, own, records } from "./timing-files.js";
+import { benchCsv, calibrator, markdown, own, records } from "./timing-files.js";
 
 const server = useServer();
 const scenario = { model: "llama-3.1-8b", hardware: "rtx-4090" };
-const ROUTE = `/calibrations?${new URLSearchParams({ id: "mine", ...scenario })}`;
-const fit = (file) => server.ask(ROUTE, file);
+const { route, fit } = calibrator(server);
 
 test("llama-bench's three formats give one calibration, which then forecasts that machine", async () => {
   const made = await fit(markdown);
   assert.deepEqual(await fit(benchCsv), made);
   assert.deepEqual(await fit(markdown.replaceAll(" ", "\u00A0")), made, "as copied from a web page");
   assert.deepEqual(await fit(JSON.stringify(records)), made);
-  assert.deepEqual(await server.ask("/calibrations", { id: "mine", ...scenario, timings: markdown }), made);
+  const posted = await server.ask("/calibrations", { id: "mine", ...scenario, timings: markdown });
+  assert.deepEqual(posted, { ...made, id: "mine" });
   for (const figure of ["decode", "prefill"])
     assert.ok(made.errors.before[figure].median > 0.15 && made.errors.after[figure].p90 < 0.05, figure);
 
@@ -70,7 +70,7 @@ test("a CSV reads the same however a spreadsheet saved it", async () => {
 });
 
 test("timings that cannot be trusted are refused, and the stored calibration stays", async () => {
-  const before = await fit(own);
+  const before = await server.ask(route({ id: "kept" }), own);
   for (const [file, cause] of [
     ["", /no header/],
     ["context,decode_seconds\n", /0 rows/],
@@ -88,19 +88,59 @@ test("timings that cannot be trusted are refused, and the stored calibration sta
     [`hardware,context,decode_seconds\nt4,9,1\nl4,9,1`, /line 3, the engine or the device changes/],
     [`context,decode_seconds\n${"9,1\n".repeat(501)}`, /1 to 500/],
   ])
-    await server.refuses(ROUTE, file, cause);
-  await server.refuses(`${ROUTE}&engine=ideal`, own, /no constants to fit/);
-  await server.refuses(ROUTE.replace("mine", "vllm"), own, /built in/);
-  assert.deepEqual(await server.ask("/calibrations/mine"), before);
+    await server.refuses(route(), file, cause);
+  await server.refuses(route({ engine: "ideal" }), own, /no constants to fit/);
+  await server.refuses(route({ id: "vllm" }), own, /built in/);
+  assert.deepEqual(await server.ask("/calibrations/kept"), before);
   assert.match((await fit(own.replace("batch", "bacth"))).warnings[0], /"bacth" is not a field/);
+});
+
+test("a table past a limit is refused by that limit, and one at it is read", async () => {
+  const wide = (columns, separator) =>
+    [
+      [...Array.from({ length: columns - 2 }, (_, i) => `note${i}`), "context", "decode_seconds"],
+      [...Array(columns - 2).fill("x"), 512, 0.02],
+    ].map((cells) => cells.join(separator));
+  const barred = (columns) => wide(columns, "|").map((line) => `|${line}|`);
+  for (const lines of [wide(128, ","), barred(128)])
+    assert.equal((await fit(lines.join("\n"))).errors.after.decode.count, 1);
+  for (const lines of [wide(129, ","), wide(400, ";"), barred(129)])
+    await server.refuses(route(), lines.join("\n"), /line 1 has \d+ columns, more than the limit of 128/);
+
+  const wanted = await fit(own);
+  assert.deepEqual(await fit("A long log\n".repeat(20001) + own + "\n".repeat(20001)), wanted);
+  await server.refuses(route(), `context,decode_seconds\n${"9,1\n".repeat(20001)}`, /over 500 rows/);
+  const setups = Array.from({ length: 65 }, (_, i) => `${64 + i},9,0.02`).join("\n");
+  await server.refuses(route(), `chunk_tokens,context,decode_seconds\n${setups}`, /line 66, .* limit of 64/);
+  const endless = `prompt_tokens,output_tokens,request_seconds\n${"9,100000,60\n".repeat(100)}`;
+  await server.refuses(route({ kv_cache: false }), endless, /units of work, over the limit of 200000/);
+});
+
+test("each figure is judged alone, and its band holds its misses", async () => {
+  const prefills = [512, 1024, 2048, 4096].map((tokens) => `,,${tokens},${tokens / 9000}`);
+  const file = (...decodes) =>
+    [
+      "context,decode_seconds,prompt_tokens,prefill_seconds",
+      ...prefills,
+      ...decodes.map((seconds) => `512,${seconds}`),
+    ].join("\n");
+  // The device reads this model's weights once in 15 ms.
+  await server.refuses(route(), file(0.007), /most of the decode timings/);
+  await server.refuses(route(), file(0.02, 0.045), /most of the decode timings/);
+
+  const { bands, warnings } = await fit(file(0.02, 0.02, 0.045));
+  assert.ok(bands.decode > 2.1 && bands.prefill < 1.6, JSON.stringify(bands));
+  assert.match(warnings.join(), /misses some decode timings/);
+});
+
+test("a machine that is far from the forecast at length is fitted, not taken for an outlier", async () => {
+  const { errors } = await fit("context,decode_seconds\n64,0.02\n8192,0.06");
+  assert.ok(errors.after.decode.p90 < 0.05);
 });
 
 test("the scenario supplies what the file leaves out", async () => {
   const wanted = await fit("batch,context,decode_seconds\n32,512,0.03");
-  assert.deepEqual(
-    await server.ask(`${ROUTE}&batch=32&context=512`, "weights,decode_seconds\nauto,0.03"),
-    wanted,
-  );
+  assert.deepEqual(await fit("weights,decode_seconds\nauto,0.03", { batch: 32, context: 512 }), wanted);
 });
 
 test("calibrations that release 0.1.0 fitted still forecast what they were fitted to", async () => {

@@ -7,7 +7,16 @@ import { fileURLToPath } from "node:url";
 import { tensor } from "../api/attention-helpers.js";
 import { SAVED, contentOf, safetensors, sharded } from "../api/checkpoint-files.js";
 import { FILES, NEWER_FILES, split, writeHeader } from "../api/gguf-files.js";
-import { benchCsv, markdown, own, records } from "../api/timing-files.js";
+import {
+  batched,
+  benchCsv,
+  guidellm,
+  markdown,
+  own,
+  records,
+  served,
+  servedText,
+} from "../api/timing-files.js";
 
 const root = fileURLToPath(new URL("../..", import.meta.url));
 const read = (path) => readFileSync(join(root, path), "utf8");
@@ -220,12 +229,14 @@ function measurements() {
     adapter: { name: "GPU", software: false, ...limits, max_workgroup_bytes: 16384, max_invocations: 256 },
     outcome: { sample_seconds: [0.01, 0.02], timestamps: true, words: [1, 2, 3, 4] },
   };
-  // These time a larger model than the target's, which only its parameter count gives away.
-  const benches = [markdown, benchCsv, JSON.stringify(records.slice(0, 2))].map((text) =>
-    text.replaceAll("8.03 B", "1.24 B").replaceAll("8030261312", "1235814432"),
+  // These time a larger model than the target's, which only its parameters and its size give away.
+  const benches = [markdown, benchCsv, JSON.stringify(records.slice(0, 2)), batched].map((text) =>
+    text.replaceAll("8.03 B", "1.24 B").replaceAll("8030261312", "1235814432").replaceAll("4.58", "0.75"),
   );
+  const run = served({ model_id: "meta-llama/Llama-3.2-1B-FP8", mean_tpot_ms: 4, mean_itl_ms: 4 });
+  const loads = [run, servedText(run), guidellm(run)];
   const european = `Title\r\n${own.replaceAll(",", ";").replaceAll(".", ",")}`;
-  return [...benches, own, european, utf16(own.replaceAll(",", "\t")), serving, browser];
+  return [...benches, ...loads, own, european, utf16(own.replaceAll(",", "\t")), serving, browser];
 }
 
 const formats = (...names) => names.map((name) => `server/formats/${name}`);
@@ -250,7 +261,8 @@ const TARGETS = {
     measurements,
     wordsIn(
       "core/model/quantise.c",
-      ...formats("llama_bench.c", "table.c"),
+      ...formats("timings", "table.c"),
+      "server/api/timed",
       ...api("scenario", "calibrate", "engines"),
     ),
   ],

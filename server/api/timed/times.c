@@ -4,8 +4,7 @@
 #include "api/timed/checks.h"
 #include "serve/serving.h"
 
-/* A first token that takes this many times its forecast, allowing for how slow the later ones are, was mostly
- * waited for. */
+/* A first token that takes this many times what is expected of it was mostly waited for. */
 static const double QUEUED = 3;
 
 /* No prefill takes so small a share of its roofline. */
@@ -13,6 +12,18 @@ static const double CACHED = 0.7;
 
 static double seconds_in(const cJSON *row, const char *column) {
     return cJSON_GetNumberValue(pt_json_get(row, column));
+}
+
+/* Without a queue, a request waits about two steps and is then prefilled. Those that replace one another also
+ * come in bunches, which the steady state allows for. The later tokens show how slow this machine is. */
+static double expected_first_token(const pt_timed *timed, const pt_deployment *d, pt_workload workload) {
+    double per_token = seconds_in(timed->row, "per_token_seconds");
+    workload.batch = timed->decoding;
+    pt_serving steady = pt_serve(d, &workload, timed->decoding);
+    double slowness = fmax(1, per_token / steady.per_token_seconds);
+    if (timed->arrivals == PT_ARRIVALS_CAPPED) return slowness * steady.first_token_seconds;
+    workload.batch = 1;
+    return slowness * pt_serve(d, &workload, 1).first_token_seconds + 2 * per_token;
 }
 
 static bool sift_serving(pt_timed *timed, int line, const pt_deployment *d, pt_workload workload,
@@ -26,10 +37,9 @@ static bool sift_serving(pt_timed *timed, int line, const pt_deployment *d, pt_w
                        "cached (set `cached_tokens`), or the set-up was another",
                        first_token);
 
-    workload.batch = timed->decoding;
-    pt_serving forecast = pt_serve(d, &workload, timed->decoding);
-    double slowness = fmax(1, seconds_in(timed->row, "per_token_seconds") / forecast.per_token_seconds);
-    if (!timed->is_burst && first_token <= QUEUED * slowness * forecast.first_token_seconds) return true;
+    if (timed->arrivals != PT_ARRIVALS_BURST &&
+        first_token <= QUEUED * expected_first_token(timed, d, workload))
+        return true;
     pt_warn(warnings,
             "In line %d, the first token's %.3g s were mostly queueing, so only the later tokens' time is "
             "fitted.",

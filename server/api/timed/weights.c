@@ -9,6 +9,9 @@
 /* As factors of the stated size. Markdown's rounding alone may come to 1%. */
 static const double SAME_SIZE = 1.015, LIKE_SIZE = 1.3;
 
+/* From the narrowest of ggml's formats to f32. */
+static const double FEWEST_BITS = 1.1, MOST_BITS = 32.5;
+
 /* What stands in for a label that is unknown or untrue. */
 static const char *const ladder[] = {"f32",    "f16",    "q8_0", "q6_k",   "q5_k_m",
                                      "q4_k_m", "q3_k_m", "q2_k", "iq2_xs", "iq1_s"};
@@ -44,13 +47,12 @@ static double misfit(pt_model *trial, int scheme, double bytes) {
     return factor_between(bytes_of(trial), bytes);
 }
 
-/* 0 if no scheme comes near that size. */
 static int scheme_for_size(pt_model *trial, int label, double bytes) {
     /* Makers leave MXFP4 experts as they came, whatever they call the file. */
     int native = pt_name_index(pt_scheme_names, "mxfp4_moe"), nearest = 0;
     if (pt_model_has_mxfp4_experts(trial) && misfit(trial, native, bytes) < LIKE_SIZE) return native;
     if (label && misfit(trial, label, bytes) < LIKE_SIZE) return label;
-    double least = LIKE_SIZE;
+    double least = INFINITY;
     for (size_t i = 0; i < PT_COUNT(ladder); i++) {
         int scheme = pt_name_index(pt_scheme_names, ladder[i]);
         double factor = misfit(trial, scheme, bytes);
@@ -69,12 +71,26 @@ static void scale_reads(pt_scenario *s, double bytes, bool is_as_labelled) {
                           routed > 0 ? (bytes - shared_scale * shared) / routed : 1);
 }
 
-static bool refuse_size(const pt_stated *stated, const pt_model *model, double bytes, pt_error *error) {
-    return pt_fail(
-        error, PT_INVALID,
-        "the timed file has %.3g GiB, which for %s is %.3g bits a weight; no format has that, so choose "
-        "the model that was timed",
-        (double)stated->weight_bytes / PT_GIB, model->name, 8 * bytes / pt_model_total(model).parameters);
+static bool check_bits(const pt_stated *stated, const pt_model *model, double bits, pt_error *error) {
+    return (bits >= FEWEST_BITS && bits <= MOST_BITS) ||
+           pt_fail(error, PT_INVALID,
+                   "the timed file's size is %.3g GiB, which for %s is %.3g bits a weight; no format has "
+                   "that, so "
+                   "choose the model that was timed",
+                   (double)stated->weight_bytes / PT_GIB, model->name, bits);
+}
+
+static void warn_of_size(const pt_stated *stated, const pt_scenario *s, pt_warnings *warnings) {
+    pt_warn(warnings,
+            "The timed file's size is %.3g GiB, and its label %s. The fit is to that size, in formats like "
+            "those of "
+            "%s, which takes %.3g GiB.",
+            (double)stated->weight_bytes / PT_GIB,
+            stated->scheme ? "does not come to that" : "is no known format",
+            pt_scheme_names[s->given.weights], bytes_of(s->model) / PT_GIB);
+    if (routed_bytes_of(s->model) > 0)
+        pt_warn(warnings,
+                "How much of that size is experts is a guess. Give the GGUF as the model to settle it.");
 }
 
 static bool settle_size(const pt_stated *stated, pt_scenario *s, double *bytes, pt_warnings *warnings,
@@ -82,6 +98,7 @@ static bool settle_size(const pt_stated *stated, pt_scenario *s, double *bytes, 
     /* Parameters beyond the model's are a draft layer or a second copy of the head, which no step reads. */
     double parameters = pt_model_total(s->model).parameters;
     *bytes = (double)stated->weight_bytes * parameters / fmax(parameters, (double)stated->parameters);
+    if (!check_bits(stated, s->model, 8 * *bytes / parameters, error)) return false;
     /* A GGUF's own header knows each tensor's format. */
     bool is_own_file = pt_model_packing(s->model) == PT_PACKING_GGUF && !(s->given.weights && stated->scheme);
     if (is_own_file && factor_between(bytes_of(s->model), *bytes) < SAME_SIZE) return true;
@@ -91,21 +108,11 @@ static bool settle_size(const pt_stated *stated, pt_scenario *s, double *bytes, 
     int label = stated->scheme ? stated->scheme : s->given.weights,
         scheme = scheme_for_size(trial, label, *bytes);
     pt_model_free(trial);
-    if (!scheme) return refuse_size(stated, s->model, *bytes, error);
     if (!store_as(s, scheme, error)) return false;
     bool is_same_size = factor_between(bytes_of(s->model), *bytes) < SAME_SIZE;
     if (is_same_size && scheme == label) return true;
     if (!is_same_size) scale_reads(s, *bytes, scheme == label);
-    pt_warn(warnings,
-            "The timed file has %.1f GiB, and %s. The fit is to the file's own size, in formats like those "
-            "of %s, "
-            "which takes %.1f GiB.%s",
-            (double)stated->weight_bytes / PT_GIB,
-            stated->scheme ? "its label does not give that size" : "its label is no known format",
-            pt_scheme_names[scheme], bytes_of(s->model) / PT_GIB,
-            routed_bytes_of(s->model) > 0
-                ? " How much of it is experts is a guess; give the GGUF as the model to settle that."
-                : "");
+    warn_of_size(stated, s, warnings);
     return true;
 }
 

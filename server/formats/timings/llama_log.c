@@ -21,8 +21,10 @@ static const struct banner {
     {"Metal", "GPU name:", "Apple", " ", "\n"},
 };
 
+/* Signs that no GPU was found, unless one is also listed. */
 static const char *const failures[] = {"ggml_vulkan: No devices found", "ggml_vulkan: Found 0 ",
-                                       "ggml_cuda_init: failed to initialize", "no usable GPU found"};
+                                       "ggml_cuda_init: failed to initialize", "no usable GPU found",
+                                       " CPU KV buffer size"};
 
 #define KEPT(member) offsetof(pt_llama_log, member)
 

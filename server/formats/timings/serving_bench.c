@@ -165,10 +165,14 @@ static int count_requests(const cJSON *cells, means m, pt_timed *timed) {
     double generation = (m.output - 1) * m.per_token_seconds, whole = m.first_token_seconds + generation;
     double in_flight =
         pt_cell_number(cells, "metrics.request_concurrency.total.mean", m.requests_per_s * whole);
-    double cap = pt_cell_number(cells, "max_concurrency", NAN),
-           sent = pt_cell_number(cells, "completed", NAN);
-    if (in_flight >= CAPPED_SHARE * cap && !(sent < cap)) in_flight = cap;
-    timed->is_burst = isinf(pt_cell_number(cells, "request_rate", 0)) && sent > 1 && !(cap < sent);
+    double cap = pt_cell_number(cells, "max_concurrency|args.strategy.streams|config.strategy.streams", NAN);
+    double sent = pt_cell_number(cells, "completed", NAN);
+    if (isinf(pt_cell_number(cells, "request_rate", 0)) && sent > 1 && !(cap < sent)) {
+        timed->arrivals = PT_ARRIVALS_BURST;
+    } else if (in_flight >= CAPPED_SHARE * cap) {
+        timed->arrivals = PT_ARRIVALS_CAPPED;
+        in_flight = cap;
+    }
     timed->decoding = (int)pt_max(1, pt_nearest_int(in_flight * generation / whole));
     return (int)pt_max(1, pt_nearest_int(in_flight));
 }

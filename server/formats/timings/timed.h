@@ -16,6 +16,13 @@ typedef enum {
     PT_GPU_ABSENT,
 } pt_gpu_presence;
 
+/* How a server's requests came. */
+typedef enum {
+    PT_ARRIVALS_PACED,  /* at some rate, whether or not it kept up */
+    PT_ARRIVALS_CAPPED, /* each as another ended */
+    PT_ARRIVALS_BURST,  /* all at once */
+} pt_arrivals;
+
 /* What is not stated is 0 or empty. It has no padding, so equal statements are equal bytes. */
 typedef struct {
     int64_t parameters, weight_bytes;
@@ -46,6 +53,6 @@ typedef struct {
     bool is_spent;            /* none of its times is left to fit */
 
     /* Of a server's run. */
-    int decoding;  /* requests past their first token, on average */
-    bool is_burst; /* all were sent at once */
+    int decoding; /* requests past their first token, on average */
+    pt_arrivals arrivals;
 } pt_timed;
