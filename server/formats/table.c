@@ -12,6 +12,9 @@
 /* A heading may be wrapped within its quotes. Any line may be tried as a header, so that must end soon. */
 enum { MAX_HEADER_LINES = 4 };
 
+/* A spreadsheet may pad a table with empty columns, to its own width. */
+enum { MAX_HEADER_CELLS = 16384 };
+
 typedef struct {
     pt_cursor cursor;
     int last_line; /* that the row may reach */
@@ -129,6 +132,10 @@ bool pt_table_take_header(pt_table *table, pt_cursor *cursor) {
 }
 
 bool pt_table_check_header(const pt_table *table, pt_error *error) {
+    if (table->header.count > MAX_HEADER_CELLS)
+        return pt_fail(error, PT_INVALID,
+                       "line %d has %d cells, more than the limit of %d, empty ones included",
+                       table->header_line, table->header.count, MAX_HEADER_CELLS);
     int named = 0;
     const char *name = table->header.text;
     for (int i = 0; i < table->header.count; i++, name = next(name)) named += *name != '\0';

@@ -59,7 +59,8 @@ test("llama-bench's output reads the same however it was kept", async () => {
     assert.deepEqual(await fit(file), wanted, name);
 
   await refuses(jsonl({}).slice(0, -9), /in line 2, .* not valid JSON/);
-  await refuses(table({}).replace("| 1 | tg128", "| tg128"), /line 4 is cut short/);
+  await refuses(table({}).replace("| 1 | tg128", "| tg128"), /line 4 lacks/);
+  await refuses(jsonl({ avg_ts: null }), /in line 1, the tokens a second are missing/);
   await refuses(jsonl({ avg_ts: "1,250" }), /"1,250", which cannot be read/);
   await refuses("INSERT INTO llama_bench (avg_ns) VALUES ('1');", /SQL/);
 });

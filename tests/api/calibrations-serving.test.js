@@ -107,6 +107,8 @@ test("a run that the scenario does not describe is left out, and alone it is ref
 test("a checkpoint's name says how it is quantised", async () => {
   const run = served({ model_id: "RedHatAI/Meta-Llama-3.1-8B-Instruct-FP8-dynamic" });
   assert.deepEqual((await fit(run)).constants, await constantsOf(20, 0.08, { weights: "fp8" }));
+  const gguf = served({ model_id: "Llama-3.1-8B-Q4_K_M.gguf" });
+  assert.deepEqual((await fit(gguf)).constants, await constantsOf(20, 0.08, { weights: "q4_k_m" }));
   await refuses(run, /timed are fp8, but weights is int4/, { weights: "int4" });
   assert.match(
     (await fit(served({ model_id: "prod" }))).warnings.join(),

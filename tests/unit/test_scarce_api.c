@@ -71,6 +71,9 @@ TEST(calculations) {
         {"/calibrations", JSON({"model": "gpt2", "hardware": "t4"}), "kv,context,decode_seconds\nf16,9,0.004\nf32,9,0.004"},
         {"/calibrations", JSON({"model": "gpt2", "hardware": "t4"}),
          JSON([{"model_type": "gpt2 F16", "n_gen": 8, "avg_ts": 300}, {"size": "200 MiB", "n_prompt": 512, "avg_ts": 20000}])},
+        {"/calibrations", JSON({"model": "gpt2", "hardware": "t4"}),
+         "Successful requests: 9\nBenchmark duration (s): 3\nTotal input tokens: 90\nTotal generated tokens: 900\n"
+         "Mean TTFT (ms): 20\nMean TPOT (ms): 3\n"},
     };
     /* clang-format on */
     for (size_t i = 0; i < PT_COUNT(questions); i++) {

@@ -8,13 +8,24 @@
 
 #include "base/names.h"
 
+/* Writes on `path`. */
+static const cJSON *member_at(const cJSON *value, char *path) {
+    while (path) value = pt_json_get(value, strsep(&path, "."));
+    return value;
+}
+
 const cJSON *pt_cell(const cJSON *cells, const char *keys) {
     for (pt_options path = {keys}; pt_options_next(&path);) {
-        const cJSON *value = cells;
-        for (char *rest = path.text; rest;) value = pt_json_get(value, strsep(&rest, "."));
+        const cJSON *value = member_at(cells, path.text);
         if (value && !cJSON_IsNull(value)) return value;
     }
     return NULL;
+}
+
+bool pt_has_cell(const cJSON *cells, const char *keys) {
+    for (pt_options path = {keys}; pt_options_next(&path);)
+        if (member_at(cells, path.text)) return true;
+    return false;
 }
 
 const char *pt_cell_text(const cJSON *cells, const char *keys) {

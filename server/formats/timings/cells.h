@@ -6,6 +6,9 @@
 
 const cJSON *pt_cell(const cJSON *cells, const char *keys);
 
+/* Even one that is null. */
+bool pt_has_cell(const cJSON *cells, const char *keys);
+
 /* Empty if there is none. */
 const char *pt_cell_text(const cJSON *cells, const char *keys);
 

@@ -74,7 +74,7 @@ static int tool_of(const cJSON *cells) {
     static const pt_tool order[] = {PT_TOOL_LLAMA_BENCH, PT_TOOL_BATCHED_BENCH, PT_TOOL_NONE,
                                     PT_TOOL_SERVING};
     for (size_t i = 0; i < PT_COUNT(order); i++)
-        if (pt_cell(cells, tools[order[i]].keys)) return (int)order[i];
+        if (pt_has_cell(cells, tools[order[i]].keys)) return (int)order[i];
     return -1;
 }
 
@@ -148,7 +148,7 @@ static bool take_row(finder *f, pt_error *error) {
     if (!add_record(f, cells, line, tool < 0 ? PT_TOOL_NONE : tool, error)) return false;
     if (is_own_table(table)) return true;
     if (tool < 0 || (table->separator == '|' && table->row.count < table->header.count - 1))
-        return pt_fail(error, PT_INVALID, "line %d is cut short, or lacks cells of the header in line %d",
+        return pt_fail(error, PT_INVALID, "line %d lacks its time or other cells of the header in line %d",
                        line, table->header_line);
     /* An empty gpu_info says that there was no GPU. */
     return pt_table_column(table, "gpu_info") < 0 || pt_cell(cells, "gpu_info") ||
@@ -184,6 +184,7 @@ static bool take_line(finder *f, pt_error *error) {
         f->cursor.at = entry;
         return take_object(f, error);
     }
+    if (is_own_table(&f->table) && pt_table_is_like_row(&f->table, f->cursor)) return take_row(f, error);
     if (pt_table_take_header(&f->table, &f->cursor)) return pt_table_check_header(&f->table, error);
     /* In a table of one's own, a line that is no row is a mistake. */
     if (is_own_table(&f->table)) return take_row(f, error);

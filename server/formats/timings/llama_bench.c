@@ -71,7 +71,7 @@ bool pt_read_llama_bench(pt_record *record, pt_timed *timed, pt_warnings *warnin
     cJSON *cells = record->cells;
     test t = test_of(cells);
     char quote[PT_QUOTE_BYTES];
-    if (!(t.tokens_per_s > 0))
+    if (!(t.tokens_per_s > 0 && isfinite(t.tokens_per_s)))
         return pt_fail(error, PT_INVALID, "the tokens a second are %s, which cannot be read as one rate",
                        pt_json_quote(pt_cell(cells, "avg_ts|t/s"), quote));
     if (!(t.prompt + t.generated > 0))

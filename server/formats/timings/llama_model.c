@@ -23,9 +23,12 @@ static const char *scheme_of(const char *description) {
     char words[128] = " ";
     size_t length = 1;
     for (const char *at = description; *at && length + 2 < sizeof words; at++) {
-        if (strncmp(at, " - ", 3) == 0 && isalpha((unsigned char)at[3])) {
+        size_t dash = strncmp(at, " - ", 3) == 0              ? 3
+                      : strncmp(at, " \xE2\x80\x93 ", 5) == 0 ? 5
+                                                              : 0; /* or an editor's */
+        if (dash && isalpha((unsigned char)at[dash])) {
             words[length++] = '_';
-            words[length++] = (char)tolower((unsigned char)at[3]);
+            words[length++] = (char)tolower((unsigned char)at[dash]);
             break;
         }
         words[length++] = (char)tolower((unsigned char)*at);

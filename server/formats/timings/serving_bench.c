@@ -55,6 +55,15 @@ static const char *meaning_of(const synonyms *table, const char *text, const cha
     return fallback;
 }
 
+/* The longest of llama.cpp's mixes that a file is named for; or "auto". */
+static const char *mix_in(const char *name) {
+    const char *found = NULL;
+    for (const char *const *scheme = pt_scheme_names; *scheme; scheme++)
+        if (strchr(*scheme, '_') && strcasestr(name, *scheme) && (!found || strlen(*scheme) > strlen(found)))
+            found = *scheme;
+    return found ? found : "auto";
+}
+
 /* Means over the requests that succeeded. */
 typedef struct {
     double prompt, output, first_token_seconds, per_token_seconds, requests_per_s;
@@ -147,7 +156,7 @@ static void state_setup(const cJSON *cells, pt_timed *timed) {
     pt_state(stated->model, model, PT_STATED_BYTES);
     const char *name = strrchr(model, '/') ? strrchr(model, '/') : model;
     const char *scheme = meaning_of(schemes, pt_cell_text(cells, SERVER("quantization") "|quantization"),
-                                    meaning_of(schemes, name, "auto"));
+                                    meaning_of(schemes, name, mix_in(name)));
     stated->scheme = pt_name_index(pt_scheme_names, scheme);
     stated->tensor_parallel = pt_nearest_int(
         pt_cell_number(cells, SERVER("tp_size") "|tensor_parallel_size|tensor_parallel|tp_size|tp", 0));
