@@ -51,18 +51,19 @@ static double steps_to_predict(const pt_observation *o) {
     return pt_min(o->room, o->workload.batch) > 1 ? SERVING_STEPS : 2 + steps_in_generation(o);
 }
 
-/* Each observation is in the whole fit and in all the folds' but its own. */
-static bool check_work(const pt_observation *observations, int count, pt_error *error) {
+/* Each observation is in the whole fit and in all the folds' but its own. The first are counted as if they
+ * were all, so that the work only grows with more. */
+bool pt_check_calibration_work(const pt_observation *observations, int count, pt_error *error) {
     double work = 0;
-    for (const pt_observation *o = observations; o < observations + count; o++)
-        if (o == observations || !pt_same_serving_run(o - 1, o))
-            work += folds_for(count) * steps_to_predict(o) * o->deployment->ops.count;
-    return work <= PT_MAX_CALIBRATION_WORK ||
-           pt_fail_in(
-               error, "timings", PT_INVALID,
-               "fitting these %d timings of this model is %.0f units of work, over the limit of %d; send "
-               "fewer rows",
-               count, work, PT_MAX_CALIBRATION_WORK);
+    for (int i = 0; i < count; i++) {
+        const pt_observation *o = &observations[i];
+        if (i == 0 || !pt_same_serving_run(o - 1, o))
+            work += folds_for(i + 1) * steps_to_predict(o) * o->deployment->ops.count;
+    }
+    return work <= PT_MAX_CALIBRATION_WORK || pt_fail(error, PT_INVALID,
+                                                      "the timings so far are %.0f units of work for this "
+                                                      "model, over the limit of %d; send fewer rows",
+                                                      work, PT_MAX_CALIBRATION_WORK);
 }
 
 /* Most files say nothing of half the constants, and a fit need not try those. Some count only once they are
@@ -184,7 +185,6 @@ bool pt_calibrate(pt_observation *observations, int count, pt_calibration *c, pt
         return pt_refuse(error, "engine",
                          "is \"%s\", which has no constants to fit; name the engine that was timed",
                          prior->id);
-    if (!check_work(observations, count, error)) return false;
     double *fitted = calloc(3 * (size_t)count, sizeof *fitted);
     if (!fitted) return pt_fail_memory(error);
     double *ratios = fitted + count, *scratch = ratios + count;

@@ -14,6 +14,9 @@ typedef struct {
     pt_errors before, after, left_out;
 } pt_calibration;
 
+/* Refuses observations that would take too long to fit. Ask as they are gathered. */
+bool pt_check_calibration_work(const pt_observation *observations, int count, pt_error *error);
+
 /* Starts from the observations' own engine, and sets their weights. Refuses timings that no constants
- * describe, and too much work. */
+ * describe. */
 bool pt_calibrate(pt_observation *observations, int count, pt_calibration *calibration, pt_error *error);

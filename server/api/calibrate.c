@@ -108,7 +108,8 @@ static bool add_record(calibration *c, pt_record *record, pt_error *error) {
            check_sizes(timed.row, c->defaults, error) && choose_engine(c, &timed, error) &&
            pt_timings_workload(timed.row, c->defaults, &workload, error) && find_scenario(c, &timed, error) &&
            pt_sift_times(&timed, record->line, last_scenario(c), workload, &c->warnings, error) &&
-           (timed.is_spent || pt_timings_observe(&c->timings, timed.row, c->defaults, error));
+           (timed.is_spent || pt_timings_observe(&c->timings, timed.row, c->defaults, error)) &&
+           pt_check_calibration_work(c->timings.observations, c->timings.count, error);
 }
 
 static void locate(const pt_record *record, pt_error *error) {

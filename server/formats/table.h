@@ -45,7 +45,7 @@ bool pt_table_take_header(pt_table *table, pt_cursor *cursor);
 bool pt_table_check_header(const pt_table *table, pt_error *error);
 
 /* A column's position, or -1. */
-int pt_table_column(const pt_table *table, const char *name);
+int pt_table_column(const pt_table *table, const char *wanted);
 
 /* Tells a row from a program's other output: it has most of the header's cells, and a number among them. */
 bool pt_table_is_like_row(pt_table *table, pt_cursor cursor);

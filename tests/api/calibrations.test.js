@@ -113,7 +113,11 @@ test("a table past a limit is refused by that limit, and one at it is read", asy
   const setups = Array.from({ length: 65 }, (_, i) => `${64 + i},9,0.02`).join("\n");
   await server.refuses(route(), `chunk_tokens,context,decode_seconds\n${setups}`, /line 66, .* limit of 64/);
   const endless = `prompt_tokens,output_tokens,request_seconds\n${"9,100000,60\n".repeat(100)}`;
-  await server.refuses(route({ kv_cache: false }), endless, /units of work, over the limit of 200000/);
+  await server.refuses(
+    route({ kv_cache: false }),
+    endless,
+    /in line \d+, .* units of work .* limit of 200000/,
+  );
 });
 
 test("each figure is judged alone, and its band holds its misses", async () => {

@@ -16,7 +16,7 @@ static bool add_settings(pt_record *record) {
         char mark[32];
         int length = snprintf(mark, sizeof mark, " %s = ", settings[i]);
         const char *at = strstr(record->log.settings, mark);
-        if (at && !pt_cell(record->cells, settings[i]) &&
+        if (at && !pt_cell_of(record->cells, settings[i]) &&
             !cJSON_AddNumberToObject(record->cells, settings[i], strtod(at + length, NULL)))
             return false;
     }

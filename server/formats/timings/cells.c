@@ -14,7 +14,7 @@ static const cJSON *member_at(const cJSON *value, char *path) {
     return value;
 }
 
-const cJSON *pt_cell(const cJSON *cells, const char *keys) {
+const cJSON *pt_cell_of(const cJSON *cells, const char *keys) {
     for (pt_options path = {keys}; pt_options_next(&path);) {
         const cJSON *value = member_at(cells, path.text);
         if (value && !cJSON_IsNull(value)) return value;
@@ -29,7 +29,7 @@ bool pt_has_cell(const cJSON *cells, const char *keys) {
 }
 
 const char *pt_cell_text(const cJSON *cells, const char *keys) {
-    const char *text = cJSON_GetStringValue(pt_cell(cells, keys));
+    const char *text = cJSON_GetStringValue(pt_cell_of(cells, keys));
     return text ? text : "";
 }
 
@@ -65,7 +65,7 @@ static double read_numeral(const char *text) {
 }
 
 double pt_cell_number(const cJSON *cells, const char *keys, double fallback) {
-    const cJSON *value = pt_cell(cells, keys);
+    const cJSON *value = pt_cell_of(cells, keys);
     if (cJSON_IsBool(value)) return cJSON_IsTrue(value);
     if (cJSON_IsString(value)) return read_numeral(value->valuestring);
     return value ? cJSON_GetNumberValue(value) : fallback;

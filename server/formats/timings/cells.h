@@ -4,7 +4,7 @@
 
 #include "formats/timings/timed.h"
 
-const cJSON *pt_cell(const cJSON *cells, const char *keys);
+const cJSON *pt_cell_of(const cJSON *cells, const char *keys);
 
 /* Even one that is null. */
 bool pt_has_cell(const cJSON *cells, const char *keys);

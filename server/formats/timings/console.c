@@ -97,11 +97,11 @@ bool pt_console_read(cJSON *cells, const char *line) {
 }
 
 bool pt_console_has_results(const cJSON *cells) {
-    return pt_cell(cells, "completed|mean_ttft_ms|mean_output_tokens");
+    return pt_cell_of(cells, "completed|mean_ttft_ms|mean_output_tokens");
 }
 
 bool pt_console_ends_run(const cJSON *cells, const char *line) {
     return pt_console_has_results(cells) &&
            (strstr(line, "=====") || strstr(line, CORNER) || strstr(line, "Namespace(") ||
-            (pt_cell(cells, "completed") && value_of(line, "Successful requests")));
+            (pt_cell_of(cells, "completed") && value_of(line, "Successful requests")));
 }

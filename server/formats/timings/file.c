@@ -151,7 +151,7 @@ static bool take_row(finder *f, pt_error *error) {
         return pt_fail(error, PT_INVALID, "line %d lacks its time or other cells of the header in line %d",
                        line, table->header_line);
     /* An empty gpu_info says that there was no GPU. */
-    return pt_table_column(table, "gpu_info") < 0 || pt_cell(cells, "gpu_info") ||
+    return pt_table_column(table, "gpu_info") < 0 || pt_cell_of(cells, "gpu_info") ||
            cJSON_AddStringToObject(cells, "gpu_info", "") || pt_fail_memory(error);
 }
 

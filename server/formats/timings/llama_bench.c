@@ -50,7 +50,7 @@ static bool add_flash_attention(const pt_record *record, pt_warnings *warnings) 
     cJSON *cells = record->cells;
     int build = pt_llama_build(record);
     bool is_on = true;
-    if (pt_cell(cells, "flash_attn|fa")) {
+    if (pt_cell_of(cells, "flash_attn|fa")) {
         is_on = pt_cell_number(cells, "flash_attn|fa", 0) != 0 &&
                 strcasecmp(pt_cell_text(cells, "flash_attn|fa"), "off") != 0;
     } else if (build && build < AUTO_FLASH_BUILD) {
@@ -73,7 +73,7 @@ bool pt_read_llama_bench(pt_record *record, pt_timed *timed, pt_warnings *warnin
     char quote[PT_QUOTE_BYTES];
     if (!(t.tokens_per_s > 0 && isfinite(t.tokens_per_s)))
         return pt_fail(error, PT_INVALID, "the tokens a second are %s, which cannot be read as one rate",
-                       pt_json_quote(pt_cell(cells, "avg_ts|t/s"), quote));
+                       pt_json_quote(pt_cell_of(cells, "avg_ts|t/s"), quote));
     if (!(t.prompt + t.generated > 0))
         return pt_fail(error, PT_INVALID, "the test cannot be read; it must be such as pp512 or tg128");
     if (pt_cell_number(cells, "embeddings|embd", 0) != 0)

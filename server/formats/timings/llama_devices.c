@@ -120,7 +120,7 @@ static pt_gpu_presence presence_of(const pt_record *record, const pt_gpu_list *l
     /* Builds of before late 2024 have a flag for each backend, and name only some GPUs. */
     bool is_early_cpu_build =
         pt_cell_number(cells, "gpu_blas", 1) == 0 && pt_cell_number(cells, "metal", 0) == 0;
-    bool lists_none = pt_cell(cells, "backends") && pt_cell(cells, "gpu_info") && !list->count;
+    bool lists_none = pt_cell_of(cells, "backends") && pt_cell_of(cells, "gpu_info") && !list->count;
     if (strcasecmp(pt_cell_text(cells, "devices|dev"), "none") == 0 || is_early_cpu_build || lists_none ||
         (*backends && pt_has_words("", backends, HOST_BACKENDS)))
         return PT_GPU_ABSENT;
@@ -171,7 +171,7 @@ bool pt_read_llama_devices(pt_record *record, pt_timed *timed, pt_warnings *warn
                *devices = pt_cell_text(record->cells, "devices|dev"),
                *gpu_info = pt_cell_text(record->cells, "gpu_info");
     pt_gpu_list list = record->log.gpus;
-    if (pt_cell(record->cells, "gpu_info")) list_gpu_info(gpu_info, backends, &list);
+    if (pt_cell_of(record->cells, "gpu_info")) list_gpu_info(gpu_info, backends, &list);
     if (!*backends && list.count && list.at->backend) backends = list.at->backend;
     if (!check_rpc(record, backends, warnings, error)) return false;
 

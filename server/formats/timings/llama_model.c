@@ -52,7 +52,7 @@ static double unit_of(const char *text) {
 /* An exact count, or one that is rounded to a unit: "4.58 GiB", "8.03 B". */
 static bool read_amount(const cJSON *cells, const char *keys, const char *logged, int64_t *amount,
                         pt_error *error) {
-    const cJSON *cell = pt_cell(cells, keys);
+    const cJSON *cell = pt_cell_of(cells, keys);
     if (!cell && !*logged) return true;
     double number = cell ? pt_cell_number(cells, keys, 0) * unit_of(pt_cell_text(cells, keys))
                          : strtod(logged, NULL) * unit_of(logged);

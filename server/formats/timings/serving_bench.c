@@ -116,7 +116,7 @@ static bool check_server(const cJSON *cells, means m, pt_error *error) {
                        "tokens came %.1f at a time, as under speculative decoding, which is not modelled",
                        piece_tokens);
     const char *mode = pt_cell_text(cells, SERVER("disaggregation_mode"));
-    if ((*mode && strcmp(mode, "null") != 0) || pt_cell(cells, "server_info.prefill|server_info.decode") ||
+    if ((*mode && strcmp(mode, "null") != 0) || pt_cell_of(cells, "server_info.prefill|server_info.decode") ||
         pt_cell_number(cells, "pd_separated|disagg", 0) != 0)
         return pt_fail(error, PT_UNSUPPORTED,
                        "prefill and decode ran on separate servers; disaggregated serving is not modelled");
@@ -163,10 +163,10 @@ static void state_setup(const cJSON *cells, pt_timed *timed) {
     stated->pipeline_parallel = pt_nearest_int(
         pt_cell_number(cells, SERVER("pp_size") "|pipeline_parallel_size|pipeline_parallel|pp_size", 0));
     stated->expert_parallel = pt_nearest_int(pt_cell_number(cells, SERVER("ep_size") "|ep_size", 0));
-    bool is_genai_perf = pt_cell(cells, "mean_input_tokens");
-    timed->usual_engine = is_genai_perf                                       ? NULL
-                          : pt_cell(cells, "total_output_tokens_retokenized") ? "sglang"
-                                                                              : "vllm";
+    bool is_genai_perf = pt_cell_of(cells, "mean_input_tokens");
+    timed->usual_engine = is_genai_perf                                          ? NULL
+                          : pt_cell_of(cells, "total_output_tokens_retokenized") ? "sglang"
+                                                                                 : "vllm";
 }
 
 /* By Little's law, the requests in flight are their rate times how long each takes. */
