@@ -56,3 +56,8 @@ pt_capacity_plan pt_plan_capacity(const pt_deployment *d, pt_workload workload, 
     plan.is_tight = pt_serving_is_tight(d, &workload, plan.batch);
     return plan;
 }
+
+/* Serving one request costs its generation, and serving more costs three steps. */
+double pt_capacity_work(const pt_effort *effort) {
+    return effort->fitting + 2 * effort->generation + 3 * (log2(MAX_REPLICA_BATCH) + 2) * effort->step;
+}

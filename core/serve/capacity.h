@@ -1,6 +1,7 @@
 /* The most that one deployment can serve within latency targets. */
 #pragma once
 
+#include "cost/effort.h"
 #include "serve/serving.h"
 
 /* 0 is no target. */
@@ -31,3 +32,6 @@ typedef struct {
 
 pt_capacity_plan pt_plan_capacity(const pt_deployment *deployment, pt_workload workload,
                                   const pt_targets *targets);
+
+/* The most units of work that it takes. */
+double pt_capacity_work(const pt_effort *effort);

@@ -96,9 +96,13 @@ static int next_count(const pt_engine_traits *traits, int devices) {
     return traits->splits_by_layer && devices < CARDS_IN_A_MACHINE ? devices + 1 : 2 * devices;
 }
 
+static int most_devices(const pt_search *search, const pt_hardware *hardware) {
+    return hardware->link_bytes_per_s > 0 ? search->max_devices : 1;
+}
+
 static bool add_best_split(progress *p, const pt_model *model, pt_candidate trial, pt_error *error) {
     const pt_hardware *hardware = &trial.offer->hardware;
-    int most = hardware->link_bytes_per_s > 0 ? p->search->max_devices : 1;
+    int most = most_devices(p->search, hardware);
     double weight_bytes = pt_model_total(model).weight_bytes;
     pt_candidate best = {0};
     for (int devices = 1; devices <= most; devices = next_count(trial.engine->traits, devices)) {
@@ -133,6 +137,39 @@ static bool try_offer(progress *p, const pt_offer *offer, pt_error *error) {
         if (i == 0 && p->count > before) own_bytes = bytes;
     }
     return true;
+}
+
+/* As if every count of devices were tried, and each were split into stages. */
+static double splits_work(const pt_search *search, pt_model_bulk model, const pt_engine_traits *traits,
+                          int most) {
+    pt_setup setup = search->setup;
+    double work = 0;
+    for (int devices = 1; devices <= most; devices = next_count(traits, devices)) {
+        setup.pipeline_parallel = devices;
+        pt_effort effort = pt_effort_of(model, &setup, &search->workload);
+        work += effort.deploying + pt_capacity_work(&effort);
+    }
+    return work;
+}
+
+static int count_schemes(const pt_search *search, const pt_offer *offer) {
+    if (search->scheme_count) return search->scheme_count;
+    int count = 0;
+    while (offer->engines[PT_PACKING_PLAIN].traits->planned_schemes[count]) count++;
+    return count;
+}
+
+double pt_search_work(const pt_search *search) {
+    pt_model_bulk model = pt_bulk_of(search->model);
+    double work = 0;
+    for (const pt_offer *offer = search->offers; offer < search->offers + search->offer_count; offer++) {
+        int most = most_devices(search, &offer->hardware);
+        double dearest = 0;
+        for (pt_packing packing = 0; packing < PT_PACKING_COUNT; packing++)
+            dearest = fmax(dearest, splits_work(search, model, offer->engines[packing].traits, most));
+        work += count_schemes(search, offer) * dearest;
+    }
+    return work;
 }
 
 bool pt_search_setups(const pt_search *search, pt_candidate *found, int *count, pt_error *error) {

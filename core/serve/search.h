@@ -34,6 +34,9 @@ typedef struct {
     pt_capacity_plan plan;
 } pt_candidate;
 
+/* The most units of work that the search takes. */
+double pt_search_work(const pt_search *search);
+
 /* Keeps each offer's best split for each format, of those that its engine would take, so `found` needs room
  * for PT_MAX_TRIED_SCHEMES an offer. Those that meet the targets come first, cheapest first; then the others,
  * nearest first. */

@@ -4,7 +4,10 @@
 #include "api/app.h"
 #include "api/handlers.h"
 #include "api/timings.h"
+#include "api/turns.h"
 #include "formats/engine_fit.h"
+
+enum { ROW_WORK = 100 };
 
 typedef struct {
     const cJSON *model, *hardware, *engine;
@@ -23,13 +26,13 @@ typedef struct {
     int counts[PT_FIGURE_COUNT];
 } tally;
 
-static bool is_wanted(const cJSON *row, const cJSON *request) {
-    for (const pt_field *field = pt_accuracy_fields; field->name; field++) {
-        const cJSON *wanted = pt_json_get(request, field->name);
-        if (wanted && !cJSON_IsNull(wanted) && !cJSON_Compare(wanted, pt_json_get(row, field->name), true))
-            return false;
-    }
-    return true;
+static bool matches(const cJSON *row, const char *name, const cJSON *wanted) {
+    return !wanted || cJSON_Compare(wanted, pt_json_get(row, name), true);
+}
+
+static bool is_wanted(const cJSON *row, const filters *asked) {
+    return matches(row, "model", asked->model) && matches(row, "hardware", asked->hardware) &&
+           matches(row, "engine", asked->engine);
 }
 
 static void write_observation(pt_out *out, const pt_observation *o, const cJSON *row, tally *t) {
@@ -54,13 +57,13 @@ static void write_observation(pt_out *out, const pt_observation *o, const cJSON 
 }
 
 /* One set-up is held at a time; all of them would take a hundred megabytes. */
-static bool write_rows(pt_app *app, const cJSON *rows, const cJSON *request, pt_out *out, tally *t,
+static bool write_rows(pt_app *app, const cJSON *rows, const filters *asked, pt_out *out, tally *t,
                        pt_error *error) {
     pt_timings timings = {0};
     bool ok = true;
     pt_out_array(out, "rows");
     for (const cJSON *row = rows->child; ok && row; row = row->next) {
-        if (!is_wanted(row, request)) continue;
+        if (!is_wanted(row, asked)) continue;
         if (timings.count && !pt_same_setup(row, timings.rows[0])) pt_timings_release(&timings);
         int first = timings.count;
         ok = pt_timings_add_published(app, &timings, row, error);
@@ -72,9 +75,15 @@ static bool write_rows(pt_app *app, const cJSON *rows, const cJSON *request, pt_
     return ok;
 }
 
+static bool take_turn(const cJSON *rows, const filters *asked, pt_turn *turn, pt_error *error) {
+    double work = 0;
+    for (const cJSON *row = rows->child; row; row = row->next) work += ROW_WORK * is_wanted(row, asked);
+    return pt_turn_take(turn, work, "ask for one `hardware`", error);
+}
+
 bool pt_api_accuracy(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
-    filters checked;
-    if (!pt_fields_read(request->fields, "", pt_accuracy_fields, &checked, error)) return false;
+    filters asked;
+    if (!pt_fields_read(request->fields, "", pt_accuracy_fields, &asked, error)) return false;
     size_t most = (size_t)cJSON_GetArraySize(app->published);
     double *room = calloc(most * PT_FIGURE_COUNT, sizeof *room);
     if (!room) return pt_fail_memory(error);
@@ -83,7 +92,10 @@ bool pt_api_accuracy(pt_app *app, const pt_request *request, pt_reply *reply, pt
 
     pt_out *out = &reply->out;
     pt_out_object(out, NULL);
-    bool ok = write_rows(app, app->published, request->fields, out, &t, error);
+    pt_turn turn = {0};
+    bool ok = take_turn(app->published, &asked, &turn, error) &&
+              write_rows(app, app->published, &asked, out, &t, error);
+    pt_turn_end(&turn);
     pt_errors errors;
     for (pt_figure figure = 0; figure < PT_FIGURE_COUNT; figure++)
         errors.of[figure] = pt_spread_of(t.errors[figure], t.counts[figure]);

@@ -8,6 +8,9 @@
 
 #define PT_HUB_URL "https://huggingface.co"
 
+/* For where a proxy's own sign-in takes the Authorization header. */
+#define PT_TOKEN_HEADER "X-Pertoken-Token"
+
 typedef struct pt_app pt_app;
 
 typedef struct {

@@ -11,6 +11,7 @@
 #include "api/engines.h"
 #include "api/timings.h"
 #include "jobs/queue.h"
+#include "store/stop.h"
 
 static bool make_folders(const char *path, pt_error *error) {
     char partial[PATH_MAX];
@@ -64,6 +65,23 @@ void pt_app_close(pt_app *app) {
     cJSON_Delete(app->published);
     pt_queue_close(app->queue);
     pt_store_close(app->store);
+}
+
+bool pt_app_takes_writes(const pt_app *app, pt_error *error) {
+    return pt_store_takes_writes(app->store, error);
+}
+
+void pt_app_tend(pt_app *app) {
+    pt_store_unsaved_runs(app->store);
+}
+
+void pt_app_hurry(pt_app *app) {
+    atomic_store(&pt_queue_kernel_calls(app->queue)->stop, true);
+    pt_store_hurry(app->store);
+}
+
+void pt_app_abandon(pt_app *app) {
+    pt_store_seal(app->store);
 }
 
 pt_app_backlog pt_app_backlog_of(const pt_app *app) {

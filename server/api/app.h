@@ -22,6 +22,19 @@ typedef enum {
 bool pt_app_open(pt_app *app, pt_app_use use, pt_error *error);
 void pt_app_close(pt_app *app);
 
+/* False, with the reason, if nothing can be stored. */
+bool pt_app_takes_writes(const pt_app *app, pt_error *error);
+
+/* Now and then, in a server: stores what the database would not take before. */
+void pt_app_tend(pt_app *app);
+
+/* Ends the waits of the requests in progress, for the process is about to stop. */
+void pt_app_hurry(pt_app *app);
+
+/* In place of closing it, if requests still use it. The process must then end at once; its workers follow,
+ * and its unfinished runs read as interrupted. */
+void pt_app_abandon(pt_app *app);
+
 typedef struct {
     int queued_runs, unsaved_runs;
 } pt_app_backlog;

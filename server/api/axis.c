@@ -116,3 +116,29 @@ bool pt_axis_move(const pt_axis *axis, double value, pt_scenario *s, pt_error *e
     store(axis->varied, value, &s->given);
     return pt_is_workload_field(axis->varied) || pt_scenario_deploy(s, error);
 }
+
+/* A total is costed again under the ideal roofline, whose generation is quick. The constants are for writing
+ * the point. */
+static double point_work(pt_detail detail, const pt_effort *e) {
+    if (detail == PT_DETAIL_LEAN) return 5 + e->sizing + e->step;
+    if (detail == PT_DETAIL_BAND) return 25 + e->sizing + 2 * e->step;
+    return 80 + e->sizing + 10 * e->step + e->generation;
+}
+
+double pt_axis_work(const pt_axis *axis, const pt_scenario *s) {
+    bool remakes = axis->table == pt_override_fields, is_setting = axis->table == pt_scenario_fields;
+    bool deploys = !is_setting || !pt_is_workload_field(axis->varied);
+    pt_settings given = s->given;
+    pt_overrides what_ifs = s->what_ifs;
+    pt_model_bulk model = pt_bulk_of(remakes ? s->as_given : s->model);
+    double own_blocks = model.blocks, work = 0;
+    for (int i = 0; i < axis->count; i++) {
+        if (is_setting) store(axis->varied, axis->values[i], &given);
+        if (remakes) store(axis->varied, axis->values[i], &what_ifs);
+        if (remakes && what_ifs.layers != PT_KEEP)
+            model.blocks = own_blocks * what_ifs.layers / s->as_given->layer_count;
+        pt_effort e = pt_effort_of(model, &given.setup, &given.workload);
+        work += point_work(axis->detail, &e) + deploys * e.deploying + remakes * e.remaking;
+    }
+    return work;
+}

@@ -23,3 +23,6 @@ bool pt_axis_read(const cJSON *json, pt_axis *axis, pt_error *error);
 
 /* Moves the scenario to one of the values. After a refusal it can only be moved again, or freed. */
 bool pt_axis_move(const pt_axis *axis, double value, pt_scenario *scenario, pt_error *error);
+
+/* The units of work in all its points. The scenario has a model, and keeps it as given. */
+double pt_axis_work(const pt_axis *axis, const pt_scenario *scenario);

@@ -64,11 +64,21 @@ static void write_memory(pt_out *out, pt_scenario *s) {
     warn_of_memory(s, &memory);
 }
 
+/* An explanation bisects the context for each of its crossovers. */
+static bool take_turn(pt_scenario *s, pt_error *error) {
+    pt_effort e = pt_scenario_effort(s);
+    return pt_turn_take(&s->turn, 2 * e.generation + 40 * e.step + 4 * e.fitting,
+                        "ask for fewer `output_tokens`", error);
+}
+
 bool pt_api_estimate(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
     bool explain;
     pt_scenario *s =
         pt_scenario_read(app, request->fields, (pt_binding){pt_estimate_fields, &explain}, error);
-    if (!s) return false;
+    if (!s || !take_turn(s, error)) {
+        pt_scenario_free(s);
+        return false;
+    }
     pt_out *out = &reply->out;
     pt_out_object(out, NULL);
     pt_write_model(out, s->model);

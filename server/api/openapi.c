@@ -103,7 +103,7 @@ static void write_operation(pt_out *out, const pt_route *route, unsigned method)
     pt_out_string(out, NULL, route->group);
     pt_out_end(out);
     /* The empty requirement is for a server that is not shared. */
-    pt_out_json(out, "security", route->needs_token ? "[{\"token\":[]},{}]" : "[]");
+    pt_out_json(out, "security", route->needs_token ? "[{\"token\":[]},{\"tokenHeader\":[]},{}]" : "[]");
     write_parameters(out, route, method);
     if (method != PT_GET && route->fields) write_body(out, route);
     pt_out_object(out, "responses");
@@ -147,7 +147,9 @@ bool pt_api_openapi(pt_app *app, const pt_request *request, pt_reply *reply, pt_
     pt_out_object(out, "components");
     pt_out_json(
         out, "securitySchemes",
-        "{\"token\":{\"type\":\"http\",\"scheme\":\"bearer\",\"description\":\"Asked by a shared server\"}}");
+        "{\"token\":{\"type\":\"http\",\"scheme\":\"bearer\",\"description\":\"Asked by a shared server\"},"
+        "\"tokenHeader\":{\"type\":\"apiKey\",\"in\":\"header\",\"name\":\"" PT_TOKEN_HEADER "\","
+        "\"description\":\"The same token, for where a proxy's sign-in takes Authorization\"}}");
     pt_out_object(out, "schemas");
     bool ok = pt_schema_components(out, error);
     pt_out_end(out);

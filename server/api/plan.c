@@ -101,6 +101,15 @@ static bool read_offers(pt_app *app, plan *p, pt_error *error) {
     return ok;
 }
 
+/* Each set-up that is listed is made again. */
+static bool take_turn(plan *p, pt_error *error) {
+    pt_effort e = pt_scenario_effort(p->scenario);
+    double listed = (double)pt_min(p->q.limit, (int64_t)p->search.offer_count * PT_MAX_TRIED_SCHEMES);
+    return pt_turn_take(
+        &p->scenario->turn, pt_search_work(&p->search) + listed * (e.remaking + e.deploying),
+        "ask for fewer devices in `hardware`, fewer `weights`, a lower `max_devices` or `limit`", error);
+}
+
 static bool run_search(pt_app *app, plan *p, pt_error *error) {
     const question *q = &p->q;
     pt_scenario *s = p->scenario;
@@ -117,11 +126,13 @@ static bool run_search(pt_app *app, plan *p, pt_error *error) {
     if (!read_offers(app, p, error)) return false;
     if (q->weights && !pt_schemes_read(q->weights, search->schemes, &search->scheme_count, error))
         return false;
-    search->model = s->model = pt_model_resolve(s->given.model, &s->what_ifs, error);
-    if (!s->model || !pt_model_generates(s->model, error)) return false;
+    if (!pt_scenario_keep_model(s, error) || !pt_scenario_make_model(s, error) ||
+        !pt_model_generates(s->model, error))
+        return false;
+    search->model = s->model;
     pt_warn_all(&p->warnings, &s->model->warnings);
     pt_warn_of_length(s->model, &s->given.workload, &p->warnings);
-    return pt_search_setups(search, p->found, &p->count, error);
+    return take_turn(p, error) && pt_search_setups(search, p->found, &p->count, error);
 }
 
 static void warn_of_engine(const pt_engine *engine, pt_warnings *warnings) {

@@ -57,11 +57,26 @@ static bool choose_engine(pt_scenario *s, pt_error *error) {
     return true;
 }
 
-bool pt_scenario_reshape(pt_scenario *s, pt_error *error) {
+bool pt_scenario_keep_model(pt_scenario *s, pt_error *error) {
+    pt_overrides none;
+    if (pt_overrides_read(NULL, &none, error)) s->as_given = pt_model_resolve(s->given.model, &none, error);
+    return s->as_given;
+}
+
+bool pt_scenario_make_model(pt_scenario *s, pt_error *error) {
     pt_deployment_release(&s->deployment);
     pt_model_free(s->model);
-    s->model = pt_model_resolve(s->given.model, &s->what_ifs, error);
-    if (!s->model || !pt_model_generates(s->model, error) ||
+    if (!s->as_given) {
+        s->model = pt_model_resolve(s->given.model, &s->what_ifs, error);
+        return s->model;
+    }
+    s->model = pt_model_copy(s->as_given);
+    if (!s->model) return pt_fail_memory(error);
+    return !pt_overrides_any(&s->what_ifs) || pt_model_override(s->model, &s->what_ifs, error);
+}
+
+bool pt_scenario_reshape(pt_scenario *s, pt_error *error) {
+    if (!pt_scenario_make_model(s, error) || !pt_model_generates(s->model, error) ||
         !pt_model_check_scheme(s->model, s->given.weights, error))
         return false;
     pt_warn_all(&s->warnings, &s->model->warnings);
@@ -76,6 +91,10 @@ pt_scenario *pt_scenario_read(pt_app *app, const cJSON *fields, pt_binding extra
     if (s && pt_scenario_equip(app, s, s->given.hardware, error) && pt_scenario_reshape(s, error)) return s;
     pt_scenario_free(s);
     return NULL;
+}
+
+pt_effort pt_scenario_effort(const pt_scenario *s) {
+    return pt_effort_of(pt_bulk_of(s->model), &s->given.setup, &s->given.workload);
 }
 
 static void warn_of_lending(pt_scenario *s, const pt_memory *memory) {
@@ -112,6 +131,8 @@ void pt_scenario_free(pt_scenario *scenario) {
     if (!scenario) return;
     pt_deployment_release(&scenario->deployment);
     pt_model_free(scenario->model);
+    pt_model_free(scenario->as_given);
+    pt_turn_end(&scenario->turn);
     free(scenario);
 }
 

@@ -3,6 +3,8 @@
 
 #include "api/api.h"
 #include "api/scenario_fields.h"
+#include "api/turns.h"
+#include "cost/effort.h"
 #include "cost/estimate.h"
 #include "place/memory.h"
 
@@ -10,11 +12,13 @@ typedef struct {
     pt_app *app; /* borrowed, once it is equipped */
     pt_settings given;
     pt_overrides what_ifs;
+    pt_model *as_given; /* without what-ifs or formats, if it is kept */
     pt_model *model;
     pt_format own_format; /* of its checkpoint, before `weights` */
     pt_packing own_packing;
     pt_deployment deployment;
     pt_warnings warnings;
+    pt_turn turn; /* ends when the scenario is freed */
 } pt_scenario;
 
 /* Reads the fields that `use` takes, and looks nothing up. `extra` binds the route's own fields, if it has
@@ -27,12 +31,21 @@ pt_scenario *pt_scenario_read(pt_app *app, const cJSON *fields, pt_binding extra
 /* Fills the main pool with a device, as a request names one. */
 bool pt_scenario_equip(pt_app *app, pt_scenario *scenario, const cJSON *hardware, pt_error *error);
 
+/* For a scenario that will be reshaped again and again: reading a config can take a second. */
+bool pt_scenario_keep_model(pt_scenario *scenario, pt_error *error);
+
+/* Makes the model with its what-ifs, in its own formats. */
+bool pt_scenario_make_model(pt_scenario *scenario, pt_error *error);
+
 /* Makes the model, chooses the engine and the cache for it, and deploys it; again after a change to the
  * device, `what_ifs` or the weights. */
 bool pt_scenario_reshape(pt_scenario *scenario, pt_error *error);
 
 /* Deploys again, after a change to the set-up. */
 bool pt_scenario_deploy(pt_scenario *scenario, pt_error *error);
+
+/* Once it has a model. */
+pt_effort pt_scenario_effort(const pt_scenario *scenario);
 
 /* Warns of an obstacle, or of what a Mac lends. */
 void pt_scenario_warn_of_memory(pt_scenario *scenario, const pt_memory *memory);

@@ -70,10 +70,25 @@ static void warn(pt_scenario *s, const pt_memory *alone, int room) {
     pt_workload_warn(&s->deployment, &s->given.workload, &s->warnings);
 }
 
+static bool asks_capacity(const options *o) {
+    return o->capacity || o->targets.first_token_seconds > 0 || o->targets.per_token_seconds > 0;
+}
+
+/* The longest curve has 75 batches, of four steps each. */
+static bool take_turn(pt_scenario *s, const options *o, pt_error *error) {
+    pt_effort e = pt_scenario_effort(s);
+    double alone = e.generation + e.fitting, capacity = pt_capacity_work(&e);
+    double work = alone + asks_capacity(o) * (capacity + alone) + o->curve * (e.generation + 300 * e.step);
+    return pt_turn_take(&s->turn, work, "ask for fewer `output_tokens`", error);
+}
+
 bool pt_api_serving(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
     options o;
     pt_scenario *s = pt_scenario_read(app, request->fields, (pt_binding){pt_serving_fields, &o}, error);
-    if (!s) return false;
+    if (!s || !take_turn(s, &o, error)) {
+        pt_scenario_free(s);
+        return false;
+    }
     int room = pt_serving_room(&s->deployment, &s->given.workload);
     pt_serving serving = pt_serve(&s->deployment, &s->given.workload, room);
     pt_memory alone = pt_serving_memory(&s->deployment, &s->given.workload);
@@ -88,8 +103,7 @@ bool pt_api_serving(pt_app *app, const pt_request *request, pt_reply *reply, pt_
     pt_out_number(out, "kv_capacity_bytes", alone.kv_capacity_bytes);
     pt_out_number(out, "max_running", room);
     pt_scenario_write_launch(out, s, pt_serving_start(s->given.workload, serving.running));
-    if (o.capacity || o.targets.first_token_seconds > 0 || o.targets.per_token_seconds > 0)
-        write_capacity(out, s, o);
+    if (asks_capacity(&o)) write_capacity(out, s, o);
     if (o.curve) write_curve(out, s, room, o.price_per_hour);
     pt_out_warnings(out, &s->warnings);
     pt_out_end(out);

@@ -103,10 +103,20 @@ static bool write_device(pt_out *out, pt_scenario *s, const cJSON *weights, pt_e
     return true;
 }
 
+static bool take_turn(pt_scenario *s, const lists *asked, pt_error *error) {
+    pt_effort e = pt_scenario_effort(s);
+    double formats = asked->weights ? pt_json_item_count(asked->weights) : PT_MAX_TRIED_SCHEMES;
+    double rows = pt_json_item_count(asked->hardware) * fmin(formats, PT_MAX_TRIED_SCHEMES);
+    return pt_turn_take(&s->turn, rows * (e.remaking + e.deploying + e.fitting + 3 * e.step),
+                        "ask for fewer devices in `hardware`, fewer `weights`", error);
+}
+
 static bool write_shortlist(pt_app *app, pt_out *out, pt_scenario *s, const lists *asked, pt_error *error) {
     int count = pt_json_item_count(asked->hardware);
     if (count < 1 || count > MAX_DEVICES)
         return pt_refuse(error, "hardware", "must list 1 to %d devices to compare", MAX_DEVICES);
+    if (!pt_scenario_keep_model(s, error) || !pt_scenario_make_model(s, error) || !take_turn(s, asked, error))
+        return false;
     pt_out_object(out, NULL);
     pt_out_array(out, "devices");
     for (int i = 0; i < count; i++)

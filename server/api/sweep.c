@@ -138,9 +138,14 @@ bool pt_api_sweep(pt_app *app, const pt_request *request, pt_reply *reply, pt_er
     options o;
     pt_axis *axis = malloc(sizeof *axis);
     if (!axis) return pt_fail_memory(error);
-    pt_scenario *s = pt_scenario_read(app, request->fields, (pt_binding){pt_sweep_fields, &o}, error);
-    bool ok = s && pt_axis_read(o.sweep, axis, error) && write_points(&reply->out, s, axis, error);
+    pt_scenario *s =
+        pt_scenario_parse(request->fields, PT_FOR_ESTIMATE, (pt_binding){pt_sweep_fields, &o}, error);
+    bool ok = s && pt_scenario_equip(app, s, s->given.hardware, error) && pt_scenario_keep_model(s, error) &&
+              pt_scenario_reshape(s, error) && pt_axis_read(o.sweep, axis, error) &&
+              pt_turn_take(&s->turn, pt_axis_work(axis, s),
+                           "ask for fewer `sweep.points`, less `sweep.detail`", error) &&
+              write_points(&reply->out, s, axis, error) && (!o.format || turn_into_csv(reply, error));
     pt_scenario_free(s);
     free(axis);
-    return ok && (!o.format || turn_into_csv(reply, error));
+    return ok;
 }

@@ -10,6 +10,7 @@
 #include "http/access_log.h"
 #include "http/guard.h"
 #include "http/input.h"
+#include "http/proxy.h"
 
 #define API_PREFIX "/api/v1"
 
@@ -24,6 +25,7 @@ typedef struct {
     const pt_route *route; /* NULL: none was found */
     pt_out headers;        /* besides those of every reply */
     bool body_is_unread;   /* in whole or part: the connection cannot be used again */
+    pt_share share;
     pt_reply reply;
 } exchange;
 
@@ -93,7 +95,7 @@ static void answer_page(exchange *x, const char *path) {
                           : "");
     } else {
         x->reply.content_type = "text/plain; version=0.0.4; charset=utf-8";
-        pt_metrics_write(x->site->metrics, x->site->app, atomic_load(&x->site->connections), &x->reply.out);
+        pt_metrics_write(x->site->metrics, x->site->app, x->site->crowd.count, &x->reply.out);
     }
 }
 
@@ -113,7 +115,7 @@ static bool call_handler(exchange *x, pt_request *request, pt_error *error) {
 static void answer_route(exchange *x, const char *id) {
     const pt_route *route = x->route;
     size_t limit = route->max_body_bytes ? route->max_body_bytes : PT_MAX_BODY_BYTES;
-    pt_body body = {.all = &x->site->uploads,
+    pt_body body = {.share = &x->share,
                     .has_more = !route->takes_file && x->info->content_length > (long long)limit};
     pt_error error;
     bool ok = body.has_more || pt_body_read(x->connection, limit, &body, &error);
@@ -132,7 +134,10 @@ static void answer_route(exchange *x, const char *id) {
         refuse(x, 0, &error);
     }
     if (*x->reply.etag) pt_out_format(&x->headers, "ETag: \"%s\"\r\n", x->reply.etag);
-    pt_body_release(&body);
+    pt_out_release(&body.out);
+    pt_share_end(&x->share);
+    /* A client that reads slowly holds its reply. What has been done cannot be refused any more. */
+    if (!pt_share_grow(&x->share, x->reply.out.length, &error) && !route->needs_token) refuse(x, 0, &error);
 }
 
 static void answer_api(exchange *x, const char *path) {
@@ -154,7 +159,8 @@ static void answer_preflight(exchange *x) {
     x->reply.status = 204;
     pt_out_text(&x->headers,
                 "Access-Control-Allow-Methods: GET, POST, PUT, DELETE\r\n"
-                "Access-Control-Allow-Headers: Authorization, Content-Type, If-Match, If-None-Match\r\n"
+                "Access-Control-Allow-Headers: Authorization, " PT_TOKEN_HEADER ", Content-Type, "
+                "If-Match, If-None-Match\r\n"
                 "Access-Control-Max-Age: 600\r\n");
 }
 
@@ -169,7 +175,10 @@ static void answer(exchange *x) {
                       x->caller.origin);
 
     pt_error error;
-    if (!pt_guard_admits(&x->caller, options, &error))
+    int oversized = pt_head_check(x->info, &error);
+    if (oversized)
+        refuse(x, oversized, &error);
+    else if (!pt_guard_admits(&x->caller, options, &error))
         refuse(x, 403, &error);
     else if (is_guest && strcmp(x->info->request_method, "OPTIONS") == 0)
         answer_preflight(x);
@@ -180,26 +189,34 @@ static void answer(exchange *x) {
     if (x->reply.out.failed) pt_reply_problem(&x->reply, 500, &(pt_error){.text = "out of memory"});
 }
 
-/* Headers and a short body leave in one write: apart, they cost a second packet and a second wake-up. */
-static void send_reply(exchange *x) {
-    enum { MOST_COPIED_BYTES = 128 << 10 };
+static bool send_piece(struct mg_connection *connection, const char *bytes, size_t size) {
+    pt_crowd_await_peer(connection);
+    return mg_write(connection, bytes, size) == (int)size;
+}
+
+/* Headers and the body's first piece leave in one write: apart, they cost a second packet and a second
+ * wake-up. */
+static void send_reply(exchange *x, size_t body_size) {
+    enum { PIECE_BYTES = 128 << 10 };
     const pt_reply *reply = &x->reply;
-    size_t body_size = strcmp(x->info->request_method, "HEAD") == 0 ? 0 : reply->out.length;
-    size_t copied = body_size <= MOST_COPIED_BYTES ? body_size : 0;
+    size_t copied = (size_t)pt_min((int64_t)body_size, PIECE_BYTES);
+    /* Others may be waiting for the thread, which a busy client would never give up. */
+    bool closes = x->body_is_unread || pt_crowd_is_full(&x->site->crowd);
     pt_out packet = {0};
     pt_out_format(&packet,
                   "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %zu\r\n%s%s"
                   "Cache-Control: no-cache\r\nX-Content-Type-Options: nosniff\r\n\r\n",
                   reply->status, pt_status_text(reply->status), reply->content_type, reply->out.length,
                   x->headers.length ? x->headers.text : "",
-                  x->body_is_unread ? "Connection: close\r\n" : "Keep-Alive: timeout=1\r\n");
+                  closes ? "Connection: close\r\n" : "Keep-Alive: timeout=1\r\n");
     if (copied) pt_out_bytes(&packet, reply->out.text, copied);
-    bool sent =
-        !packet.failed && !x->headers.failed &&
-        mg_write(x->connection, packet.text, packet.length) == (int)packet.length &&
-        (copied == body_size || mg_write(x->connection, reply->out.text, body_size) == (int)body_size);
-    if (!sent || x->body_is_unread) mg_disable_connection_keep_alive(x->connection);
+    bool sent = !packet.failed && !x->headers.failed && send_piece(x->connection, packet.text, packet.length);
     pt_out_release(&packet);
+    for (size_t at = copied; sent && at < body_size; at += PIECE_BYTES)
+        sent = send_piece(x->connection, reply->out.text + at,
+                          (size_t)pt_min((int64_t)(body_size - at), PIECE_BYTES));
+    if (!sent || closes) mg_disable_connection_keep_alive(x->connection);
+    pt_crowd_await_peer(x->connection);
 }
 
 static pt_caller caller_of(const struct mg_connection *connection) {
@@ -208,6 +225,8 @@ static pt_caller caller_of(const struct mg_connection *connection) {
                        .origin = mg_get_header(connection, "Origin"),
                        .fetch_site = mg_get_header(connection, "Sec-Fetch-Site"),
                        .authorization = mg_get_header(connection, "Authorization"),
+                       .token = mg_get_header(connection, PT_TOKEN_HEADER),
+                       .proxy_sign = pt_proxy_sign(mg_get_request_info(connection)),
                        .forwarded_for =
                            forwarded_for ? forwarded_for : mg_get_header(connection, "Forwarded")};
 }
@@ -222,16 +241,37 @@ int pt_exchange(pt_site *site, struct mg_connection *connection) {
         .method = method_of(info->request_method),
         .caller = caller_of(connection),
         .body_is_unread = info->content_length > 0 || mg_get_header(connection, "Transfer-Encoding"),
+        .share = {.all_bytes = &site->shared_bytes},
         .reply = {.status = 200, .content_type = "application/json"},
     };
+    pt_crowd_greet(&site->crowd, connection);
     answer(&x);
     /* Before the reply leaves, so that whoever has it finds it counted. */
     double seconds = pt_clock_seconds() - start;
     pt_metrics_count(site->metrics, x.route, x.reply.status, seconds);
     if (site->access_log >= 0) pt_access_log_write(site->access_log, info, &x.caller, &x.reply, seconds);
-    send_reply(&x);
+    send_reply(&x, strcmp(info->request_method, "HEAD") == 0 ? 0 : x.reply.out.length);
     pt_out_release(&x.reply.out);
     pt_out_release(&x.headers);
+    pt_share_end(&x.share);
     if (x.body_is_unread) pt_body_discard(connection);
     return x.reply.status;
+}
+
+/* civetweb has one complaint for a head that outgrew its buffer, broke off or is not text. */
+void pt_exchange_unread(pt_site *site, struct mg_connection *connection, int status, const char *complaint) {
+    pt_error error;
+    if (strcmp(complaint, "Malformed message") == 0)
+        pt_error_set(&error, PT_INVALID,
+                     "the URL and headers are over their limit of %d KiB, or else they broke off or are not "
+                     "plain HTTP; POST long fields as a JSON body",
+                     PT_MAX_HEAD_BYTES >> 10);
+    else
+        pt_error_set(&error, PT_INVALID, "the request is not valid HTTP/1.1: %.200s", complaint);
+    exchange x = {.site = site, .connection = connection, .body_is_unread = true};
+    refuse(&x, status, &error);
+    pt_metrics_count(site->metrics, NULL, status, 0);
+    send_reply(&x, x.reply.out.length);
+    pt_out_release(&x.reply.out);
+    pt_out_release(&x.headers);
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "api/api.h"
 #include "http/token.h"
 
 enum { MAX_NAME_BYTES = 256 };
@@ -57,24 +58,35 @@ bool pt_guard_admits(const pt_caller *caller, const pt_http_options *options, pt
                    caller->origin);
 }
 
-static bool check_bearer(const char *authorization, const char *token, pt_error *error) {
+/* NULL if it is another scheme's. */
+static const char *bearer_of(const char *authorization) {
     static const char scheme[] = "Bearer ";
-    if (!authorization || strncasecmp(authorization, scheme, strlen(scheme)) != 0)
+    if (!authorization || strncasecmp(authorization, scheme, strlen(scheme)) != 0) return NULL;
+    const char *offered = authorization + strlen(scheme);
+    return offered + strspn(offered, " ");
+}
+
+/* Either header will do: the other may be a proxy's. */
+static bool check_token(const pt_caller *caller, const char *token, pt_error *error) {
+    const char *bearer = bearer_of(caller->authorization);
+    if (!bearer && !caller->token)
         return pt_fail(error, PT_INVALID,
                        "this server is shared, so starting work or changing what it stores needs its token; "
-                       "send the header \"Authorization: Bearer TOKEN\"");
-    const char *offered = authorization + strlen(scheme);
-    return pt_token_matches(token, offered + strspn(offered, " ")) ||
+                       "send the header \"Authorization: Bearer TOKEN\" or \"" PT_TOKEN_HEADER ": TOKEN\"");
+    return (bearer && pt_token_matches(token, bearer)) ||
+           (caller->token && pt_token_matches(token, caller->token)) ||
            pt_fail(error, PT_INVALID,
                    "the token is wrong; a generated one lasts only until the server stops");
 }
 
 bool pt_guard_admits_work(const pt_caller *caller, const pt_http_options *options, pt_error *error) {
-    if (options->token) return check_bearer(caller->authorization, options->token, error);
-    if (caller->forwarded_for)
+    if (options->token) return check_token(caller, options->token, error);
+    if (caller->proxy_sign)
         return pt_fail(
             error, PT_INVALID,
-            "this request came through a proxy, and the server has no token; start it with --public-url");
+            "this request seems to have come through a proxy (it has %.64s), and the server has no "
+            "token; start it with --public-url, or set PERTOKEN_TOKEN",
+            caller->proxy_sign);
     /* Another site's image or link sends no Origin. */
     const char *site = caller->fetch_site;
     return !site || is_listed(site, "same-origin,none") ||

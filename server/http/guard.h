@@ -7,7 +7,8 @@
 
 /* A request's headers. Any may be NULL. */
 typedef struct {
-    const char *host, *origin, *fetch_site, *authorization, *forwarded_for;
+    const char *host, *origin, *fetch_site, *authorization, *token, *forwarded_for;
+    const char *proxy_sign; /* see proxy.h */
 } pt_caller;
 
 /* Refuses a Host that could be DNS rebinding, and an Origin that is neither the Host nor a guest. */

@@ -2,25 +2,23 @@
 #pragma once
 
 #include <civetweb.h>
-#include <stdatomic.h>
 
 #include "api/api.h"
+#include "http/allowance.h"
 
-/* Every body that the server holds; they have limits together. */
-typedef struct {
-    atomic_size_t bytes, values;
-} pt_uploads;
+enum { PT_MAX_HEAD_BYTES = 16 << 10 };
+
+/* 0 if the URL and the headers are within their limits; else the status of the refusal. */
+int pt_head_check(const struct mg_request_info *request, pt_error *error);
 
 typedef struct {
-    pt_uploads *all;
-    size_t counted_bytes, counted_values;
+    pt_share *share; /* grows by what the body and the query will take once parsed */
     pt_out out;
     bool has_more; /* than was read */
 } pt_body;
 
-/* Reads at most `limit` bytes. Release the body even after a failure. */
+/* Reads at most `limit` bytes. Release `out` even after a failure. */
 bool pt_body_read(struct mg_connection *connection, size_t limit, pt_body *body, pt_error *error);
-void pt_body_release(pt_body *body);
 
 /* Closing with unread data resets the connection, which can lose the reply; this reads on for a moment. */
 void pt_body_discard(struct mg_connection *connection);

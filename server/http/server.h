@@ -10,5 +10,6 @@ typedef struct pt_http pt_http;
 /* NULL on failure. The app and the options must outlive the server. */
 pt_http *pt_http_start(pt_app *app, pt_http_options *options, pt_error *error);
 
-/* Waits for the requests in progress. */
-void pt_http_stop(pt_http *server);
+/* Waits a short time for the requests in progress. False if some go on: they still use the app, so the
+ * process must end without closing it. */
+bool pt_http_stop(pt_http *server);

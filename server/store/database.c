@@ -2,13 +2,18 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { SCHEMA_VERSION = 1, BUSY_MILLISECONDS = 5000, MAX_OWNERS = 1024 };
+#include "base/clock.h"
+
+enum { SCHEMA_VERSION = 1, PAUSE_MILLISECONDS = 5, MAX_OWNERS = 1024 };
+static const double HURRIED_SECONDS = 0.1;
 
 static const char schema[] = "BEGIN IMMEDIATE;"
                              "CREATE TABLE IF NOT EXISTS runs ("
@@ -37,8 +42,14 @@ static bool fail_database(pt_store *store, pt_error *error) {
     int code = sqlite3_errcode(store->database);
     const char *cause = sqlite3_errmsg(store->database);
     if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) return fail_damaged(store, cause, error);
-    return pt_fail(error, code == SQLITE_BUSY ? PT_BUSY : PT_STORAGE, "%s/pertoken.db: %s%s", store->folder,
-                   cause, code == SQLITE_IOERR ? "; the disk may be full" : "");
+    if (code == SQLITE_BUSY)
+        return pt_fail(
+            error, PT_BUSY,
+            "%s/pertoken.db is locked by another program, such as a backup or an open sqlite3; try "
+            "again when that has finished",
+            store->folder);
+    return pt_fail(error, PT_STORAGE, "%s/pertoken.db: %s%s", store->folder, cause,
+                   code == SQLITE_IOERR ? "; the disk may be full" : "");
 }
 
 static bool open_to_read(pt_store *store, pt_error *error);
@@ -61,18 +72,49 @@ static bool run_statement(pt_store *store, pt_query_rows *result, pt_error *erro
     return ok;
 }
 
+static bool execute(pt_store *store, const char *sql, pt_error *error) {
+    return sqlite3_exec(store->database, sql, NULL, NULL, NULL) == SQLITE_OK || fail_database(store, error);
+}
+
+/* A write takes its lock first. Left to the commit, a refusal would come after rows had been taken. */
+static bool try_statement(pt_store *store, pt_query_rows *result, pt_error *error, const char *sql,
+                          const char *types, va_list parameters) {
+    if (result->writes && store->refusal.kind) {
+        *error = store->refusal;
+        return false;
+    }
+    if (store->awaits_opening && !open_to_read(store, error)) {
+        store->awaits_opening = error->kind == PT_BUSY;
+        return false;
+    }
+    if (!result->writes) return run_statement(store, result, error, sql, types, parameters);
+    bool ok = execute(store, "BEGIN EXCLUSIVE", error) &&
+              run_statement(store, result, error, sql, types, parameters) && execute(store, "COMMIT", error);
+    if (!sqlite3_get_autocommit(store->database)) execute(store, "ROLLBACK", &(pt_error){0});
+    return ok;
+}
+
+bool pt_database_pause(pt_store *store, double began_seconds, double patience_seconds) {
+    if (atomic_load(&store->is_hurried)) patience_seconds = fmin(patience_seconds, HURRIED_SECONDS);
+    if (pt_clock_seconds() >= began_seconds + patience_seconds) return false;
+    poll(NULL, 0, PAUSE_MILLISECONDS);
+    return true;
+}
+
+/* SQLite's own wait would hold the mutex, and so keep every other thread waiting too. */
 bool pt_query(pt_store *store, pt_query_rows *result, pt_error *error, const char *sql, const char *types,
               ...) {
-    va_list parameters;
-    va_start(parameters, types);
-    pthread_mutex_lock(&store->mutex);
-    bool refused = result->writes && store->refusal.kind;
-    if (refused) *error = store->refusal;
-    bool ok = !refused && (!store->awaits_opening || open_to_read(store, error)) &&
-              run_statement(store, result, error, sql, types, parameters);
-    pthread_mutex_unlock(&store->mutex);
-    va_end(parameters);
-    return ok;
+    double began = pt_clock_seconds();
+    double patience = result->never_waits ? 0 : result->writes ? PT_WRITE_WAIT_SECONDS : PT_READ_WAIT_SECONDS;
+    for (;;) {
+        va_list parameters;
+        va_start(parameters, types);
+        pthread_mutex_lock(&store->mutex);
+        bool ok = try_statement(store, result, error, sql, types, parameters);
+        pthread_mutex_unlock(&store->mutex);
+        va_end(parameters);
+        if (ok || error->kind != PT_BUSY || !pt_database_pause(store, began, patience)) return ok;
+    }
 }
 
 const char *pt_column_text(sqlite3_stmt *row, int column) {
@@ -84,9 +126,12 @@ void pt_take_number(void *number, sqlite3_stmt *row) {
     *(int64_t *)number = sqlite3_column_int64(row, 0);
 }
 
+/* No other thread has the store yet, so SQLite may do the waiting. */
 static bool create_schema(pt_store *store, pt_error *error) {
-    return sqlite3_exec(store->database, schema, NULL, NULL, NULL) == SQLITE_OK ||
-           fail_database(store, error);
+    sqlite3_busy_timeout(store->database, 1000 * PT_WRITE_WAIT_SECONDS);
+    bool ok = execute(store, schema, error);
+    sqlite3_busy_timeout(store->database, 0);
+    return ok;
 }
 
 /* `unsaved` holds changes to runs that the file has not yet taken. */
@@ -114,7 +159,6 @@ static void has_gone(sqlite3_context *call, int count, sqlite3_value **values) {
 static bool connect_to(pt_store *store, const char *path, int mode, pt_error *error) {
     sqlite3_close(store->database);
     if (sqlite3_open_v2(path, &store->database, mode, NULL) != SQLITE_OK) return fail_database(store, error);
-    sqlite3_busy_timeout(store->database, BUSY_MILLISECONDS);
     sqlite3_create_function(store->database, "has_gone", 1, SQLITE_UTF8, store, has_gone, NULL, NULL);
     return true;
 }

@@ -1,9 +1,12 @@
-/* A change to a run goes first to a table in memory, and from there to the file. If the disk is full it waits
- * there, and is shown all the same, so a run that has finished is not lost. */
+/* A change to a run goes first to a table in memory, and from there to the file. If the disk is full, or
+ * another program locks the file, it waits there, and is shown all the same, so a run that has finished is
+ * not lost. */
 #include "store/runs.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
+#include "base/clock.h"
 #include "base/names.h"
 #include "store/database.h"
 
@@ -18,31 +21,70 @@ const char *const pt_run_status_names[] = {"queued",    "running",     "done", "
     "  coalesce(unsaved.report, iif(json_valid(run.report), run.report, NULL)), unsaved.id NOT NULL "        \
     "FROM runs AS run LEFT JOIN unsaved USING (id) "
 
-static void save_changes(pt_store *store) {
-    pt_error ignored;
+enum { ASIDE_PATH_BYTES = PATH_MAX + 32 };
+
+/* Enough for another pertoken's statement to end. */
+static const double UPDATE_WAIT_SECONDS = 0.1;
+
+/* False if only another program's lock is in the way. */
+static bool try_to_save(pt_store *store) {
+    pt_error error = {0};
     pthread_mutex_lock(&store->mutex);
     if (store->unsaved_runs &&
-        pt_query(store, &(pt_query_rows){.writes = true}, &ignored,
+        pt_query(store, &(pt_query_rows){.writes = true, .never_waits = true}, &error,
                  "UPDATE runs SET status = unsaved.status, reason = unsaved.reason,"
                  "  report = coalesce(unsaved.report, runs.report) FROM unsaved "
                  "WHERE runs.id = unsaved.id AND runs.id IN (SELECT id FROM unsaved)",
                  "") &&
-        pt_query(store, &(pt_query_rows){0}, &ignored, "DELETE FROM unsaved", ""))
+        pt_query(store, &(pt_query_rows){0}, &error, "DELETE FROM unsaved", ""))
         store->unsaved_runs = 0;
     pthread_mutex_unlock(&store->mutex);
+    return error.kind != PT_BUSY;
+}
+
+static void save_within(pt_store *store, double patience_seconds) {
+    double began = pt_clock_seconds();
+    while (!try_to_save(store) && pt_database_pause(store, began, patience_seconds)) continue;
+}
+
+/* What a process could not save before it stopped is set aside for the next to take its place. */
+static const char *aside_path(const pt_store *store, char path[ASIDE_PATH_BYTES]) {
+    snprintf(path, ASIDE_PATH_BYTES, "%s/unsaved-%d.db", store->folder, store->owner);
+    return path;
+}
+
+static bool query_aside(pt_store *store, const char *path, const char *sql) {
+    pt_error ignored;
+    if (!pt_query(store, &(pt_query_rows){0}, &ignored, "ATTACH ? AS aside", "t", path)) return false;
+    bool ok =
+        pt_query(store, &(pt_query_rows){0}, &ignored,
+                 "CREATE TABLE IF NOT EXISTS aside.held (id INTEGER PRIMARY KEY, status, reason, report)",
+                 "") &&
+        pt_query(store, &(pt_query_rows){0}, &ignored, sql, "");
+    pt_query(store, &(pt_query_rows){0}, &ignored, "DETACH aside", "");
+    return ok;
 }
 
 /* The last holder of this process's place among the owners has gone, or the place would not be free. */
 bool pt_runs_interrupt_orphans(pt_store *store, pt_error *error) {
     if (store->owner < 0) return true;
     pt_query_rows orphans = {0};
-    bool ok = pt_query(store, &orphans, error,
-                       "INSERT INTO unsaved SELECT id, 'interrupted', '" PT_STOPPED_REASON
-                       "', NULL FROM runs WHERE " IS_UNFINISHED " AND owner = ?",
-                       "i", (int64_t)store->owner);
+    if (!pt_query(store, &orphans, error,
+                  "INSERT INTO unsaved SELECT id, 'interrupted', '" PT_STOPPED_REASON
+                  "', NULL FROM runs WHERE " IS_UNFINISHED " AND owner = ?",
+                  "i", (int64_t)store->owner))
+        return false;
     store->unsaved_runs = orphans.rows;
-    save_changes(store);
-    return ok;
+    char path[ASIDE_PATH_BYTES];
+    bool is_taken_up = access(aside_path(store, path), F_OK) == 0 &&
+                       query_aside(store, path,
+                                   "REPLACE INTO unsaved SELECT id, iif(held." IS_UNFINISHED
+                                   ", unsaved.status, held.status),"
+                                   "  iif(held." IS_UNFINISHED ", unsaved.reason, held.reason), held.report "
+                                   "FROM held JOIN unsaved USING (id)");
+    save_within(store, UPDATE_WAIT_SECONDS);
+    if (is_taken_up && !store->unsaved_runs) unlink(path);
+    return true;
 }
 
 static void print_unsaved(void *context, sqlite3_stmt *row) {
@@ -52,15 +94,22 @@ static void print_unsaved(void *context, sqlite3_stmt *row) {
 }
 
 void pt_runs_flush(pt_store *store) {
-    save_changes(store);
-    if (store->unsaved_runs)
+    char path[ASIDE_PATH_BYTES];
+    save_within(store, PT_WRITE_WAIT_SECONDS);
+    if (!store->unsaved_runs) return;
+    if (query_aside(store, aside_path(store, path), "REPLACE INTO held SELECT * FROM unsaved"))
+        fprintf(
+            stderr,
+            "pertoken: pertoken.db would not take every benchmark; %s holds the rest for the next start\n",
+            path);
+    else
         pt_query(store, &(pt_query_rows){.take = print_unsaved}, &(pt_error){0},
                  "SELECT id, status, report FROM unsaved WHERE report NOT NULL", "");
 }
 
 int pt_store_unsaved_runs(pt_store *store) {
     pthread_mutex_lock(&store->mutex);
-    save_changes(store);
+    try_to_save(store);
     int count = store->unsaved_runs;
     pthread_mutex_unlock(&store->mutex);
     return count;
@@ -86,8 +135,8 @@ bool pt_store_update_run(pt_store *store, int64_t id, pt_run_status status, cons
                        "ittt", id, pt_run_status_names[status], reason, report) &&
               pt_query(store, &unsaved, error, "SELECT id FROM unsaved", "");
     if (ok) store->unsaved_runs = unsaved.rows;
-    save_changes(store);
     pthread_mutex_unlock(&store->mutex);
+    save_within(store, UPDATE_WAIT_SECONDS);
     return ok;
 }
 
@@ -125,7 +174,7 @@ static void take_run(void *context, sqlite3_stmt *row) {
 
 bool pt_store_find_run(pt_store *store, int64_t id, pt_run_visitor *visit, void *context, pt_error *error) {
     pt_query_rows found = {.take = take_run, .context = &(visitor){visit, context}};
-    save_changes(store);
+    try_to_save(store);
     return pt_query(store, &found, error, SELECT_RUNS "WHERE id = ?", "i", id) &&
            found_run(&found, id, error);
 }
@@ -133,7 +182,7 @@ bool pt_store_find_run(pt_store *store, int64_t id, pt_run_visitor *visit, void 
 bool pt_store_list_runs(pt_store *store, int64_t before, int limit, pt_run_visitor *visit, void *context,
                         pt_error *error) {
     pt_query_rows found = {.take = take_run, .context = &(visitor){visit, context}};
-    save_changes(store);
+    try_to_save(store);
     return pt_query(store, &found, error, SELECT_RUNS "WHERE id < ? ORDER BY id DESC LIMIT ?", "ii", before,
                     (int64_t)limit);
 }

@@ -5,5 +5,5 @@
 
 bool pt_runs_interrupt_orphans(pt_store *store, pt_error *error);
 
-/* Saves what is still unsaved, or else prints it. */
+/* Saves what is still unsaved; or else sets it aside for the next start; or else prints it. */
 void pt_runs_flush(pt_store *store);

@@ -2,6 +2,7 @@
 
 #include "store/database.h"
 #include "store/runs.h"
+#include "store/stop.h"
 
 pt_store *pt_store_open_to_read(const char *folder, pt_error *error) {
     pt_store *store = pt_database_new(folder, error);
@@ -23,6 +24,15 @@ void pt_store_close(pt_store *store) {
     if (!store) return;
     pt_runs_flush(store);
     pt_database_free(store);
+}
+
+void pt_store_hurry(pt_store *store) {
+    atomic_store(&store->is_hurried, true);
+}
+
+void pt_store_seal(pt_store *store) {
+    pthread_mutex_lock(&store->mutex);
+    pt_runs_flush(store);
 }
 
 const char *pt_store_folder(const pt_store *store) {

@@ -1,6 +1,7 @@
-// Kills, a full disk, and a data folder that is read-only, damaged or old.
+// Kills, a full disk, and a data folder that is locked, read-only, damaged or old.
 import assert from "node:assert/strict";
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { chmodSync, copyFileSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -24,6 +25,7 @@ const onLinux = { skip: process.platform !== "linux" && "needs /proc and prlimit
 const PROFILE = { memory_gib: 24, bandwidth_gb_s: 1000, tflops: { f16: 100 } };
 const FIXTURES = join(root, "tests/data/databases");
 
+const metricsOf = async (server) => (await fetch(`${server.url}/metrics`)).text();
 const runsOf = async (server) => (await server.ask("/benchmarks?limit=200")).benchmarks;
 
 /** A zombie has ended; whether anyone collects it is up to init. */
@@ -135,7 +137,7 @@ test("a run that ends on a full disk is shown, and stored once there is room", o
   const { route, run } = await finishOnFullDisk(server);
   await assertStorageRefusal(await server.send("/benchmarks", SMALL), /full/);
   await assertStorageRefusal(await server.send("/hardware/mine", PROFILE, "PUT"), /full/);
-  assert.match(await (await fetch(`${server.url}/metrics`)).text(), /^pertoken_benchmarks_unsaved 1$/m);
+  assert.match(await metricsOf(server), /^pertoken_benchmarks_unsaved 1$/m);
   assert.equal((await server.ask("/estimate", { model: "gpt2" })).memory.fits, true);
 
   limitFiles(server, "unlimited");
@@ -152,6 +154,55 @@ test("a server that stops on a full disk prints what it could not store", onLinu
     /would not take benchmark 1 \(done\), so here it is: (.*)\n/.exec(server.stderr),
   );
   assert.deepEqual(JSON.parse(report).results, run.results);
+});
+
+/** Has sqlite3 hold a transaction open, and gives the function that ends it. */
+async function lock(t, dataDir, begin) {
+  const holder = spawn("sqlite3", [join(dataDir, "pertoken.db")]);
+  const exited = once(holder, "exit");
+  t.after(() => holder.kill());
+  holder.stdin.write(`.timeout 30000\n${begin}; SELECT count(*) FROM runs;\n`);
+  await once(holder.stdout, "data");
+  return () => holder.stdin.end() && exited;
+}
+
+test("another program's lock holds up only what it must, and that says why", async (t) => {
+  const underLock = async (begin, barsReading) => {
+    const { dataDir, open } = usedFolder(t);
+    const server = await open();
+    const release = await lock(t, dataDir, begin);
+    let hasAnswered = false;
+    const write = server.refuses("/hardware/mine", PROFILE, /locked by another program/, "PUT");
+    write.finally(() => (hasAnswered = true));
+    const reads = ["/benchmarks", "/hardware", "/estimate?model=gpt2&hardware=my-gpu&engine=my-engine"];
+    for (let round = 0; round < 3; round++) {
+      for (const route of ["/health", "/estimate?model=gpt2", ...(barsReading ? [] : reads)])
+        await server.ask(route);
+      assert.match(await metricsOf(server), /pertoken_build_info/);
+    }
+    assert.ok(!hasAnswered, "they waited for the write");
+    if (barsReading) await Promise.all(reads.map((route) => server.refuses(route, undefined, /locked/)));
+    assert.equal(await write, 429);
+
+    const second = server.ask("/hardware/mine", PROFILE, "PUT");
+    await release();
+    await second;
+  };
+  await Promise.all([underLock("BEGIN"), underLock("BEGIN IMMEDIATE"), underLock("BEGIN EXCLUSIVE", true)]);
+});
+
+test("a run that ends under another program's lock outlasts the server's stop", async (t) => {
+  const { dataDir, open, openProbed } = sharedFolder(t);
+  const server = await openProbed();
+  const route = await start(server, LONG);
+  await until(server, route, hasResults);
+  const release = await lock(t, dataDir, "BEGIN");
+  const { unsaved, ...run } = await server.ask(`${route}/cancel`, {});
+  assert.deepEqual([run.status, unsaved], ["cancelled", true]);
+  await server.stop("SIGTERM");
+  await release();
+  assert.deepEqual(await (await open()).ask(route), run);
+  assert.ok(!readdirSync(dataDir).some((name) => name.startsWith("unsaved")));
 });
 
 test("on a read-only folder the server calculates, shows what is stored, and says why it stores nothing", async (t) => {

@@ -2,11 +2,12 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { request } from "node:http";
 import { connect } from "node:net";
 import { test } from "node:test";
 
-import { eventually } from "./benchmarks-helpers.js";
+import { eventually, sharedFolder } from "./benchmarks-helpers.js";
 import { binary, useServer } from "./harness.js";
 
 const server = useServer({ flags: ["--allow-host", "team.test"] });
@@ -126,9 +127,45 @@ test("idle and slow connections keep nobody else waiting", async (t) => {
   assert.equal(dropped, 0, "the answer waited for one of them to time out");
 });
 
+for (const [what, start] of [
+  ["heads", "GET /api/v1/health HTTP/1.1\r\nX: "],
+  ["bodies", "POST /api/v1/estimate HTTP/1.1\r\nContent-Length: 9999\r\n\r\n{"],
+])
+  test(`silent connections and dribbling ${what} make way when they hold every thread`, async (t) => {
+    const dribbling = await openSockets(t, 300, start);
+    const silent = await openSockets(t, 300, "");
+    const drip = setInterval(() => dribbling.forEach((socket) => socket.writable && socket.write(" ")), 100);
+    t.after(() => clearInterval(drip));
+    // One that lasts until its time limit is told so; one that makes way is not.
+    const told = [];
+    for (const socket of [...dribbling, ...silent]) socket.on("data", (bytes) => told.push(String(bytes)));
+    const reply = await rawExchange("GET /api/v1/health HTTP/1.1\r\nHost: localhost\r\n\r\n");
+    assert.match(reply, /^HTTP\/1.1 200/);
+    await eventually(() => dribbling[0].closed);
+    assert.deepEqual(told, []);
+  });
+
+test("a URL or headers past their limit are refused for that", async () => {
+  const ask = (query, headers = "") =>
+    rawExchange(`GET /api/v1/health?q=${query} HTTP/1.1\r\nConnection: close\r\n${headers}\r\n`);
+  const long = (bytes) => "a".repeat(bytes);
+  assert.match(await ask(long(16_000)), /^HTTP\/1.1 200/);
+  for (const [reply, status, cause] of [
+    [await ask(long(16_384)), 414, /the URL has 16401 bytes.*limit of 16 KiB.*POST/],
+    [await ask("", `Cookie: ${long(16_384)}\r\n`), 431, /the headers 16405.*limit of 16 KiB/],
+    [await ask("", "A: b\r\n".repeat(70)), 431, /limit of 63 headers/],
+    [await rawExchange(`GET /?${long(65_530)}`), 400, /over their limit of 16 KiB/],
+    [await rawExchange("GET / HTTP/3.0\r\n\r\n"), 505, /not valid HTTP/],
+  ]) {
+    assert.match(reply, new RegExp(`^HTTP/1.1 ${status}[^]*application/problem\\+json`));
+    assert.match(JSON.parse(reply.split("\r\n\r\n")[1]).detail, cause);
+  }
+});
+
 for (const [what, count, most] of [
   ["bytes", 5, () => Buffer.alloc(60 << 20)],
-  ["values", 2, () => "0,".repeat(5 << 20)],
+  ["values", 2, () => "0,".repeat(7 << 20)],
+  ["strings", 2, () => '"":"",'.repeat(7 << 19)],
 ])
   test(`uploads in progress have a limit in ${what} together, which spares small requests`, async (t) => {
     const head = `POST /api/v1/models/inspect HTTP/1.1\r\nContent-Length: ${64 << 20}\r\n\r\n`;
@@ -138,6 +175,24 @@ for (const [what, count, most] of [
     const part = most();
     for (const socket of sockets) socket.write(part);
     const [reply] = await Promise.race(sockets.map((socket) => once(socket, "data")));
-    assert.match(String(reply), /^HTTP\/1.1 429[^]*Retry-After[^]*limit of 256 MiB/);
+    assert.match(String(reply), /^HTTP\/1.1 429[^]*Retry-After[^]*limit of 1 GiB/);
     assert.equal((await server.ask("/estimate", { model: "gpt2" })).memory.fits, true);
   });
+
+const onLinux = { skip: process.platform !== "linux" && "needs /proc" };
+
+test("the memory that refused bodies took is given back", onLinux, async (t) => {
+  const own = await sharedFolder(t).open();
+  const about = (file) => readFileSync(`/proc/${own.process.pid}/${file}`, "utf8");
+  if (/lib[at]san/.test(about("maps"))) return t.skip("a sanitizer keeps a heap of its own");
+  const mebibytes = (field) => new RegExp(`${field}:\\s*(\\d+)`).exec(about("status"))[1] / 1024;
+  const dense = `{"model":[${"0,".repeat(1 << 19)}`;
+  const before = mebibytes("VmRSS");
+  await Promise.all([
+    own.refuses("/estimate", dense, /not valid JSON/),
+    own.refuses("/sweep", `${dense}0],"made_up":1}`, /not a field/),
+    own.refuses("/models/inspect", `${dense}0]}`, /model_type/),
+  ]);
+  assert.ok(mebibytes("VmHWM") > before + 40, "they were never parsed");
+  assert.ok(mebibytes("VmRSS") < before + 16, `${mebibytes("VmRSS")} MiB, from ${before}`);
+});

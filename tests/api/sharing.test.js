@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
+import { connect } from "node:net";
 import { join } from "node:path";
 import { test } from "node:test";
 
@@ -10,6 +11,12 @@ import { binary } from "./harness.js";
 
 const TOKEN = "0123456789abcdef+/=";
 const PROFILE = JSON.stringify({ memory_gib: 24, bandwidth_gb_s: 1000, tflops: { f16: 100 } });
+
+const PROXIES_HEADERS = [
+  ...["X-Forwarded-For", "X-Forwarded-Host", "x-forwarded-proto", "Forwarded", "Via", "X-Real-IP"],
+  ...["CF-Connecting-IP", "True-Client-IP", "X-Cluster-Client-IP", "Tailscale-User-Login", "Remote-User"],
+  ...["X-Original-URL", "X-Envoy-External-Address", "X-Amzn-Trace-Id"],
+];
 
 const serve = (t, options) => sharedFolder(t).open(options);
 const put = (server, headers) =>
@@ -36,7 +43,7 @@ test("only calculations and reading are open without the token", async (t) => {
   assert.ok(!server.stdout.includes(TOKEN));
   const calculations = /^\/(estimate|sweep|shortlist|serving|plan|training|training\/nemo|models\/inspect)$/;
   const work = /^\/attention|\/plan$/;
-  const { paths } = await server.ask("/openapi.json");
+  const { paths, components } = await server.ask("/openapi.json");
   for (const [path, operations] of Object.entries(paths))
     for (const [method, { security }] of Object.entries(operations)) {
       const open = calculations.test(path) || (method === "get" && !work.test(path));
@@ -53,7 +60,12 @@ test("only calculations and reading are open without the token", async (t) => {
     assert.equal((await put(server, { authorization: `Bearer ${wrong}` })).status, 401, wrong);
   for (const authorization of [TOKEN, `Basic ${TOKEN}`, "Bearer"])
     assert.equal((await put(server, { authorization })).status, 401, authorization);
+  for (const wrong of ["", `${TOKEN}x`, `Bearer ${TOKEN}`])
+    assert.equal((await put(server, { "x-pertoken-token": wrong })).status, 401, wrong);
   await server.refuses("/hardware/mine", undefined, /no stored profile/);
+  const { name } = components.securitySchemes.tokenHeader;
+  for (const authorization of ["Basic YTpi", "Bearer a-proxy's-own"])
+    assert.equal((await put(server, { authorization, [name]: TOKEN })).status, 200, authorization);
   assert.equal((await put(server, { authorization: `bearer  ${TOKEN}` })).status, 200);
 });
 
@@ -75,7 +87,28 @@ test("with no token, work is refused to an undeclared proxy and to another site'
   const server = await serve(t);
   assert.equal(server.token, undefined);
   assert.equal((await put(server)).status, 200);
-  assert.match((await (await put(server, { "x-forwarded-for": "192.0.2.1" })).json()).detail, /--public-url/);
+  for (const name of PROXIES_HEADERS) {
+    const reply = await put(server, { [name]: "192.0.2.1" });
+    assert.equal(reply.status, 403, name);
+    assert.match((await reply.json()).detail, new RegExp(`it has ${name}\\).*--public-url`));
+  }
+  const rawPut = async (version, headers) => {
+    const socket = connect(server.port, "127.0.0.1").end(
+      `PUT /api/v1/hardware/mine HTTP/${version}\r\n${headers}\r\n` +
+        `Content-Length: ${PROFILE.length}\r\n\r\n${PROFILE}`,
+    );
+    return Number(String((await socket.toArray())[0]).split(" ")[1]);
+  };
+  for (const [version, headers, status] of [
+    ["1.0", `Host: 127.0.0.1:${server.port}`, 403], // nginx's bare proxy_pass
+    ["1.1", "Host: 192.0.2.1:8080", 403],
+    ["1.1", "Host: localhost\r\nAuthorization: Basic YTpi", 403],
+    ["1.1", `Host: localhost\r\n${"A: b\r\n".repeat(64)}X-Real-IP: 192.0.2.1`, 431],
+    ["1.1", "Host: localhost:9000\r\nAuthorization: Bearer ", 200], // the manual's script, through ssh -L
+    ["1.1", "Host: [::1]:9000\r\nX-Request-Id: 1", 200],
+  ])
+    assert.equal(await rawPut(version, headers), status, headers);
+  assert.ok((await fetch(`${server.url}/api/v1/estimate?model=gpt2`, { headers: { via: "1.1 a" } })).ok);
   const trace = (site) =>
     fetch(`${server.url}/api/v1/attention/trace`, { headers: { "sec-fetch-site": site } });
   assert.deepEqual([(await trace("cross-site")).status, (await trace("same-origin")).status], [403, 200]);
@@ -90,7 +123,7 @@ test("CORS is off until an origin is allowed, and then only for that one", async
   const server = await serve(t, { flags: ["--allow-origin", "https://wiki.test, http://notes.test:81"] });
   const reply = await preflight(server, "https://wiki.test");
   assert.deepEqual(allowed(reply), [204, "https://wiki.test"]);
-  assert.match(reply.headers.get("access-control-allow-headers"), /Authorization/);
+  assert.match(reply.headers.get("access-control-allow-headers"), /Authorization.*X-Pertoken-Token/);
   assert.deepEqual(allowed(await put(server, { origin: "http://notes.test:81" })), [
     401,
     "http://notes.test:81",

@@ -1,27 +1,17 @@
 // The server under load, on loopback: throughput, memory, responsiveness, and growth with a job's size.
 // Usage: node tests/bench/load.js [SECONDS], on an idle Linux machine. It exits with 1 if a goal is missed.
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { SMALL, start, until } from "../api/benchmarks-helpers.js";
-import { Server } from "../api/harness.js";
+import { mebibytes, report, withServer } from "./load-helpers.js";
 
 const SECONDS = Math.min(600, Number(process.argv[2] ?? 60));
 const MODELS = ["llama-3.1-8b", "llama-3.1-70b", "qwen3-32b", "deepseek-v3"];
 
-function report(holds, text) {
-  console.log(`${holds ? "ok    " : "MISSED"} ${text}`);
-  if (!holds) process.exitCode = 1;
-}
-
 const quantile = (values, share) =>
   [...values].sort((a, b) => a - b)[Math.floor(share * (values.length - 1))];
-
-const mebibytes = (server, field) =>
-  new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${server.process.pid}/status`, "utf8"))[1] /
-  1024;
 
 function packet(route, body) {
   const text = JSON.stringify(body);
@@ -139,11 +129,6 @@ const JOBS = {
     },
   ],
 };
-
-async function withServer(work) {
-  const server = await new Server().start();
-  return work(server).finally(() => server.stop());
-}
 
 function cost(prepare, size) {
   return withServer(async (server) => {

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { delimiter, join } from "node:path";
 
@@ -13,7 +13,7 @@ import { useBrowser } from "./harness.js";
 /** A browser that finds the team's host, and trusts its certificate. */
 export function useTeamBrowser() {
   const open = useBrowser(["--enable-unsafe-webgpu", "--host-resolver-rules=MAP team.test 127.0.0.1"]);
-  return (t, url) => open(t, url, { ignoreHTTPSErrors: true });
+  return (t, url, httpCredentials) => open(t, url, { ignoreHTTPSErrors: true, httpCredentials });
 }
 
 export const PREFIXES = ["", "/tools/pertoken"];
@@ -33,17 +33,22 @@ const CONFINED = `{
   auto_https disable_redirects
   skip_install_trust
 }
-import "${join(root, "Caddyfile")}"
 `;
 
-export async function behindCaddy(t, prefix) {
+/**
+ * @param {import("node:test").TestContext} t
+ * @param {string} prefix
+ * @param {string} [directives] Caddy's, to add to the site
+ */
+export async function behindCaddy(t, prefix, directives = "") {
   const host = `team.test:${await freePort()}`;
   const url = `https://${host}${prefix}`;
   let stopCaddy = () => {};
   t.after(() => stopCaddy()); // before its folder goes
   const { dataDir, open: serve } = sharedFolder(t);
   const server = await serve({ flags: ["--public-url", url] });
-  writeFileSync(join(dataDir, "Caddyfile"), CONFINED);
+  const shipped = readFileSync(join(root, "Caddyfile"), "utf8");
+  writeFileSync(join(dataDir, "Caddyfile"), CONFINED + shipped.replace(/}\s*$/, () => `${directives}\n}\n`));
   const caddy = spawn("caddy", ["run"], {
     cwd: dataDir,
     env: {

@@ -8,10 +8,16 @@ import { PREFIXES, behindCaddy, hasPlot, useTeamBrowser } from "./proxy-helpers.
 
 const visit = useTeamBrowser();
 
-for (const prefix of PREFIXES)
-  test(`the printed link opens the page and runs a kernel, at ${prefix || "the root"}`, async (t) => {
-    const { server, url, link } = await behindCaddy(t, prefix);
-    const page = await visit(t, link);
+const MEMBER = { username: "team", password: "open sesame" };
+const BASIC_SIGN_IN = `basicauth {\n${MEMBER.username} $2b$04$abcdefghijklmnopqrstuu/LVz6MZlItEy42I2juLihZ66HnQx/cy\n}`;
+
+for (const [where, prefix, signIn] of [
+  ["at the root", PREFIXES[0], ""],
+  ["under a prefix, behind a Basic sign-in", PREFIXES[1], BASIC_SIGN_IN],
+])
+  test(`the printed link opens the page and runs a kernel, ${where}`, async (t) => {
+    const { server, url, link } = await behindCaddy(t, prefix, signIn);
+    const page = await visit(t, link, MEMBER);
     await hasPlot(page);
     assert.ok(page.url().startsWith(`${url}/`) && !page.url().includes(server.token), page.url());
     assert.ok(await page.evaluate(() => isSecureContext));

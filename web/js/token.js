@@ -21,10 +21,13 @@ export function token() {
 }
 
 /**
- * Without a token, the header is left to a proxy's own sign-in.
+ * Authorization is left to a proxy's own sign-in.
  * @returns {Record<string, string>}
  */
-export const tokenHeaders = () => (token() ? { Authorization: `Bearer ${token()}` } : {});
+export function tokenHeaders() {
+  const text = token();
+  return text ? { "X-Pertoken-Token": text } : {};
+}
 
 /** @param {string} text */
 function keep(text) {

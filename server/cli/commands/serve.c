@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 #include "http/server.h"
 #include "http/token.h"
-#include "jobs/queue.h"
 
 #define TOKEN_VARIABLE "PERTOKEN_TOKEN"
 #define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyz0123456789"
@@ -114,6 +114,14 @@ static sigset_t block_stop_signals(void) {
     return signals;
 }
 
+/* Calculations keep nothing, so those that outlast the wait are simply left. */
+static void stop(pt_http *server, pt_app *app) {
+    pt_app_hurry(app);
+    if (pt_http_stop(server)) return;
+    pt_app_abandon(app);
+    _exit(EXIT_SUCCESS);
+}
+
 static bool serve(pt_call *call, pt_error *error) {
     options o;
     if (!pt_fields_read(call->options, "", flags, &o, error)) return false;
@@ -129,13 +137,11 @@ static bool serve(pt_call *call, pt_error *error) {
     pt_http *server = pt_app_open(&app, PT_APP_SERVES, error) ? pt_http_start(&app, &http, error) : NULL;
     bool started = server;
     if (started) {
-        if (!pt_store_takes_writes(app.store, error)) fprintf(stderr, "warning: %s\n", error->text);
+        if (!pt_app_takes_writes(&app, error)) fprintf(stderr, "warning: %s\n", error->text);
         announce(&o, &http, made_token);
         int caught;
         sigwait(&stop_signals, &caught);
-        atomic_store(&pt_queue_kernel_calls(app.queue)->stop,
-                     true); /* else the requests in progress are long */
-        pt_http_stop(server);
+        stop(server, &app);
     }
     pt_app_close(&app);
     return started;

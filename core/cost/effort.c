@@ -1,0 +1,46 @@
+#include "cost/effort.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "place/placement.h"
+
+/* A bisection of the longest length takes this many trials. */
+enum { BISECTION_TRIALS = 30 };
+
+pt_model_bulk pt_bulk_of(const pt_model *model) {
+    const pt_block *seen[PT_MAX_DISTINCT_BLOCKS]; /* placement refuses more */
+    int blocks = 0, distinct = 0, distinct_tensors = 0;
+    for (pt_walk at = {0}; pt_walk_next(model, &at); blocks++) {
+        int i = 0;
+        while (i < distinct && memcmp(seen[i], at.block, sizeof *at.block) != 0) i++;
+        if (i < distinct || distinct == PT_MAX_DISTINCT_BLOCKS) continue;
+        seen[distinct++] = at.block;
+        pt_tensors tensors;
+        pt_block_tensors(model, at.block, &tensors);
+        distinct_tensors += tensors.count;
+    }
+    return (pt_model_bulk){blocks, distinct, distinct_tensors};
+}
+
+/* With a cache, only attention is searched for the step at which its bound changes. Without one every op is,
+ * and in stretches that each add a sixteenth to the length (cost.c). */
+static double steps_in_generation(const pt_setup *setup, const pt_workload *workload) {
+    if (setup->kv_cache) return 3;
+    double first_tokens = (double)workload->cached_tokens + workload->prompt_tokens;
+    double stretches = 1 + log1p(workload->output_tokens / first_tokens) / log1p(1.0 / 16);
+    return 3 * stretches + log2(workload->output_tokens);
+}
+
+pt_effort pt_effort_of(pt_model_bulk model, const pt_setup *setup, const pt_workload *workload) {
+    double stages = setup->pipeline_parallel, parts = fmin(model.blocks, model.distinct_blocks * stages);
+    double sizing = stages / 10 + parts / 30 + stages * parts / 1000, step = model.distinct_tensors / 8;
+    return (pt_effort){
+        .remaking = 10 + model.blocks,
+        .deploying = 4 * step + model.blocks / 20 + parts / 2 + model.blocks * parts / 250,
+        .sizing = sizing,
+        .fitting = BISECTION_TRIALS * sizing,
+        .step = step,
+        .generation = steps_in_generation(setup, workload) * step,
+    };
+}

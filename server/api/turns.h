@@ -1,0 +1,17 @@
+/* The limit on one calculation's work (cost/effort.h), and the turns that long ones take, so that they leave
+ * memory and the cores' time for quick ones. Any thread may call. */
+#pragma once
+
+#include "base/error.h"
+
+enum { PT_MAX_WORK = 5000000 };
+
+/* A place in a line. Zeroed, it is none. */
+typedef struct {
+    struct pt_line *line;
+} pt_turn;
+
+/* Waits for the turn, unless the work is slight. Refuses work past the limit with `advice` on what to cut,
+ * and any for which the line is full. */
+bool pt_turn_take(pt_turn *turn, double work, const char *advice, pt_error *error);
+void pt_turn_end(pt_turn *turn);
