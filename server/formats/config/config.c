@@ -6,6 +6,8 @@
 #include "base/names.h"
 #include "formats/config/family.h"
 
+enum { MAX_LAYER_VALUES = 1 << 25 };
+
 static void refuse_typeless(const cJSON *file, pt_error *error) {
     const char *is = pt_json_get(file, "weight_map") ? "an index of safetensors"
                      : pt_json_get(file, "quantization") || pt_json_get(file, "bits")
@@ -68,9 +70,29 @@ static void refuse_other_uses(pt_reader *r) {
                        "add_cross_attention is not supported; only plain decoders are costed");
 }
 
+/* A quantiser's settings may name every module, and have a limit of their own (pattern.c). */
+static int64_t count_values(const cJSON *json) {
+    int64_t count = 1;
+    for (const cJSON *inner = json->child; inner; inner = inner->next)
+        count += inner->string && strncmp(inner->string, "quantiz", 7) == 0 ? 1 : count_values(inner);
+    return count;
+}
+
+/* Each layer looks its settings up afresh. */
+static void refuse_bulk(pt_reader *r) {
+    int64_t values = count_values(r->top);
+    if (values * r->is[LAYERS] > MAX_LAYER_VALUES)
+        pt_reader_fail(
+            r, PT_INVALID,
+            "the config has %lld values and %d layers, and the limit of their product is 2^25; leave "
+            "out what does not describe the model",
+            (long long)values, r->is[LAYERS]);
+}
+
 static void read_model(pt_reader *r, const pt_family *family) {
     pt_read_settings(r, family);
     refuse_other_uses(r);
+    if (!r->failed) refuse_bulk(r);
     if (r->oddity->settle && !r->failed) r->oddity->settle(r);
     if (r->failed) return;
     r->model = pt_model_new(r->is[LAYERS]);
