@@ -18,6 +18,7 @@ static const char *obstacle_to(const pt_placement *p, const pt_workload *workloa
 
 pt_memory pt_memory_at(const pt_placement *p, const pt_workload *workload, pt_place place) {
     pt_allocation taken = pt_allocation_at(p, workload, place);
+    if (p->setup.pools[place.pool].hardware.memory_bytes == 0) taken.budget_bytes = NAN;
     double fixed_bytes = taken.weight_bytes + taken.activation_bytes + taken.overhead_bytes;
     pt_memory m = {
         .place = place,

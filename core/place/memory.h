@@ -1,6 +1,8 @@
 /* The one verdict: whether the engine starts with room for a workload, and how far that can grow. */
 #pragma once
 
+#include <math.h>
+
 #include "place/allocation.h"
 
 typedef struct {
@@ -18,6 +20,11 @@ pt_memory pt_memory_at(const pt_placement *placement, const pt_workload *workloa
 
 /* Of the device that is fullest for its budget. If that one fits, all do. */
 pt_memory pt_memory_of(const pt_placement *placement, const pt_workload *workload);
+
+/* False if the device's memory is not known. There is then no room, and no lack of it. */
+static inline bool pt_is_judged(const pt_memory *memory) {
+    return !isnan(memory->taken.budget_bytes);
+}
 
 static inline bool pt_has_room(const pt_memory *memory) {
     return memory->total_bytes <= memory->taken.budget_bytes;

@@ -175,7 +175,8 @@ double pt_search_work(const pt_search *search) {
 bool pt_search_setups(const pt_search *search, pt_candidate *found, int *count, pt_error *error) {
     progress p = {.search = search, .found = found};
     bool ok = true;
-    for (int i = 0; ok && i < search->offer_count; i++) ok = try_offer(&p, &search->offers[i], error);
+    for (int i = 0; ok && i < search->offer_count; i++)
+        ok = search->may_go_on(search->context, error) && try_offer(&p, &search->offers[i], error);
     for (int scheme = 0; scheme < PT_MAX_SCHEMES; scheme++) pt_model_free(p.models[scheme]);
     qsort(found, (size_t)p.count, sizeof *found, by_merit);
     *count = p.count;

@@ -23,7 +23,9 @@ typedef struct {
     const pt_offer *offers;
     int scheme_count; /* 0: each engine's own list */
     int schemes[PT_MAX_TRIED_SCHEMES];
-    pt_warnings *obstacles; /* collects why engines would not start */
+    pt_warnings *obstacles;                            /* collects why engines would not start */
+    bool (*may_go_on)(void *context, pt_error *error); /* asked before each offer */
+    void *context;
 } pt_search;
 
 typedef struct {

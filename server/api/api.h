@@ -13,6 +13,12 @@
 
 typedef struct pt_app pt_app;
 
+/* Whoever asked. Zeroed, it never leaves. */
+typedef struct {
+    bool (*has_left)(void *context);
+    void *context;
+} pt_client;
+
 typedef struct {
     unsigned method;
     const char *id;      /* what stood for {id} in the route's path */
@@ -21,6 +27,7 @@ typedef struct {
     size_t body_size;
     const pt_files *files;                /* in place of the body, from the command line; or NULL */
     const char *if_match, *if_none_match; /* RFC 9110's conditions on a stored document, or NULL */
+    pt_client client;
 } pt_request;
 
 /* For a route that takes no fields. */
@@ -57,6 +64,7 @@ typedef struct {
     size_t max_body_bytes;         /* 0: PT_MAX_BODY_BYTES */
     bool queues;                   /* status 202 */
     bool needs_token;              /* on a shared server: it starts work or changes what is stored */
+    bool is_conditional;           /* takes If-Match */
     bool takes_file;               /* the body is not parsed, and a longer one is cut rather than refused */
     bool takes_form;               /* of several files */
 } pt_route;

@@ -54,8 +54,12 @@ const pt_field pt_calibrate_fields[] = {
 /* The caller deletes the calibration; NULL on failure. */
 static cJSON *fit(pt_app *app, const cJSON *scenario, const char *file, size_t size, pt_error *error) {
     pt_out out = {0};
+    pt_turn turn = {0};
     pt_out_object(&out, NULL);
-    bool ok = pt_calibrate_on_file(app, scenario, file, size, &out, error);
+    /* It has a limit of its own, and may last as long as any other calculation. */
+    bool ok = pt_turn_take(&turn, PT_MAX_WORK, "", error) &&
+              pt_calibrate_on_file(app, scenario, file, size, &out, error);
+    pt_turn_end(&turn);
     pt_out_end(&out);
     ok = ok && (!out.failed || pt_fail_memory(error));
     cJSON *calibration = ok ? pt_json_parse(out.text, out.length, "the calibration", error) : NULL;

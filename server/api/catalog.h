@@ -19,5 +19,8 @@ bool pt_model_generates(const pt_model *model, pt_error *error);
 /* NULL stands for PT_DEFAULT_HARDWARE. */
 bool pt_hardware_resolve(pt_app *app, const cJSON *value, pt_hardware *hardware, pt_error *error);
 
+/* For an answer that rests on it. A measured GPU's may not be. */
+bool pt_check_memory_is_known(const pt_hardware *hardware, pt_error *error);
+
 /* The `model` member of a reply. */
 void pt_write_model(pt_out *out, const pt_model *model);

@@ -31,19 +31,21 @@ static void write_scenario(pt_out *out, const pt_scenario *s) {
     pt_out_end(out);
 }
 
-static void write_capacity(pt_out *out, const char *most, const char *limited_by, pt_capacity capacity) {
-    pt_out_number(out, most, capacity.most);
-    pt_out_plain(out, limited_by, capacity.limited_by);
+static void write_capacity(pt_out *out, const char *most, const char *limited_by, pt_capacity capacity,
+                           const pt_memory *memory) {
+    pt_out_number(out, most, pt_is_judged(memory) ? (double)capacity.most : NAN);
+    pt_out_plain(out, limited_by, pt_is_judged(memory) ? capacity.limited_by : "unknown");
 }
 
 static void warn_of_memory(pt_scenario *s, const pt_memory *memory) {
     pt_workload request = s->given.workload;
     request.context = 0;
+    pt_scenario_warn_of_unknown_memory(s);
     pt_scenario_warn_of_memory(s, memory);
     if (memory->fits && !pt_memory_of(&s->deployment.placement, &request).fits)
         pt_warn(&s->warnings, "It fits at this context, but the whole request of %d tokens does not.",
                 pt_workload_context(&request));
-    if (!pt_has_room(memory))
+    if (pt_is_judged(memory) && !pt_has_room(memory))
         pt_warn(&s->warnings,
                 "It does not fit: a device needs %.4g GiB and may use %.4g GiB. Times are as if it did.",
                 memory->total_bytes / PT_GIB, memory->taken.budget_bytes / PT_GIB);
@@ -56,9 +58,10 @@ static void write_memory(pt_out *out, pt_scenario *s) {
     pt_capacity context = pt_max_context(p, workload);
     pt_out_object(out, "memory");
     pt_write_memory(out, p, workload, &memory);
-    write_capacity(out, "max_batch", "max_batch_limited_by", pt_max_batch(p, workload));
-    write_capacity(out, "max_context", "max_context_limited_by", context);
-    write_capacity(out, "longest_context", "longest_context_limited_by", pt_within_model(s->model, context));
+    write_capacity(out, "max_batch", "max_batch_limited_by", pt_max_batch(p, workload), &memory);
+    write_capacity(out, "max_context", "max_context_limited_by", context, &memory);
+    write_capacity(out, "longest_context", "longest_context_limited_by", pt_within_model(s->model, context),
+                   &memory);
     pt_write_places(out, p, workload, &memory);
     pt_out_end(out);
     warn_of_memory(s, &memory);

@@ -27,7 +27,10 @@ static const char *spell(double value, char text[NUMBER_BYTES]) {
 
 static void say_memory(pt_out *words, const pt_scenario *s, const pt_memory *memory) {
     int devices = pt_setup_devices(&s->given.setup);
-    const char *verdict = memory->obstacle ? "does not start" : memory->fits ? "fits" : "does not fit";
+    const char *verdict = memory->obstacle        ? "does not start"
+                          : !pt_is_judged(memory) ? "may or may not fit"
+                          : memory->fits          ? "fits"
+                                                  : "does not fit";
     pt_out_format(words, "%s %s on ", s->model->name, verdict);
     if (devices > 1) pt_out_format(words, "%d × ", devices);
     pt_out_text(words, pt_main_pool(&s->given.setup)->hardware.name);
@@ -40,9 +43,12 @@ static void say_memory(pt_out *words, const pt_scenario *s, const pt_memory *mem
     }
     if (memory->is_tight) pt_out_text(words, memory->fits ? ", but it is tight" : ", though it is close");
     char total[NUMBER_BYTES], budget[NUMBER_BYTES];
-    pt_out_format(words, ": %s %s GiB and may use %s GiB. ", devices > 1 ? "each device needs" : "it needs",
-                  spell(memory->total_bytes / PT_GIB, total),
-                  spell(memory->taken.budget_bytes / PT_GIB, budget));
+    pt_out_format(words, ": %s %s GiB", devices > 1 ? "each device needs" : "it needs",
+                  spell(memory->total_bytes / PT_GIB, total));
+    if (pt_is_judged(memory))
+        pt_out_format(words, " and may use %s GiB. ", spell(memory->taken.budget_bytes / PT_GIB, budget));
+    else
+        pt_out_text(words, ", and the device's memory is not known. ");
 }
 
 static const char *limit_of(const pt_cost *decode) {

@@ -91,6 +91,13 @@ bool pt_hardware_resolve(pt_app *app, const cJSON *value, pt_hardware *hardware,
     return ok;
 }
 
+bool pt_check_memory_is_known(const pt_hardware *hardware, pt_error *error) {
+    return hardware->memory_bytes > 0 || pt_fail_in(error, "hardware", PT_UNSUPPORTED,
+                                                    "the memory of %s is not known, since WebGPU does not "
+                                                    "report it; set memory_gib in its profile",
+                                                    hardware->id);
+}
+
 bool pt_api_hardware(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
     if (!pt_request_is_plain(request, error)) return false;
     pt_out_object(&reply->out, NULL);

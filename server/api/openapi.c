@@ -39,12 +39,31 @@ static void write_parameter(pt_out *out, const pt_field *field, const char *oute
     pt_out_end(out);
 }
 
+static void write_header(pt_out *out, const char *name, const char *description) {
+    pt_out_object(out, NULL);
+    pt_out_plain(out, "name", name);
+    pt_out_plain(out, "in", "header");
+    pt_out_plain(out, "description", description);
+    pt_out_json(out, "schema", "{\"type\":\"string\"}");
+    pt_out_end(out);
+}
+
+static bool has_body(unsigned method) {
+    return method == PT_POST || method == PT_PUT;
+}
+
 static void write_parameters(pt_out *out, const pt_route *route, unsigned method) {
     pt_out_array(out, "parameters");
     if (strstr(route->path, "{id}"))
         pt_out_json(out, NULL,
                     "{\"name\":\"id\",\"in\":\"path\",\"required\":true,\"schema\":{\"type\":\"string\"}}");
-    if (method == PT_GET || route->takes_file)
+    if (route->is_conditional) {
+        write_header(out, "If-Match",
+                     "a header, with the ETag that was read: change nothing that has changed since");
+        if (method == PT_PUT)
+            write_header(out, "If-None-Match", "a header; with *, create, and never replace");
+    }
+    if (!has_body(method) || route->takes_file)
         for (pt_field_walk at = {route->fields, route->use}; pt_field_next(&at);)
             write_parameter(out, at.field, "");
     pt_out_end(out);
@@ -105,9 +124,11 @@ static void write_operation(pt_out *out, const pt_route *route, unsigned method)
     /* The empty requirement is for a server that is not shared. */
     pt_out_json(out, "security", route->needs_token ? "[{\"token\":[]},{\"tokenHeader\":[]},{}]" : "[]");
     write_parameters(out, route, method);
-    if (method != PT_GET && route->fields) write_body(out, route);
+    if (has_body(method) && route->fields) write_body(out, route);
     pt_out_object(out, "responses");
     write_response(out, code, pt_status_text(status), "application/json", route->reply, route->other_type);
+    if (route->is_conditional && method == PT_DELETE)
+        write_response(out, "204", "It was damaged, so there is nothing to show", NULL, NULL, NULL);
     write_response(out, "default", "A refusal or a failure", "application/problem+json", "Problem", NULL);
     pt_out_end(out);
 }

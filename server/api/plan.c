@@ -76,6 +76,7 @@ static bool read_engines(pt_app *app, const pt_settings *given, pt_offer *offer,
 
 static bool read_offer(pt_app *app, const plan *p, const cJSON *device, pt_offer *offer, pt_error *error) {
     if (!pt_hardware_resolve(app, device, &offer->hardware, error) ||
+        !pt_check_memory_is_known(&offer->hardware, error) ||
         !read_engines(app, &p->scenario->given, offer, error))
         return false;
     if (!p->q.prices) return true;
@@ -110,6 +111,10 @@ static bool take_turn(plan *p, pt_error *error) {
         "ask for fewer devices in `hardware`, fewer `weights`, a lower `max_devices` or `limit`", error);
 }
 
+static bool is_wanted(void *turn, pt_error *error) {
+    return pt_turn_is_wanted(turn, error);
+}
+
 static bool run_search(pt_app *app, plan *p, pt_error *error) {
     const question *q = &p->q;
     pt_scenario *s = p->scenario;
@@ -130,6 +135,8 @@ static bool run_search(pt_app *app, plan *p, pt_error *error) {
         !pt_model_generates(s->model, error))
         return false;
     search->model = s->model;
+    search->may_go_on = is_wanted;
+    search->context = &s->turn;
     pt_warn_all(&p->warnings, &s->model->warnings);
     pt_warn_of_length(s->model, &s->given.workload, &p->warnings);
     return take_turn(p, error) && pt_search_setups(search, p->found, &p->count, error);
@@ -214,6 +221,7 @@ bool pt_api_plan(pt_app *app, const pt_request *request, pt_reply *reply, pt_err
     plan *p = calloc(1, sizeof *p);
     if (!p) return pt_fail_memory(error);
     p->scenario = pt_scenario_parse(request->fields, PT_FOR_PLAN, (pt_binding){pt_plan_fields, &p->q}, error);
+    if (p->scenario) p->scenario->turn.client = request->client;
     bool ok = p->scenario && run_search(app, p, error) && write_answer(&reply->out, p, error);
     pt_scenario_free(p->scenario);
     free(p);

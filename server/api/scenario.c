@@ -109,6 +109,12 @@ static void warn_of_lending(pt_scenario *s, const pt_memory *memory) {
             lent_bytes / PT_GIB, memory->fits ? "" : ", and `memory_fraction` with it");
 }
 
+void pt_scenario_warn_of_unknown_memory(pt_scenario *s) {
+    pt_error unknown;
+    if (!pt_check_memory_is_known(&pt_scenario_pool(s)->hardware, &unknown))
+        pt_warn(&s->warnings, "Nothing is said of what fits: %s.", unknown.text);
+}
+
 void pt_scenario_warn_of_memory(pt_scenario *s, const pt_memory *memory) {
     if (memory->obstacle)
         pt_warn(&s->warnings, "It does not start: %s. Times are as if it did.", memory->obstacle);
@@ -117,7 +123,8 @@ void pt_scenario_warn_of_memory(pt_scenario *s, const pt_memory *memory) {
 }
 
 void pt_scenario_write_launch(pt_out *out, const pt_scenario *s, pt_workload workload) {
-    if (pt_overrides_any(&s->what_ifs) || s->model->loader) return;
+    if (pt_overrides_any(&s->what_ifs) || s->model->loader || pt_scenario_pool(s)->hardware.memory_bytes == 0)
+        return;
     pt_launch launch = {&s->deployment.placement, workload, pt_scheme_names[s->given.weights], s->own_format,
                         s->own_packing};
     /* A scheme leaves a checkpoint of its own type as it is, except for llama.cpp's, which are mixes. */

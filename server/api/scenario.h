@@ -21,6 +21,10 @@ typedef struct {
     pt_turn turn; /* ends when the scenario is freed */
 } pt_scenario;
 
+static inline const pt_pool *pt_scenario_pool(const pt_scenario *scenario) {
+    return pt_main_pool(&scenario->given.setup);
+}
+
 /* Reads the fields that `use` takes, and looks nothing up. `extra` binds the route's own fields, if it has
  * any; one of those hides a scenario's of the same name. The caller frees the result; NULL on failure. */
 pt_scenario *pt_scenario_parse(const cJSON *fields, unsigned use, pt_binding extra, pt_error *error);
@@ -46,6 +50,8 @@ bool pt_scenario_deploy(pt_scenario *scenario, pt_error *error);
 
 /* Once it has a model. */
 pt_effort pt_scenario_effort(const pt_scenario *scenario);
+
+void pt_scenario_warn_of_unknown_memory(pt_scenario *scenario);
 
 /* Warns of an obstacle, or of what a Mac lends. */
 void pt_scenario_warn_of_memory(pt_scenario *scenario, const pt_memory *memory);

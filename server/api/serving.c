@@ -1,3 +1,4 @@
+#include "api/catalog.h"
 #include "api/handlers.h"
 #include "api/scenario.h"
 #include "formats/memory_out.h"
@@ -85,7 +86,7 @@ static bool take_turn(pt_scenario *s, const options *o, pt_error *error) {
 bool pt_api_serving(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
     options o;
     pt_scenario *s = pt_scenario_read(app, request->fields, (pt_binding){pt_serving_fields, &o}, error);
-    if (!s || !take_turn(s, &o, error)) {
+    if (!s || !pt_check_memory_is_known(&pt_scenario_pool(s)->hardware, error) || !take_turn(s, &o, error)) {
         pt_scenario_free(s);
         return false;
     }

@@ -1,6 +1,7 @@
 /* /shortlist: one scenario on each of a few devices, in each of a few number formats. */
 #include <math.h>
 
+#include "api/catalog.h"
 #include "api/engines.h"
 #include "api/handlers.h"
 #include "api/scenario.h"
@@ -120,7 +121,9 @@ static bool write_shortlist(pt_app *app, pt_out *out, pt_scenario *s, const list
     pt_out_object(out, NULL);
     pt_out_array(out, "devices");
     for (int i = 0; i < count; i++)
-        if (!pt_scenario_equip(app, s, pt_json_item(asked->hardware, i), error) ||
+        if (!pt_turn_is_wanted(&s->turn, error) ||
+            !pt_scenario_equip(app, s, pt_json_item(asked->hardware, i), error) ||
+            !pt_check_memory_is_known(&pt_scenario_pool(s)->hardware, error) ||
             !write_device(out, s, asked->weights, error))
             return false;
     pt_out_end(out);
@@ -133,6 +136,7 @@ bool pt_api_shortlist(pt_app *app, const pt_request *request, pt_reply *reply, p
     lists asked;
     pt_scenario *s =
         pt_scenario_parse(request->fields, PT_FOR_ESTIMATE, (pt_binding){pt_shortlist_fields, &asked}, error);
+    if (s) s->turn.client = request->client;
     bool ok = s && write_shortlist(app, &reply->out, s, &asked, error);
     pt_scenario_free(s);
     return ok;

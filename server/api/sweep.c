@@ -37,7 +37,7 @@ static void write_lean_point(pt_out *out, const pt_cost *decode, const pt_memory
     pt_out_end(out);
     pt_out_object(out, "memory");
     pt_out_number(out, "total_bytes", memory->total_bytes);
-    pt_out_bool(out, "fits", memory->fits);
+    pt_write_fits(out, memory);
     pt_out_end(out);
 }
 
@@ -84,7 +84,7 @@ static void write_point(pt_out *out, const pt_scenario *s, const pt_axis *axis, 
     }
     pt_out_end(out);
     p->written++;
-    p->misfits += !pt_has_room(&memory);
+    p->misfits += pt_is_judged(&memory) && !pt_has_room(&memory);
     if (!p->obstacle[0] && memory.obstacle) snprintf(p->obstacle, sizeof p->obstacle, "%s", memory.obstacle);
     p->blocked += memory.obstacle != NULL;
     p->largest = fmax(p->largest, value);
@@ -97,6 +97,7 @@ static bool write_points(pt_out *out, pt_scenario *s, const pt_axis *axis, pt_er
     pt_out_string(out, "field", pt_sweep_paths[axis->field]);
     pt_out_array(out, "points");
     for (int i = 0; i < axis->count; i++) {
+        if (!pt_turn_is_wanted(&s->turn, error)) return false;
         if (pt_axis_move(axis, axis->values[i], s, error))
             write_point(out, s, axis, axis->values[i], &p);
         else if (axis->listed || error->kind == PT_INTERNAL)
@@ -111,6 +112,7 @@ static bool write_points(pt_out *out, pt_scenario *s, const pt_axis *axis, pt_er
     }
 
     if (!pt_axis_move(axis, p.largest, s, error)) return false;
+    pt_scenario_warn_of_unknown_memory(s);
     pt_workload_warn(&s->deployment, &s->given.workload, &s->warnings);
     if (p.refusal.kind)
         pt_warn(&s->warnings, "%d of the %d values were left out; for the first, %s.",
@@ -140,6 +142,7 @@ bool pt_api_sweep(pt_app *app, const pt_request *request, pt_reply *reply, pt_er
     if (!axis) return pt_fail_memory(error);
     pt_scenario *s =
         pt_scenario_parse(request->fields, PT_FOR_ESTIMATE, (pt_binding){pt_sweep_fields, &o}, error);
+    if (s) s->turn.client = request->client;
     bool ok = s && pt_scenario_equip(app, s, s->given.hardware, error) && pt_scenario_keep_model(s, error) &&
               pt_scenario_reshape(s, error) && pt_axis_read(o.sweep, axis, error) &&
               pt_turn_take(&s->turn, pt_axis_work(axis, s),

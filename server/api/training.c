@@ -100,7 +100,9 @@ static int scheme_of(const question *q, const pt_scenario *s) {
 static bool deploy(pt_app *app, const question *q, pt_scenario *s, pt_error *error) {
     pt_pool *pool = &s->given.setup.pools[0];
     pool->engine = pt_ideal_engine();
-    if (!pt_hardware_resolve(app, s->given.hardware, &pool->hardware, error)) return false;
+    if (!pt_hardware_resolve(app, s->given.hardware, &pool->hardware, error) ||
+        !pt_check_memory_is_known(&pool->hardware, error))
+        return false;
     if (pool->memory_fraction == 0) pool->memory_fraction = pt_plain_fraction(&pool->hardware);
     bool has_speed = q->tokens_per_s > 0 || q->step_seconds > 0 || q->mfu > 0;
     if (has_speed && pool->hardware.flops_per_s[precision_maths[q->precision]] <= 0)

@@ -39,8 +39,13 @@ bool pt_turn_take(pt_turn *turn, double work, const char *advice, pt_error *erro
                        "million; %s, or a model with fewer layers and fewer different blocks",
                        ceil(work / 1e5) / 10, PT_MAX_WORK / 1000000, advice);
     for (pt_line *line = lines; line < lines + PT_COUNT(lines); line++)
-        if (work >= line->least_work) return wait_in(line, turn, error);
+        if (work >= line->least_work) return wait_in(line, turn, error) && pt_turn_is_wanted(turn, error);
     return true;
+}
+
+bool pt_turn_is_wanted(const pt_turn *turn, pt_error *error) {
+    return !turn->client.has_left || !turn->client.has_left(turn->client.context) ||
+           pt_fail(error, PT_INVALID, "the client closed its connection, so the calculation was given up");
 }
 
 void pt_turn_end(pt_turn *turn) {

@@ -2,16 +2,20 @@
  * memory and the cores' time for quick ones. Any thread may call. */
 #pragma once
 
-#include "base/error.h"
+#include "api/api.h"
 
 enum { PT_MAX_WORK = 5000000 };
 
 /* A place in a line. Zeroed, it is none. */
 typedef struct {
     struct pt_line *line;
+    pt_client client; /* to be set first, for work that is worth giving up */
 } pt_turn;
 
 /* Waits for the turn, unless the work is slight. Refuses work past the limit with `advice` on what to cut,
  * and any for which the line is full. */
 bool pt_turn_take(pt_turn *turn, double work, const char *advice, pt_error *error);
 void pt_turn_end(pt_turn *turn);
+
+/* For long work to ask between its steps. Fails once nobody waits for the answer. */
+bool pt_turn_is_wanted(const pt_turn *turn, pt_error *error);

@@ -6,8 +6,15 @@
 /* Beyond this many, a stage's first device stands for the others, which are its equals. */
 enum { MAX_LISTED_DEVICES = 128 };
 
+void pt_write_fits(pt_out *out, const pt_memory *memory) {
+    if (pt_is_judged(memory) || memory->obstacle)
+        pt_out_bool(out, "fits", memory->fits);
+    else
+        pt_out_json(out, "fits", "null");
+}
+
 void pt_write_verdict(pt_out *out, const pt_memory *memory) {
-    pt_out_bool(out, "fits", memory->fits);
+    pt_write_fits(out, memory);
     pt_out_bool(out, "tight", memory->is_tight);
     if (memory->obstacle)
         pt_out_unmarked(out, "obstacle", memory->obstacle);

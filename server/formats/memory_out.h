@@ -14,3 +14,6 @@ void pt_write_memory(pt_out *out, const pt_placement *placement, const pt_worklo
 /* `places`, and which is the `fullest`. */
 void pt_write_places(pt_out *out, const pt_placement *placement, const pt_workload *workload,
                      const pt_memory *fullest);
+
+/* Only `fits`, which is null if the memory is not known. */
+void pt_write_fits(pt_out *out, const pt_memory *memory);

@@ -61,6 +61,7 @@ void pt_crowd_end_leaving(pt_crowd *crowd) {
     pthread_mutex_unlock(&crowd->mutex);
 }
 
+/* civetweb does not tell a connection's socket, so they are found among the open files. */
 static bool is_connection(int file, in_port_t port, struct sockaddr_in *far) {
     struct sockaddr_in near = {0};
     return getpeername(file, (struct sockaddr *)far, &(socklen_t){sizeof *far}) == 0 &&
@@ -77,7 +78,16 @@ static const pt_peer *note_stranger(pt_crowd *crowd, int file, struct sockaddr_i
     return peer;
 }
 
-/* civetweb does not tell a connection's socket, so they are found among the open files. */
+int pt_crowd_socket(const struct mg_connection *connection) {
+    in_port_t port = htons((uint16_t)mg_get_request_info(connection)->server_port);
+    for (int file = 0; file < PT_MAX_OPEN_FILES; file++) {
+        struct sockaddr_in address = {0};
+        if (is_connection(file, port, &address) && is_same(address, peer_of(connection)->address))
+            return file;
+    }
+    return -1;
+}
+
 void pt_crowd_dismiss(pt_crowd *crowd, in_port_t port, double waited_seconds) {
     pthread_mutex_lock(&crowd->mutex);
     double now = pt_clock_seconds();

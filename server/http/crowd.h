@@ -40,5 +40,8 @@ void pt_crowd_attend(const struct mg_connection *connection);
 void pt_crowd_begin_leaving(pt_crowd *crowd, const struct mg_connection *connection);
 void pt_crowd_end_leaving(pt_crowd *crowd);
 
+/* The socket of a connection that has been greeted, or -1. It takes a search. */
+int pt_crowd_socket(const struct mg_connection *connection);
+
 /* Cuts off every connection to `port` whose peer has kept it waiting that long. */
 void pt_crowd_dismiss(pt_crowd *crowd, in_port_t port, double waited_seconds);

@@ -1,8 +1,10 @@
 #include "http/exchange.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 
 #include "base/asset.h"
 #include "base/clock.h"
@@ -25,6 +27,8 @@ typedef struct {
     const pt_route *route; /* NULL: none was found */
     pt_out headers;        /* besides those of every reply */
     bool body_is_unread;   /* in whole or part: the connection cannot be used again */
+    double start_seconds;
+    int socket; /* -1 until it is needed */
     pt_share share;
     pt_reply reply;
 } exchange;
@@ -112,6 +116,16 @@ static bool call_handler(exchange *x, pt_request *request, pt_error *error) {
     return ok;
 }
 
+/* A client that closes only its own side looks the same, so quick answers are never given up. A socket that
+ * was reset has no peer, and is not found. */
+static bool has_left(void *context) {
+    exchange *x = context;
+    if (pt_clock_seconds() - x->start_seconds < 1) return false;
+    if (x->socket < 0) x->socket = pt_crowd_socket(x->connection);
+    ssize_t count = recv(x->socket, &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT);
+    return count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR);
+}
+
 static void answer_route(exchange *x, const char *id) {
     const pt_route *route = x->route;
     size_t limit = route->max_body_bytes ? route->max_body_bytes : PT_MAX_BODY_BYTES;
@@ -126,7 +140,8 @@ static void answer_route(exchange *x, const char *id) {
                           .body = body.out.text,
                           .body_size = body.out.length,
                           .if_match = mg_get_header(x->connection, "If-Match"),
-                          .if_none_match = mg_get_header(x->connection, "If-None-Match")};
+                          .if_none_match = mg_get_header(x->connection, "If-None-Match"),
+                          .client = {has_left, x}};
     if (ok && body.has_more && !route->takes_file) {
         pt_error_set(&error, PT_INVALID, "the body is over this route's limit of %zu MiB", limit >> 20);
         refuse(x, 413, &error);
@@ -232,7 +247,6 @@ static pt_caller caller_of(const struct mg_connection *connection) {
 }
 
 int pt_exchange(pt_site *site, struct mg_connection *connection) {
-    double start = pt_clock_seconds();
     const struct mg_request_info *info = mg_get_request_info(connection);
     exchange x = {
         .site = site,
@@ -241,13 +255,15 @@ int pt_exchange(pt_site *site, struct mg_connection *connection) {
         .method = method_of(info->request_method),
         .caller = caller_of(connection),
         .body_is_unread = info->content_length > 0 || mg_get_header(connection, "Transfer-Encoding"),
+        .start_seconds = pt_clock_seconds(),
+        .socket = -1,
         .share = {.all_bytes = &site->shared_bytes},
         .reply = {.status = 200, .content_type = "application/json"},
     };
     pt_crowd_greet(&site->crowd, connection);
     answer(&x);
     /* Before the reply leaves, so that whoever has it finds it counted. */
-    double seconds = pt_clock_seconds() - start;
+    double seconds = pt_clock_seconds() - x.start_seconds;
     pt_metrics_count(site->metrics, x.route, x.reply.status, seconds);
     if (site->access_log >= 0) pt_access_log_write(site->access_log, info, &x.caller, &x.reply, seconds);
     send_reply(&x, strcmp(info->request_method, "HEAD") == 0 ? 0 : x.reply.out.length);

@@ -152,16 +152,26 @@ static bool is_worth_storing(const pt_device *device) {
     return device->has_news && (!is_probe_disturbed(device) || device->is_from_store);
 }
 
-cJSON *pt_device_publish(pt_device *device, pt_error *error) {
+static bool try_to_publish(pt_device *device, pt_error *error) {
+    stored_profile stored;
+    cJSON_Delete(device->profile);
+    bool ok =
+        read_stored(device, &stored, error) && (!is_worth_storing(device) || save(device, &stored, error));
+    device->profile =
+        ok ? pt_profile_with_findings(stored.json, device->id, &device->found, false, error) : NULL;
+    release_stored(&stored);
+    return device->profile;
+}
+
+bool pt_device_publish(pt_device *device, pt_error *error) {
     enum { MAX_TRIES = 3 };
-    cJSON *profile = NULL;
-    for (int tries = 0; !profile && tries < MAX_TRIES && (!tries || error->kind == PT_STALE); tries++) {
-        stored_profile stored;
-        if (read_stored(device, &stored, error) &&
-            (!is_worth_storing(device) || save(device, &stored, error)))
-            profile = pt_profile_with_findings(stored.json, device->id, &device->found, false, error);
-        release_stored(&stored);
-    }
+    if (device->profile && !device->has_news) return true;
+    for (int tries = 1; !try_to_publish(device, error); tries++)
+        if (error->kind != PT_STALE || tries == MAX_TRIES) return false;
     device->has_news = false;
-    return profile;
+    return true;
+}
+
+void pt_device_close(pt_device *device) {
+    cJSON_Delete(device->profile);
 }

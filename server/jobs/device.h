@@ -11,13 +11,16 @@ typedef struct {
     char id[PT_PROFILE_ID_BYTES];
     pt_findings found;
     bool is_disturbed_curve[PT_CURVE_KINDS];
+    cJSON *profile; /* that the run itself keeps, whose rates are all the probes' */
     bool is_from_store;
     bool was_revised; /* because a timing passed its limits */
     bool has_news;    /* for the store */
 } pt_device;
 
-/* Set `timer` and `store` first. Leaves it with limits, and a curve for each kind of case in the request. */
+/* Set `timer` and `store` first. Leaves it with limits, and a curve for each kind of case in the request.
+ * Close it even after a failure. */
 bool pt_device_open(pt_device *device, pt_error *error);
+void pt_device_close(pt_device *device);
 
 /* Times a case, which may change the findings. */
 bool pt_device_time(pt_device *device, const pt_bench_case *bench, pt_bench_result *result, pt_error *error);
@@ -25,6 +28,5 @@ bool pt_device_time(pt_device *device, const pt_bench_case *bench, pt_bench_resu
 /* Whether the probe was, or a yardstick. */
 bool pt_device_is_disturbed(const pt_device *device);
 
-/* Stores any news, and returns the profile that the run itself keeps, whose rates are all the probes'. The
- * caller deletes it; NULL on failure. */
-cJSON *pt_device_publish(pt_device *device, pt_error *error);
+/* Stores any news, and brings `profile` up to date. */
+bool pt_device_publish(pt_device *device, pt_error *error);

@@ -63,14 +63,11 @@ static bool save_progress(job_run *run, pt_error *error) {
 /* Any timing may have revised the device's limits, and all results are then set against the new ones. */
 static bool save_findings(job_run *run, pt_error *error) {
     pt_bench_report *report = &run->report;
-    cJSON *profile = pt_device_publish(&run->device, error);
-    report->profile = profile;
+    if (!pt_device_publish(&run->device, error)) return false;
+    report->profile = run->device.profile;
     report->curves = run->device.found.curves;
     report->is_device_disturbed = pt_device_is_disturbed(&run->device);
-    bool ok = profile && pt_profile_read(profile, &report->hardware, error) && save_progress(run, error);
-    cJSON_Delete(profile);
-    report->profile = NULL;
-    return ok;
+    return pt_profile_read(report->profile, &report->hardware, error) && save_progress(run, error);
 }
 
 static bool time_next_case(job_run *run, pt_error *error) {
@@ -88,6 +85,7 @@ static bool measure(job_run *run, pt_error *error) {
               pt_device_open(&run->device, error) && save_findings(run, error);
     while (ok && run->report.result_count < pt_bench_case_count(&run->job->request))
         ok = time_next_case(run, error) && save_findings(run, error);
+    pt_device_close(&run->device);
     pt_timer_close(&run->timer);
     return ok;
 }

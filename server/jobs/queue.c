@@ -14,7 +14,7 @@ struct pt_queue {
     pthread_mutex_t mutex;
     pthread_cond_t changed;
     atomic_bool closing;
-    int count;
+    atomic_int count;                 /* so that reading it never waits for a run to be stored */
     pt_job *jobs[PT_MAX_QUEUED_JOBS]; /* the first belongs to the runner */
 
     pthread_mutex_t listing_mutex;
@@ -142,10 +142,7 @@ bool pt_queue_submit(pt_queue *queue, const pt_bench_request *request, int64_t *
 }
 
 int pt_queue_length(pt_queue *queue) {
-    pthread_mutex_lock(&queue->mutex);
-    int count = queue->count;
-    pthread_mutex_unlock(&queue->mutex);
-    return count;
+    return atomic_load(&queue->count);
 }
 
 bool pt_queue_cancel(pt_queue *queue, int64_t id) {

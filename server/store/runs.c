@@ -15,10 +15,13 @@ const char *const pt_run_status_names[] = {"queued",    "running",     "done", "
 
 #define IS_UNFINISHED "status IN ('queued', 'running')"
 #define IS_ORPHAN "run." IS_UNFINISHED " AND has_gone(owner)"
+#define IS_WHOLE                                                                                             \
+    "iif(json_valid(run.report), json_type(run.report, '$.request') = 'object' AND "                         \
+    "  json_type(run.report, '$.results') = 'array', FALSE)"
 #define SELECT_RUNS                                                                                          \
     "SELECT id, created, coalesce(unsaved.status, iif(" IS_ORPHAN ", 'interrupted', run.status)),"           \
     "  coalesce(unsaved.reason, iif(" IS_ORPHAN ", '" PT_STOPPED_REASON "', run.reason)),"                   \
-    "  coalesce(unsaved.report, iif(json_valid(run.report), run.report, NULL)), unsaved.id NOT NULL "        \
+    "  coalesce(unsaved.report, iif(" IS_WHOLE ", json(run.report), NULL)), unsaved.id NOT NULL "            \
     "FROM runs AS run LEFT JOIN unsaved USING (id) "
 
 enum { ASIDE_PATH_BYTES = PATH_MAX + 32 };

@@ -1,7 +1,7 @@
 // Stored profiles and calibrations: nothing is replaced unseen, and nothing untrue is kept with them.
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
-import { readFileSync, writeFileSync } from "node:fs";
+import { execFileSync, spawnSync } from "node:child_process";
+import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 
@@ -141,6 +141,23 @@ test("whatever a record is garbled into, its list is JSON that names it, and it 
     assert.equal((await own.send("/hardware/my-gpu", undefined, "DELETE")).status, 204);
     for (const route of ["/hardware", "/engines"]) assert.deepEqual((await own.ask(route)).damaged, []);
   }
+});
+
+test("a run whose report is JSON of another shape is listed as damaged, and can be deleted", async (t) => {
+  const { dataDir, open } = sharedFolder(t);
+  const path = join(dataDir, "pertoken.db");
+  copyFileSync(join(root, "tests/data/databases/version-1.db"), path);
+  execFileSync("sqlite3", [
+    path,
+    `UPDATE runs SET report = iif(id = 1, '{}', '{"results": 1}') WHERE id < 3`,
+  ]);
+  const own = await open();
+  const { benchmarks } = await own.ask("/benchmarks");
+  assert.deepEqual(
+    benchmarks.filter(({ error }) => /damaged/.test(error)).map(({ id }) => id),
+    [2, 1],
+  );
+  await own.ask("/benchmarks/1", undefined, "DELETE");
 });
 
 test("the command line renames and deletes, and names its own flags", async () => {

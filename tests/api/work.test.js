@@ -53,6 +53,25 @@ test("a model is read once for a whole sweep, and each point is that model's own
   }
 });
 
+test("a long calculation is given up when its client leaves", async () => {
+  const refusals = async () => {
+    const metrics = await (await fetch(`${server.url}/metrics`)).text();
+    return Number(
+      /^pertoken_http_requests_total\{operation="sweep",status="4xx"\} (\d+)$/m.exec(metrics)?.[1] ?? 0,
+    );
+  };
+  const before = await refusals();
+  const long = { model: variedModel(128, 128), ...UNCACHED, sweep: sweepOf(40, { detail: "full" }) };
+  const body = JSON.stringify(long);
+  // More than can finish in the first second, within which none is given up.
+  for (let i = 0; i < 12; i++)
+    connect(server.port, "127.0.0.1")
+      .on("error", () => {})
+      .end(`POST /api/v1/sweep HTTP/1.1\r\nHost: localhost\r\nContent-Length: ${body.length}\r\n\r\n${body}`)
+      .resume();
+  await eventually(refusals, (count) => count > before);
+});
+
 test("long calculations wait in a line with an end, and hold up neither quick ones nor a stop", async (t) => {
   const { open, openProbed } = sharedFolder(t);
   const own = await openProbed({ env: { TSAN_OPTIONS: "report_thread_leaks=0" } }); // it ends without them

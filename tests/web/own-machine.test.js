@@ -88,7 +88,7 @@ test("a measured GPU's memory is asked for before any verdict rests on it", asyn
   const { hardware } = JSON.parse(readFileSync(new URL("../data/runs/version-1.json", import.meta.url))).run;
   await server.ask(`/hardware/${hardware.id}`, hardware, "PUT");
   const page = await open(t, `${server.url}/#hardware=${hardware.id}`);
-  await shows(page, "#link-notices", /memory of llvmpipe.* is not known/);
+  await shows(page, "#link-notices", "memory is not known");
   await choose(page, "hardware", "llvmpipe");
   await page.getByLabel("Memory in GiB").fill("32");
   await press(page, "Use it");

@@ -1,7 +1,12 @@
 // The server's API. Paths are relative, so the page also works behind a proxy's prefix.
 import { askForToken, tokenHeaders } from "./token.js";
 
-/** @typedef {Required<import("./replies.js").Estimate>} Estimate the page always asks for its explanation */
+/**
+ * The page always asks for an explanation, and shows no estimate on a device of unknown memory.
+ * @typedef {import("./replies.js").Memory} AnyMemory
+ * @typedef {Omit<{[Key in keyof AnyMemory]: NonNullable<AnyMemory[Key]>}, "obstacle"> & Pick<AnyMemory, "obstacle">} Memory
+ * @typedef {Omit<Required<import("./replies.js").Estimate>, "memory"> & {memory: Memory}} Estimate
+ */
 
 /** What a proxy answers for a server that is down. */
 const GATEWAY_STATUSES = [502, 503, 504];
@@ -88,6 +93,20 @@ export function post(route, body, { signal, aside } = {}) {
   const sent = body instanceof Blob || body instanceof FormData ? body : JSON.stringify(body);
   if (typeof sent === "string" && !aside) lastPosted.set(route, sent);
   return request(route, { method: "POST", body: sent, signal });
+}
+
+/**
+ * @param {object} scenario
+ * @param {{signal?: AbortSignal, aside?: boolean}} options
+ * @returns {Promise<Estimate>}
+ */
+export async function explainedEstimate(scenario, options) {
+  const estimate = await post("/estimate", { ...scenario, explain: true }, options);
+  if (estimate.memory.budget_bytes !== null) return estimate;
+  throw new Refusal(
+    "This device's memory is not known. Pick it from the list to say how much it has",
+    "hardware",
+  );
 }
 
 /**

@@ -2,11 +2,7 @@
 import { request, requestTagged } from "./api.js";
 import { catalog, loadCatalog } from "./catalog.js";
 import { el, field, openDialog } from "./dom.js";
-import { FieldError } from "./problems.js";
-import { state, update } from "./state.js";
-
-/** @param {string} id */
-const lackingMemory = (id) => catalog.hardware.find((profile) => profile.id === id && !profile.memory_gib);
+import { update } from "./state.js";
 
 /**
  * @param {string} name
@@ -57,21 +53,11 @@ async function storeMemory(id, memory_gib) {
  * @param {import("./state.js").Settings} [changes] to make with it
  */
 export async function useDevice(id, changes = {}) {
-  const lacking = lackingMemory(id);
+  const lacking = catalog.hardware.find((profile) => profile.id === id && !profile.memory_gib);
   if (lacking) {
     const gib = await askForMemory(lacking.name ?? id);
     if (!gib) return;
     await storeMemory(id, gib);
   }
   update({ hardware: id, ...changes });
-}
-
-/** A link can name such a device too. */
-export function checkMemoryIsKnown() {
-  const lacking = lackingMemory(state.hardware);
-  if (lacking)
-    throw new FieldError(
-      "hardware",
-      `The memory of ${lacking.name ?? lacking.id} is not known. Pick it from the devices to say how much it has`,
-    );
 }

@@ -1,7 +1,6 @@
 // Mounts the views, and gives them a fresh estimate whenever the state changes.
-import { coalesced, post, request, ServerGone } from "./api.js";
+import { coalesced, explainedEstimate, request, ServerGone } from "./api.js";
 import { loadCatalog } from "./catalog.js";
-import { checkMemoryIsKnown } from "./device-memory.js";
 import { byId } from "./dom.js";
 import { loadFields } from "./fields.js";
 import { mountFrame } from "./frame.js";
@@ -66,10 +65,9 @@ function mountViews() {
   mountLinkNotices(byId("link-notices"));
 
   return async (/** @type {AbortSignal} */ signal) => {
-    checkMemoryIsKnown();
     // Training asks for no estimate, since an encoder has none.
     if (state.tab === "training") return showModel(await showTraining(signal));
-    const estimate = await post("/estimate", { ...scenario(), explain: true }, { signal });
+    const estimate = await explainedEstimate(scenario(), { signal });
     showModel(estimate);
     const shown = Object.entries(views).filter(([id]) => !byId(id).closest("[hidden]"));
     // All must end before the next round starts, or a slow one could draw over it.

@@ -17,8 +17,4 @@ pt_timed_check pt_check_timed_engine, pt_check_timed_model, pt_check_timed_host,
 bool pt_sift_times(pt_timed *timed, int line, const pt_scenario *scenario, pt_workload workload,
                    pt_warnings *warnings, pt_error *error);
 
-static inline const pt_pool *pt_scenario_pool(const pt_scenario *scenario) {
-    return pt_main_pool(&scenario->given.setup);
-}
-
 bool pt_is_on_cpu(const pt_scenario *scenario);

@@ -136,7 +136,7 @@ static bool check_room(const pt_scenario *s, double bytes, pt_error *error) {
     for (const pt_part *part = p->parts; part < p->parts + p->part_count; part++)
         held += part->count * fmin(part->held.weight_bytes, part->weight_bytes);
     held *= bytes / bytes_of(s->model) / s->given.setup.pipeline_parallel;
-    return held <= hardware->memory_bytes || pt_is_on_cpu(s) ||
+    return held <= hardware->memory_bytes || hardware->memory_bytes == 0 || pt_is_on_cpu(s) ||
            pt_fail(
                error, PT_UNSUPPORTED,
                "%.3g GiB of weights do not fit in the %.3g GiB of %s, so the run had other `weights`, more "

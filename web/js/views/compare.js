@@ -1,5 +1,5 @@
 // The pinned scenarios and the one being edited, on one plot along any numeric field.
-import { fieldOf, post, ServerGone } from "../api.js";
+import { explainedEstimate, fieldOf, post, ServerGone } from "../api.js";
 import { createPlot } from "../chart.js";
 import { choiceField, numberField, setChoices } from "../controls.js";
 import {
@@ -54,7 +54,7 @@ async function study(entry, sweep, options) {
   /** @type {Result} */
   const result = { ...entry, warnings: [] };
   try {
-    result.estimate = await post("/estimate", { ...body, explain: true }, options);
+    result.estimate = await explainedEstimate(body, options);
     const { points, warnings } = await post("/sweep", { ...body, sweep }, options);
     Object.assign(result, { points, warnings });
   } catch (error) {

@@ -52,7 +52,7 @@ export function memoryBar(
 
 /**
  * The verdict in a word or two, and its tone.
- * @param {{fits: boolean, tight: boolean, obstacle: string | null}} memory
+ * @param {{fits: boolean | null, tight: boolean, obstacle: string | null}} memory
  */
 export function fitOf({ fits, tight, obstacle }) {
   if (obstacle) return { word: "Does not start", tone: "bad" };
@@ -92,7 +92,7 @@ function placeTable(places) {
 }
 
 /**
- * @param {import("../replies.js").Memory} memory
+ * @param {import("../api.js").Memory} memory
  * @param {import("../replies.js").Place} fullest
  * @param {number} [towerParameters]
  */
