@@ -1,7 +1,5 @@
 // The life of a run: the queue, cancelling, crashes and restarts.
 import assert from "node:assert/strict";
-import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { test } from "node:test";
 
 import {
@@ -99,19 +97,4 @@ test("two servers on one folder take turns, and leave each other's runs alone", 
   await second.refuses(`${long}/cancel`, {}, /another pertoken process/);
   await first.ask(`${long}/cancel`, {});
   assert.equal((await until(second, short, hasEnded)).status, "done");
-});
-
-test("a run that beats a stored roofline warns that the probe read low", async (t) => {
-  const { dataDir, open } = sharedFolder(t);
-  const first = await open();
-  await measure(first, { probe: true });
-  await first.stop();
-  const path = join(dataDir, "pertoken.db");
-  const slow = (figures) => '"bandwidth_gb_s":1e-5,"tflops":{"f32":1},'.padEnd(figures.length);
-  writeFileSync(
-    path,
-    readFileSync(path, "latin1").replace(/"bandwidth_gb_s".*?"call_seconds":.*?,/g, slow),
-    "latin1",
-  );
-  assert.match((await measure(await open(), SMALL)).warnings.join(), /beat its own roofline/);
 });

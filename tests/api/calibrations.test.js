@@ -223,6 +223,6 @@ test("profiles and calibrations are created, kept over a restart, edited and del
   );
   await own.ask("/calibrations/tuned", undefined, "DELETE");
   await own.ask("/hardware/box", undefined, "DELETE");
-  assert.deepEqual(await own.ask("/calibrations"), { calibrations: [], warnings: [] });
+  assert.deepEqual(await own.ask("/calibrations"), { calibrations: [], damaged: [], warnings: [] });
   assert.equal(await own.refuses("/hardware/box", undefined, /no stored profile/, "DELETE"), 404);
 });
