@@ -12,7 +12,7 @@ function askForMemory(name) {
   const input = el("input", { type: "number", required: true, min: "0.1", step: "any" });
   const form = el(
     "form",
-    { method: "dialog" },
+    { method: "dialog", className: "stack" },
     el("h2", {}, `How much memory does ${name} have?`),
     el(
       "p",

@@ -50,6 +50,7 @@ export class DocumentEditor {
     this.#text.value = text;
     fill(this.#clash);
     this.element.hidden = false;
+    this.#text.setSelectionRange(0, 0);
     this.#text.focus();
   }
 
