@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "api/catalog.h"
 #include "api/engines.h"
 #include "api/timings.h"
 #include "jobs/queue.h"
@@ -57,10 +58,11 @@ bool pt_app_open(pt_app *app, pt_app_use use, pt_error *error) {
     if (!app->fitted || (use == PT_APP_SERVES && !app->published)) return false;
     app->store = open_store(app->data_dir, use, error);
     if (app->store) app->queue = pt_queue_open(app->store, error);
-    return app->queue;
+    return app->queue && pt_find_outranking_profiles(app, error);
 }
 
 void pt_app_close(pt_app *app) {
+    cJSON_Delete(app->outranking);
     cJSON_Delete(app->fitted);
     cJSON_Delete(app->published);
     pt_queue_close(app->queue);

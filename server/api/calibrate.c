@@ -21,9 +21,9 @@ static const char *const needs[PT_FIGURE_COUNT][4] = {
     [PT_FIGURE_FIRST_TOKEN] = {"prompt_tokens", "output_tokens", "batch"},
 };
 
-static pt_timed_check *const checks[] = {pt_check_timed_engine, pt_check_timed_model,
-                                         pt_check_timed_host,   pt_check_timed_device,
-                                         pt_settle_timed_split, pt_settle_timed_weights};
+static pt_timed_check *const checks[] = {
+    pt_check_timed_engine, pt_check_timed_model,    pt_check_timed_host,   pt_check_timed_device,
+    pt_settle_timed_split, pt_settle_timed_weights, pt_check_timed_buffers};
 
 typedef struct {
     pt_app *app;
@@ -85,9 +85,10 @@ static bool open_scenario(calibration *c, const pt_timed *timed, pt_error *error
         return pt_fail(error, PT_INVALID,
                        "the engine or the device changes; a calibration is for one of each, so name both");
     c->opener = *timed;
-    c->verdict = (pt_error){0};
-    for (size_t i = 0; i < PT_COUNT(checks); i++)
-        if (!checks[i](&timed->stated, last_scenario(c), &c->warnings, &c->verdict)) break;
+    bool passes = true;
+    for (size_t i = 0; passes && i < PT_COUNT(checks); i++)
+        passes = checks[i](&timed->stated, last_scenario(c), &c->warnings, &c->verdict);
+    if (passes) c->verdict = (pt_error){0};
     return true;
 }
 
@@ -167,7 +168,9 @@ static void warn_of_misses(const pt_errors *after, pt_warnings *warnings) {
 
 static bool write_fit(pt_out *out, calibration *c, pt_error *error) {
     pt_calibration fit;
-    if (!pt_calibrate(c->timings.observations, c->timings.count, &fit, error)) return false;
+    if (!pt_check_timed_pace(&c->opener.stated, c->timings.observations, c->timings.count, error) ||
+        !pt_calibrate(c->timings.observations, c->timings.count, &fit, error))
+        return false;
     warn_of_misses(&fit.after, &c->warnings);
     pt_out_string(out, "engine", fit.engine.traits->id);
     pt_out_string(out, "hardware", pt_scenario_pool(last_scenario(c))->hardware.id);

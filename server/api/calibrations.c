@@ -82,13 +82,16 @@ static bool calibrate(pt_app *app, const cJSON *fields, const pt_request *reques
                       pt_error *error) {
     fit_request r;
     pt_scenario *checked = pt_scenario_read(app, fields, (pt_binding){pt_calibrate_fields, &r}, error);
+    if (!checked) return false;
+    pt_hardware timed = pt_scenario_pool(checked)->hardware;
     pt_scenario_free(checked);
-    if (!checked || !pt_document_check_id(&pt_calibration_type, "id", r.id, error)) return false;
+    if (!pt_document_check_id(&pt_calibration_type, "id", r.id, error)) return false;
     if (!pt_json_get(fields, "hardware"))
         return pt_refuse(error, "hardware", "is required: the device that was timed");
     cJSON *calibration = fit(app, fields, r.timings ? r.timings : request->body,
                              r.timings ? strlen(r.timings) : request->body_size, error);
-    bool ok = calibration && pt_fit_seal(calibration, error) && store(app, &r, calibration, reply, error);
+    bool ok =
+        calibration && pt_fit_seal(calibration, &timed, error) && store(app, &r, calibration, reply, error);
     cJSON_Delete(calibration);
     return ok;
 }

@@ -16,6 +16,10 @@ pt_model *pt_model_resolve(const cJSON *value, const pt_overrides *what_ifs, pt_
 /* Refuses an encoder. */
 bool pt_model_generates(const pt_model *model, pt_error *error);
 
+/* Once, when the store is open. No new profile can take a built-in id, so other lookups of one need no store.
+ */
+bool pt_find_outranking_profiles(pt_app *app, pt_error *error);
+
 /* NULL stands for PT_DEFAULT_HARDWARE. */
 bool pt_hardware_resolve(pt_app *app, const cJSON *value, pt_hardware *hardware, pt_error *error);
 

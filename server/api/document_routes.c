@@ -112,7 +112,7 @@ bool pt_document_store(pt_app *app, const pt_document_type *type, const char *id
 /* The path's id wins over the document's, so that an export can be stored under a new name. */
 static bool put(const change *c, pt_reply *reply, pt_error *error) {
     const pt_request *request = c->request;
-    if (!pt_document_check_id(c->type, "id", request->id, error) ||
+    if ((!c->stored.text && !pt_document_check_id(c->type, "id", request->id, error)) ||
         !c->type->check(c->app, request->fields, error) || !check_conditions(c, error))
         return false;
     cJSON *document = cJSON_Duplicate(request->fields, true);

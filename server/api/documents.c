@@ -9,14 +9,14 @@
 /* A record is whole if storing it would be allowed. Only a lack of memory is a failure. */
 static bool parse(const pt_app *app, const pt_document_type *type, const char *id, const char *text,
                   cJSON **json, pt_error *error) {
-    error->kind = PT_INVALID;
-    *json = pt_json_parse(text, strlen(text), "the stored document", error);
-    if (strcmp(pt_json_text(*json, "id", ""), id) == 0 && type->check(app, *json, error) &&
-        (!type->complete || type->complete(*json, error)))
+    pt_error fault = {PT_INVALID};
+    *json = pt_json_parse(text, strlen(text), "the stored document", &fault);
+    if (strcmp(pt_json_text(*json, "id", ""), id) == 0 && type->check(app, *json, &fault) &&
+        (!type->complete || type->complete(*json, &fault)))
         return true;
     cJSON_Delete(*json);
     *json = NULL;
-    return error->kind != PT_INTERNAL;
+    return fault.kind != PT_INTERNAL || pt_fail_memory(error);
 }
 
 static void keep_text(void *out, const char *id, const char *text) {

@@ -10,6 +10,7 @@
 #include "base/asset.h"
 #include "base/names.h"
 #include "formats/engine_fit.h"
+#include "formats/fit_seal.h"
 #include "place/defaults.h"
 
 extern const pt_asset pt_engine_data[];
@@ -94,6 +95,11 @@ static bool read_stored(pt_app *app, const char *id, const pt_hardware *hardware
     const char *timed = pt_json_text(json, "hardware", hardware->id);
     if (strcmp(timed, hardware->id) != 0)
         pt_warn(warnings, "%s was calibrated on %s, so its band is too narrow for other devices.", id, timed);
+    else if (!pt_fit_suits(json, hardware))
+        pt_warn(warnings,
+                "%s was fitted on other rates than %s has now, so its errors and band no longer hold. "
+                "Calibrate again.",
+                id, timed);
     cJSON_Delete(json);
     return ok;
 }

@@ -51,8 +51,30 @@ static bool complete_profile(cJSON *profile, pt_error *error) {
 const pt_document_type pt_profile_type = {PT_PROFILE,    "profile",        is_built_in,
                                           check_profile, complete_profile, pt_measured_profile_disclaim};
 
+static void note_if_built_in(void *ids, const char *id, const char *text) {
+    (void)text;
+    if (is_built_in(id)) cJSON_AddTrueToObject(ids, id);
+}
+
+bool pt_find_outranking_profiles(pt_app *app, pt_error *error) {
+    app->outranking = cJSON_CreateObject();
+    if (!app->outranking) return pt_fail_memory(error);
+    /* A store that cannot be read says so to whoever needs it. */
+    pt_store_read_documents(app->store, PT_PROFILE, NULL, note_if_built_in, app->outranking, &(pt_error){0});
+    return true;
+}
+
+/* NULL if there is none, or if the user's own profile had the id first and still has. */
+static const pt_asset *built_in_profile(pt_app *app, const char *id) {
+    pt_document own = {0};
+    bool is_outranked = pt_json_get(app->outranking, id) &&
+                        (!pt_document_read(app, &pt_profile_type, id, &own, &(pt_error){0}) || own.text);
+    pt_document_release(&own);
+    return is_outranked ? NULL : pt_asset_find(pt_profiles, id);
+}
+
 static cJSON *find_profile(pt_app *app, const char *id, pt_error *error) {
-    const pt_asset *profile = pt_asset_find(pt_profiles, id);
+    const pt_asset *profile = built_in_profile(app, id);
     if (profile) return pt_json_parse(profile->data, profile->size, "the profile", error);
     cJSON *stored = NULL;
     if (!pt_document_find(app, &pt_profile_type, id, &stored, error) || stored) return stored;
@@ -103,14 +125,14 @@ bool pt_api_hardware(pt_app *app, const pt_request *request, pt_reply *reply, pt
     pt_out_object(&reply->out, NULL);
     pt_out_array(&reply->out, "hardware");
     for (const pt_asset *profile = pt_profiles; profile->name; profile++)
-        pt_out_json(&reply->out, NULL, profile->data);
+        if (built_in_profile(app, profile->name)) pt_out_json(&reply->out, NULL, profile->data);
     bool ok = pt_documents_finish_list(app, &pt_profile_type, &reply->out, error);
     pt_out_end(&reply->out);
     return ok;
 }
 
 bool pt_api_profile(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
-    const pt_asset *built_in = pt_asset_find(pt_profiles, request->id);
+    const pt_asset *built_in = built_in_profile(app, request->id);
     if (!built_in || request->method != PT_GET)
         return pt_document_route(app, &pt_profile_type, request, reply, error);
     pt_out_text(&reply->out, built_in->data);

@@ -1,10 +1,14 @@
 /* A calibration's errors and bands are true only of the constants that were fitted with them. Its `seal` is a
- * hash of those, which shows an edit wherever it was made. */
+ * hash of those and of the device's rates, which shows an edit wherever it was made. */
 #pragma once
 
 #include "formats/json_in.h"
+#include "place/hardware.h"
 
-bool pt_fit_seal(cJSON *calibration, pt_error *error);
+bool pt_fit_seal(cJSON *calibration, const pt_hardware *timed, pt_error *error);
+
+/* False if its seal shows that it was fitted on other rates than this device has. */
+bool pt_fit_suits(const cJSON *calibration, const pt_hardware *hardware);
 
 /* If the calibration was edited, drops what its fit said of it. `before` is the one that it replaces, or
  * NULL.

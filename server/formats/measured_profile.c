@@ -128,6 +128,12 @@ static bool put_source(cJSON *profile, const char *lead) {
         pt_out_format(&source, "%s%s", separator, f->name);
         separator = ", ";
     }
+    const cJSON *peak;
+    cJSON_ArrayForEach (peak, pt_json_get(profile, "tflops")) {
+        if (strcmp(peak->string, "f32") == 0) continue; /* the only one that is probed */
+        pt_out_format(&source, "%s%s_tflops", separator, peak->string);
+        separator = ", ";
+    }
     bool ok = !source.failed && pt_json_set(profile, "source", cJSON_CreateString(source.text));
     pt_out_release(&source);
     return ok;

@@ -54,10 +54,12 @@ test("llama-bench's output reads the same however it was kept", async () => {
     "CSV appended with its banners": rows.map((row) => `${CUDA(RTX)}${head}\n${row}\n`).join(""),
     "grouped thousands": benchCsv.replaceAll("8030261312", "8,030,261,312").replace('"6000"', '"6,000.00"'),
     "tables with differing columns": depths.join(""),
+    "another table after it": `${markdown}\n\n| GPU | GiB | W | °C | Hz | Year |\n| 4090 | 24 | 450 | 70 | 1 | 2022 |`,
     "logs appended": depths.map((text) => `${vulkan}${text}\nbuild: 1a2b3c4 (9222)\n`).join(""),
   }))
     assert.deepEqual(await fit(file), wanted, name);
 
+  assert.deepEqual((await fit(`{"rope": ...}\n${markdown}`)).constants, wanted.constants);
   await refuses(jsonl({}).slice(0, -9), /in line 2, .* not valid JSON/);
   await refuses(table({}).replace("| 1 | tg128", "| tg128"), /line 4 lacks/);
   await refuses(jsonl({ avg_ts: null }), /in line 1, the tokens a second are missing/);
@@ -76,7 +78,7 @@ test("a run with a part on the host is not fitted to a GPU", async () => {
     ["fitt", "fit_target", 1024, /may move weights to the CPU/],
     ["ncmoe", "n_cpu_moe", 4, /experts stayed on the CPU/],
     ["nkvo", "no_kv_offload", 1, /cache stayed on the CPU/],
-    ["backend", "backends", "CUDA,RPC", /another host/],
+    ["dev", "devices", "RPC0", /another host/],
     ["embd", "embeddings", 1, /embeddings/],
   ]) {
     await refuses(table({ [short]: value }), cause);
@@ -99,7 +101,43 @@ test("a run with a part on the host is not fitted to a GPU", async () => {
     { ot: "none" },
   ])
     assert.deepEqual(await fit(table(changes)), wanted);
-  assert.match((await fit(`${table({ backend: "CUDA,RPC" })}build: abc (5000)`)).warnings.join(), /one host/);
+  const withRpc = table({ backend: "CUDA,RPC" });
+  for (const footer of ["", "build: abc (5000)", "build: unknown (0)"])
+    assert.match((await fit(withRpc + footer)).warnings.join(), /one host/);
+  await refuses(`${withRpc}build: abc (9000)`, /another host/);
+});
+
+test("the loader's log, a cache too large and a pace too slow each show a part on the host", async () => {
+  const loaded = (line) => `${CUDA(RTX)}load_tensors: offloaded 33/33 layers to GPU\n${line}\n`;
+  const usual = loaded("load_tensors:   CPU_Mapped model buffer size =   281.81 MiB");
+  assert.deepEqual(await fit(usual + table({})), await fit(table({})));
+  for (const [file, cause] of [
+    [usual.replace(" 281.81", "2048.00") + batched, /kept 2 GiB of weights on the host/],
+    [loaded("llama_kv_cache:   CPU KV buffer size =  4096.00 MiB") + batched, /cache stayed on the CPU/],
+    [loaded("load_tensors: RPC[lab:50052] model buffer size = 1800.00 MiB") + table({}), /another host/],
+    [usual + table({}) + CUDA(RTX) + table({ ngl: 16 }), /only 16 of the 32/],
+    [table({}, { tg128: 90, "tg128 @ d262144": 2 }), /this run's cache take .* on the host/],
+    [table({}, { pp512: 300, tg128: 12 }), /times slower .* on the CPU/],
+  ])
+    await refuses(file, cause);
+});
+
+test("a model is known by its count, with any draft layer, and by whether it is a mixture", async () => {
+  const air = {
+    model: "glm4moe 106B.A12B Q4_K - Medium",
+    size: "67.96 GiB",
+    params: "110.47 B",
+    backend: "Vulkan",
+  };
+  await fit(table(air, { tg128: 24 }), { model: "glm-4.5-air", hardware: "strix-halo" });
+  const dense = table({ model: "gemma4 31B Q4_K - Medium", size: "17.05 GiB", params: "30.70 B" });
+  await refuses(dense, /gemma4 31B.* is a mixture/, { model: "qwen3-30b-a3b" });
+});
+
+test("a calibration can be the start of another", async () => {
+  await fit(table({}), { id: "first" });
+  const { errors } = await fit(table({}), { engine: "first" });
+  assert.ok(errors.before.decode.median < 0.05);
 });
 
 test("a CPU's profile takes only what the CPU timed", async () => {
@@ -134,7 +172,7 @@ test("a run is fitted only to the device and the engine that its file names", as
   });
   await refuses(table({}), /timed is llama.cpp, but the calibration is of vllm/, { engine: "vllm" });
 
-  const slow = { pp512: 300, tg128: 15 };
+  const slow = { pp512: 900, tg128: 45 };
   for (const [hardware, name] of Object.entries({
     "a100-80gb-sxm": "NVIDIA A100-SXM4-80GB",
     "a100-40gb-pcie": "NVIDIA A100-PCIE-40GB",
@@ -150,7 +188,17 @@ test("a run is fitted only to the device and the engine that its file names", as
   }
   const mine = { name: "Mine", memory_gib: 24, bandwidth_gb_s: 1000, tflops: { f16: 160 } };
   assert.match((await fit(jsonl({}), { hardware: mine })).warnings.join(), /4090, which Mine is taken/);
-  assert.match((await fit(jsonl({ gpu_info: "NVIDIA Z9" }))).warnings.join(), /Z9, which is no built-in/);
+  for (const gpu_info of ["NVIDIA Graphics Device", `${RTX} vGPU`])
+    assert.match((await fit(jsonl({ gpu_info }))).warnings.join(), /which is no built-in/);
+  for (const gpu_info of [
+    "NVIDIA GeForce GTX 1080 Ti",
+    `${RTX} Laptop GPU`,
+    "llvmpipe (LLVM 15)",
+    "AMD Radeon Graphics",
+  ])
+    await refuses(jsonl({ gpu_info, backends: "Vulkan" }), /not on NVIDIA RTX 4090/);
+  await refuses(jsonl({ gpu_info: "NVIDIA L40" }), /L40, not on/, { hardware: "l40s" });
+  await fit(CUDA("Radeon RX 7900 XTX") + table({}, slow), { hardware: "rx-7900-xtx" });
 });
 
 test("several GPUs are fitted as several, if they are alike", async () => {
@@ -224,6 +272,8 @@ test("llama-batched-bench gives a prefill and a decode step of each batch", asyn
       "q4_k_m,1024,1,512,0.064,528,0.008\nq4_k_m,1024,8,4000,4,4016,0.016",
   );
   assert.deepEqual((await fit(batched)).constants, constants);
+  const narrow = "llama_kv_cache: size = 8.00 MiB (512 cells), K (q8_0): 4.00 MiB, V (q8_0): 4.00 MiB\n";
+  assert.deepEqual(await fit(narrow + batched), await fit(batched, { kv: "q8_0" }));
   await refuses(batched.replace(/.*file type.*/, ""), /set weights/);
   await refuses(batched.replace("separate = 0", "separate = 1"), /one at a time/);
   const shared = await fit(batched.replace("shared = 0", "shared = 1"));

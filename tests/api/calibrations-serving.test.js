@@ -107,6 +107,14 @@ test("a run that the scenario does not describe is left out, and alone it is ref
 test("a checkpoint's name says how it is quantised", async () => {
   const run = served({ model_id: "RedHatAI/Meta-Llama-3.1-8B-Instruct-FP8-dynamic" });
   assert.deepEqual((await fit(run)).constants, await constantsOf(20, 0.08, { weights: "fp8" }));
+  for (const [model_id, weights] of [
+    ["/hub/models--org--Llama-3.1-8B-FP8/snapshots/0a1b", "fp8"],
+    ["Llama-3.1-8B-AWQ-8bit", "int8"],
+    ["Llama-3.1-8B-W4AFP8", "int4"],
+  ])
+    assert.deepEqual((await fit(served({ model_id }))).constants, await constantsOf(20, 0.08, { weights }));
+  for (const model_id of ["Seed-32B", "Tiny-4B"])
+    await refuses(served({ model_id }), /not Qwen3/, { model: "qwen3-30b-a3b", hardware: "h100-sxm" });
   const gguf = served({ model_id: "Llama-3.1-8B-Q4_K_M.gguf" });
   assert.deepEqual((await fit(gguf)).constants, await constantsOf(20, 0.08, { weights: "q4_k_m" }));
   await refuses(run, /timed are fp8, but weights is int4/, { weights: "int4" });

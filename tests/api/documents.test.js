@@ -125,6 +125,35 @@ test("an edited calibration loses its fit's errors and bands, and an unedited on
   });
 });
 
+test("a calibration says so when its device's rates are no longer those that it was fitted on", async () => {
+  await server.ask("/hardware/tuned", PROFILE, "PUT");
+  await server.ask(fitRoute("on-tuned", "tuned"), TIMINGS);
+  const warningsWith = async (changes) => {
+    await server.ask("/hardware/tuned", { ...PROFILE, ...changes }, "PUT");
+    return (
+      await server.ask("/estimate", { model: "gpt2", hardware: "tuned", engine: "on-tuned" })
+    ).warnings.join();
+  };
+  assert.doesNotMatch(await warningsWith({ name: "Renamed", memory_gib: 48 }), /other rates/);
+  assert.match(await warningsWith({ bandwidth_gb_s: 100 }), /fitted on other rates/);
+});
+
+test("a stored profile keeps its id when a later release builds in a device of that id", async (t) => {
+  const { dataDir, open } = sharedFolder(t);
+  const path = join(dataDir, "pertoken.db");
+  copyFileSync(join(root, "tests/data/databases/version-1.db"), path);
+  const sql = "UPDATE documents SET id = 'p40', body = replace(body, 'my-gpu', 'p40') WHERE id = 'my-gpu'";
+  execFileSync("sqlite3", [path, sql]);
+  const own = await open();
+  const names = async () =>
+    (await own.ask("/hardware")).hardware.filter(({ id }) => id === "p40").map(({ name }) => name);
+  assert.deepEqual(await names(), ["My GPU"]);
+  await own.ask("/hardware/p40", { ...(await own.ask("/hardware/p40")), name: "Edited" }, "PUT");
+  assert.match(pertoken(dataDir, "estimate gpt2 --hardware p40").stdout, /fits on Edited/);
+  await own.ask("/hardware/p40", undefined, "DELETE");
+  assert.deepEqual(await names(), ["NVIDIA Tesla P40"]);
+});
+
 test("whatever a record is garbled into, its list is JSON that names it, and it can be deleted", async (t) => {
   const whole = readFileSync(join(root, "tests/data/databases/version-1.db"), "latin1");
   for (const garbage of ["{}", "[]", "7", '{"id":"my-gpu"}', '{"id":']) {

@@ -1,5 +1,7 @@
-/* Whether the GPU that a file names is the scenario's. Only two built-in devices can be known to differ: a
- * user's own profile, or a name that none of ours has, gets a warning. */
+/* Whether the GPU that a file names is the scenario's. A user's own profile cannot be known to differ, and
+ * only gets a warning. */
+#include <ctype.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -30,14 +32,19 @@ static const struct {
     {"PRO 6000 Workstation", "rtx-pro-6000"},
 };
 
+#define MAKERS "NVIDIA|AMD|Intel|Apple"
+#define SOFTWARE "llvmpipe|lavapipe|SwiftShader"
+/* Each makes another card of the same number. */
+#define VARIANTS "Laptop|Mobile|SUPER|Ti|XT|XTX|GRE|NVL|PCIe|Max|Ultra"
 #define FILLER_WORDS "Graphics|Generation|Series|OAM"
 
 /* Says that the device is another than the file's: by a refusal if it is built in. */
 static bool object(const pt_hardware *hardware, const char *timed, pt_warnings *warnings, pt_error *error) {
     if (pt_asset_find(pt_profiles, hardware->id))
-        return pt_fail(error, PT_UNSUPPORTED,
-                       "the run was on %s, not on %s; choose the device that was timed", timed,
-                       hardware->name);
+        return pt_fail(
+            error, PT_UNSUPPORTED,
+            "the run was on %s, not on %s; choose the device that was timed, or write a profile of it", timed,
+            hardware->name);
     pt_warn(warnings, "The run was on %s, which %s is taken to describe.", timed, hardware->name);
     return true;
 }
@@ -74,12 +81,41 @@ static bool is_listed(const char *ids, const char *id) {
     return false;
 }
 
-static bool check_name(const char *reported, const pt_hardware *hardware, pt_warnings *warnings,
-                       pt_error *error) {
+static bool has_word(const char *text, const char *word) {
+    size_t length = strlen(word);
+    for (const char *at = strcasestr(text, word); at; at = strcasestr(at + 1, word))
+        if ((at == text || !isalnum((unsigned char)at[-1])) && !isalnum((unsigned char)at[length]))
+            return true;
+    return false;
+}
+
+/* Whether the name has one of those words that the device's own lacks. */
+static bool adds_any(const char *name, const char *own, const char *words) {
+    for (pt_options word = {words}; pt_options_next(&word);)
+        if (has_word(name, word.text) && !has_word(own, word.text)) return true;
+    return false;
+}
+
+/* "AMD Radeon Graphics" may be any of that maker's. Any other name must have the card's number: "MI300X VF".
+ */
+static bool may_be_called(const char *name, const char *own) {
+    if (adds_any(name, own, MAKERS "|" SOFTWARE "|" VARIANTS)) return false;
+    if (!strpbrk(name, "0123456789")) return true;
+    const char *number = own + strcspn(own, "0123456789");
+    while (number > own && isalnum((unsigned char)number[-1])) number--;
+    char word[PT_STATED_BYTES];
+    snprintf(word, sizeof word, "%.*s", (int)strcspn(number, " -"), number);
+    return *word && has_word(name, word);
+}
+
+/* Sets `*is_named` if the name alone shows it to be the device. */
+static bool check_name(const char *reported, const pt_hardware *hardware, bool *is_named,
+                       pt_warnings *warnings, pt_error *error) {
     char name[PT_STATED_BYTES], own[PT_STATED_BYTES];
     plain_name(reported, name);
     plain_name(hardware->name, own);
-    if (pt_same_words(name, own, NULL)) return true;
+    *is_named = pt_same_words(name, own, NULL);
+    if (*is_named) return true;
     const char *typed = name;
     for (size_t i = 0; i < PT_COUNT(aliases) && typed == name; i++)
         if (pt_has_words(name, aliases[i].words, NULL)) typed = aliases[i].id;
@@ -87,14 +123,16 @@ static bool check_name(const char *reported, const pt_hardware *hardware, pt_war
     pt_profile_matches matches;
     if (!pt_profiles_called(typed, &matches, error)) return false;
     if (!matches.exact && !*matches.partial) {
+        if (!may_be_called(name, own)) return object(hardware, reported, warnings, error);
         pt_warn(warnings, "The run was on %s, which is no built-in device; %s is taken to describe it.",
                 reported, hardware->name);
         return true;
     }
     /* A driver leaves out a card's memory or its socket, but an M4 is never an M4 Max. */
-    bool is_own = matches.exact ? strcmp(matches.exact->name, hardware->id) == 0
-                                : is_listed(matches.partial, hardware->id) && !strstr(name, "Apple");
-    return is_own || object(hardware, reported, warnings, error);
+    *is_named = matches.exact ? strcmp(matches.exact->name, hardware->id) == 0
+                              : is_listed(matches.partial, hardware->id) && !strstr(name, "Apple") &&
+                                    may_be_called(name, own);
+    return *is_named || object(hardware, reported, warnings, error);
 }
 
 bool pt_check_timed_device(const pt_stated *stated, pt_scenario *s, pt_warnings *warnings, pt_error *error) {
@@ -106,9 +144,30 @@ bool pt_check_timed_device(const pt_stated *stated, pt_scenario *s, pt_warnings 
             "the run was split between %s and %s; unlike GPUs on one host are not modelled, so choose "
             "one with -dev",
             stated->gpu, stated->unlike_gpu);
-    if (*stated->gpu && !check_name(stated->gpu, hardware, warnings, error)) return false;
-    if (!*hardware->kernel_class || may_drive(stated->backends, hardware)) return true;
+    bool is_named = false; /* and then the backend's word does not count: early ROCm builds said CUDA */
+    if (*stated->gpu && !check_name(stated->gpu, hardware, &is_named, warnings, error)) return false;
+    if (is_named || !*hardware->kernel_class || may_drive(stated->backends, hardware)) return true;
     char timed[2 * PT_STATED_BYTES];
     snprintf(timed, sizeof timed, "a device that %s drives", stated->backends);
     return object(hardware, timed, warnings, error);
+}
+
+/* Backends and releases differ by a factor of two or so. A spill to the host costs ten. */
+bool pt_check_timed_pace(const pt_stated *stated, const pt_observation *observations, int count,
+                         pt_error *error) {
+    const double most_slowness = 5;
+    const pt_deployment *d = observations->deployment;
+    const pt_hardware *hardware = &pt_main_pool(&d->placement.setup)->hardware;
+    if (stated->tool == PT_TOOL_NONE || stated->tool == PT_TOOL_SERVING ||
+        !pt_asset_find(pt_profiles, hardware->id))
+        return true;
+    double slowness = INFINITY;
+    for (const pt_observation *o = observations; o < observations + count; o++)
+        if (o->figure == PT_FIGURE_DECODE) slowness = fmin(slowness, 1 / pt_ratio(o, pt_engine_of(d)));
+    return isinf(slowness) || slowness <= most_slowness ||
+           pt_fail_in(error, "timings", PT_UNSUPPORTED,
+                      "decode is at best %.0f times slower than is forecast for %s, so it probably ran on "
+                      "the CPU or "
+                      "another device. If it did not, fit it to a copy of that profile",
+                      slowness, hardware->name);
 }

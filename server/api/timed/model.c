@@ -10,8 +10,7 @@
 #include "api/timed/checks.h"
 #include "base/names.h"
 
-/* A GGUF may also hold a draft layer. The size in a name is rounded far more: Llama 3.2 1B has 1.24 billion.
- */
+/* The size in a name is rounded far more than a count: Llama 3.2 1B has 1.24 billion. */
 static const double COUNT_TOLERANCE = 0.03, NAME_TOLERANCE = 1.3;
 
 /* What follows one of these in a checkpoint's name says only how it is stored. */
@@ -25,10 +24,23 @@ bool pt_check_timed_engine(const pt_stated *stated, pt_scenario *s, pt_warnings 
                    stated->engine, chosen);
 }
 
+static bool is_mixture(const pt_model *model) {
+    pt_model_totals totals = pt_model_total(model);
+    return totals.active_parameters < totals.parameters;
+}
+
+/* A GGUF may hold a tied head twice, and a mixture's a draft layer with an embedding and a head of its own.
+ */
+static double spare_parameters(const pt_model *model) {
+    double table = (double)model->vocab * model->hidden;
+    return model->tied * table +
+           is_mixture(model) * (pt_model_total(model).parameters / model->layer_count + 2 * table);
+}
+
 static bool check_parameters(double stated, const pt_model *model, pt_error *error) {
     double own = pt_model_total(model).parameters;
-    double second_head = (double)model->tied * model->vocab * model->hidden; /* which a GGUF may hold */
-    return (stated >= (1 - COUNT_TOLERANCE) * own && stated <= (1 + COUNT_TOLERANCE) * own + second_head) ||
+    return (stated >= (1 - COUNT_TOLERANCE) * own &&
+            stated <= (1 + COUNT_TOLERANCE) * own + spare_parameters(model)) ||
            pt_fail(
                error, PT_INVALID,
                "the timed model has %.3g billion parameters, but %s has %.3g billion; choose the model that "
@@ -64,6 +76,29 @@ static bool is_near(double named, double count) {
     return named < NAME_TOLERANCE * count && count < NAME_TOLERANCE * named;
 }
 
+/* Mixtures come in the sizes of dense models, so a name must have the very size of the model's own, if that
+ * has one. Llama 4's is the active count: "17B-16E". */
+static bool has_size_of(const char *name, const pt_model *model) {
+    pt_model_totals totals = pt_model_total(model);
+    double size = size_in(name), own = size_in(model->name);
+    if (!size) return true;
+    if (!is_mixture(model)) return is_near(size, totals.parameters);
+    return own ? size == own : is_near(size, totals.parameters) || is_near(size, totals.active_parameters);
+}
+
+/* Not every mixture's label says that it is one, but then it starts as its family's name does. */
+static bool check_label(const char *label, const pt_model *model, pt_error *error) {
+    enum { TELLING_LETTERS = 3 };
+    bool says_mixture = false;
+    for (pt_options sign = {"moe|B.A|8x|16x|x16E|x128E|deepseek2"}; pt_options_next(&sign);)
+        says_mixture |= strcasestr(label, sign.text) != NULL;
+    return says_mixture == is_mixture(model) || strncasecmp(label, model->family, TELLING_LETTERS) == 0 ||
+           pt_fail(
+               error, PT_INVALID,
+               "the timed model is \"%s\", and %s is %sa mixture of experts; choose the model that was timed",
+               label, model->name, is_mixture(model) ? "" : "not ");
+}
+
 static bool has_shape_of(const pt_asset *preset, const pt_model *model, bool *is_same, pt_error *error) {
     cJSON id = {.type = cJSON_String, .valuestring = (char *)preset->name};
     pt_overrides none;
@@ -83,9 +118,7 @@ static bool check_name(const char *checkpoint, const pt_model *model, pt_warning
     const pt_asset *preset;
     plain_name(checkpoint, name);
     if (!pt_preset_find(name, &preset, error)) return false;
-    pt_model_totals totals = pt_model_total(model);
-    double size = size_in(name);
-    bool may_be = !size || is_near(size, totals.parameters) || is_near(size, totals.active_parameters);
+    bool may_be = has_size_of(name, model);
     if (preset && !has_shape_of(preset, model, &may_be, error)) return false;
     if (!may_be)
         return pt_fail(error, PT_UNSUPPORTED, "the model that was timed is \"%s\", not %s", checkpoint,
@@ -98,5 +131,6 @@ static bool check_name(const char *checkpoint, const pt_model *model, pt_warning
 
 bool pt_check_timed_model(const pt_stated *stated, pt_scenario *s, pt_warnings *warnings, pt_error *error) {
     return (!stated->parameters || check_parameters((double)stated->parameters, s->model, error)) &&
+           (!*stated->label || check_label(stated->label, s->model, error)) &&
            (!*stated->model || check_name(stated->model, s->model, warnings, error));
 }

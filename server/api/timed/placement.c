@@ -105,3 +105,13 @@ bool pt_settle_timed_split(const pt_stated *stated, pt_scenario *s, pt_warnings 
            check_degree("expert_parallel", stated->expert_parallel, setup->degrees.expert_parallel, error) &&
            (pt_is_on_cpu(s) || settle_gpus(stated, s, warnings, error));
 }
+
+/* llama.cpp keeps the embedding on the host in any case, in a format that may be wider than its label's. */
+bool pt_check_timed_buffers(const pt_stated *stated, pt_scenario *s, pt_warnings *warnings, pt_error *error) {
+    (void)warnings;
+    double usual_bytes =
+        2 * pt_host_weight_bytes(&s->deployment.placement) + 0.03 * pt_model_total(s->model).weight_bytes;
+    return pt_is_on_cpu(s) || (double)stated->host_weight_bytes <= usual_bytes ||
+           pt_fail(error, PT_UNSUPPORTED, "the loader kept %.3g GiB of weights on the host; " NO_SPLIT,
+                   (double)stated->host_weight_bytes / PT_GIB);
+}

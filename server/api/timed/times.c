@@ -49,12 +49,27 @@ static bool sift_serving(pt_timed *timed, int line, const pt_deployment *d, pt_w
     return true;
 }
 
+/* Some drivers spill a long context's cache to the host without a word. The margin is for a file whose size
+ * is not quite its scheme's. */
+static bool check_cache_room(const pt_scenario *s, const pt_workload *workload, pt_error *error) {
+    const pt_hardware *hardware = &pt_scenario_pool(s)->hardware;
+    pt_allocation taken = pt_memory_of(&s->deployment.placement, workload).taken;
+    double bytes = taken.weight_bytes + taken.kv_bytes;
+    return bytes <= 1.15 * hardware->memory_bytes || hardware->memory_bytes == 0 ||
+           pt_fail(error, PT_UNSUPPORTED,
+                   "the weights and this run's cache take %.3g GiB, and %s has %.3g GiB, so a part was on "
+                   "the host, or "
+                   "`kv` was narrower",
+                   bytes / PT_GIB, hardware->name, hardware->memory_bytes / PT_GIB);
+}
+
 bool pt_sift_times(pt_timed *timed, int line, const pt_scenario *s, pt_workload workload,
                    pt_warnings *warnings, pt_error *error) {
     cJSON *row = timed->row;
     if (timed->stated.tool == PT_TOOL_SERVING)
         return sift_serving(timed, line, &s->deployment, workload, warnings, error);
-    if (!pt_is_on_cpu(s) || !timed->stated.offloads_prefill) return true;
+    if (!pt_is_on_cpu(s)) return timed->stated.tool == PT_TOOL_NONE || check_cache_room(s, &workload, error);
+    if (!timed->stated.offloads_prefill) return true;
     if (pt_json_get(row, "prefill_seconds") || pt_json_get(row, "request_seconds"))
         pt_warn(warnings,
                 "Even with -ngl 0, llama.cpp gives prompts to the GPU, so their times were left out. "

@@ -31,6 +31,16 @@ static bool add_setup(cJSON *cells) {
            (isnan(flash) || cJSON_AddBoolToObject(cells, "flash_attention", flash != 0));
 }
 
+/* Only the loader tells the cache's format. */
+static bool add_cache(const pt_record *record, pt_error *error) {
+    const pt_llama_load *load = &record->log.load;
+    if (strcmp(load->key_type, load->value_type) != 0)
+        return pt_fail(error, PT_UNSUPPORTED,
+                       "K and V differ in format; only a cache of one format is modelled");
+    return !*load->key_type || cJSON_AddStringToObject(record->cells, "kv", load->key_type) ||
+           pt_fail_memory(error);
+}
+
 bool pt_read_batched_bench(pt_record *record, pt_timed *timed, pt_warnings *warnings, pt_error *error) {
     cJSON *cells = record->cells;
     if (!add_settings(record) || !add_setup(cells)) return pt_fail_memory(error);
@@ -52,12 +62,12 @@ bool pt_read_batched_bench(pt_record *record, pt_timed *timed, pt_warnings *warn
         batch = 1;
         steps = 0;
     }
-    if (!pt_read_llama_model(record, &timed->stated, error) ||
+    if (!add_cache(record, error) || !pt_read_llama_model(record, &timed->stated, error) ||
         !pt_read_llama_devices(record, timed, warnings, error))
         return false;
     if (!timed->stated.parameters || timed->stated.presence == PT_GPU_UNSTATED)
-        pt_warn(warnings,
-                "llama-batched-bench's table names no model and no device, so the scenario's are trusted.");
+        pt_warn(warnings, "llama-batched-bench's table names no model, device or format of the cache, so the "
+                          "scenario's are trusted.");
 
     bool ok =
         cJSON_AddNumberToObject(cells, "batch", batch) && cJSON_AddNumberToObject(cells, "cached_tokens", 0);

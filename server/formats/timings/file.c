@@ -88,7 +88,7 @@ static bool add_record(finder *f, cJSON *cells, int line, pt_tool tool, pt_error
                        PT_MAX_RECORDS, line, PT_MAX_RECORDS);
     }
     records->at[records->count++] = (pt_record){cells, line, tool, f->log};
-    f->log.has_results = true;
+    f->log.has_results = f->log.load.has_results = true;
     return true;
 }
 
@@ -120,6 +120,17 @@ static void pass_object(pt_cursor *c) {
     }
 }
 
+/* Logs and prose have things that only look like JSON. One that is long may be a result that was cut short,
+ * and would be scanned again for each line that is passed over. */
+static bool may_hold_timings(const char *start, const char *end) {
+    char text[256];
+    if (end - start >= (ptrdiff_t)sizeof text) return true;
+    *stpncpy(text, start, (size_t)(end - start)) = '\0';
+    for (pt_options key = {"_seconds|avg_ts|speed_tg|_ms\"|_tokens\"|build_commit"}; pt_options_next(&key);)
+        if (strstr(text, key.text)) return true;
+    return false;
+}
+
 /* Only objects are parsed, not the list around them: a run that crashed leaves that open, and logs fall
  * between its entries. */
 static bool take_object(finder *f, pt_error *error) {
@@ -128,6 +139,12 @@ static bool take_object(finder *f, pt_error *error) {
     int before = f->records->count;
     cJSON *object =
         pt_json_parse(start.at, (size_t)(f->cursor.at - start.at), "the object that starts there", error);
+    if (!object && error->kind != PT_INTERNAL && !may_hold_timings(start.at, f->cursor.at)) {
+        f->cursor = start;
+        pt_cursor_take_line(&f->cursor, f->line);
+        pt_warn(f->warnings, "Broken JSON that seems to hold no timings was passed over.");
+        return true;
+    }
     if (!object) pt_error_prefix(error, "in line %d, ", start.line);
     if (!object || !add_runs_within(f, object, start.line, error)) return false;
     if (f->records->count == before) pt_warn(f->warnings, "JSON that holds no timings was passed over.");
@@ -168,7 +185,9 @@ static bool read_console(finder *f, int line, pt_error *error) {
     return (f->console && pt_console_read(f->console, f->line)) || pt_fail_memory(error);
 }
 
-static void sign(finder *f, int build) {
+/* llama-bench's footer gives the build of the rows above it. */
+static void end_table(finder *f, int build) {
+    if (f->first_unsigned < f->records->count && f->table.separator == '|') f->table.landmark = NULL;
     while (f->first_unsigned < f->records->count) f->records->at[f->first_unsigned++].log.build = build;
 }
 
@@ -192,7 +211,7 @@ static bool take_line(finder *f, pt_error *error) {
     pt_cursor start = f->cursor;
     pt_cursor_take_line(&f->cursor, f->line);
     int build = pt_llama_footer(f->line);
-    if (build >= 0) sign(f, build);
+    if (build >= 0) end_table(f, build);
     if (build >= 0 || pt_llama_log_read(&f->log, f->line)) return true;
     if (f->table.landmark && pt_table_is_like_row(&f->table, start)) {
         f->cursor = start;

@@ -135,28 +135,28 @@ static pt_gpu_presence presence_of(const pt_record *record, const pt_gpu_list *l
 static bool check_rpc(const pt_record *record, const char *backends, pt_warnings *warnings, pt_error *error) {
     const char *devices = pt_cell_text(record->cells, "devices|dev");
     bool is_chosen = *devices && strcasecmp(devices, "auto") != 0;
-    if (!strstr(is_chosen ? devices : backends, "RPC")) return true;
-    int build = pt_llama_build(record);
-    if (is_chosen || !build || build >= RPC_MEANS_IN_USE_BUILD)
-        return pt_fail(
-            error, PT_UNSUPPORTED,
-            "RPC is among the backends, and a model that runs partly on another host is not modelled");
-    pt_warn(warnings, "Build %d lists RPC whether or not it is used. The run is taken to be on one host.",
-            build);
+    bool is_in_use = record->log.load.has_remote_buffer;
+    if (!is_in_use && !strstr(is_chosen ? devices : backends, "RPC")) return true;
+    if (is_in_use || is_chosen || pt_llama_build(record) >= RPC_MEANS_IN_USE_BUILD)
+        return pt_fail(error, PT_UNSUPPORTED,
+                       "RPC was in use, and a model that runs partly on another host is not modelled");
+    pt_warn(warnings, "Older builds list RPC whether or not it is used. The run is taken to be on one host.");
     return true;
 }
 
-/* The loader's own count of layers outranks the setting. */
+/* The loader may have put fewer layers on the GPU than the setting asked for. */
 static bool read_host_share(const pt_record *record, pt_stated *stated, pt_error *error) {
     const cJSON *cells = record->cells;
+    const pt_llama_load *load = &record->log.load;
     double layers = pt_cell_number(cells, "n_gpu_layers|ngl", PT_EVERY_GPU_LAYER);
-    if (*record->log.offloaded) layers = strtod(record->log.offloaded, NULL);
+    if (*load->offloaded) layers = fmin(layers < 0 ? INFINITY : layers, strtod(load->offloaded, NULL));
     if (isnan(layers)) return pt_fail(error, PT_INVALID, "ngl, the layers on the GPU, is not a number");
+    stated->host_weight_bytes = (int64_t)pt_nearest_int(load->host_weight_mib) << 20;
     const char *overrides = pt_cell_text(cells, "tensor_buft_overrides|ot");
     bool is_overridden = *overrides && strcasecmp(overrides, "none") != 0;
     stated->gpu_layers = layers < 0 ? PT_EVERY_GPU_LAYER : pt_nearest_int(layers);
     stated->cpu_moe_layers = pt_nearest_int(pt_cell_number(cells, "n_cpu_moe|ncmoe", 0));
-    stated->cache_on_host = pt_cell_number(cells, "no_kv_offload|nkvo", 0) != 0;
+    stated->cache_on_host = pt_cell_number(cells, "no_kv_offload|nkvo", 0) != 0 || load->has_host_cache;
     stated->moves_tensors = is_overridden && (stated->gpus != 1 || has_any(overrides, "=CPU|_Host"));
     stated->fits_itself =
         pt_cell_number(cells, "fit_target|fitt", 0) != 0 || pt_cell_number(cells, "fit_min_ctx|fitc", 0) != 0;

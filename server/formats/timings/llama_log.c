@@ -1,6 +1,7 @@
 #include "formats/timings/llama_log.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,10 +24,9 @@ static const struct banner {
 
 /* Signs that no GPU was found, unless one is also listed. */
 static const char *const failures[] = {"ggml_vulkan: No devices found", "ggml_vulkan: Found 0 ",
-                                       "ggml_cuda_init: failed to initialize", "no usable GPU found",
-                                       " CPU KV buffer size"};
+                                       "ggml_cuda_init: failed to initialize", "no usable GPU found"};
 
-#define KEPT(member) offsetof(pt_llama_log, member)
+#define KEPT(member) offsetof(pt_llama_load, member)
 
 /* What follows the mark is kept, in a line that also has the sign. */
 static const struct remark {
@@ -59,10 +59,40 @@ static bool read_gpu(const struct banner *banner, const char *line, pt_listed_gp
     return true;
 }
 
+static pt_llama_load *current_load(pt_llama_log *log) {
+    if (log->load.has_results) log->load = (pt_llama_load){0};
+    return &log->load;
+}
+
+/* Some backends list their GPUs before the loader speaks, and others after. */
 static pt_gpu_list *current_list(pt_llama_log *log) {
+    current_load(log);
     if (log->has_results) log->gpus = (pt_gpu_list){0};
     log->has_results = false;
     return &log->gpus;
+}
+
+/* "load_tensors: CPU_Mapped model buffer size = 281.81 MiB". */
+static bool read_buffer(pt_llama_log *log, const char *line) {
+    const char *size = after(after(line, " buffer size"), "=");
+    if (!size) return false;
+    double mib = strtod(size, NULL);
+    bool is_on_host = strstr(line, " CPU") || strstr(line, "_Host");
+    pt_llama_load *load = current_load(log);
+    load->has_remote_buffer |= mib > 0 && strstr(line, " RPC");
+    if (is_on_host && strstr(line, "_tensors:")) load->host_weight_mib = fmax(load->host_weight_mib, mib);
+    if (is_on_host && mib > 0 && strstr(line, " KV buffer"))
+        load->has_host_cache = log->gpus.found_none = true;
+    return true;
+}
+
+static bool read_cache_types(pt_llama_log *log, const char *line) {
+    const char *keys = after(line, " K ("), *values = after(keys, ", V (");
+    if (!values) return false;
+    pt_llama_load *load = current_load(log);
+    pt_state(load->key_type, keys, strcspn(keys, ")"));
+    pt_state(load->value_type, values, strcspn(values, ")"));
+    return true;
 }
 
 bool pt_llama_log_read(pt_llama_log *log, const char *line) {
@@ -80,9 +110,10 @@ bool pt_llama_log_read(pt_llama_log *log, const char *line) {
     for (const struct remark *remark = remarks; remark < remarks + PT_COUNT(remarks); remark++) {
         const char *value = after(line, remark->mark);
         if (!value || !strstr(value, remark->sign)) continue;
-        pt_state((char *)log + remark->offset, value + strspn(value, " ="), PT_STATED_BYTES);
+        pt_state((char *)current_load(log) + remark->offset, value + strspn(value, " ="), PT_STATED_BYTES);
         return true;
     }
+    if (read_buffer(log, line) || read_cache_types(log, line)) return true;
     const char *settings = strstr(line, "n_kv_max = ");
     if (settings) snprintf(log->settings, sizeof log->settings, "%s", settings);
     return settings;

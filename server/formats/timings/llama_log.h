@@ -18,15 +18,22 @@ typedef struct {
     pt_listed_gpu at[PT_MAX_LISTED_GPUS];
 } pt_gpu_list;
 
+/* What the loader said of one run. */
+typedef struct {
+    char file_type[PT_STATED_BYTES], file_size[PT_STATED_BYTES], parameters[PT_STATED_BYTES];
+    char offloaded[PT_STATED_BYTES];                             /* "20/33 layers to GPU" */
+    char key_type[PT_STATED_BYTES], value_type[PT_STATED_BYTES]; /* of the cache */
+    double host_weight_mib;                                      /* in its largest buffer */
+    bool has_host_cache, has_remote_buffer;
+    bool has_results; /* since, so that its next line is of another run */
+} pt_llama_load;
+
 typedef struct {
     pt_gpu_list gpus;
     bool has_results;                   /* since that list, so that the next one is of another run */
     int build;                          /* 0: not known */
     char settings[2 * PT_STATED_BYTES]; /* llama-batched-bench's line of them */
-
-    /* The loader's lines. */
-    char file_type[PT_STATED_BYTES], file_size[PT_STATED_BYTES], parameters[PT_STATED_BYTES];
-    char offloaded[PT_STATED_BYTES]; /* "20/33 layers to GPU" */
+    pt_llama_load load;
 } pt_llama_log;
 
 /* False if the line is none of those. */

@@ -66,8 +66,9 @@ static bool read_amount(const cJSON *cells, const char *keys, const char *logged
 
 bool pt_read_llama_model(const pt_record *record, pt_stated *stated, pt_error *error) {
     const char *label = pt_cell_text(record->cells, "model_type|model");
-    const pt_llama_log *log = &record->log;
+    const pt_llama_load *log = &record->log.load;
     pt_state(stated->engine, "llama.cpp", PT_STATED_BYTES);
+    pt_state(stated->label, label, PT_STATED_BYTES);
     stated->scheme = pt_name_index(pt_scheme_names, scheme_of(*label ? label : log->file_type));
     return read_amount(record->cells, "model_size|size", log->file_size, &stated->weight_bytes, error) &&
            read_amount(record->cells, "model_n_params|params", log->parameters, &stated->parameters, error);

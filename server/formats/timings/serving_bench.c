@@ -41,10 +41,11 @@ static const synonyms engines[] = {
 static const synonyms schemes[] = {
     {"mxfp4", "mxfp4"},
     {"fp4", "nvfp4"},
+    {"w4a", "int4"}, /* whatever its activations are */
     {"fp8", "fp8"},
-    {"int8|w8a8|w8a16", "int8"},
+    {"int8|w8a8|w8a16|8bit|8-bit", "int8"},
     {"nf4|bnb-4bit", "nf4"},
-    {"int4|w4a16|awq|gptq", "int4"},
+    {"int4|awq|gptq", "int4"},
     {0},
 };
 
@@ -144,17 +145,29 @@ static bool check_means(means m, pt_error *error) {
     return true;
 }
 
+/* The Hub's cache keeps a model in models--org--name/snapshots/hash. Of any other long path, the end is kept.
+ */
+static void state_model(const char *path, pt_stated *stated) {
+    const char *cached = strstr(path, "models--"),
+               *name = cached ? strstr(cached + strlen("models--"), "--") : NULL;
+    size_t length = strlen(path);
+    if (name)
+        pt_state(stated->model, name + 2, strcspn(name + 2, "/"));
+    else
+        pt_state(stated->model, path + (length < PT_STATED_BYTES ? 0 : length - (PT_STATED_BYTES - 1)),
+                 length);
+}
+
 static void state_setup(const cJSON *cells, pt_timed *timed) {
     pt_stated *stated = &timed->stated;
     /* vLLM's --metadata adds members of the user's own, which know better than the client's backend. */
     const char *engine = meaning_of(engines, pt_cell_text(cells, "engine|framework"),
                                     meaning_of(engines, pt_cell_text(cells, "backend"), ""));
-    const char *model =
-        pt_cell_text(cells, SERVER("model_path") "|model_id|worker.backend_model|config.backend.model");
-    if (strlen(model) >= PT_STATED_BYTES) model += strlen(model) - (PT_STATED_BYTES - 1); /* a long path */
     pt_state(stated->engine, engine, PT_STATED_BYTES);
-    pt_state(stated->model, model, PT_STATED_BYTES);
-    const char *name = strrchr(model, '/') ? strrchr(model, '/') : model;
+    state_model(
+        pt_cell_text(cells, SERVER("model_path") "|model_id|worker.backend_model|config.backend.model"),
+        stated);
+    const char *name = strrchr(stated->model, '/') ? strrchr(stated->model, '/') : stated->model;
     const char *scheme = meaning_of(schemes, pt_cell_text(cells, SERVER("quantization") "|quantization"),
                                     meaning_of(schemes, name, mix_in(name)));
     stated->scheme = pt_name_index(pt_scheme_names, scheme);

@@ -26,9 +26,11 @@ typedef enum {
 /* What is not stated is 0 or empty. It has no padding, so equal statements are equal bytes. */
 typedef struct {
     int64_t parameters, weight_bytes;
+    int64_t host_weight_bytes; /* the largest buffer of them that llama.cpp's loader put there */
     int tool;
     int scheme; /* that the weights are labelled with */
     char engine[PT_STATED_BYTES], model[PT_STATED_BYTES];
+    char label[PT_STATED_BYTES]; /* llama.cpp's: "qwen3moe 30B.A3B Q4_K - Medium" */
 
     int tensor_parallel, pipeline_parallel, expert_parallel; /* of a server */
 
