@@ -105,6 +105,12 @@ static int edit_distance(const char *a, const char *b) {
     return edits[rows][columns];
 }
 
+bool pt_holds_any(const char *text, const char *parts) {
+    for (pt_options part = {.rest = parts}; pt_options_next(&part);)
+        if (strcasestr(text, part.text)) return true;
+    return false;
+}
+
 void pt_nearest_offer(pt_nearest *nearest, const char *candidate) {
     /* "4090" means rtx-4090, although many names are fewer edits away. */
     int is_part = strlen(nearest->typed) >= 3 && strcasestr(candidate, nearest->typed);

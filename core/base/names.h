@@ -28,6 +28,9 @@ typedef struct {
 
 bool pt_options_next(pt_options *at);
 
+/* Whether the text holds one of "a|b|c", whatever the case. */
+bool pt_holds_any(const char *text, const char *parts);
+
 /* Set `typed`, offer each candidate, then read `best`. Candidates must outlive the search. */
 typedef struct {
     const char *typed;

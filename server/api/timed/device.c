@@ -1,7 +1,6 @@
 /* Whether the GPU that a file names is the scenario's. A user's own profile cannot be known to differ, and
  * only gets a warning. */
 #include <ctype.h>
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -150,24 +149,4 @@ bool pt_check_timed_device(const pt_stated *stated, pt_scenario *s, pt_warnings 
     char timed[2 * PT_STATED_BYTES];
     snprintf(timed, sizeof timed, "a device that %s drives", stated->backends);
     return object(hardware, timed, warnings, error);
-}
-
-/* Backends and releases differ by a factor of two or so. A spill to the host costs ten. */
-bool pt_check_timed_pace(const pt_stated *stated, const pt_observation *observations, int count,
-                         pt_error *error) {
-    const double most_slowness = 5;
-    const pt_deployment *d = observations->deployment;
-    const pt_hardware *hardware = &pt_main_pool(&d->placement.setup)->hardware;
-    if (stated->tool == PT_TOOL_NONE || stated->tool == PT_TOOL_SERVING ||
-        !pt_asset_find(pt_profiles, hardware->id))
-        return true;
-    double slowness = INFINITY;
-    for (const pt_observation *o = observations; o < observations + count; o++)
-        if (o->figure == PT_FIGURE_DECODE) slowness = fmin(slowness, 1 / pt_ratio(o, pt_engine_of(d)));
-    return isinf(slowness) || slowness <= most_slowness ||
-           pt_fail_in(error, "timings", PT_UNSUPPORTED,
-                      "decode is at best %.0f times slower than is forecast for %s, so it probably ran on "
-                      "the CPU or "
-                      "another device. If it did not, fit it to a copy of that profile",
-                      slowness, hardware->name);
 }

@@ -89,9 +89,7 @@ static bool has_size_of(const char *name, const pt_model *model) {
 /* Not every mixture's label says that it is one, but then it starts as its family's name does. */
 static bool check_label(const char *label, const pt_model *model, pt_error *error) {
     enum { TELLING_LETTERS = 3 };
-    bool says_mixture = false;
-    for (pt_options sign = {"moe|B.A|8x|16x|x16E|x128E|deepseek2"}; pt_options_next(&sign);)
-        says_mixture |= strcasestr(label, sign.text) != NULL;
+    bool says_mixture = pt_holds_any(label, "moe|B.A|8x|16x|x16E|x128E|deepseek2");
     return says_mixture == is_mixture(model) || strncasecmp(label, model->family, TELLING_LETTERS) == 0 ||
            pt_fail(
                error, PT_INVALID,

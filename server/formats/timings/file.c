@@ -126,9 +126,7 @@ static bool may_hold_timings(const char *start, const char *end) {
     char text[256];
     if (end - start >= (ptrdiff_t)sizeof text) return true;
     *stpncpy(text, start, (size_t)(end - start)) = '\0';
-    for (pt_options key = {"_seconds|avg_ts|speed_tg|_ms\"|_tokens\"|build_commit"}; pt_options_next(&key);)
-        if (strstr(text, key.text)) return true;
-    return false;
+    return pt_holds_any(text, "_seconds|avg_ts|speed_tg|_ms\"|_tokens\"|build_commit");
 }
 
 /* Only objects are parsed, not the list around them: a run that crashed leaves that open, and logs fall

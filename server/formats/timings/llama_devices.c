@@ -24,12 +24,6 @@ int pt_llama_build(const pt_record *record) {
     return build >= FIRST_REAL_BUILD ? build : 0;
 }
 
-static bool has_any(const char *text, const char *parts) {
-    for (pt_options part = {parts}; pt_options_next(&part);)
-        if (strcasestr(text, part.text)) return true;
-    return false;
-}
-
 /* Names are joined by commas, or in early builds by slashes; but a name may hold either. */
 static size_t name_length(const char *list) {
     size_t maker_length = strcspn(list, " "), length = 0;
@@ -46,7 +40,7 @@ static void list_gpu_info(const char *text, const char *backends, pt_gpu_list *l
         size_t length = name_length(text);
         pt_listed_gpu gpu = {.index = list->count};
         pt_state(gpu.name, text, length);
-        gpu.is_integrated = has_any(gpu.name, INTEGRATED) && !strcasestr(backends, "ROCm");
+        gpu.is_integrated = pt_holds_any(gpu.name, INTEGRATED) && !strcasestr(backends, "ROCm");
         pt_gpu_list_add(list, gpu);
         text += length + strspn(text + length, ",/ ");
     }
@@ -60,7 +54,7 @@ static void keep_default_gpus(pt_gpu_list *list, const char *backends) {
     if (first == end) return;
     pt_listed_gpu model = *first;
     bool is_listed_twice =
-        !model.backend && strcasestr(backends, "Vulkan") && has_any(backends, "CUDA|ROCm|SYCL");
+        !model.backend && strcasestr(backends, "Vulkan") && pt_holds_any(backends, "CUDA|ROCm|SYCL");
     list->count = 0;
     for (const pt_listed_gpu *gpu = first; gpu < end; gpu++) {
         bool is_copy = gpu->backend != model.backend && strstr(gpu->name, model.name);
@@ -157,7 +151,7 @@ static bool read_host_share(const pt_record *record, pt_stated *stated, pt_error
     stated->gpu_layers = layers < 0 ? PT_EVERY_GPU_LAYER : pt_nearest_int(layers);
     stated->cpu_moe_layers = pt_nearest_int(pt_cell_number(cells, "n_cpu_moe|ncmoe", 0));
     stated->cache_on_host = pt_cell_number(cells, "no_kv_offload|nkvo", 0) != 0 || load->has_host_cache;
-    stated->moves_tensors = is_overridden && (stated->gpus != 1 || has_any(overrides, "=CPU|_Host"));
+    stated->moves_tensors = is_overridden && (stated->gpus != 1 || pt_holds_any(overrides, "=CPU|_Host"));
     stated->fits_itself =
         pt_cell_number(cells, "fit_target|fitt", 0) != 0 || pt_cell_number(cells, "fit_min_ctx|fitc", 0) != 0;
     stated->offloads_prefill =

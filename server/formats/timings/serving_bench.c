@@ -51,8 +51,7 @@ static const synonyms schemes[] = {
 
 static const char *meaning_of(const synonyms *table, const char *text, const char *fallback) {
     for (; table->words; table++)
-        for (pt_options word = {table->words}; pt_options_next(&word);)
-            if (strcasestr(text, word.text)) return table->meaning;
+        if (pt_holds_any(text, table->words)) return table->meaning;
     return fallback;
 }
 
