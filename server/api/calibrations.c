@@ -21,8 +21,9 @@ static bool check_calibration(const pt_app *app, const cJSON *calibration, pt_er
     return pt_calibration_read(app, calibration, &any, &checked, &later, error);
 }
 
-const pt_document_type pt_calibration_type = {PT_CALIBRATION, "calibration", is_engine, check_calibration,
-                                              .disclaim = pt_fit_disclaim};
+const pt_document_type pt_calibration_type = {
+    PT_CALIBRATION,      "calibration", is_engine, check_calibration, .disclaim = pt_fit_disclaim,
+    .findings = "errors"};
 
 bool pt_api_calibration(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
     return pt_document_route(app, &pt_calibration_type, request, reply, error);

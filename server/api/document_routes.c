@@ -109,6 +109,18 @@ bool pt_document_store(pt_app *app, const pt_document_type *type, const char *id
     return pt_store_save_document(app->store, type->kind, id, expected, out->text, error);
 }
 
+/* An edit may be stored in its original's place, or beside it under a new id. */
+static bool disclaim(const change *c, cJSON *document, pt_error *error) {
+    const char *key = c->type->findings;
+    if (pt_json_same(pt_json_get(c->stored.json, key), pt_json_get(document, key)))
+        return c->type->disclaim(document, c->stored.json, error);
+    cJSON *original;
+    bool ok = pt_document_find_original(c->app, c->type, document, &original, error) &&
+              c->type->disclaim(document, original, error);
+    cJSON_Delete(original);
+    return ok;
+}
+
 /* The path's id wins over the document's, so that an export can be stored under a new name. */
 static bool put(const change *c, pt_reply *reply, pt_error *error) {
     const pt_request *request = c->request;
@@ -116,7 +128,7 @@ static bool put(const change *c, pt_reply *reply, pt_error *error) {
         !c->type->check(c->app, request->fields, error) || !check_conditions(c, error))
         return false;
     cJSON *document = cJSON_Duplicate(request->fields, true);
-    bool ok = (document || pt_fail_memory(error)) && c->type->disclaim(document, c->stored.json, error) &&
+    bool ok = (document || pt_fail_memory(error)) && disclaim(c, document, error) &&
               pt_document_store(c->app, c->type, request->id, expectation(c), document, reply, error);
     cJSON_Delete(document);
     return ok;

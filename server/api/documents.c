@@ -49,6 +49,31 @@ bool pt_document_find(pt_app *app, const pt_document_type *type, const char *id,
 }
 
 typedef struct {
+    const char *key;
+    const cJSON *findings;
+    cJSON *found;
+} kinship;
+
+static void keep_if_original(void *context, const char *id, const char *text) {
+    (void)id;
+    kinship *k = context;
+    cJSON *json = k->found ? NULL : pt_json_parse(text, strlen(text), "", &(pt_error){0});
+    if (pt_json_same(pt_json_get(json, k->key), k->findings))
+        k->found = json;
+    else
+        cJSON_Delete(json);
+}
+
+bool pt_document_find_original(pt_app *app, const pt_document_type *type, const cJSON *copy, cJSON **original,
+                               pt_error *error) {
+    kinship k = {type->findings, pt_json_get(copy, type->findings)};
+    bool ok =
+        !k.findings || pt_store_read_documents(app->store, type->kind, NULL, keep_if_original, &k, error);
+    *original = k.found;
+    return ok;
+}
+
+typedef struct {
     const pt_app *app;
     const pt_document_type *type;
     pt_out *out, damaged;

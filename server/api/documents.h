@@ -16,8 +16,10 @@ typedef struct {
     bool (*check)(const pt_app *app, const cJSON *document, pt_error *error);
     /* Completes what was stored, for those who read it. May be NULL. */
     bool (*complete)(cJSON *document, pt_error *error);
-    /* Takes from a document what an edit has made untrue. `before` is the one that it replaces, or NULL. */
+    /* Takes from a document what an edit has made untrue. `before` is the one that it was made from, or NULL.
+     */
     bool (*disclaim)(cJSON *document, const cJSON *before, pt_error *error);
+    const char *findings; /* the member that a probe or a fit wrote, by which a copy is known */
 } pt_document_type;
 
 extern const pt_document_type pt_profile_type, pt_calibration_type;
@@ -37,6 +39,10 @@ void pt_document_release(pt_document *document);
  * error. */
 bool pt_document_find(pt_app *app, const pt_document_type *type, const char *id, cJSON **found,
                       pt_error *error);
+
+/* Sets `*original`, which the caller deletes, to a stored document with the same findings; or to NULL. */
+bool pt_document_find_original(pt_app *app, const pt_document_type *type, const cJSON *copy, cJSON **original,
+                               pt_error *error);
 
 /* Appends each to the array that is open, marked `"stored": true`, and closes it. Then writes `damaged` and
  * `warnings`, which name those that cannot be read. */

@@ -48,4 +48,5 @@ static bool complete_profile(cJSON *profile, pt_error *error) {
 }
 
 const pt_document_type pt_profile_type = {PT_PROFILE,    "profile",        is_built_in,
-                                          check_profile, complete_profile, pt_measured_profile_disclaim};
+                                          check_profile, complete_profile, pt_measured_profile_disclaim,
+                                          "measured"};

@@ -10,7 +10,7 @@ bool pt_fit_seal(cJSON *calibration, const pt_hardware *timed, pt_error *error);
 /* False if its seal shows that it was fitted on other rates than this device has. */
 bool pt_fit_suits(const cJSON *calibration, const pt_hardware *hardware);
 
-/* If the calibration was edited, drops what its fit said of it. `before` is the one that it replaces, or
+/* If the calibration was edited, drops what its fit said of it. `before` is the one that it was made from, or
  * NULL.
  */
 bool pt_fit_disclaim(cJSON *calibration, const cJSON *before, pt_error *error);

@@ -34,5 +34,6 @@ const char *pt_measured_gpu_name(const cJSON *profile);
 /* Release 0.1.0 gave a GPU's largest buffer as its memory. This takes that out. */
 void pt_measured_profile_migrate(cJSON *profile);
 
-/* Has `source` say which figures are not the probes'. `before` is the profile that it replaces, or NULL. */
+/* Has `source` say which figures are not the probes'. `before` is the profile that it was made from, or NULL.
+ */
 bool pt_measured_profile_disclaim(cJSON *profile, const cJSON *before, pt_error *error);

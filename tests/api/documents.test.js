@@ -111,6 +111,8 @@ test("an edited calibration loses its fit's errors and bands, and an unedited on
   const unsealed = { ...fitted, seal: undefined };
   for (const [id, before, after] of [
     ["imported", null, { ...fitted, constants }],
+    ["copy-on-another-device", null, { ...fitted, hardware: "t4" }],
+    ["copy-from-a-release", null, { ...unsealed, constants }],
     ["other-engine", null, { ...fitted, engine: "vllm" }],
     ["other-device", fitted, { ...fitted, hardware: "t4" }],
     ["from-a-release", unsealed, { ...unsealed, constants }],

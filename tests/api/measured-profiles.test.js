@@ -35,6 +35,10 @@ test("what the user set outlasts a probe, is marked as theirs, and is never a ru
 test("an edit to a profile of release 0.1.0 is marked too", async () => {
   await put(OLD_GPU);
   const before = await server.ask(`/hardware/${OLD_GPU.id}`);
+  assert.match(
+    (await put({ ...before, id: "copy", bandwidth_gb_s: 999 })).source,
+    /by hand: bandwidth_gb_s$/,
+  );
   const { source, measured } = await put({ ...before, tflops: { f32: 80, f16: 160 } });
   assert.match(source, /set by hand: f32_tflops, f16_tflops$/);
   assert.equal(measured.probed.f32_tflops, OLD_GPU.tflops.f32);
