@@ -46,6 +46,7 @@ function(pt_embed_by_id symbol folder)
 endfunction()
 pt_embed_by_id(pt_presets models)
 pt_embed_by_id(pt_profiles hwprofiles)
+pt_embed_by_id(pt_hosts hwprofiles/hosts)
 pt_folder_entries(engine_data "${PROJECT_SOURCE_DIR}/hwprofiles" engines/*.json measured/*.csv)
 pt_embed(pt_api pt_engine_data ${engine_data})
 

@@ -38,6 +38,11 @@ static int64_t crossover(const pt_setup *setup, const pt_op *op, pt_run run) {
     return different;
 }
 
+static pt_where where_of(const pt_setup *setup, const pt_op *op) {
+    if (op->kind == PT_OP_LINK) return PT_ON_LINK;
+    return setup->pools[op->pool].hardware.is_cpu ? PT_ON_HOST : PT_ON_GPU;
+}
+
 /* Adds the time of steps that share one bound. */
 static void add_time(const pt_setup *setup, const pt_op *op, const pt_work *w, pt_cost *cost) {
     bool computing = w->compute_seconds > w->memory_seconds;
@@ -46,6 +51,7 @@ static void add_time(const pt_setup *setup, const pt_op *op, const pt_work *w, p
     double busy = op->count * (longer + setup->pools[op->pool].engine.constants[PT_SERIAL_SHARE] * shorter);
     double fixed = op->count * w->fixed_seconds;
     cost->seconds += busy + fixed;
+    cost->where_seconds[where_of(setup, op)] += busy + fixed;
     cost->launch_seconds += op->count * w->launch_seconds;
 
     /* Padding and unpacking are how an engine falls short of the memory's roof, not a bound of their own. */
@@ -92,6 +98,7 @@ static void accumulate(pt_cost *sum, const pt_cost *cost) {
     sum->seconds += cost->seconds;
     sum->launch_seconds += cost->launch_seconds;
     for (int i = 0; i < PT_BOUND_COUNT; i++) sum->bound_seconds[i] += cost->bound_seconds[i];
+    for (int i = 0; i < PT_WHERE_COUNT; i++) sum->where_seconds[i] += cost->where_seconds[i];
     for (int i = 0; i < PT_TRAFFIC_COUNT; i++) {
         sum->bytes[i] += cost->bytes[i];
         sum->traffic_seconds[i] += cost->traffic_seconds[i];
@@ -100,8 +107,24 @@ static void accumulate(pt_cost *sum, const pt_cost *cost) {
 
 /* Most ops see the whole step, and so share one extent. */
 static bool sees_whole_step(const pt_scope *scope, unsigned kinds) {
-    return (scope->kinds & kinds) == kinds && scope->copies == 1 && !scope->reach.limit &&
+    return !(kinds & PT_ANY_SLICE & ~scope->kinds) && scope->copies == 1 && !scope->reach.limit &&
            !scope->reach.square && !scope->experts;
+}
+
+/* Of a prompt's micro-batches, all but one can be in different stages at once. A server that is also decoding
+ * waits for each. */
+static double share_after_overlap(const pt_deployment *d, unsigned kinds, double tokens) {
+    const pt_placement *p = &d->placement;
+    if (p->overlappable_share == 0 || (kinds & PT_ANY_SLICE) != 1U << PT_SLICE_PREFILL) return 1;
+    double following = fmax(1 - p->setup.chunk_tokens / tokens, 0);
+    return 1 - pt_engine_of(d)->constants[PT_STAGE_OVERLAP] * p->overlappable_share * following;
+}
+
+static void scale_time(pt_cost *cost, double share) {
+    cost->seconds *= share;
+    for (int i = 0; i < PT_BOUND_COUNT; i++) cost->bound_seconds[i] *= share;
+    for (int i = 0; i < PT_WHERE_COUNT; i++) cost->where_seconds[i] *= share;
+    for (int i = 0; i < PT_TRAFFIC_COUNT; i++) cost->traffic_seconds[i] *= share;
 }
 
 /* Adds either the ops that grow with length or the others. */
@@ -111,6 +134,7 @@ static void add_ops(const pt_deployment *d, pt_run run, bool growing, pt_cost *t
     const pt_setup *setup = &d->placement.setup;
     unsigned kinds = pt_step_kinds(run.from);
     pt_extent whole = pt_extent_of(&run, &(pt_scope){.kinds = PT_ANY_SLICE, .copies = 1});
+    double share = share_after_overlap(d, kinds, whole.per[PT_PER_TOKEN]);
     for (const pt_op *op = d->ops.at; op < d->ops.at + d->ops.count; op++) {
         if (!pt_op_runs(op, kinds) || grows_with_length(op, kinds) != growing) continue;
         if (op->flops_per == PT_PER_OUTPUT && whole.per[PT_PER_OUTPUT] == 0) continue; /* no head to read */
@@ -122,6 +146,7 @@ static void add_ops(const pt_deployment *d, pt_run run, bool growing, pt_cost *t
             add_growing_time(setup, op, run, &cost);
         else
             add_time(setup, op, &w, &cost);
+        if (share < 1) scale_time(&cost, share);
         accumulate(total, &cost);
         if (!breakdown) continue;
         accumulate(&breakdown->rows[op->row], &cost);
@@ -135,9 +160,10 @@ static void add_idling(const pt_deployment *d, pt_run run, pt_cost *total, pt_br
     double idle = total->launch_seconds - total->seconds;
     if (idle <= 0 || pt_step_kinds(run.from) & 1U << PT_SLICE_RECOMPUTE) return;
     pt_cost wait = {.seconds = idle, .bound_seconds[PT_BOUND_LATENCY] = idle};
+    const pt_op *host = &d->ops.at[d->ops.count - 1];
+    wait.where_seconds[where_of(&d->placement.setup, host)] = idle;
     accumulate(total, &wait);
     if (!breakdown) return;
-    const pt_op *host = &d->ops.at[d->ops.count - 1];
     accumulate(&breakdown->rows[host->row], &wait);
     accumulate(&breakdown->groups[host->group], &wait);
 }

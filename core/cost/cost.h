@@ -6,6 +6,9 @@
 typedef enum { PT_BOUND_MEMORY, PT_BOUND_COMPUTE, PT_BOUND_LINK, PT_BOUND_LATENCY, PT_BOUND_COUNT } pt_bound;
 extern const char *const pt_bound_names[];
 
+/* Where an op's time is spent. */
+typedef enum { PT_ON_GPU, PT_ON_LINK, PT_ON_HOST, PT_WHERE_COUNT } pt_where;
+
 /* FLOPs and bytes are totals over the batch, the layers and the devices. */
 typedef struct {
     double flops, linear_flops, attention_flops;
@@ -14,6 +17,7 @@ typedef struct {
     double launch_seconds;                /* the host's, in launching ops; a step takes at least this long */
     double bound_seconds[PT_BOUND_COUNT]; /* `seconds`, by what limits the ops that take them */
     double traffic_seconds[PT_TRAFFIC_COUNT]; /* `seconds` less fixed costs, shared out by traffic */
+    double where_seconds[PT_WHERE_COUNT];     /* `seconds`, by that */
 } pt_cost;
 
 typedef struct {

@@ -1,10 +1,20 @@
 #include "cost/deployment.h"
 
+#include <math.h>
 #include <stdlib.h>
+
+static void widen_bands(pt_placement *p) {
+    double *bands = p->setup.pools[0].engine.bands;
+    for (const pt_part *part = p->parts; part < p->parts + p->part_count; part++)
+        for (pt_figure figure = 0; part->place.pool && figure < PT_FIGURE_COUNT; figure++)
+            bands[figure] = fmax(bands[figure], p->setup.pools[part->place.pool].engine.bands[figure]);
+}
 
 bool pt_deploy(pt_deployment *d, const pt_model *model, const pt_setup *setup, pt_error *error) {
     d->ops = (pt_ops){0};
+    d->asked = NULL;
     if (!pt_place_model(&d->placement, model, setup, error)) return false;
+    widen_bands(&d->placement);
     return pt_expand(&d->placement, &d->ops) || pt_fail_memory(error);
 }
 
@@ -42,9 +52,14 @@ void pt_deployment_warn(const pt_deployment *d, pt_warnings *warnings) {
     const pt_pool *pools = d->placement.setup.pools;
     for (const pt_op *op = d->ops.at; op < d->ops.at + d->ops.count; op++) {
         if (op->kind != PT_OP_LINK) continue;
+        if (op->uploads) pt_warn_of_host_link(&pools[PT_HOST_POOL].hardware, warnings);
+        if (op->pool == PT_HOST_POOL) continue;
         pt_hardware_warn_of_link(&pools[op->pool].hardware, op->span, warnings);
         pt_hardware_warn_of_link(&pools[op->far_pool].hardware, op->span, warnings);
     }
     for (int pool = 0; pool < PT_MAX_POOLS; pool++) warn_of_missing_math(d, pool, warnings);
+    const pt_hardware *cpu = &pools[pt_works_on_host(&d->placement) ? PT_HOST_POOL : 0].hardware;
+    if (cpu->assumes_cores)
+        pt_warn(warnings, "The host's cores are not given; %d are assumed from its bandwidth.", cpu->cores);
     warn_of_windows(&d->placement, warnings);
 }

@@ -6,6 +6,7 @@
 typedef struct {
     pt_placement placement;
     pt_ops ops;
+    const pt_setup *asked; /* borrowed: one with open choices, which were made for a workload; else NULL */
 } pt_deployment;
 
 /* Refuses a split that the model's heads, experts or layers do not allow. Release it even then. */
@@ -15,7 +16,7 @@ void pt_deployment_release(pt_deployment *deployment);
 /* Warns of the rates that timing has to assume, the profiles being silent. */
 void pt_deployment_warn(const pt_deployment *deployment, pt_warnings *warnings);
 
-/* The main pool's. */
+/* The main pool's, with the widest bands of all the pools that have ops. */
 static inline const pt_engine *pt_engine_of(const pt_deployment *deployment) {
     return &pt_main_pool(&deployment->placement.setup)->engine;
 }

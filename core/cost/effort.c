@@ -3,10 +3,14 @@
 #include <math.h>
 #include <string.h>
 
-#include "place/placement.h"
+#include "cost/arrange.h"
 
 /* A bisection of the longest length takes this many trials. */
 enum { BISECTION_TRIALS = 30 };
+
+/* Arranging climbs a ladder for each size of micro-batch. Its trials are placed only, so each counts for a
+ * part. */
+enum { LADDERS = 4, LADDER_TRIALS = 6 };
 
 pt_model_bulk pt_bulk_of(const pt_model *model) {
     const pt_block *seen[PT_MAX_DISTINCT_BLOCKS]; /* placement refuses more */
@@ -33,9 +37,9 @@ static double steps_in_generation(const pt_setup *setup, const pt_workload *work
 }
 
 pt_effort pt_effort_of(pt_model_bulk model, const pt_setup *setup, const pt_workload *workload) {
-    double stages = setup->pipeline_parallel, parts = fmin(model.blocks, model.distinct_blocks * stages);
+    double stages = pt_setup_stages(setup), parts = fmin(model.blocks, model.distinct_blocks * stages);
     double sizing = stages / 10 + parts / 30 + stages * parts / 1000, step = model.distinct_tensors / 8;
-    return (pt_effort){
+    pt_effort effort = {
         .remaking = 10 + model.blocks,
         .deploying = 4 * step + model.blocks / 20 + parts / 2 + model.blocks * parts / 250,
         .sizing = sizing,
@@ -43,4 +47,14 @@ pt_effort pt_effort_of(pt_model_bulk model, const pt_setup *setup, const pt_work
         .step = step,
         .generation = steps_in_generation(setup, workload) * step,
     };
+    return pt_leaves_choices(setup) ? pt_effort_with_choices(effort, pt_setup_stages(setup)) : effort;
+}
+
+/* Several cards are placed twice for each rung: once to weigh the layers, and once as they are dealt. */
+pt_effort pt_effort_with_choices(pt_effort e, int cards) {
+    double ladder = LADDER_TRIALS * e.deploying * (cards > 1 ? 3 : 1);
+    e.fitting += BISECTION_TRIALS * ladder;
+    e.step *= 3; /* the host's ops have twins */
+    e.rearranging = e.deploying = LADDERS * (ladder + 4 * e.step);
+    return e;
 }

@@ -35,7 +35,9 @@ pt_cost pt_phase_cost(const pt_deployment *d, const pt_workload *workload, pt_ph
 double pt_ideal_seconds(const pt_deployment *d, const pt_workload *workload, pt_phase phase) {
     pt_deployment ideal = *d;
     pt_engine roofline = pt_ideal_engine();
-    for (int pool = 0; pool < PT_MAX_POOLS; pool++) ideal.placement.setup.pools[pool].engine = roofline;
+    for (int pool = 0; pool < PT_MAX_POOLS; pool++)
+        if (ideal.placement.setup.pools[pool].engine.traits)
+            ideal.placement.setup.pools[pool].engine = roofline;
     return pt_phase_cost(&ideal, workload, phase, NULL).seconds;
 }
 
@@ -81,7 +83,12 @@ void pt_workload_warn(const pt_deployment *d, const pt_workload *workload, pt_wa
     pt_warn_of_length(d->placement.model, workload, warnings);
     if (workload->cached_tokens && !d->placement.setup.kv_cache)
         pt_warn(warnings, "With `kv_cache` off, the `cached_tokens` are recomputed with the prompt.");
-    if (d->placement.setup.pipeline_parallel > 1)
+    const pt_setup *setup = &d->placement.setup;
+    if (pt_setup_stages(setup) > 1 && pt_engine_of(d)->traits->overlaps_stages)
+        pt_warn(warnings,
+                "The cards take each token in turn, so more of them add memory, not speed. Only a long "
+                "prompt overlaps them, and only with nothing on the host.");
+    else if (pt_setup_stages(setup) > 1)
         pt_warn(warnings, "Pipeline stages are timed one after another: they add memory, not speed. "
                           "Overlapping several batches can raise throughput beyond these figures.");
 }

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cost/uploads.h"
+
 enum { MAX_PART_OPS = 48, ACT = PT_ACTIVATION_BYTES };
 enum { WEIGHTS = PT_TRAFFIC_WEIGHTS, KV = PT_TRAFFIC_KV, ACTIVATIONS = PT_TRAFFIC_ACTIVATIONS };
 
@@ -29,7 +31,7 @@ static pt_op_group block_group(const pt_block *block) {
     return block->kind == PT_BLOCK_HEAD ? PT_GROUP_HEAD : PT_GROUP_EMBEDDINGS;
 }
 
-static int row_of(pt_ops *ops, const char *name) {
+int pt_row_of(pt_ops *ops, const char *name) {
     for (int row = 0; row < ops->row_count; row++)
         if (strcmp(ops->row_names[row], name) == 0) return row;
     assert(ops->row_count < PT_MAX_ROWS);
@@ -47,7 +49,7 @@ static pt_op *add_op(expansion *x, const char *name, pt_op_kind kind, pt_per flo
         .block = x->block,
         .kind = kind,
         .group = block_group(x->block),
-        .row = row_of(x->ops, name),
+        .row = pt_row_of(x->ops, name),
         .count = x->count,
         .scope = {.kinds = x->kinds, .copies = place->degrees.data_parallel},
         .pool = place->pool,
@@ -358,6 +360,10 @@ static void add_crossings(const pt_placement *p, pt_ops *ops) {
         op = add_transfer(&x, leaves_pool ? "pool_handover" : "stage_handover", PT_PER_TOKEN,
                           pt_stream_elements(p->model, &p->model->head) / x.devices);
         op->far_pool = c->to.pool;
+        if (op->far_pool == PT_HOST_POOL) { /* a link to the host is the host's, either way */
+            op->far_pool = op->pool;
+            op->pool = PT_HOST_POOL;
+        }
         op->span = leaves_pool ? 2 : (int)pt_max(2, (int64_t)op->devices * p->setup.pipeline_parallel);
     }
 }
@@ -386,7 +392,11 @@ bool pt_expand(const pt_placement *p, pt_ops *ops) {
         int count = count_in_all_stages(p, part);
         if (!count) continue;
         if (!make_room(ops, MAX_PART_OPS)) return false;
+        int first = ops->count;
         add_part(expansion_of(p, ops, part, count));
+        if (!pt_is_uploaded(&p->setup, part->block, part->place)) continue;
+        if (!make_room(ops, PT_UPLOAD_OPS * (ops->count - first))) return false;
+        pt_add_uploads(ops, first);
     }
     if (!make_room(ops, p->crossing_count + 1)) return false;
     add_crossings(p, ops);

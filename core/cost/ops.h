@@ -35,6 +35,7 @@ typedef struct {
     int row;      /* ops of one name share a row of the results */
     double count; /* how often the model has it, over all stages */
     pt_scope scope;
+    unsigned idle_in; /* the size of step in which a twin on other devices does its work; or 0 */
 
     int pool, devices;  /* that run it together */
     int far_pool, span; /* a link's other end, and how many neighbouring devices it spans */
@@ -49,6 +50,7 @@ typedef struct {
     bool may_sum_in_f16; /* its operands are f16, or ggml's blocks */
     bool quantised;      /* its weights */
     bool routes;         /* it sorts tokens among experts */
+    bool uploads;        /* a link op that copies the host's operands for each micro-batch */
 
     double bytes[PT_TRAFFIC_COUNT][PT_PER_COUNT]; /* on one device */
 } pt_op;
@@ -66,7 +68,10 @@ typedef struct {
  * way. */
 bool pt_expand(const pt_placement *placement, pt_ops *ops);
 
+/* The row of the results that ops of this name share. */
+int pt_row_of(pt_ops *ops, const char *name);
+
 /* Whether it has anything to do in a step with these kinds of slice. */
 static inline bool pt_op_runs(const pt_op *op, unsigned kinds) {
-    return op->scope.kinds & kinds;
+    return op->scope.kinds & kinds && !(op->idle_in & kinds);
 }

@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+#include "place/offload.h"
+
 /* A slice says which kernels it runs on: a prompt of one token is still a prefill. */
 typedef enum {
     PT_SLICE_DECODE,
@@ -16,6 +18,9 @@ enum {
     PT_DECODES = 1 << PT_SLICE_DECODE,
     PT_PREFILLS = 1 << PT_SLICE_PREFILL | 1 << PT_SLICE_RECOMPUTE,
     PT_ANY_SLICE = PT_DECODES | PT_PREFILLS,
+    /* And of the step as a whole: whether it has enough tokens for the host's ops to run on a card. */
+    PT_FEW_TOKENS = 1 << 3,
+    PT_MANY_TOKENS = 1 << 4,
 };
 
 /* Sequences that are alike. Each computes `tokens` after `past` cached ones, and `logits` of those tokens go
@@ -56,9 +61,13 @@ static inline pt_slice pt_run_slice(const pt_run *run, int index) {
     return slice;
 }
 
-/* The set of its slices' kinds. */
+/* The set of its slices' kinds, and its size. */
 static inline unsigned pt_step_kinds(pt_step step) {
     unsigned kinds = 0;
-    for (int i = 0; i < step.slice_count; i++) kinds |= 1U << step.slices[i].kind;
-    return kinds;
+    int64_t tokens = 0;
+    for (int i = 0; i < step.slice_count; i++) {
+        kinds |= 1U << step.slices[i].kind;
+        tokens += step.slices[i].sequences * step.slices[i].tokens;
+    }
+    return kinds | (tokens < PT_UPLOAD_TOKENS ? PT_FEW_TOKENS : PT_MANY_TOKENS);
 }

@@ -33,10 +33,17 @@ static double dot(const double *each, const double *n) {
 static double bytes_per_s_of(const pt_setup *setup, const pt_op *op) {
     const pt_hardware *near = &setup->pools[op->pool].hardware, *far = &setup->pools[op->far_pool].hardware;
     if (op->kind != PT_OP_LINK) return near->bytes_per_s;
+    if (op->pool == PT_HOST_POOL) return pt_host_link(near, far);
     return fmin(pt_hardware_link(near, op->span), pt_hardware_link(far, op->span));
 }
 
+/* Its weights are ggml's blocks, which a CPU multiplies as 8-bit integers. */
+static bool runs_on_dots(const pt_hardware *hardware, const pt_op *op) {
+    return hardware->dot_flops_per_s > 0 && op->quantised && op->may_sum_in_f16;
+}
+
 double pt_op_peak(const pt_hardware *hardware, const pt_op *op) {
+    if (runs_on_dots(hardware, op)) return hardware->dot_flops_per_s;
     double peak = hardware->flops_per_s[pt_hardware_math(hardware, op->math)];
     return op->may_sum_in_f16 ? fmax(peak, hardware->f16_acc16_flops_per_s) : peak;
 }
@@ -44,9 +51,20 @@ double pt_op_peak(const pt_hardware *hardware, const pt_op *op) {
 /* What an engine's shares are of. */
 static double peak_of(const timing *t) {
     const pt_hardware *hardware = t->hardware;
+    if (runs_on_dots(hardware, t->op)) return hardware->dot_flops_per_s;
     if (!t->traits->sums_in_f16 || t->op->math == PT_MATH_F32) return hardware->flops_per_s[t->math];
     return fmax(hardware->f16_acc16_flops_per_s,
                 hardware->flops_per_s[pt_hardware_math(hardware, PT_MATH_F16)]);
+}
+
+/* What a probe would read from the device's memory. A CPU's cores or its channels limit that, whichever are
+ * fewer, and the knee between the two is soft. */
+static double readable_bytes_per_s(const timing *t) {
+    const pt_hardware *hardware = t->hardware;
+    if (!hardware->cores) return hardware->bytes_per_s;
+    double channels = t->k[PT_DRAM_SHARE] * hardware->bytes_per_s;
+    double ratio = channels / (hardware->cores * t->k[PT_CORE_BYTES_PER_S]), square = ratio * ratio;
+    return channels / sqrt(sqrt(1 + square * square));
 }
 
 /* No arithmetic takes the weights as they are stored. */
@@ -66,6 +84,13 @@ static double compute_share(const timing *t, bool decoding) {
     return t->k[decoding ? PT_DECODE_ATTENTION_COMPUTE : PT_PREFILL_ATTENTION_COMPUTE];
 }
 
+/* Each micro-batch copies all that it reads, so a last, short one counts in full; the host keeps a tiny one.
+ */
+static double uploads_of(double tokens, double chunk_tokens) {
+    double whole = floor(tokens / chunk_tokens);
+    return whole + fmin((tokens - whole * chunk_tokens) / PT_UPLOAD_TOKENS, 1);
+}
+
 /* The extent as the engine runs it: in chunks, each of which reads the weights and the cache again. */
 static pt_extent as_run(const timing *t, const pt_extent *extent, double chunk_tokens) {
     const pt_scope *scope = &t->op->scope;
@@ -73,11 +98,13 @@ static pt_extent as_run(const timing *t, const pt_extent *extent, double chunk_t
     double tokens = run.per[PT_PER_TOKEN];
     bool follows_last_chunk = t->op->flops_per == PT_PER_OUTPUT || t->op->kind == PT_OP_HOST;
     if (!run.decoding && !follows_last_chunk) {
-        run.per[PT_PER_STEP] = fmax(run.per[PT_PER_STEP], tokens / chunk_tokens);
+        double chunks = t->op->uploads ? uploads_of(tokens, chunk_tokens) : tokens / chunk_tokens;
+        run.per[PT_PER_STEP] = fmax(run.per[PT_PER_STEP], chunks);
         run.per[PT_PER_KEY] = fmax(run.per[PT_PER_KEY], run.per[PT_PER_PAIR] / chunk_tokens);
     }
     if (scope->experts) {
-        double distinct = pow(tokens / run.per[PT_PER_STEP], t->k[PT_ROUTING_SPREAD]);
+        double spread = t->k[t->op->uploads ? PT_UPLOAD_SPREAD : PT_ROUTING_SPREAD];
+        double distinct = pow(tokens / run.per[PT_PER_STEP], spread);
         double untouched = pow(1 - (double)scope->top_k / scope->experts, distinct);
         run.per[PT_PER_EXPERT] = run.per[PT_PER_STEP] * scope->experts * (1 - untouched);
     }
@@ -98,8 +125,11 @@ static void add_product_waste(const timing *t, const pt_extent *run, double rate
     if (!unpacks(t)) return;
     double vector_rate = t->hardware->flops_per_s[PT_MATH_F32];
     if (vector_rate <= 0) vector_rate = t->hardware->flops_per_s[t->math] / TENSOR_SPEEDUP;
+    /* A CPU's kernels take blocks as they are stored, so their work follows the bytes. */
+    double stored = op->bytes[PT_TRAFFIC_WEIGHTS][is_routed ? PT_PER_EXPERT : PT_PER_STEP];
+    double unpacked = runs_on_dots(t->hardware, op) ? stored : elements;
     w->compute_seconds +=
-        elements * (reads * t->k[PT_UNPACK_FLOPS] + uses * t->k[PT_SCALE_FLOPS]) / vector_rate;
+        (unpacked * reads * t->k[PT_UNPACK_FLOPS] + elements * uses * t->k[PT_SCALE_FLOPS]) / vector_rate;
 }
 
 /* From 0 in decode to 1 in a prefill of some size. */
@@ -128,6 +158,22 @@ static double launch_seconds(const timing *t, const pt_extent *run) {
     return run->per[PT_PER_STEP] * each;
 }
 
+/* Turns each kind of traffic's bytes into seconds. */
+static void divide_by_rates(const timing *t, double *traffic) {
+    const double *k = t->k;
+    double readable = readable_bytes_per_s(t);
+    if (t->op->kind == PT_OP_LINK) {
+        /* An upload is first read from the host's memory, into a buffer that the card can reach. */
+        double each = 1 / (t->bytes_per_s * k[PT_LINK_BANDWIDTH]) + (t->op->uploads ? 1 / readable : 0);
+        for (int i = 0; i < PT_TRAFFIC_COUNT; i++) traffic[i] *= each;
+        return;
+    }
+    traffic[PT_TRAFFIC_WEIGHTS] /= readable * k[PT_WEIGHT_BANDWIDTH];
+    traffic[PT_TRAFFIC_KV] /=
+        readable * k[t->op->scope.reach.square ? PT_UNFUSED_BANDWIDTH : PT_KV_BANDWIDTH];
+    traffic[PT_TRAFFIC_ACTIVATIONS] /= readable * k[PT_ACTIVATION_BANDWIDTH];
+}
+
 static void time_on_engine(const pt_setup *setup, const timing *t, const pt_extent *extent, pt_work *w) {
     const pt_op *op = t->op;
     pt_extent run = as_run(t, extent, setup->chunk_tokens);
@@ -135,14 +181,11 @@ static void time_on_engine(const pt_setup *setup, const timing *t, const pt_exte
     w->compute_seconds = (w->flops + w->softmax_flops) / (op->devices_sharing * rate);
     if (op->kind == PT_OP_LINEAR) add_product_waste(t, &run, rate, w);
 
-    double weight_share = t->k[PT_WEIGHT_BANDWIDTH];
-    double kv_share = t->k[op->scope.reach.square ? PT_UNFUSED_BANDWIDTH : PT_KV_BANDWIDTH];
-    double activation_share = t->k[op->kind == PT_OP_LINK ? PT_LINK_BANDWIDTH : PT_ACTIVATION_BANDWIDTH];
     double *seconds = w->traffic_seconds;
-    seconds[PT_TRAFFIC_WEIGHTS] =
-        dot(op->bytes[PT_TRAFFIC_WEIGHTS], run.per) / (t->bytes_per_s * weight_share);
-    seconds[PT_TRAFFIC_KV] = dot(op->bytes[PT_TRAFFIC_KV], run.per) / (t->bytes_per_s * kv_share);
-    seconds[PT_TRAFFIC_ACTIVATIONS] /= activation_share;
+    seconds[PT_TRAFFIC_WEIGHTS] = dot(op->bytes[PT_TRAFFIC_WEIGHTS], run.per);
+    seconds[PT_TRAFFIC_KV] = dot(op->bytes[PT_TRAFFIC_KV], run.per);
+    seconds[PT_TRAFFIC_ACTIVATIONS] = w->bytes[PT_TRAFFIC_ACTIVATIONS];
+    divide_by_rates(t, seconds);
     w->fixed_seconds = fixed_seconds(t, &run, pt_setup_devices(setup) > 1);
     w->launch_seconds = launch_seconds(t, &run);
 }

@@ -81,9 +81,8 @@ static pt_training_memory stage_memory(const pt_placement *p, const pt_training 
 
 pt_training_memory pt_training_memory_of(const pt_placement *p, const pt_training *t) {
     pt_training_memory fullest = {0};
-    for (const pt_part *part = p->parts; part < p->parts + p->part_count; part++) {
-        if (!part->is_first_there) continue;
-        pt_training_memory memory = stage_memory(p, t, part->place);
+    for (int i = 0; i < p->site_count; i++) {
+        pt_training_memory memory = stage_memory(p, t, p->sites[i]);
         if (memory.total_bytes > fullest.total_bytes) fullest = memory;
     }
     return fullest;

@@ -18,7 +18,7 @@ static double predict_request(const pt_deployment *d, const pt_observation *o) {
 /* The engine as it was in the observation's release. */
 static pt_deployment as_timed(const pt_observation *o, const double *constants) {
     pt_deployment d = *o->deployment;
-    pt_engine *engine = &d.placement.setup.pools[0].engine;
+    pt_engine *engine = &d.placement.setup.pools[o->pool].engine;
     if (constants) memcpy(engine->constants, constants, sizeof engine->constants);
     double *k = engine->constants;
     if (o->age >= PT_AGE_OLD_SCHEDULER) k[PT_SEQUENCE_SECONDS] += k[PT_OLDER_SEQUENCE_SECONDS];
@@ -37,7 +37,8 @@ void pt_predict(const pt_observation *observations, int count, const double *con
     pt_serving serving = {0};
     for (int i = 0; i < count; i++) {
         const pt_observation *o = &observations[i];
-        if (i == 0 || o->deployment != o[-1].deployment || o->age || o[-1].age) d = as_timed(o, constants);
+        if (i == 0 || o->deployment != o[-1].deployment || o->pool != o[-1].pool || o->age || o[-1].age)
+            d = as_timed(o, constants);
         if (!pt_is_serving(o)) {
             seconds[i] = predict_request(&d, o);
             continue;

@@ -10,6 +10,7 @@ extern const char *const pt_age_names[];
 typedef struct {
     const pt_deployment *deployment; /* borrowed */
     pt_workload workload;
+    int pool; /* whose constants a fit moves; the others keep their own */
     pt_figure figure;
     int room; /* pt_serving_room, for the serving figures */
     double seconds;

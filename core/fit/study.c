@@ -42,7 +42,7 @@ typedef struct {
 } work;
 
 static const pt_pool *pool_of(const pt_observation *o) {
-    return pt_main_pool(&o->deployment->placement.setup);
+    return &o->deployment->placement.setup.pools[o->pool];
 }
 
 static bool are_alike(const pt_observation *a, const pt_observation *b, grouping by) {
@@ -150,17 +150,28 @@ static double band_of(const work *w, pt_trial trial, group used, group left_out,
     return pt_band(w->scratch, count, prior);
 }
 
+static pt_figure nearest_alone(pt_figure figure) {
+    if (figure == PT_FIGURE_PER_TOKEN) return PT_FIGURE_DECODE;
+    return figure == PT_FIGURE_FIRST_TOKEN ? PT_FIGURE_PREFILL : figure;
+}
+
+static bool has_serving(const work *w) {
+    for (int i = 0; i < w->count; i++)
+        if (pt_is_serving(&w->observations[i])) return true;
+    return false;
+}
+
 /* From the errors on unseen devices, leaning on those of all engines. */
 static double band(const work *w, group g, group left_out, pt_figure figure) {
+    double margin = 1;
+    if (figure != nearest_alone(figure) && !has_serving(w)) figure = nearest_alone(figure), margin = MARGIN;
     double overall = band_of(w, PT_UNSEEN_DEVICE, ALL_ROWS, left_out, figure, 0);
     double own = band_of(w, PT_UNSEEN_DEVICE, g, left_out, figure, overall);
-    if (g.by == CLASS) return count_devices(w, g) > 1 ? own : MARGIN * overall;
+    if (g.by == CLASS) return count_devices(w, g) > 1 ? margin * own : MARGIN * overall;
 
     /* An unmeasured class: as wrong as fits are on a class that they have not seen. Serving has only one
      * class, so its nearest figures stand in. */
-    pt_figure like = figure;
-    if (figure == PT_FIGURE_PER_TOKEN) like = PT_FIGURE_DECODE;
-    if (figure == PT_FIGURE_FIRST_TOKEN) like = PT_FIGURE_PREFILL;
+    pt_figure like = nearest_alone(figure);
     return fmax(band_of(w, PT_UNSEEN_CLASS, ALL_ROWS, left_out, like, 0), MARGIN * fmax(overall, own));
 }
 

@@ -3,6 +3,7 @@
 #include "place/defaults.h"
 #include "place/driver.h"
 #include "place/layout.h"
+#include "place/offload.h"
 
 enum { TOWER_BYTES = 2, SCORE_BYTES = 4 };
 
@@ -31,10 +32,16 @@ typedef struct {
 typedef struct {
     double weight_bytes, kv_bytes, state_bytes;
     double forward_bytes, expert_bytes; /* a step's buffers; the experts' stay allocated */
+    double upload_bytes;                /* copies of what the host holds, at their peak */
     double rotary_elements;
     int blocks;
-    bool has_embedding, has_head, recurs;
+    bool has_head, recurs, attends;
 } tally;
+
+/* It loads the towers, and runs what the host hands over. */
+static bool is_first(const device *d) {
+    return pt_same_devices(d->place, d->p->sites[0]);
+}
 
 /* A windowed layer also holds the chunk that is being read: in every slot, or else for one request. */
 static double cached_tokens(const device *d, const pt_part *part) {
@@ -60,33 +67,52 @@ static double attention_bytes(const device *d, const pt_part *part) {
            pt_shards(part, PT_SPLIT_KV_HEADS);
 }
 
-static void add_part(const device *d, const pt_part *part, tally *t) {
-    const pt_block *b = part->block;
-    t->weight_bytes += part->count * part->held.weight_bytes;
-    if (part->held.key_bytes > 0) t->kv_bytes += part->count * part->held.key_bytes * cached_tokens(d, part);
-    t->kv_bytes += part->count * part->held.far_key_bytes * pt_part_sequences(part, d->cached) * d->context;
-    t->recurs |= pt_block_recurs(b);
-    t->state_bytes += part->count * part->held.state_bytes * pt_part_sequences(part, d->cached);
+static double cache_bytes(const device *d, const pt_part *part) {
+    double near_bytes = part->held.key_bytes > 0 ? part->held.key_bytes * cached_tokens(d, part) : 0;
+    return near_bytes + part->held.far_key_bytes * pt_part_sequences(part, d->cached) * d->context;
+}
 
+static double state_bytes(const device *d, const pt_part *part) {
+    return part->held.state_bytes * pt_part_sequences(part, d->cached);
+}
+
+static void add_buffers(const device *d, const pt_part *part, tally *t) {
+    const pt_block *b = part->block;
+    t->attends |= part->held.key_bytes + part->held.far_key_bytes > 0;
     double working_bytes = part->working_bytes * d->tokens;
     if (b->experts && d->a->runs_on_torch)
         t->expert_bytes = fmax(t->expert_bytes, working_bytes);
     else
         t->forward_bytes =
             fmax(t->forward_bytes, d->a->working_factor * working_bytes + attention_bytes(d, part));
+}
+
+/* Each matrix is copied just before its product, and a layer's cache whole. */
+static void add_upload(const device *d, const pt_part *part, tally *t) {
+    add_buffers(d, part, t);
+    t->upload_bytes = fmax(t->upload_bytes, cache_bytes(d, part) + state_bytes(d, part));
+    t->upload_bytes = fmax(t->upload_bytes, part->largest_matrix_bytes);
+}
+
+static void add_part(const device *d, const pt_part *part, tally *t) {
+    const pt_block *b = part->block;
+    t->weight_bytes += part->count * part->held.weight_bytes;
+    t->kv_bytes += part->count * cache_bytes(d, part);
+    t->state_bytes += part->count * state_bytes(d, part);
+    t->recurs |= pt_block_recurs(b);
+    add_buffers(d, part, t);
     if (pt_block_attends(b))
         t->rotary_elements =
             fmax(t->rotary_elements, b->kind == PT_BLOCK_ATTENTION ? b->head_dim : b->rope_dim);
-    t->has_embedding |= b->kind == PT_BLOCK_EMBEDDING;
     t->has_head |= b->kind == PT_BLOCK_HEAD;
     if (b->kind != PT_BLOCK_EMBEDDING && b->kind != PT_BLOCK_HEAD)
         t->blocks += part->count * pt_block_passes(b);
 }
 
 static double mask_bytes(const device *d, const tally *t) {
-    if (!d->a->builds_masks || t->kv_bytes == 0) return 0;
+    if (!d->a->builds_masks || !t->attends) return 0;
     const pt_setup *setup = &d->p->setup;
-    double copies = setup->pipeline_parallel > 1 ? PIPELINED_INPUT_COPIES : 1;
+    double copies = d->p->overlappable_share > 0 ? PIPELINED_INPUT_COPIES : 1;
     return copies * d->tokens * d->context * (setup->flash_attention ? PT_ACTIVATION_BYTES : SCORE_BYTES);
 }
 
@@ -95,7 +121,7 @@ static double peak_bytes(const device *d, const tally *t) {
     double sampled = !t->has_head ? 0 : d->a->rehearses ? d->sequences : d->cached;
     double sampling_bytes = sampled * model->vocab * d->a->logit_bytes +
                             d->tokens * model->hidden * PT_ACTIVATION_BYTES * STREAM_COPIES;
-    return fmax(t->forward_bytes, sampling_bytes) + t->expert_bytes + mask_bytes(d, t);
+    return fmax(t->forward_bytes + t->upload_bytes, sampling_bytes) + t->expert_bytes + mask_bytes(d, t);
 }
 
 /* The sizes captured are 1, 2 and 4, then every 8th up to 256, and every 16th beyond. */
@@ -122,7 +148,8 @@ static void add_weights(const device *d, const tally *t, pt_allocation *m) {
     bool has_rotary_table = !model->embedding.table_rows;
     m->weight_bytes =
         t->weight_bytes + has_rotary_table * t->rotary_elements * model->trained_context * d->a->rotary_bytes;
-    if (!t->has_embedding || !d->p->setup.multimodal) return;
+    if (d->place.pool == PT_HOST_POOL) m->weight_bytes += pt_host_weight_bytes(d->p);
+    if (!is_first(d) || !d->p->setup.multimodal) return;
     double tower_bytes = TOWER_BYTES * model->tower_parameters;
     if (d->a->loads_towers_apart)
         m->overhead_bytes += tower_bytes;
@@ -153,8 +180,10 @@ static double budget_of(const device *d, const pt_driver *driver, const pt_alloc
 
 static pt_allocation allocate(const device *d, double least_activation_bytes) {
     tally t = {0};
-    for (const pt_part *part = d->p->parts; part < d->p->parts + d->p->part_count; part++)
+    for (const pt_part *part = d->p->parts; part < d->p->parts + d->p->part_count; part++) {
         if (pt_same_devices(part->place, d->place)) add_part(d, part, &t);
+        if (is_first(d) && pt_is_uploaded(&d->p->setup, part->block, part->place)) add_upload(d, part, &t);
+    }
 
     pt_driver driver = pt_driver_of(&d->pool->hardware);
     pt_allocation m = {.activation_bytes = fmax(peak_bytes(d, &t), least_activation_bytes)};
@@ -168,21 +197,36 @@ static pt_allocation allocate(const device *d, double least_activation_bytes) {
                            ceil(m.overhead_bytes), floor(budget_of(d, &driver, &m, graphs))};
 }
 
-pt_allocation pt_allocation_at(const pt_placement *p, const pt_workload *workload, pt_place place) {
+static device device_at(const pt_placement *p, const pt_workload *workload, pt_place place) {
     const pt_pool *pool = &p->setup.pools[place.pool];
     const pt_allocator *a = pt_allocator_of(pool);
-    if (!a) {
-        pt_need need = pt_need_at(p, workload, place);
-        return (pt_allocation){need.weight_bytes, need.kv_bytes, need.state_bytes, need.activation_bytes,
-                               .budget_bytes = floor(pool->memory_fraction * pool->hardware.memory_bytes)};
-    }
     device d = {p, pool, a, place, .sequences = pt_started_sequences(&p->setup, pool, workload->batch)};
     d.cached = a->most_slots ? d.sequences : workload->batch;
     d.context = pt_round_up(pt_workload_context(workload), p->block_tokens);
     d.tokens = pt_step_tokens(&p->setup, pool, d.sequences);
     if (a->most_slots) d.tokens = fmin(d.tokens, d.cached * d.context);
+    return d;
+}
+
+pt_allocation pt_allocation_at(const pt_placement *p, const pt_workload *workload, pt_place place) {
+    const pt_pool *pool = &p->setup.pools[place.pool];
+    if (!pt_allocator_of(pool)) {
+        pt_need need = pt_need_at(p, workload, place);
+        return (pt_allocation){need.weight_bytes, need.kv_bytes, need.state_bytes, need.activation_bytes,
+                               .budget_bytes = floor(pool->memory_fraction * pool->hardware.memory_bytes)};
+    }
+    device d = device_at(p, workload, place);
     /* With no cache, a step is the whole sequence, however long. */
     return allocate(&d, p->setup.kv_cache ? 0 : pt_need_at(p, workload, place).activation_bytes);
+}
+
+double pt_part_bytes(const pt_placement *p, const pt_workload *workload, const pt_part *part) {
+    if (!pt_allocator_of(&p->setup.pools[part->place.pool])) {
+        pt_need need = pt_part_need(p, workload, part);
+        return (need.weight_bytes + need.kv_bytes + need.state_bytes) / part->count;
+    }
+    device d = device_at(p, workload, part->place);
+    return part->held.weight_bytes + cache_bytes(&d, part) + state_bytes(&d, part);
 }
 
 double pt_host_weight_bytes(const pt_placement *p) {

@@ -13,5 +13,8 @@ typedef struct {
 /* Of one of the place's devices. An engine with no allocator takes just what is needed. */
 pt_allocation pt_allocation_at(const pt_placement *placement, const pt_workload *workload, pt_place place);
 
+/* The weights, cache and state of one instance of a part. */
+double pt_part_bytes(const pt_placement *placement, const pt_workload *workload, const pt_part *part);
+
 /* The weights that the engine leaves in its host's memory. */
 double pt_host_weight_bytes(const pt_placement *placement);

@@ -2,7 +2,7 @@
  * it wastes, and its fixed costs. */
 #pragma once
 
-#include <stdbool.h>
+#include <stdint.h>
 
 /* constants.c says what each means. */
 /* clang-format off */
@@ -13,15 +13,18 @@ typedef enum {
     PT_SERIAL_SHARE, PT_TILE_TOKENS, PT_LEAST_TOKENS, PT_UNPACK_FLOPS, PT_SCALE_FLOPS, PT_ROUTING_SPREAD,
     PT_OP_SECONDS, PT_PREFILL_OP_SECONDS, PT_LAUNCH_SECONDS, PT_ROUTING_SECONDS, PT_LINK_SECONDS,
     PT_STEP_SECONDS, PT_SEQUENCE_SECONDS, PT_WORKERS_SECONDS, PT_REQUEST_SECONDS, PT_BURST_SHARE,
-    PT_QUEUE_STEPS,
+    PT_QUEUE_STEPS, PT_STAGE_OVERLAP,
+    PT_DRAM_SHARE, PT_CORE_BYTES_PER_S, PT_UPLOAD_SPREAD, /* of a host alone */
     PT_OLDER_SEQUENCE_SECONDS, PT_OLDER_LAUNCH_SECONDS, /* last, being no part of any forecast */
     PT_CONSTANT_COUNT
 } pt_constant;
 /* clang-format on */
 
+enum { PT_ON_GPUS = 1, PT_ON_HOSTS = 2 };
+
 typedef struct {
     const char *name;
-    bool is_fitted;  /* for each built-in engine; if not, they all hold it at its guess */
+    unsigned fitted; /* on which kinds of device; elsewhere every built-in engine holds it at its guess */
     double neutral;  /* in the roofline */
     double guess;    /* where a fit starts, and stays if the data are silent */
     double min, max; /* of a fit */
@@ -30,11 +33,11 @@ typedef struct {
 extern const pt_constant_info pt_constants[PT_CONSTANT_COUNT];
 
 /* A bit for each constant. */
-typedef unsigned pt_constant_set;
-_Static_assert(PT_CONSTANT_COUNT < 32, "a set of constants is one word");
-#define PT_CONSTANT_BIT(constant) (1U << (constant))
+typedef uint64_t pt_constant_set;
+_Static_assert(PT_CONSTANT_COUNT < 64, "a set of constants is one word");
+#define PT_CONSTANT_BIT(constant) ((pt_constant_set)1 << (constant))
 #define PT_ALL_CONSTANTS (PT_CONSTANT_BIT(PT_CONSTANT_COUNT) - 1)
 #define PT_TODAYS_CONSTANTS (PT_CONSTANT_BIT(PT_OLDER_SEQUENCE_SECONDS) - 1)
 
-/* Those that the published timings decide. */
-pt_constant_set pt_fitted_constants(void);
+/* Those that the published timings decide, on GPUs or on hosts. */
+pt_constant_set pt_fitted_constants(unsigned on);

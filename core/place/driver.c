@@ -39,9 +39,18 @@ static double mac_loan(double memory_bytes) {
     return mac_loans[i].share;
 }
 
-pt_driver pt_driver_of(const pt_hardware *hardware) {
+static const class_facts *facts_of(const pt_hardware *hardware) {
     const class_facts *facts = classes;
     while (facts->device_class && strcmp(facts->device_class, hardware->device_class) != 0) facts++;
+    return facts;
+}
+
+bool pt_is_card(const pt_hardware *hardware) {
+    return !facts_of(hardware)->shares_memory && !pt_is_mac(hardware);
+}
+
+pt_driver pt_driver_of(const pt_hardware *hardware) {
+    const class_facts *facts = facts_of(hardware);
     double bytes = hardware->memory_bytes;
     if (facts->shares_memory) return (pt_driver){SHARED_VISIBLE * bytes, .lent_share = SHARED_FREE};
     return (pt_driver){

@@ -12,5 +12,8 @@ typedef struct {
 
 pt_driver pt_driver_of(const pt_hardware *hardware);
 
+/* Whether it has memory apart from the system's, and so can have a host. */
+bool pt_is_card(const pt_hardware *hardware);
+
 /* Whether the limit is macOS's, which iogpu.wired_limit_mb raises. */
 bool pt_is_mac(const pt_hardware *hardware);

@@ -23,7 +23,8 @@ enum {
 #define TORCH_SCHEMES .planned_schemes = {"auto", "fp8", "int4"}, .listed_schemes = {"auto", "fp8", "int4"}
 #define TORCH_SERVER TORCH_SCHEMES, .made_for = PLAIN | TORCH, .cache_types = WIDE_CACHES | BIT(PT_FP8), \
     .heeds_cache_wish = true, .caches_as_it_computes = true, .launches_from_python = true
-#define ROOFLINE TORCH_SCHEMES, .is_roofline = true, .loads = PLAIN | GGUF | TORCH | OTHER, .cache_types = UINT64_MAX
+#define ROOFLINE TORCH_SCHEMES, .is_roofline = true, .uses_host = true, \
+    .loads = PLAIN | GGUF | TORCH | OTHER, .cache_types = UINT64_MAX
 
 const pt_engine_traits pt_engines[] = {
     {.id = "vllm", .name = "vLLM", .summary = "vLLM",
@@ -36,12 +37,13 @@ const pt_engine_traits pt_engines[] = {
      .allocator = &pt_tensorrt_allocator, TORCH_SERVER, .loads = PLAIN | TORCH},
     {.id = "llama.cpp", .name = "llama.cpp",
      .summary = "llama.cpp, and what is built on it, such as Ollama and LM Studio",
-     .default_for = {"nvidia-rtx", "amd-radeon", "intel-arc", "apple", "unified"},
+     .default_for = {"nvidia-rtx", "amd-radeon", "intel-arc", "apple", "unified", "cpu"},
      .fallback_for = {"nvidia-dc", "amd-dc"},
      .allocator = &pt_llama_cpp_allocator,
      /* It stands in for MLX and ExLlama, which also serve a few users from weights that they unpack. */
      .made_for = PLAIN | GGUF | OTHER, .loads = PLAIN | GGUF | OTHER, .cache_types = WIDE_CACHES | GGML_CACHES,
      .sums_in_f16 = true, .unpacks_all = true, .has_vector_kernels = true, .splits_by_layer = true,
+     .overlaps_stages = true, .uses_host = true,
      .planned_schemes = {"auto", "q8_0", "q4_k_m"},
      .listed_schemes = {"auto", "q8_0", "q6_k", "q5_k_m", "q4_k_m", "q3_k_m"},
      .mxfp4_scheme = "mxfp4_moe"},
@@ -63,7 +65,13 @@ const pt_engine_traits *pt_engine_find(const char *id) {
     return NULL;
 }
 
-static bool is_made_for(const pt_engine_traits *traits, pt_packing packing, pt_type kv) {
+const pt_engine_traits *pt_home_engine(void) {
+    const pt_engine_traits *traits = pt_engines;
+    while (!traits->uses_host || traits->is_roofline) traits++;
+    return traits;
+}
+
+bool pt_engine_is_made_for(const pt_engine_traits *traits, pt_packing packing, pt_type kv) {
     return traits->made_for & BIT(packing) && pt_engine_caches(traits, kv);
 }
 
@@ -74,10 +82,10 @@ const pt_engine_traits *pt_engine_default(const pt_hardware *hardware, pt_packin
         if (pt_name_index(traits->default_for, hardware->device_class) >= 0) usual = traits;
         if (pt_name_index(traits->fallback_for, hardware->device_class) >= 0) fallback = traits;
     }
-    if (!usual || !fallback || is_made_for(usual, packing, kv)) return usual;
+    if (!usual || !fallback || pt_engine_is_made_for(usual, packing, kv)) return usual;
     /* If neither takes both, the weights decide, and the cache is what the user is told to change. */
     bool weights_decide = !(usual->made_for & BIT(packing));
-    return weights_decide || is_made_for(fallback, packing, kv) ? fallback : usual;
+    return weights_decide || pt_engine_is_made_for(fallback, packing, kv) ? fallback : usual;
 }
 
 pt_engine pt_engine_unfitted(const pt_engine_traits *traits) {

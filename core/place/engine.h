@@ -12,8 +12,8 @@ enum { PT_MAX_TRIED_SCHEMES = 8 };
 typedef struct {
     const char *id, *summary;
     const char *name;            /* in a sentence */
-    const char *default_for[6];  /* classes of device; NULL-ended */
-    const char *fallback_for[6]; /* where it is the default if the usual engine is not made for the formats */
+    const char *default_for[8];  /* classes of device; NULL-ended */
+    const char *fallback_for[8]; /* where it is the default if the usual engine is not made for the formats */
     const pt_allocator *allocator; /* NULL: it is taken to hold only what the architecture needs */
 
     /* Sets of pt_packing, and of pt_type for the cache. */
@@ -31,6 +31,8 @@ typedef struct {
     bool has_vector_kernels;   /* so a product of few tokens is not padded to a tensor core's tile */
     bool launches_from_python; /* slowly enough that a short prefill waits for the host */
     bool splits_by_layer;      /* over any number of devices; else each layer is split among a power of two */
+    bool overlaps_stages;      /* a prompt's micro-batches follow one another through them */
+    bool uses_host;            /* it can leave layers there, and mix unlike cards */
 
     /* Schemes of weights, widest first and NULL-ended: those that a plan tries unasked, and a shortlist. */
     const char *planned_schemes[PT_MAX_TRIED_SCHEMES + 1], *listed_schemes[PT_MAX_TRIED_SCHEMES + 1];
@@ -47,6 +49,12 @@ const pt_engine_traits *pt_engine_find(const char *id);
 /* The device's usual engine, unless another runs there that is made for such weights and such a cache and the
  * usual one is not. NULL if the device has none. */
 const pt_engine_traits *pt_engine_default(const pt_hardware *hardware, pt_packing packing, pt_type kv);
+
+/* The real engine that uses a host. */
+const pt_engine_traits *pt_home_engine(void);
+
+/* Whether it is meant for such weights and such a cache. */
+bool pt_engine_is_made_for(const pt_engine_traits *traits, pt_packing packing, pt_type kv);
 
 static inline bool pt_engine_caches(const pt_engine_traits *traits, pt_type kv) {
     return traits->cache_types >> kv & 1;

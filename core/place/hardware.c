@@ -1,8 +1,20 @@
 #include "place/hardware.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { ASSUMED_DEVICES_PER_NODE = 8, PCIE4_GB_S = 32, INFINIBAND_GB_S = 50 };
+
+/* Two 256-bit multiply-adds a cycle at 4 GHz; and four bytes go where one float does. */
+static const double CORE_FLOPS_PER_S = 128e9, DOT_SPEEDUP = 4;
+
+bool pt_same_hardware(const pt_hardware *a, const pt_hardware *b) {
+    for (pt_math math = 0; math < PT_MATH_COUNT; math++)
+        if (a->flops_per_s[math] != b->flops_per_s[math]) return false;
+    return strcmp(a->id, b->id) == 0 && strcmp(a->kernel_class, b->kernel_class) == 0 &&
+           a->memory_bytes == b->memory_bytes && a->bytes_per_s == b->bytes_per_s &&
+           a->link_bytes_per_s == b->link_bytes_per_s;
+}
 
 pt_math pt_hardware_math(const pt_hardware *hardware, pt_math wanted) {
     if (hardware->flops_per_s[wanted] > 0) return wanted;
@@ -34,6 +46,33 @@ void pt_hardware_warn_of_link(const pt_hardware *hardware, int devices, pt_warni
             "The devices span nodes of %d, and the profile has no node_link_gb_s; %d GB/s for each device "
             "(400 Gb/s InfiniBand) is assumed between nodes.",
             per_node, INFINIBAND_GB_S);
+}
+
+double pt_host_link(const pt_hardware *host, const pt_hardware *gpu) {
+    double slot = host->link_bytes_per_s > 0 ? host->link_bytes_per_s : 1e9 * PCIE4_GB_S;
+    return gpu->link_bytes_per_s > 0 ? fmin(slot, gpu->link_bytes_per_s) : slot;
+}
+
+void pt_warn_of_host_link(const pt_hardware *host, pt_warnings *warnings) {
+    if (host->link_bytes_per_s <= 0)
+        pt_warn(warnings, "The host has no link_gb_s; at most %d GB/s (PCIe 4.0 x16) is assumed to the GPU.",
+                PCIE4_GB_S);
+}
+
+/* Laptops and desktops have a core for every 8 GB/s or so, up to eight; servers have one for every 16. */
+static int usual_cores(double bytes_per_s) {
+    double gb_s = bytes_per_s / 1e9;
+    return (int)fmin(fmax(fmax(fmin(gb_s / 8, 8), gb_s / 16), 1), PT_MAX_CORES);
+}
+
+void pt_complete_cpu(pt_hardware *cpu, bool is_measured) {
+    cpu->is_cpu = true;
+    cpu->assumes_cores = !is_measured && !cpu->cores;
+    if (cpu->assumes_cores) cpu->cores = usual_cores(cpu->bytes_per_s);
+    double *peaks = cpu->flops_per_s;
+    if (peaks[PT_MATH_F32] + peaks[PT_MATH_F16] == 0) peaks[PT_MATH_F32] = cpu->cores * CORE_FLOPS_PER_S;
+    cpu->dot_flops_per_s = DOT_SPEEDUP * peaks[pt_hardware_math(cpu, PT_MATH_F32)];
+    if (is_measured) cpu->cores = 0;
 }
 
 double pt_call_seconds(const pt_hardware *hardware, pt_math math, double flops, double bytes) {

@@ -4,6 +4,10 @@
 #include "base/error.h"
 #include "base/format.h"
 
+#define PT_CPU_CLASS "cpu"
+
+enum { PT_MAX_CORES = 4096 };
+
 typedef struct {
     char id[64], name[128], device_class[32];
     char kernel_class[32]; /* whose kernels it runs, and so whose engine constants apply */
@@ -15,8 +19,15 @@ typedef struct {
     double link_bytes_per_s;           /* one way, within a node; 0: not known */
     int devices_per_node;              /* 0: not known */
     double node_link_bytes_per_s;      /* one way for each device, between nodes; 0: not known */
+    bool is_cpu;                       /* and so its memory is the system's */
+    double dot_flops_per_s;            /* a CPU's 8-bit dot products, which ggml's formats run on; or 0 */
+    int cores;                         /* of a CPU whose bandwidth is its memory's peak; 0: it was measured */
+    bool assumes_cores;                /* the profile gave none */
     double call_seconds;               /* a measured device's fixed cost of starting a kernel */
 } pt_hardware;
+
+/* In its id, its kernels and its limits. */
+bool pt_same_hardware(const pt_hardware *a, const pt_hardware *b);
 
 /* The arithmetic that the device runs when asked for `wanted`: 16 bits if it lacks that, else its widest. */
 pt_math pt_hardware_math(const pt_hardware *hardware, pt_math wanted);
@@ -31,6 +42,13 @@ int pt_hardware_node_devices(const pt_hardware *hardware);
 /* The slowest link among `devices` neighbours, and a warning where that had to be assumed. */
 double pt_hardware_link(const pt_hardware *hardware, int devices);
 void pt_hardware_warn_of_link(const pt_hardware *hardware, int devices, pt_warnings *warnings);
+
+/* The slower of a card's link and its host's. */
+double pt_host_link(const pt_hardware *host, const pt_hardware *gpu);
+void pt_warn_of_host_link(const pt_hardware *host, pt_warnings *warnings);
+
+/* Marks a CPU as one, and fills in what its profile leaves out. */
+void pt_complete_cpu(pt_hardware *cpu, bool is_measured);
 
 /* One kernel call on its own, at the roofline: the prediction that a benchmark is set beside. */
 double pt_call_seconds(const pt_hardware *hardware, pt_math math, double flops, double bytes);

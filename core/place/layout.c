@@ -22,16 +22,17 @@ static double expert_padding(const pt_placement *p, const pt_part *part) {
 
 static void lay_out_weights(const pt_placement *p, const pt_allocator *a, pt_part *part) {
     part->held.weight_bytes = part->weight_bytes;
+    bool leaves_tables = a->keeps_tables_on_host && !p->setup.pools[part->place.pool].hardware.is_cpu;
     pt_tensors tensors;
     pt_part_tensors(p, part, &tensors);
     for (const pt_tensor *tensor = tensors.at; tensor < tensors.at + tensors.count; tensor++) {
         const pt_role_info *role = &pt_roles[tensor->role];
         double whole = pt_tensor_bytes(part->block, tensor), own = whole / pt_shards(part, role->split);
-        if (a->keeps_tables_on_host && role->use == PT_USE_LOOKUP) {
+        if (leaves_tables && role->use == PT_USE_LOOKUP) {
             part->held.weight_bytes -= own;
             part->held.host_bytes += whole;
         }
-        if (a->keeps_tables_on_host && tensor->borrowed) part->held.weight_bytes += own;
+        if (leaves_tables && tensor->borrowed) part->held.weight_bytes += own;
         if (a->pads_mxfp4_experts && pt_role_is_routed(tensor->role) &&
             part->block->formats[tensor->role].type == PT_MXFP4)
             part->held.weight_bytes += own * (expert_padding(p, part) - 1);

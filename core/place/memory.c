@@ -33,15 +33,25 @@ pt_memory pt_memory_at(const pt_placement *p, const pt_workload *workload, pt_pl
     return m;
 }
 
-pt_memory pt_memory_of(const pt_placement *p, const pt_workload *workload) {
-    pt_memory fullest = pt_memory_at(p, workload, p->parts[0].place);
-    for (const pt_part *part = p->parts + 1; part < p->parts + p->part_count; part++) {
-        if (!part->is_first_there) continue;
-        pt_memory memory = pt_memory_at(p, workload, part->place);
-        if (memory.total_bytes / memory.taken.budget_bytes > fullest.total_bytes / fullest.taken.budget_bytes)
-            fullest = memory;
+static double fullness(const pt_memory *memory) {
+    return memory->total_bytes / memory->taken.budget_bytes;
+}
+
+pt_memory pt_fullest_device(const pt_placement *p, const pt_workload *workload) {
+    pt_memory fullest = pt_memory_at(p, workload, p->sites[0]);
+    for (int i = 1; i < p->site_count; i++) {
+        if (p->sites[i].pool == PT_HOST_POOL) continue;
+        pt_memory memory = pt_memory_at(p, workload, p->sites[i]);
+        if (fullness(&memory) > fullness(&fullest)) fullest = memory;
     }
     return fullest;
+}
+
+pt_memory pt_memory_of(const pt_placement *p, const pt_workload *workload) {
+    pt_memory device = pt_fullest_device(p, workload);
+    if (!pt_has_host(&p->setup) || !pt_has_room(&device)) return device;
+    pt_memory host = pt_memory_at(p, workload, pt_host_place());
+    return !pt_has_room(&host) || (host.is_tight && !device.is_tight) ? host : device;
 }
 
 static const char *culprit(const pt_allocation *m) {
@@ -51,12 +61,12 @@ static const char *culprit(const pt_allocation *m) {
 }
 
 /* Memory never falls as `*size`, a member of `trial`, grows. */
-static pt_capacity largest_with_room(const pt_placement *p, pt_workload *trial, int *size, pt_capacity limit,
+static pt_capacity largest_with_room(pt_sizer sizer, pt_workload *trial, int *size, pt_capacity limit,
                                      double spare_bytes) {
     pt_capacity found = {0, limit.limited_by};
     for (int too_many = limit.most + 1; too_many - found.most > 1;) {
         *size = found.most + (too_many - found.most) / 2;
-        pt_memory memory = pt_memory_of(p, trial);
+        pt_memory memory = sizer.memory_of(sizer.context, trial);
         if (memory.total_bytes + spare_bytes <= memory.taken.budget_bytes) {
             found.most = *size;
         } else {
@@ -67,19 +77,30 @@ static pt_capacity largest_with_room(const pt_placement *p, pt_workload *trial, 
     return found;
 }
 
+static pt_memory memory_as_placed(void *placement, const pt_workload *workload) {
+    return pt_memory_of(placement, workload);
+}
+
+pt_sizer pt_as_placed(const pt_placement *p) {
+    return (pt_sizer){memory_as_placed, (void *)p};
+}
+
 pt_capacity pt_batch_room(const pt_placement *p, const pt_workload *workload, double spare_bytes) {
     pt_workload trial = *workload;
-    return largest_with_room(p, &trial, &trial.batch, pt_sequence_limit(&p->setup), spare_bytes);
+    return largest_with_room(pt_as_placed(p), &trial, &trial.batch, pt_sequence_limit(&p->setup),
+                             spare_bytes);
 }
 
-pt_capacity pt_max_batch(const pt_placement *p, const pt_workload *workload) {
-    return *p->obstacle ? (pt_capacity){0, "engine"} : pt_batch_room(p, workload, 0);
+pt_capacity pt_max_batch(const pt_placement *p, pt_sizer sizer, const pt_workload *workload) {
+    if (*p->obstacle) return (pt_capacity){0, "engine"};
+    pt_workload trial = *workload;
+    return largest_with_room(sizer, &trial, &trial.batch, pt_sequence_limit(&p->setup), 0);
 }
 
-pt_capacity pt_max_context(const pt_placement *p, const pt_workload *workload) {
+pt_capacity pt_max_context(const pt_placement *p, pt_sizer sizer, const pt_workload *workload) {
     if (obstacle_to(p, workload)) return (pt_capacity){0, "engine"};
     pt_workload trial = *workload;
-    return largest_with_room(p, &trial, &trial.context, (pt_capacity){PT_MAX_CONTEXT, "none"}, 0);
+    return largest_with_room(sizer, &trial, &trial.context, (pt_capacity){PT_MAX_CONTEXT, "none"}, 0);
 }
 
 pt_capacity pt_within_model(const pt_model *model, pt_capacity context) {

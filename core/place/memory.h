@@ -18,7 +18,10 @@ typedef struct {
 /* Of one of the place's devices, with all else that is on it. */
 pt_memory pt_memory_at(const pt_placement *placement, const pt_workload *workload, pt_place place);
 
-/* Of the device that is fullest for its budget. If that one fits, all do. */
+/* Of the device that is fullest for its budget, their host aside. */
+pt_memory pt_fullest_device(const pt_placement *placement, const pt_workload *workload);
+
+/* The same; or of the host, if that is what lacks room or is tight. If this one fits, all do. */
 pt_memory pt_memory_of(const pt_placement *placement, const pt_workload *workload);
 
 /* False if the device's memory is not known. There is then no room, and no lack of it. */
@@ -40,8 +43,16 @@ typedef struct {
 /* The most sequences that may run at once, whatever the memory. */
 pt_capacity pt_sequence_limit(const pt_setup *setup);
 
-pt_capacity pt_max_batch(const pt_placement *placement, const pt_workload *workload);
-pt_capacity pt_max_context(const pt_placement *placement, const pt_workload *workload);
+/* What a workload would take: in one placement, or in whichever would be chosen for it. */
+typedef struct {
+    pt_memory (*memory_of)(void *context, const pt_workload *workload);
+    void *context;
+} pt_sizer;
+
+pt_sizer pt_as_placed(const pt_placement *placement);
+
+pt_capacity pt_max_batch(const pt_placement *placement, pt_sizer sizer, const pt_workload *workload);
+pt_capacity pt_max_context(const pt_placement *placement, pt_sizer sizer, const pt_workload *workload);
 
 /* The largest batch that there is room for with `spare_bytes` set aside, even if the engine has an obstacle.
  */

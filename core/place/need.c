@@ -36,6 +36,12 @@ static void add_part(const pt_placement *p, const pt_part *part, const pt_worklo
     m->activation_bytes = fmax(m->activation_bytes, activation_bytes(p, part, workload));
 }
 
+pt_need pt_part_need(const pt_placement *p, const pt_workload *workload, const pt_part *part) {
+    pt_need m = {0};
+    add_part(p, part, workload, &m);
+    return m;
+}
+
 pt_need pt_need_at(const pt_placement *p, const pt_workload *workload, pt_place place) {
     pt_need m = {0};
     for (const pt_part *part = p->parts; part < p->parts + p->part_count; part++)

@@ -12,6 +12,9 @@ typedef struct {
 /* Of one of the place's devices, with all else that is on it. */
 pt_need pt_need_at(const pt_placement *placement, const pt_workload *workload, pt_place place);
 
+/* Of all the instances of one part. */
+pt_need pt_part_need(const pt_placement *placement, const pt_workload *workload, const pt_part *part);
+
 /* Those of one data-parallel copy. */
 static inline int pt_part_sequences(const pt_part *part, int sequences) {
     return (int)pt_ceil_div(sequences, part->place.degrees.data_parallel);

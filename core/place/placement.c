@@ -1,12 +1,14 @@
 #include "place/placement.h"
 
 #include <assert.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "place/defaults.h"
 #include "place/layout.h"
 #include "place/obstacle.h"
+#include "place/offload.h"
 
 double pt_shards(const pt_part *part, pt_split split) {
     int devices = part->place.degrees.tensor_parallel;
@@ -38,6 +40,9 @@ static void size_tensors(const pt_placement *p, pt_part *part) {
                                    (split == PT_SPLIT_COLUMNS ? 1 : shards);
         if (tensor->borrowed) tensor->rows = 0; /* its bias is its own */
         part->weight_bytes += pt_tensor_bytes(part->block, tensor) / shards;
+        if (pt_roles[tensor->role].use == PT_USE_PRODUCT)
+            part->largest_matrix_bytes =
+                fmax(part->largest_matrix_bytes, pt_tensor_bytes(part->block, tensor) / shards);
     }
     if (part->block->kind == PT_BLOCK_EMBEDDING && pt_part_is_home(part))
         part->weight_bytes += p->model->extra_bytes;
@@ -61,20 +66,25 @@ static bool same_place(pt_place a, pt_place b) {
     return memcmp(&a, &b, sizeof a) == 0;
 }
 
-static bool add_part(pt_placement *p, pt_part part, pt_error *error) {
+/* NULL if there is none yet. */
+static pt_part *equal_part(const pt_placement *p, const pt_part *part) {
     for (int i = p->part_count - 1; i >= 0; i--) {
         pt_part *old = &p->parts[i];
-        if (old->block != part.block || old->roles != part.roles || !same_place(old->place, part.place))
-            continue;
+        if (old->block == part->block && old->roles == part->roles && same_place(old->place, part->place))
+            return old;
+    }
+    return NULL;
+}
+
+static bool add_part(pt_placement *p, pt_part part, pt_error *error) {
+    pt_part *old = equal_part(p, &part);
+    if (old) {
         old->count++;
         return true;
     }
     pt_part *parts = realloc(p->parts, ((size_t)p->part_count + 1) * sizeof *parts);
     if (!parts) return pt_fail_memory(error);
     part.count = 1;
-    part.is_first_there = true;
-    for (int i = 0; i < p->part_count; i++)
-        part.is_first_there &= !pt_same_devices(parts[i].place, part.place);
     size_tensors(p, &part);
     if (p->setup.kv_cache && pt_part_is_home(&part)) size_cache(p->setup.kv, &part);
     p->parts = parts;
@@ -97,63 +107,97 @@ static bool add_crossing(pt_placement *p, pt_place from, pt_place to, pt_error *
     return true;
 }
 
-static pt_place place_of(const pt_placement *p, const pt_walk *at, pt_role role) {
-    const pt_setup *setup = &p->setup;
-    int layer = at->layer;
-    if (at->block->kind == PT_BLOCK_EMBEDDING) layer--;
-    if (at->block->kind == PT_BLOCK_HEAD) layer++;
-    for (int i = setup->rule_count - 1; i >= 0; i--) {
-        const pt_place_rule *rule = &setup->rules[i];
-        if (layer >= rule->first_layer && layer <= rule->last_layer && rule->roles & PT_ROLE_BIT(role))
-            return rule->place;
-    }
-    /* The first stages take the spare layers: the last already has the head and the logits. An engine that
-     * splits by layer counts the head as one. */
-    bool counts_head = pt_main_pool(setup)->engine.traits->splits_by_layer;
-    int position = counts_head ? (int)pt_max(layer, 0) : at->layer;
-    return (pt_place){0, position * setup->pipeline_parallel / (p->model->layer_count + counts_head),
-                      setup->degrees};
+static int layer_of(const pt_walk *at) {
+    return at->layer - (at->block->kind == PT_BLOCK_EMBEDDING) + (at->block->kind == PT_BLOCK_HEAD);
 }
 
-/* Divides a block among its places, its home first, and returns how many they are. */
-static int divide_block(const pt_placement *p, const pt_walk *at, pt_part parts[PT_MAX_RULES + 1]) {
-    parts[0] = (pt_part){.roles = PT_ALL_ROLES, .place = place_of(p, at, PT_ROLE_NORM)};
-    int count = 1;
-    if (!p->setup.rule_count) return count;
+/* The place of the first of `*roles`, which are narrowed to those that go there too. */
+static pt_place place_of(const pt_placement *p, int layer, pt_role_set *roles) {
+    const pt_setup *setup = &p->setup;
+    pt_role_set first = *roles & -*roles;
+    for (int i = setup->rule_count - 1; i >= 0; i--) {
+        const pt_place_rule *rule = &setup->rules[i];
+        if (layer < rule->first_layer || layer > rule->last_layer) continue;
+        *roles &= rule->roles & first ? rule->roles : ~rule->roles;
+        if (rule->roles & first) return rule->place;
+    }
+    return pt_stage_place(setup, pt_stage_of_layer(setup, p->model, layer));
+}
+
+static pt_role_set roles_of(const pt_model *model, const pt_block *block) {
     pt_tensors tensors;
-    pt_block_tensors(p->model, at->block, &tensors);
-    for (const pt_tensor *tensor = tensors.at; tensor < tensors.at + tensors.count; tensor++) {
-        pt_place place = place_of(p, at, tensor->role);
+    pt_block_tensors(model, block, &tensors);
+    pt_role_set roles = 0;
+    for (int i = 0; i < tensors.count; i++) roles |= PT_ROLE_BIT(tensors.at[i].role);
+    return roles;
+}
+
+/* Divides a block among its places, its home first, and returns how many they are. `kin` is a part of it. */
+static int divide_block(const pt_placement *p, int layer, const pt_part *kin,
+                        pt_part parts[PT_MAX_RULES + 1]) {
+    _Static_assert(PT_ROLE_NORM == 0, "the home's role is placed first");
+    int count = 0;
+    for (pt_role_set left = kin->block_roles | PT_ROLE_BIT(PT_ROLE_NORM); left;) {
+        pt_role_set roles = left;
+        pt_place place = place_of(p, layer, &roles);
         int i = 0;
         while (i < count && !same_place(parts[i].place, place)) i++;
-        if (i == count) parts[count++] = (pt_part){.place = place};
-        parts[0].roles &= ~PT_ROLE_BIT(tensor->role);
-        parts[i].roles |= PT_ROLE_BIT(tensor->role);
+        if (i == count)
+            parts[count++] = (pt_part){.block = kin->block, .block_roles = kin->block_roles, .place = place};
+        parts[i].roles |= roles;
+        left &= ~roles;
     }
     return count;
 }
 
-/* The block's first equal among those placed so far; NULL if it is the first. */
-static const pt_block *earlier_equal(const pt_placement *p, const pt_block *block) {
+/* A part of the block's first equal; NULL if none is placed yet. */
+static const pt_part *earlier_equal(const pt_placement *p, const pt_block *block) {
     for (int i = p->part_count - 1; i >= 0; i--)
-        if (memcmp(p->parts[i].block, block, sizeof *block) == 0) return p->parts[i].block;
+        if (memcmp(p->parts[i].block, block, sizeof *block) == 0) return &p->parts[i];
     return NULL;
 }
 
 /* `stream` is where the residual stream is; it moves to the block's home, and visits its other places. */
-static bool place_block(pt_placement *p, const pt_walk *at, const pt_block *block, pt_place *stream,
+static bool place_block(pt_placement *p, const pt_walk *at, const pt_part *kin, pt_place *stream,
                         pt_error *error) {
     pt_part parts[PT_MAX_RULES + 1];
-    int count = divide_block(p, at, parts);
+    int count = divide_block(p, layer_of(at), kin, parts);
     pt_place home = parts[0].place;
     if (p->part_count && !add_crossing(p, *stream, home, error)) return false;
     *stream = home;
-    for (int i = 0; i < count; i++) {
-        parts[i].block = block;
+    for (int i = 0; i < count; i++)
         if (!add_part(p, parts[i], error) || !add_crossing(p, home, parts[i].place, error) ||
             !add_crossing(p, parts[i].place, home, error))
             return false;
-    }
+    return true;
+}
+
+const pt_part *pt_home_part(const pt_placement *p, const pt_walk *at) {
+    pt_part parts[PT_MAX_RULES + 1];
+    divide_block(p, layer_of(at), earlier_equal(p, at->block), parts);
+    return equal_part(p, &parts[0]);
+}
+
+bool pt_works_on_host(const pt_placement *p) {
+    for (const pt_part *part = p->parts; part < p->parts + p->part_count; part++)
+        if (part->place.pool == PT_HOST_POOL) return true;
+    return false;
+}
+
+static void add_site(pt_placement *p, pt_place place) {
+    for (int i = 0; i < p->site_count; i++)
+        if (pt_same_devices(p->sites[i], place)) return;
+    p->sites[p->site_count++] = place;
+}
+
+static bool list_sites(pt_placement *p, pt_error *error) {
+    const pt_setup *setup = &p->setup;
+    int stages = pt_setup_stages(setup);
+    p->sites = malloc((size_t)(stages + setup->rule_count + 1) * sizeof *p->sites);
+    if (!p->sites) return pt_fail_memory(error);
+    for (int stage = 0; stage < stages; stage++) p->sites[p->site_count++] = pt_stage_place(setup, stage);
+    for (int i = 0; i < setup->rule_count; i++) add_site(p, setup->rules[i].place);
+    if (pt_has_host(setup)) add_site(p, pt_host_place());
     return true;
 }
 
@@ -196,17 +240,23 @@ bool pt_place_model(pt_placement *p, const pt_model *model, const pt_setup *setu
     assert(setup->rule_count <= PT_MAX_RULES);
     *p = (pt_placement){.model = model, .setup = *setup};
     pt_settle_defaults(&p->setup, model);
+    pt_settle_offload(&p->setup, model);
+    p->embedding_place = place_of(p, -1, &(pt_role_set){PT_ROLE_BIT(PT_ROLE_EMBEDDING)});
     int distinct = 0;
     pt_place stream = {0};
     for (pt_walk at = {0}; pt_walk_next(model, &at);) {
-        if (at.block->kind == PT_BLOCK_EMBEDDING) p->embedding_place = place_of(p, &at, PT_ROLE_EMBEDDING);
-        const pt_block *equal = earlier_equal(p, at.block);
+        const pt_part *equal = earlier_equal(p, at.block);
         if (!equal && ++distinct > PT_MAX_DISTINCT_BLOCKS)
             return pt_refuse(error, "model", "has more than the limit of %d different blocks",
                              PT_MAX_DISTINCT_BLOCKS);
-        if (!place_block(p, &at, equal ? equal : at.block, &stream, error)) return false;
+        if (!place_block(p, &at,
+                         equal ? equal
+                               : &(pt_part){.block = at.block, .block_roles = roles_of(model, at.block)},
+                         &stream, error))
+            return false;
     }
-    if (!check_split(p, error)) return false;
+    if (!check_split(p, error) || !list_sites(p, error)) return false;
+    p->overlappable_share = pt_overlappable_share(&p->setup, model);
     pt_lay_out(p);
     pt_find_obstacle(p);
     return true;
@@ -215,5 +265,6 @@ bool pt_place_model(pt_placement *p, const pt_model *model, const pt_setup *setu
 void pt_placement_release(pt_placement *p) {
     free(p->parts);
     free(p->crossings);
+    free(p->sites);
     *p = (pt_placement){0};
 }

@@ -11,10 +11,11 @@ enum { PT_ACTIVATION_BYTES = 2, PT_STATE_BYTES = 4, PT_MAX_DISTINCT_BLOCKS = 512
 typedef struct {
     const pt_block *block; /* the first of its equals, so that blocks compare by address */
     pt_role_set roles;
+    pt_role_set block_roles; /* those that the block has tensors for, here or elsewhere */
     pt_place place;
-    int count;           /* how often the model has it */
-    bool is_first_there; /* no earlier part is on its devices */
+    int count; /* how often the model has it */
     double weight_bytes;
+    double largest_matrix_bytes;
     double key_bytes;     /* cached for each token in the window */
     double far_key_bytes; /* and for every token: the indexer's keys, and a share of the pooled vectors */
     double state_bytes;   /* for each sequence */
@@ -39,10 +40,13 @@ typedef struct {
     pt_setup setup;                  /* with its defaults settled */
     int block_tokens;                /* the cache grows by this many */
     char obstacle[PT_MESSAGE_BYTES]; /* why the engine would not start, whatever the memory; or empty */
-    pt_place embedding_place; /* which a tied head shares its table with, if it is on the same devices */
-    int part_count, crossing_count;
+    pt_place embedding_place;  /* which a tied head shares its table with, if it is on the same devices */
+    double overlappable_share; /* see offload.h */
+    int part_count, crossing_count, site_count;
     pt_part *parts; /* in the model's order, so the head's come last */
     pt_crossing *crossings;
+    pt_place
+        *sites; /* one for each set of devices, even if it holds nothing: the stages first, the host last */
 } pt_placement;
 
 /* Refuses a split that the model's heads, experts or layers do not allow. Release it even then. */
@@ -58,6 +62,12 @@ static inline bool pt_part_is_home(const pt_part *part) {
 static inline bool pt_same_devices(pt_place a, pt_place b) {
     return a.pool == b.pool && a.stage == b.stage;
 }
+
+/* The part that is the home of the block that a walk of the model has reached. */
+const pt_part *pt_home_part(const pt_placement *placement, const pt_walk *at);
+
+/* Whether the host has any ops to run. */
+bool pt_works_on_host(const pt_placement *placement);
 
 /* The block's tensors that this part holds. A tied head is `borrowed` only beside its table. */
 void pt_part_tensors(const pt_placement *placement, const pt_part *part, pt_tensors *tensors);

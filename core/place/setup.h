@@ -3,7 +3,10 @@
 
 #include "place/engine.h"
 
-enum { PT_MAX_POOLS = 4, PT_MAX_RULES = 8, PT_MAX_TENSOR_PARALLEL = 1024, PT_MAX_STAGES = 128 };
+enum { PT_MAX_RULES = 8, PT_MAX_TENSOR_PARALLEL = 1024, PT_MAX_STAGES = 128 };
+
+/* The pools are the kinds of device, and then their host. Cards are the devices that a split names. */
+enum { PT_MAX_KINDS = 4, PT_HOST_POOL = PT_MAX_KINDS, PT_MAX_POOLS, PT_MAX_CARDS = 16 };
 
 /* Devices of one kind, with the engine that drives them. */
 typedef struct {
@@ -38,10 +41,23 @@ typedef struct {
     pt_place place;
 } pt_place_rule;
 
+enum { PT_OPEN = -1 }; /* left for pt_arrange to choose */
+
+/* How a machine's cards and its host share the layers, in llama.cpp's terms. The head counts as a layer. */
 typedef struct {
-    /* The layers are dealt out in order to the stages of the first pool, except where a rule says otherwise.
-     * Of two rules, the later holds. A pool that no rule names may be left zeroed. */
+    int gpu_layers;     /* the last so many are on the cards; with no host, all are */
+    int cpu_moe_layers; /* the first so many leave their routed experts on the host */
+    int share_count;    /* 0: the cards get equal runs of layers */
+    float shares[PT_MAX_CARDS];
+} pt_offload;
+
+typedef struct {
+    /* The layers are dealt out in order to the stages, except where a rule says otherwise. Of two rules, the
+     * later holds. A pool that is not used is left zeroed. */
     pt_pool pools[PT_MAX_POOLS];
+    int other_gpus; /* further stages, after those of the first pool */
+    int other_pools[PT_MAX_CARDS - 1];
+    pt_offload offload;
     int pipeline_parallel;
     pt_degrees degrees;
     int rule_count;
@@ -63,9 +79,27 @@ static inline int pt_stage_devices(pt_degrees degrees) {
     return degrees.tensor_parallel * degrees.data_parallel;
 }
 
-/* Of the main pool. */
+static inline int pt_setup_stages(const pt_setup *setup) {
+    return setup->pipeline_parallel + setup->other_gpus;
+}
+
+static inline pt_place pt_stage_place(const pt_setup *setup, int stage) {
+    int other = stage - setup->pipeline_parallel;
+    return (pt_place){other < 0 ? 0 : setup->other_pools[other], stage, setup->degrees};
+}
+
+/* Without their host. */
 static inline int pt_setup_devices(const pt_setup *setup) {
-    return pt_stage_devices(setup->degrees) * setup->pipeline_parallel;
+    return pt_stage_devices(setup->degrees) * pt_setup_stages(setup);
+}
+
+/* Beside GPUs. A host that runs alone is the main pool. */
+static inline bool pt_has_host(const pt_setup *setup) {
+    return setup->pools[PT_HOST_POOL].engine.traits;
+}
+
+static inline pt_place pt_host_place(void) {
+    return (pt_place){PT_HOST_POOL, 0, {1, 1, 1}};
 }
 
 static inline const pt_allocator *pt_allocator_of(const pt_pool *pool) {

@@ -30,8 +30,9 @@ typedef struct {
     pt_serving serving;  /* at `batch` */
 } pt_capacity_plan;
 
-pt_capacity_plan pt_plan_capacity(const pt_deployment *deployment, pt_workload workload,
-                                  const pt_targets *targets);
+/* A deployment whose choices are open is left as it is best for the plan's `batch`. */
+bool pt_plan_capacity(pt_deployment *deployment, pt_workload workload, const pt_targets *targets,
+                      pt_capacity_plan *plan, pt_error *error);
 
 /* The most units of work that it takes. */
 double pt_capacity_work(const pt_effort *effort);

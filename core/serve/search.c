@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "base/names.h"
+#include "cost/arrange.h"
+#include "place/driver.h"
 #include "place/obstacle.h"
 
 /* Up to this many cards, a split by layer tries every count. */
@@ -50,6 +52,13 @@ static const pt_model *model_in(progress *p, int scheme) {
     return p->models[scheme];
 }
 
+/* Only a lone card is tried with the host: the search would take minutes with every split. */
+static bool takes_host(const pt_search *search, const pt_setup *setup) {
+    const pt_pool *pool = pt_main_pool(setup);
+    return search->host && pool->engine.traits == search->host->engine.traits &&
+           pt_is_card(&pool->hardware) && pt_setup_devices(setup) == 1;
+}
+
 /* Fills in the candidate's plan. Refuses a split that the model or the engine does not allow. */
 static bool try_split(const pt_search *search, const pt_model *model, pt_candidate *trial, pt_error *error) {
     pt_setup setup = search->setup;
@@ -58,16 +67,16 @@ static bool try_split(const pt_search *search, const pt_model *model, pt_candida
     if (search->leaves_cache_open) setup.kv.type = pt_engine_cache(trial->engine->traits, model);
     setup.degrees = (pt_degrees){trial->tensor_parallel, trial->expert_parallel, .data_parallel = 1};
     setup.pipeline_parallel = trial->pipeline_parallel;
+    trial->has_host = takes_host(search, &setup);
+    if (trial->has_host) setup.pools[PT_HOST_POOL] = *search->host;
     pt_deployment deployment;
-    bool ok = pt_deploy(&deployment, model, &setup, error);
+    bool ok = pt_arrange(&deployment, model, &setup, &search->workload, error);
     if (ok && *deployment.placement.obstacle) {
         pt_warn(search->obstacles, "Some set-ups are left out: %s.", deployment.placement.obstacle);
         ok = pt_fail(error, PT_UNSUPPORTED, "%s", deployment.placement.obstacle);
     }
-    if (ok) {
-        trial->plan = pt_plan_capacity(&deployment, search->workload, &search->targets);
-        trial->devices = (int64_t)trial->plan.replicas * pt_setup_devices(&setup);
-    }
+    ok = ok && pt_plan_capacity(&deployment, search->workload, &search->targets, &trial->plan, error);
+    trial->devices = (int64_t)trial->plan.replicas * pt_setup_devices(&setup);
     pt_deployment_release(&deployment);
     return ok;
 }
@@ -108,7 +117,8 @@ static bool add_best_split(progress *p, const pt_model *model, pt_candidate tria
     for (int devices = 1; devices <= most; devices = next_count(trial.engine->traits, devices)) {
         if (best.plan.meets && best.devices <= devices) break;
         /* The largest counts are tried even if the weights do not fit, to say how near they come. */
-        if (devices * hardware->memory_bytes < weight_bytes && 2 * devices <= most) continue;
+        double host_bytes = p->search->host && devices == 1 ? p->search->host->hardware.memory_bytes : 0;
+        if (devices * hardware->memory_bytes + host_bytes < weight_bytes && 2 * devices <= most) continue;
         if (!try_devices(p->search, model, trial, devices, &best, error)) return false;
     }
     if (best.devices) p->found[p->count++] = best;
@@ -147,6 +157,8 @@ static double splits_work(const pt_search *search, pt_model_bulk model, const pt
     for (int devices = 1; devices <= most; devices = next_count(traits, devices)) {
         setup.pipeline_parallel = devices;
         pt_effort effort = pt_effort_of(model, &setup, &search->workload);
+        if (devices == 1 && search->host && traits == search->host->engine.traits)
+            effort = pt_effort_with_choices(effort, 1);
         work += effort.deploying + pt_capacity_work(&effort);
     }
     return work;

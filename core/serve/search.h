@@ -16,6 +16,7 @@ typedef struct {
     const pt_model *model;  /* in its own formats */
     pt_setup setup;         /* what all candidates share: not the device, the engine, nor the split */
     bool leaves_cache_open; /* each engine makes its own, whatever the set-up's */
+    const pt_pool *host;    /* for the cards whose engine is the same as its own; or NULL */
     pt_workload workload;
     pt_targets targets;
     int max_devices; /* in one replica */
@@ -32,6 +33,7 @@ typedef struct {
     const pt_offer *offer;
     const pt_engine *engine;
     int scheme, tensor_parallel, expert_parallel, pipeline_parallel;
+    bool has_host;
     int64_t devices; /* of all replicas */
     pt_capacity_plan plan;
 } pt_candidate;

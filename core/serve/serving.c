@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "cost/arrange.h"
+
 /* Requests are of all ages, so on average one holds half its output. */
 static int mean_context(const pt_workload *workload) {
     return workload->cached_tokens + workload->prompt_tokens + (workload->output_tokens + 1) / 2;
@@ -93,6 +95,26 @@ pt_serving pt_serve(const pt_deployment *d, const pt_workload *workload, int roo
     s.prefill_share = (prefill + others_prefills) / (first + generation);
     s.tokens_per_s = workload->batch * outputs / s.request_seconds;
     return s;
+}
+
+bool pt_arranged_room(const pt_deployment *d, const pt_workload *workload, int *room, pt_error *error) {
+    if (!d->asked || *d->placement.obstacle) {
+        *room = pt_serving_room(d, workload);
+        return true;
+    }
+    pt_workload start = pt_serving_start(*workload, 1);
+    pt_capacity batch;
+    bool ok = pt_find_capacity(d, &start, &batch, NULL, error);
+    *room = batch.most;
+    return ok;
+}
+
+bool pt_serve_arranged(pt_deployment *d, const pt_workload *workload, int room, pt_serving *serving,
+                       pt_error *error) {
+    pt_workload start = pt_serving_start(*workload, (int)pt_min(room, workload->batch));
+    if (!pt_rearrange(d, &start, error)) return false;
+    *serving = pt_serve(d, workload, room);
+    return true;
 }
 
 double pt_price_per_million(const pt_serving *serving, double price_per_hour) {

@@ -33,5 +33,12 @@ bool pt_serving_is_tight(const pt_deployment *deployment, const pt_workload *wor
 /* With no room at all, the times are as if one request fitted. */
 pt_serving pt_serve(const pt_deployment *deployment, const pt_workload *workload, int room);
 
+/* The same two, for a deployment whose choices may be open (arrange.h). The room is then the most that any
+ * way of making them has, and the deployment is left as it is best for the requests that run. */
+bool pt_arranged_room(const pt_deployment *deployment, const pt_workload *workload, int *room,
+                      pt_error *error);
+bool pt_serve_arranged(pt_deployment *deployment, const pt_workload *workload, int room, pt_serving *serving,
+                       pt_error *error);
+
 /* Of output tokens, with the devices always this busy. */
 double pt_price_per_million(const pt_serving *serving, double price_per_hour);

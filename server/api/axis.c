@@ -104,6 +104,11 @@ static void change_device(const char *name, double value, pt_hardware *hardware)
         hardware->link_bytes_per_s = value * 1e9;
 }
 
+static bool redeploys(const pt_axis *axis, const pt_scenario *s) {
+    return axis->table != pt_scenario_fields || !pt_is_workload_field(axis->varied) ||
+           pt_leaves_choices(&s->given.setup);
+}
+
 bool pt_axis_move(const pt_axis *axis, double value, pt_scenario *s, pt_error *error) {
     if (axis->table == pt_override_fields) {
         store(axis->varied, value, &s->what_ifs);
@@ -114,7 +119,7 @@ bool pt_axis_move(const pt_axis *axis, double value, pt_scenario *s, pt_error *e
         return pt_scenario_deploy(s, error);
     }
     store(axis->varied, value, &s->given);
-    return pt_is_workload_field(axis->varied) || pt_scenario_deploy(s, error);
+    return !redeploys(axis, s) || pt_scenario_deploy(s, error);
 }
 
 /* A total is costed again under the ideal roofline, whose generation is quick. The constants are for writing
@@ -127,7 +132,7 @@ static double point_work(pt_detail detail, const pt_effort *e) {
 
 double pt_axis_work(const pt_axis *axis, const pt_scenario *s) {
     bool remakes = axis->table == pt_override_fields, is_setting = axis->table == pt_scenario_fields;
-    bool deploys = !is_setting || !pt_is_workload_field(axis->varied);
+    bool deploys = redeploys(axis, s);
     pt_settings given = s->given;
     pt_overrides what_ifs = s->what_ifs;
     pt_model_bulk model = pt_bulk_of(remakes ? s->as_given : s->model);

@@ -33,7 +33,7 @@ bool pt_api_calibrations(pt_app *app, const pt_request *request, pt_reply *reply
     pt_out_object(&reply->out, NULL);
     pt_out_array(&reply->out, "calibrations");
     bool ok = pt_request_is_plain(request, error) &&
-              pt_documents_finish_list(app, &pt_calibration_type, &reply->out, error);
+              pt_documents_finish_list(app, &pt_calibration_type, NULL, &reply->out, error);
     pt_out_end(&reply->out);
     return ok;
 }

@@ -76,6 +76,7 @@ bool pt_document_find_original(pt_app *app, const pt_document_type *type, const 
 typedef struct {
     const pt_app *app;
     const pt_document_type *type;
+    const char *of_class;
     pt_out *out, damaged;
     pt_warnings warnings;
 } listing;
@@ -87,7 +88,8 @@ static void list_document(void *context, const char *id, const char *text) {
         (json && !pt_json_set(json, "stored", cJSON_CreateTrue()))) {
         list->out->failed = true;
     } else if (json) {
-        pt_out_tree(list->out, NULL, json);
+        if (!list->of_class || strcmp(pt_json_text(json, "class", ""), list->of_class) == 0)
+            pt_out_tree(list->out, NULL, json);
     } else {
         pt_out_string(&list->damaged, NULL, id);
         pt_warn(&list->warnings, "One is left out: " PT_DAMAGED_DOCUMENT ".", id);
@@ -95,8 +97,9 @@ static void list_document(void *context, const char *id, const char *text) {
     cJSON_Delete(json);
 }
 
-bool pt_documents_finish_list(pt_app *app, const pt_document_type *type, pt_out *out, pt_error *error) {
-    listing list = {app, type, out};
+bool pt_documents_finish_list(pt_app *app, const pt_document_type *type, const char *of_class, pt_out *out,
+                              pt_error *error) {
+    listing list = {app, type, of_class, out};
     pt_out_array(&list.damaged, NULL);
     bool ok = pt_store_read_documents(app->store, type->kind, NULL, list_document, &list, error);
     pt_out_end(&list.damaged);

@@ -45,8 +45,9 @@ bool pt_document_find_original(pt_app *app, const pt_document_type *type, const 
                                pt_error *error);
 
 /* Appends each to the array that is open, marked `"stored": true`, and closes it. Then writes `damaged` and
- * `warnings`, which name those that cannot be read. */
-bool pt_documents_finish_list(pt_app *app, const pt_document_type *type, pt_out *out, pt_error *error);
+ * `warnings`, which name those that cannot be read. `of_class` may be NULL. */
+bool pt_documents_finish_list(pt_app *app, const pt_document_type *type, const char *of_class, pt_out *out,
+                              pt_error *error);
 
 /* Offers each stored id to a search. If one wins, `kept` holds it. */
 void pt_documents_offer(pt_app *app, pt_document_kind kind, pt_nearest *nearest, char kept[PT_MAX_ID_BYTES]);

@@ -130,6 +130,12 @@ bool pt_engine_resolve(pt_app *app, pt_engine_choice choice, const pt_hardware *
     return true;
 }
 
+bool pt_host_engine_resolve(pt_app *app, const pt_engine *main, const pt_hardware *host, pt_engine *engine,
+                            pt_warnings *warnings, pt_error *error) {
+    (void)warnings;
+    return read_built_in(app, main->traits, host, engine, error);
+}
+
 /* The file holds only the fitted constants; the reply has the held ones too. */
 static bool write_fits(const pt_app *app, const pt_engine_traits *traits, pt_out *out, pt_error *error) {
     const cJSON *fits = pt_json_get(pt_json_get(app->fitted, "engines"), traits->id), *fit;
@@ -147,14 +153,19 @@ static bool write_fits(const pt_app *app, const pt_engine_traits *traits, pt_out
     return true;
 }
 
+static void write_fitted(pt_out *out, const char *key, unsigned on) {
+    pt_out_array(out, key);
+    for (int i = 0; i < PT_CONSTANT_COUNT; i++)
+        if (pt_constants[i].fitted & on) pt_out_plain(out, NULL, pt_constants[i].name);
+    pt_out_end(out);
+}
+
 static void write_meanings(pt_out *out) {
     pt_out_object(out, "constants");
     for (int i = 0; i < PT_CONSTANT_COUNT; i++) pt_out_string(out, pt_constants[i].name, pt_constants[i].doc);
     pt_out_end(out);
-    pt_out_array(out, "fitted");
-    for (int i = 0; i < PT_CONSTANT_COUNT; i++)
-        if (pt_constants[i].is_fitted) pt_out_plain(out, NULL, pt_constants[i].name);
-    pt_out_end(out);
+    write_fitted(out, "fitted", PT_ON_GPUS);
+    write_fitted(out, "fitted_on_hosts", PT_ON_HOSTS);
 }
 
 bool pt_api_engines(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
@@ -175,7 +186,7 @@ bool pt_api_engines(pt_app *app, const pt_request *request, pt_reply *reply, pt_
         }
         pt_out_end(out);
     }
-    bool ok = pt_documents_finish_list(app, &pt_calibration_type, out, error);
+    bool ok = pt_documents_finish_list(app, &pt_calibration_type, NULL, out, error);
     write_meanings(out);
     pt_out_end(out);
     return ok;

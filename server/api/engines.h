@@ -17,6 +17,10 @@ typedef struct {
 bool pt_engine_resolve(pt_app *app, pt_engine_choice choice, const pt_hardware *hardware, pt_engine *engine,
                        pt_warnings *warnings, pt_error *error);
 
+/* The same engine as `main`, as it runs on that host. */
+bool pt_host_engine_resolve(pt_app *app, const pt_engine *main, const pt_hardware *host, pt_engine *engine,
+                            pt_warnings *warnings, pt_error *error);
+
 extern const pt_field pt_calibration_fields[];
 
 /* A user's calibration: a built-in engine with constants of its own. */

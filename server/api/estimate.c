@@ -1,6 +1,7 @@
 #include "api/catalog.h"
 #include "api/explain.h"
 #include "api/handlers.h"
+#include "api/remedies.h"
 #include "api/scenario.h"
 #include "formats/memory_out.h"
 #include "formats/results.h"
@@ -17,7 +18,17 @@ static void write_scenario(pt_out *out, const pt_scenario *s) {
     const pt_pool *pool = pt_main_pool(setup);
     char kv[PT_FORMAT_NAME_BYTES];
     pt_out_object(out, "scenario");
-    pt_out_string(out, "hardware", pool->hardware.id);
+    pt_out_string(out, "hardware", s->is_host_alone ? PT_NO_HARDWARE : pool->hardware.id);
+    if (s->is_host_alone || pt_has_host(setup)) {
+        pt_out_string(out, "host", s->host.id);
+        pt_out_number(out, "host_memory_gib", s->host.memory_bytes / PT_GIB);
+    }
+    if (setup->other_gpus) {
+        pt_out_array(out, "other_gpus");
+        for (int i = 0; i < setup->other_gpus; i++)
+            pt_out_string(out, NULL, setup->pools[setup->other_pools[i]].hardware.id);
+        pt_out_end(out);
+    }
     pt_out_number(out, "devices", pt_setup_devices(setup));
     pt_out_string(out, "engine", pool->engine.id);
     pt_out_string(out, "weights", pt_scheme_names[s->given.weights]);
@@ -46,47 +57,44 @@ static void warn_of_memory(pt_scenario *s, const pt_memory *memory) {
         pt_warn(&s->warnings, "It fits at this context, but the whole request of %d tokens does not.",
                 pt_workload_context(&request));
     if (pt_is_judged(memory) && !pt_has_room(memory))
-        pt_warn(&s->warnings,
-                "It does not fit: a device needs %.4g GiB and may use %.4g GiB. Times are as if it did.",
-                memory->total_bytes / PT_GIB, memory->taken.budget_bytes / PT_GIB);
+        pt_warn(
+            &s->warnings, "It does not fit: %s needs %.4g GiB and may use %.4g GiB. Times are as if it did.",
+            s->deployment.placement.setup.pools[memory->place.pool].hardware.is_cpu ? "the host" : "a device",
+            memory->total_bytes / PT_GIB, memory->taken.budget_bytes / PT_GIB);
 }
 
-static void write_memory(pt_out *out, pt_scenario *s) {
+static bool write_memory(pt_out *out, pt_scenario *s, pt_error *error) {
     const pt_placement *p = &s->deployment.placement;
     const pt_workload *workload = &s->given.workload;
     pt_memory memory = pt_memory_of(p, workload);
-    pt_capacity context = pt_max_context(p, workload);
+    pt_capacity batch, context;
+    if (!pt_find_capacity(&s->deployment, workload, &batch, &context, error)) return false;
     pt_out_object(out, "memory");
     pt_write_memory(out, p, workload, &memory);
-    write_capacity(out, "max_batch", "max_batch_limited_by", pt_max_batch(p, workload), &memory);
+    write_capacity(out, "max_batch", "max_batch_limited_by", batch, &memory);
     write_capacity(out, "max_context", "max_context_limited_by", context, &memory);
     write_capacity(out, "longest_context", "longest_context_limited_by", pt_within_model(s->model, context),
                    &memory);
     pt_write_places(out, p, workload, &memory);
     pt_out_end(out);
     warn_of_memory(s, &memory);
+    return true;
 }
 
 /* An explanation bisects the context for each of its crossovers. */
-static bool take_turn(pt_scenario *s, pt_error *error) {
+static bool take_turn(pt_scenario *s, bool explain, pt_error *error) {
     pt_effort e = pt_scenario_effort(s);
-    return pt_turn_take(&s->turn, 2 * e.generation + 40 * e.step + 4 * e.fitting,
+    return pt_turn_take(&s->turn,
+                        2 * e.generation + 40 * e.step + 4 * e.fitting + explain * pt_remedies_work(&e),
                         "ask for fewer `output_tokens`", error);
 }
 
-bool pt_api_estimate(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
-    bool explain;
-    pt_scenario *s =
-        pt_scenario_read(app, request->fields, (pt_binding){pt_estimate_fields, &explain}, error);
-    if (!s || !take_turn(s, error)) {
-        pt_scenario_free(s);
-        return false;
-    }
-    pt_out *out = &reply->out;
+static bool write_estimate(pt_out *out, pt_scenario *s, bool explain, pt_error *error) {
     pt_out_object(out, NULL);
     pt_write_model(out, s->model);
     write_scenario(out, s);
-    write_memory(out, s);
+    pt_write_offload(out, &s->deployment);
+    if (!write_memory(out, s, error)) return false;
     pt_scenario_write_launch(out, s, s->given.workload);
 
     pt_cost costs[PT_PHASE_COUNT];
@@ -102,7 +110,7 @@ bool pt_api_estimate(pt_app *app, const pt_request *request, pt_reply *reply, pt
     pt_write_request(out, &s->deployment, &s->given.workload, &costs[PT_PHASE_PREFILL],
                      &costs[PT_PHASE_GENERATION]);
     pt_out_end(out);
-    if (explain) pt_write_explanation(out, s, &costs[PT_PHASE_DECODE]);
+    if (explain && !pt_write_explanation(out, s, &costs[PT_PHASE_DECODE], error)) return false;
 
     if (s->given.workload.batch > 1 &&
         costs[PT_PHASE_DECODE].seconds <
@@ -112,6 +120,14 @@ bool pt_api_estimate(pt_app *app, const pt_request *request, pt_reply *reply, pt
     pt_workload_warn(&s->deployment, &s->given.workload, &s->warnings);
     pt_out_warnings(out, &s->warnings);
     pt_out_end(out);
-    pt_scenario_free(s);
     return true;
+}
+
+bool pt_api_estimate(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
+    bool explain;
+    pt_scenario *s =
+        pt_scenario_read(app, request->fields, (pt_binding){pt_estimate_fields, &explain}, error);
+    bool ok = s && take_turn(s, explain, error) && write_estimate(&reply->out, s, explain, error);
+    pt_scenario_free(s);
+    return ok;
 }

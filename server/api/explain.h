@@ -4,4 +4,4 @@
 #include "api/scenario.h"
 
 /* Writes the member `explanation`. */
-void pt_write_explanation(pt_out *out, const pt_scenario *scenario, const pt_cost *decode);
+bool pt_write_explanation(pt_out *out, const pt_scenario *scenario, const pt_cost *decode, pt_error *error);

@@ -9,7 +9,7 @@
 
 static void note_if_built_in(void *ids, const char *id, const char *text) {
     (void)text;
-    if (pt_asset_find(pt_profiles, id)) cJSON_AddTrueToObject(ids, id);
+    if (pt_profile_type.is_built_in(id)) cJSON_AddTrueToObject(ids, id);
 }
 
 bool pt_find_outranking_profiles(pt_app *app, pt_error *error) {
@@ -20,13 +20,18 @@ bool pt_find_outranking_profiles(pt_app *app, pt_error *error) {
     return true;
 }
 
-/* NULL if there is none, or if the user's own profile had the id first and still has. */
-static const pt_asset *built_in_profile(pt_app *app, const char *id) {
+const pt_asset *pt_built_in_profile(pt_app *app, const pt_asset *among, const char *id) {
     pt_document own = {0};
     bool is_outranked = pt_json_get(app->outranking, id) &&
                         (!pt_document_read(app, &pt_profile_type, id, &own, &(pt_error){0}) || own.text);
     pt_document_release(&own);
-    return is_outranked ? NULL : pt_asset_find(pt_profiles, id);
+    return is_outranked ? NULL : pt_asset_find(among, id);
+}
+
+/* A host is a device too, when it runs alone. */
+static const pt_asset *built_in_profile(pt_app *app, const char *id) {
+    const pt_asset *device = pt_built_in_profile(app, pt_profiles, id);
+    return device ? device : pt_built_in_profile(app, pt_hosts, id);
 }
 
 static cJSON *find_profile(pt_app *app, const char *id, pt_error *error) {
@@ -34,6 +39,11 @@ static cJSON *find_profile(pt_app *app, const char *id, pt_error *error) {
     if (profile) return pt_json_parse(profile->data, profile->size, "the profile", error);
     cJSON *stored = NULL;
     if (!pt_document_find(app, &pt_profile_type, id, &stored, error) || stored) return stored;
+    if (strcmp(id, PT_NO_HARDWARE) == 0) {
+        pt_error_set_field(error, "hardware",
+                           "is none, which runs on the `host` alone; name one, such as desktop-ddr5-6000");
+        return NULL;
+    }
 
     pt_profile_matches matches;
     if (!pt_profiles_called(id, &matches, error)) return NULL;
@@ -57,6 +67,9 @@ static cJSON *find_profile(pt_app *app, const char *id, pt_error *error) {
 }
 
 bool pt_hardware_resolve(pt_app *app, const cJSON *value, pt_hardware *hardware, pt_error *error) {
+    if (cJSON_IsArray(value))
+        return pt_refuse(error, "hardware",
+                         "is a list; it must be one device. Put further cards in `other_gpus`");
     if (cJSON_IsObject(value)) return pt_profile_read(value, hardware, error);
     char quote[PT_QUOTE_BYTES];
     cJSON *profile = find_profile(app,
@@ -82,7 +95,7 @@ bool pt_api_hardware(pt_app *app, const pt_request *request, pt_reply *reply, pt
     pt_out_array(&reply->out, "hardware");
     for (const pt_asset *profile = pt_profiles; profile->name; profile++)
         if (built_in_profile(app, profile->name)) pt_out_json(&reply->out, NULL, profile->data);
-    bool ok = pt_documents_finish_list(app, &pt_profile_type, &reply->out, error);
+    bool ok = pt_documents_finish_list(app, &pt_profile_type, NULL, &reply->out, error);
     pt_out_end(&reply->out);
     return ok;
 }

@@ -4,6 +4,7 @@
 #include "api/catalog.h"
 #include "api/engines.h"
 #include "api/handlers.h"
+#include "api/home.h"
 #include "api/scenario.h"
 #include "formats/results.h"
 #include "serve/search.h"
@@ -36,6 +37,7 @@ typedef struct {
     question q;
     pt_scenario *scenario;
     pt_search search;
+    pt_pool host;
     pt_offer offers[MAX_DEVICES];
     pt_candidate found[MAX_DEVICES * PT_MAX_TRIED_SCHEMES];
     int count;
@@ -111,6 +113,21 @@ static bool take_turn(plan *p, pt_error *error) {
         "ask for fewer devices in `hardware`, fewer `weights`, a lower `max_devices` or `limit`", error);
 }
 
+/* With the engine that is named, if that can use one; else with the one that can. */
+static bool read_host(plan *p, pt_error *error) {
+    pt_scenario *s = p->scenario;
+    if (!pt_home_read_host(s, error)) return false;
+    if (!s->has_host) return true;
+    pt_engine main = s->given.engine ? p->offers->engines[0] : pt_engine_unfitted(pt_home_engine());
+    if (!main.traits->uses_host) {
+        pt_warn(&p->warnings, "The `host` plays no part: only llama.cpp leaves layers there.");
+        return true;
+    }
+    p->host.hardware = s->host;
+    p->search.host = &p->host;
+    return pt_host_engine_resolve(s->app, &main, &s->host, &p->host.engine, &p->warnings, error);
+}
+
 static bool is_wanted(void *turn, pt_error *error) {
     return pt_turn_is_wanted(turn, error);
 }
@@ -128,7 +145,7 @@ static bool run_search(pt_app *app, plan *p, pt_error *error) {
         .max_devices = q->max_devices,
         .obstacles = &p->obstacles,
     };
-    if (!read_offers(app, p, error)) return false;
+    if (!read_offers(app, p, error) || !read_host(p, error)) return false;
     if (q->weights && !pt_schemes_read(q->weights, search->schemes, &search->scheme_count, error))
         return false;
     if (!pt_scenario_keep_model(s, error) || !pt_scenario_make_model(s, error) ||
@@ -177,6 +194,7 @@ static void write_candidate(pt_out *out, const pt_scenario *s, const pt_candidat
     pt_out_bool(out, "tight", c->plan.is_tight);
     pt_write_serving(out, &pool->engine, pt_setup_devices(setup), c->plan.batch, &c->plan.serving,
                      price_per_hour);
+    pt_write_offload(out, &s->deployment);
     pt_scenario_write_launch(out, s, pt_serving_start(s->given.workload, c->plan.batch));
     pt_out_end(out);
 }
@@ -187,7 +205,9 @@ static bool become(pt_scenario *s, const pt_candidate *c, pt_error *error) {
     s->given.setup.pools[0].hardware = c->offer->hardware;
     s->given.setup.degrees = (pt_degrees){c->tensor_parallel, c->expert_parallel, .data_parallel = 1};
     s->given.setup.pipeline_parallel = c->pipeline_parallel;
-    return pt_scenario_reshape(s, error);
+    s->has_host = c->has_host;
+    pt_workload start = pt_serving_start(s->given.workload, c->plan.batch);
+    return pt_scenario_reshape(s, error) && pt_rearrange(&s->deployment, &start, error);
 }
 
 static bool write_first(pt_out *out, const char *key, plan *p, int count, pt_error *error) {

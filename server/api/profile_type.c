@@ -9,7 +9,7 @@
 #include "formats/profile.h"
 
 static bool is_built_in(const char *id) {
-    return pt_asset_find(pt_profiles, id);
+    return pt_asset_find(pt_profiles, id) || pt_asset_find(pt_hosts, id) || strcmp(id, PT_NO_HARDWARE) == 0;
 }
 
 static bool check_profile(const pt_app *app, const cJSON *profile, pt_error *error) {

@@ -33,6 +33,8 @@ const pt_route pt_routes[] = {
      .max_body_bytes = PT_MAX_GGUF_HEADER_BYTES, .takes_file = true, .takes_form = true},
     {PT_GET, "/hardware", pt_api_hardware, "listProfiles", "Catalog",
      "Device profiles", .reply = "Profiles"},
+    {PT_GET, "/hosts", pt_api_hosts, "listHosts", "Catalog",
+     "Host profiles: CPUs with their memory", .reply = "Hosts"},
     {PT_GET, "/engines", pt_api_engines, "listEngines", "Catalog",
      "Ways of turning work into time", .reply = "Engines"},
     {PT_GET, "/fields", pt_api_fields, "listFields", "Catalog",

@@ -4,6 +4,7 @@
 
 #include "api/catalog.h"
 #include "api/engines.h"
+#include "api/home.h"
 #include "formats/launch.h"
 #include "place/driver.h"
 
@@ -26,12 +27,14 @@ pt_scenario *pt_scenario_parse(const cJSON *fields, unsigned use, pt_binding ext
 
 bool pt_scenario_equip(pt_app *app, pt_scenario *s, const cJSON *hardware, pt_error *error) {
     s->app = app;
-    return pt_hardware_resolve(app, hardware, &s->given.setup.pools[0].hardware, error);
+    return pt_home_equip(s, hardware, error);
 }
 
 bool pt_scenario_deploy(pt_scenario *s, pt_error *error) {
     pt_deployment_release(&s->deployment);
-    if (!pt_deploy(&s->deployment, s->model, &s->given.setup, error)) return false;
+    if (!pt_home_settle(s, error) ||
+        !pt_arrange(&s->deployment, s->model, &s->given.setup, &s->given.workload, error))
+        return false;
     pt_deployment_warn(&s->deployment, &s->warnings);
     return true;
 }
@@ -41,6 +44,7 @@ static bool choose_engine(pt_scenario *s, pt_error *error) {
     pt_setup *setup = &s->given.setup;
     pt_pool *pool = &setup->pools[0];
     pt_engine_choice choice = {s->given.engine, pt_model_packing(s->model), pt_asked_cache(&s->given)};
+    if (!choice.id && pt_home_wants_engine(s, choice.packing)) choice.id = pt_home_engine()->id;
     if (!pt_engine_resolve(s->app, choice, &pool->hardware, &pool->engine, &s->warnings, error)) return false;
     const pt_engine_traits *traits = pool->engine.traits;
     if (s->model->loader && !traits->is_roofline && traits->loads & 1U << PT_PACKING_OTHER)
@@ -61,6 +65,23 @@ bool pt_scenario_keep_model(pt_scenario *s, pt_error *error) {
     pt_overrides none;
     if (pt_overrides_read(NULL, &none, error)) s->as_given = pt_model_resolve(s->given.model, &none, error);
     return s->as_given;
+}
+
+pt_scenario *pt_scenario_fork(const pt_scenario *s, pt_error *error) {
+    pt_scenario *fork = calloc(1, sizeof *fork);
+    if (!fork) {
+        pt_error_set(error, PT_INTERNAL, "out of memory");
+        return NULL;
+    }
+    fork->app = s->app;
+    fork->given = s->given;
+    fork->what_ifs = s->what_ifs;
+    fork->is_host_alone = s->is_host_alone;
+    if (s->as_given) fork->as_given = pt_model_copy(s->as_given);
+    if (s->as_given ? fork->as_given || pt_fail_memory(error) : pt_scenario_keep_model(fork, error))
+        return fork;
+    free(fork);
+    return NULL;
 }
 
 bool pt_scenario_make_model(pt_scenario *s, pt_error *error) {

@@ -4,6 +4,7 @@
 #include "api/api.h"
 #include "api/scenario_fields.h"
 #include "api/turns.h"
+#include "cost/arrange.h"
 #include "cost/effort.h"
 #include "cost/estimate.h"
 #include "place/memory.h"
@@ -16,6 +17,8 @@ typedef struct {
     pt_model *model;
     pt_format own_format; /* of its checkpoint, before `weights` */
     pt_packing own_packing;
+    pt_hardware host; /* the set-up has it only while its engine can use it */
+    bool has_host, is_host_alone;
     pt_deployment deployment;
     pt_warnings warnings;
     pt_turn turn; /* ends when the scenario is freed */
@@ -32,11 +35,14 @@ pt_scenario *pt_scenario_parse(const cJSON *fields, unsigned use, pt_binding ext
 /* Reads an estimate's fields likewise, and deploys them. */
 pt_scenario *pt_scenario_read(pt_app *app, const cJSON *fields, pt_binding extra, pt_error *error);
 
-/* Fills the main pool with a device, as a request names one. */
+/* Fills the main pool with a device, as a request names one, and looks up the host and the other cards. */
 bool pt_scenario_equip(pt_app *app, pt_scenario *scenario, const cJSON *hardware, pt_error *error);
 
 /* For a scenario that will be reshaped again and again: reading a config can take a second. */
 bool pt_scenario_keep_model(pt_scenario *scenario, pt_error *error);
+
+/* An equipped copy that keeps its model, for trying changes on; it is not yet shaped. NULL on failure. */
+pt_scenario *pt_scenario_fork(const pt_scenario *scenario, pt_error *error);
 
 /* Makes the model with its what-ifs, in its own formats. */
 bool pt_scenario_make_model(pt_scenario *scenario, pt_error *error);
@@ -45,7 +51,7 @@ bool pt_scenario_make_model(pt_scenario *scenario, pt_error *error);
  * device, `what_ifs` or the weights. */
 bool pt_scenario_reshape(pt_scenario *scenario, pt_error *error);
 
-/* Deploys again, after a change to the set-up. */
+/* Deploys again, after a change to the set-up; or to the workload, if the deployment was `asked` for one. */
 bool pt_scenario_deploy(pt_scenario *scenario, pt_error *error);
 
 /* Once it has a model. */

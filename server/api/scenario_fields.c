@@ -1,6 +1,7 @@
 #include "api/scenario_fields.h"
 
 #include <assert.h>
+#include <limits.h>
 #include <stdio.h>
 
 #include "formats/profile.h"
@@ -27,7 +28,16 @@ const pt_field pt_scenario_fields[] = {
      .doc = "what-ifs on the model, such as {\"kv_heads\": 1}"},
     {PT_FIELD(pt_settings, hardware, JSON), .shape = PT_SHAPE_DEVICE,
      .label = "Device",
-     .doc = "a profile's id, or the profile itself in JSON; by default h100-sxm"},
+     .doc = "a profile's id, or the profile itself in JSON; by default h100-sxm; none for the `host` alone"},
+    {PT_FIELD(pt_settings, host, JSON), .shape = PT_SHAPE_DEVICE, .uses = ESTIMATE | PLAN,
+     .label = "Host",
+     .doc = "the CPU and system memory beside the card, which llama.cpp can also use: a host's id, or its profile in JSON"},
+    {PT_FIELD(pt_settings, other_gpus, JSON), .shape = PT_SHAPE_DEVICES, .uses = ESTIMATE,
+     .label = "Other cards",
+     .doc = "further cards, which may be unlike `hardware`, and take the later layers"},
+    {PT_FIELD(pt_settings, tensor_split, JSON), .shape = PT_SHAPE_NUMBERS, .uses = ESTIMATE,
+     .label = "Split",
+     .doc = "each card's share of the layers, like llama.cpp's -ts; by default what fits best with a `host` or `other_gpus`, else even"},
 
     {IN(workload, context, INT), 0, 1, PT_MAX_CONTEXT, .uses = ESTIMATE, PT_SWEEPS(128, 131072),
      .label = "Context", .unit = "tokens", .hint = "such as 64k", .panel = PT_PANEL_MAIN,
@@ -55,6 +65,18 @@ const pt_field pt_scenario_fields[] = {
      .label = "Engine", .hint = "the usual", .caption = "{}", .panel = PT_PANEL_MAIN,
      .doc = "how work becomes time; by default the usual engine for the device and the formats"},
 
+    {PT_FIELD(pt_settings, host_memory_gib, REAL), 0, 1e-3, 1e7, .uses = ESTIMATE | PLAN,
+     .label = "System memory", .unit = "GiB", .hint = "the host's", .caption = "{} GiB of system memory",
+     .panel = PT_PANEL_FOLDED,
+     .doc = "in place of what the `host` profile has"},
+    {IN(setup.offload, gpu_layers, INT), PT_OPEN, 0, INT_MAX, .uses = ESTIMATE, PT_SWEEPS(0, 0),
+     .label = "Layers on the GPU", .unit = "layers", .hint = "the fastest", .caption = "-ngl {}",
+     .panel = PT_PANEL_FOLDED,
+     .doc = "llama.cpp's -ngl, in which the head is a layer; past the last means all; by default the fastest that fits"},
+    {IN(setup.offload, cpu_moe_layers, INT), PT_OPEN, 0, INT_MAX, .uses = ESTIMATE, PT_SWEEPS(0, 0),
+     .label = "Experts on the host", .unit = "layers", .hint = "the fastest", .caption = "--n-cpu-moe {}",
+     .panel = PT_PANEL_FOLDED,
+     .doc = "llama.cpp's --n-cpu-moe: the first so many layers keep their experts on the `host`; likewise"},
     {IN(setup, pipeline_parallel, INT), 1, 1, PT_MAX_STAGES, .uses = ESTIMATE | TRAINING, PT_SWEEPS(1, 8),
      .label = "Pipeline parallel", .unit = "stages", .caption = "PP {}", .panel = PT_PANEL_FOLDED,
      .doc = "stages that split the layers"},
@@ -67,7 +89,7 @@ const pt_field pt_scenario_fields[] = {
     {IN(setup, chunk_tokens, INT), 0, 1, PT_MAX_LENGTH, .uses = ESTIMATE | PLAN, PT_SWEEPS(64, 16384),
      .label = "Prefill chunk", .unit = "tokens", .hint = "the engine's", .caption = "chunks of {}",
      .panel = PT_PANEL_FOLDED,
-     .doc = "tokens of prefill in one step, like llama.cpp's -ub; by default the engine's own"},
+     .doc = "tokens of prefill in one step, like llama.cpp's -ub; by default the engine's own, or the fastest where a `host` holds weights"},
     {IN(setup, max_sequences, INT), 0, 1, PT_MAX_SEQUENCES, .uses = ESTIMATE | PLAN, PT_SWEEPS(1, 1024),
      .label = "Most sequences", .hint = "the engine's", .caption = "at most {} sequences", .panel = PT_PANEL_FOLDED,
      .doc = "that run at once, like vLLM's max_num_seqs; by default the engine's own, or the batch if that is more"},

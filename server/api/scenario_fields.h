@@ -9,6 +9,8 @@
 /* What the table fills. The JSON and the text are borrowed from the request. */
 typedef struct {
     const cJSON *model, *overrides, *hardware;
+    const cJSON *host, *other_gpus, *tensor_split;
+    double host_memory_gib;
     const char *engine;
     int weights, kv;
     pt_setup setup;

@@ -4,9 +4,12 @@
 #include "api/catalog.h"
 #include "api/engines.h"
 #include "api/handlers.h"
+#include "api/home.h"
+#include "api/remedies.h"
 #include "api/scenario.h"
 #include "base/names.h"
 #include "formats/memory_out.h"
+#include "formats/results.h"
 #include "serve/search.h"
 
 enum { MAX_DEVICES = 16 };
@@ -23,7 +26,8 @@ const pt_field pt_shortlist_fields[] = {
     {0},
 };
 
-static void write_format(pt_out *out, const pt_scenario *s, double bits, const pt_memory *memory) {
+static bool write_format(pt_out *out, const pt_scenario *s, double bits, const pt_memory *memory,
+                         pt_error *error) {
     const pt_deployment *d = &s->deployment;
     double seconds = pt_phase_cost(d, &s->given.workload, PT_PHASE_DECODE, NULL).seconds;
     pt_interval band = pt_phase_band(pt_engine_of(&s->deployment), PT_PHASE_DECODE, seconds,
@@ -37,7 +41,8 @@ static void write_format(pt_out *out, const pt_scenario *s, double bits, const p
     pt_write_verdict(out, memory);
     pt_out_number(out, "total_bytes", memory->total_bytes);
     pt_out_number(out, "budget_bytes", memory->taken.budget_bytes);
-    pt_capacity context = pt_max_context(&d->placement, &s->given.workload);
+    pt_capacity context;
+    if (!pt_find_capacity(d, &s->given.workload, NULL, &context, error)) return false;
     pt_out_number(out, "max_context", context.most);
     pt_out_number(out, "longest_context", pt_within_model(s->model, context).most);
     pt_out_number(out, "per_token_seconds", seconds);
@@ -46,8 +51,10 @@ static void write_format(pt_out *out, const pt_scenario *s, double bits, const p
     pt_out_number(out, "tokens_per_s", 1 / seconds);
     double prefill = pt_phase_cost(d, &s->given.workload, PT_PHASE_PREFILL, NULL).seconds;
     pt_out_number(out, "first_token_seconds", pt_first_token_seconds(pt_engine_of(d), prefill));
+    pt_write_offload(out, d);
     pt_scenario_write_launch(out, s, s->given.workload);
     pt_out_end(out);
+    return true;
 }
 
 /* Unasked, those that the device's usual engine lists. */
@@ -56,6 +63,7 @@ static bool read_schemes(pt_scenario *s, const cJSON *given, int *schemes, int *
     pt_engine usual;
     pt_warnings ignored = {0}; /* each format has an engine of its own */
     pt_engine_choice choice = {s->given.engine, PT_PACKING_PLAIN, pt_asked_cache(&s->given)};
+    if (!choice.id && pt_home_wants_engine(s, choice.packing)) choice.id = pt_home_engine()->id;
     if (!pt_engine_resolve(s->app, choice, &pt_main_pool(&s->given.setup)->hardware, &usual, &ignored, error))
         return false;
     for (*count = 0; usual.traits->listed_schemes[*count]; ++*count)
@@ -80,7 +88,7 @@ static bool write_formats(pt_out *out, pt_scenario *s, const cJSON *given, pt_er
         pt_memory memory = pt_memory_of(&s->deployment.placement, &s->given.workload);
         if (i == 0 && !memory.obstacle) own_bits = bits;
         if (memory.fits) pt_scenario_warn_of_memory(s, &memory);
-        write_format(out, s, bits, &memory);
+        if (!write_format(out, s, bits, &memory, error)) return false;
         bool is_best = memory.fits && bits > best_bits;
         if (i == 0 || is_best) engine = *pt_engine_of(&s->deployment);
         if (!is_best) continue;
@@ -90,13 +98,15 @@ static bool write_formats(pt_out *out, pt_scenario *s, const cJSON *given, pt_er
     pt_out_end(out);
     pt_out_string(out, "best", best);
     pt_out_string(out, "engine", engine.id);
-    return true;
+    if (best) return true;
+    s->given.weights = schemes[0];
+    return pt_scenario_reshape(s, error) && pt_write_remedies(out, s, error);
 }
 
 static bool write_device(pt_out *out, pt_scenario *s, const cJSON *weights, pt_error *error) {
     const pt_pool *pool = pt_main_pool(&s->given.setup);
     pt_out_object(out, NULL);
-    pt_out_string(out, "hardware", pool->hardware.id);
+    pt_out_string(out, "hardware", s->is_host_alone ? PT_NO_HARDWARE : pool->hardware.id);
     pt_out_string(out, "hardware_name", pool->hardware.name);
     if (!write_formats(out, s, weights, error)) return false;
     pt_out_end(out);
@@ -104,11 +114,14 @@ static bool write_device(pt_out *out, pt_scenario *s, const cJSON *weights, pt_e
     return true;
 }
 
+/* Before any device is looked up, so as if each left all its choices open. */
 static bool take_turn(pt_scenario *s, const lists *asked, pt_error *error) {
     pt_effort e = pt_scenario_effort(s);
+    int cards = s->given.setup.pipeline_parallel + pt_json_item_count(s->given.other_gpus);
+    if (s->given.host || s->given.other_gpus) e = pt_effort_with_choices(e, cards);
     double formats = asked->weights ? pt_json_item_count(asked->weights) : PT_MAX_TRIED_SCHEMES;
-    double rows = pt_json_item_count(asked->hardware) * fmin(formats, PT_MAX_TRIED_SCHEMES);
-    return pt_turn_take(&s->turn, rows * (e.remaking + e.deploying + e.fitting + 3 * e.step),
+    double each = fmin(formats, PT_MAX_TRIED_SCHEMES) * (e.remaking + e.deploying + e.fitting + 3 * e.step);
+    return pt_turn_take(&s->turn, pt_json_item_count(asked->hardware) * (each + pt_remedies_work(&e)),
                         "ask for fewer devices in `hardware`, fewer `weights`", error);
 }
 

@@ -23,7 +23,8 @@ const pt_field pt_sweep_fields[] = {
 };
 
 /* The totals, and the parts that the plot stacks. */
-static void write_lean_point(pt_out *out, const pt_cost *decode, const pt_memory *memory) {
+static void write_lean_point(pt_out *out, const pt_deployment *d, const pt_cost *decode,
+                             const pt_memory *memory) {
     pt_out_object(out, "decode");
     pt_out_number(out, "seconds", decode->seconds);
     pt_out_number(out, "weight_seconds", decode->traffic_seconds[PT_TRAFFIC_WEIGHTS]);
@@ -34,6 +35,7 @@ static void write_lean_point(pt_out *out, const pt_cost *decode, const pt_memory
     pt_out_number(out, "bytes", pt_cost_bytes(decode));
     pt_out_number(out, "weight_bytes", decode->bytes[PT_TRAFFIC_WEIGHTS]);
     pt_out_number(out, "kv_bytes", decode->bytes[PT_TRAFFIC_KV]);
+    pt_write_whereabouts(out, d, decode);
     pt_out_end(out);
     pt_out_object(out, "memory");
     pt_out_number(out, "total_bytes", memory->total_bytes);
@@ -78,10 +80,12 @@ static void write_point(pt_out *out, const pt_scenario *s, const pt_axis *axis, 
     } else {
         pt_slice slice;
         pt_run run = pt_phase_run(d, &s->given.workload, PT_PHASE_DECODE, &slice);
-        if (!p->written || axis->field != PT_AXIS_CONTEXT) p->without_past = pt_cost_without_past(d, run);
+        if (!p->written || axis->field != PT_AXIS_CONTEXT || d->asked)
+            p->without_past = pt_cost_without_past(d, run);
         pt_cost decode = pt_cost_with_past(d, run, p->without_past);
-        write_lean_point(out, &decode, &memory);
+        write_lean_point(out, d, &decode, &memory);
     }
+    pt_write_offload(out, d);
     pt_out_end(out);
     p->written++;
     p->misfits += pt_is_judged(&memory) && !pt_has_room(&memory);

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/asset.h"
 #include "base/names.h"
@@ -103,7 +104,10 @@ bool pt_timings_add_published(pt_app *app, pt_timings *t, const cJSON *row, pt_e
     bool is_open = first && pt_same_setup(row, t->rows[first - 1]);
     if (!(is_open || pt_timings_open(app, t, row, NULL, error)) || !pt_timings_observe(t, row, NULL, error))
         return false;
-    for (int i = first; i < t->count; i++) t->observations[i].age = age;
+    for (pt_observation *o = t->observations + first; o < t->observations + t->count; o++) {
+        o->age = age;
+        o->pool = pt_has_host(&o->deployment->placement.setup) ? PT_HOST_POOL : 0;
+    }
     return true;
 }
 
@@ -116,13 +120,34 @@ void pt_timings_release(pt_timings *t) {
     *t = (pt_timings){0};
 }
 
+/* Turns columns such as host.cores into members of objects. */
+static bool nest(cJSON *row, pt_error *error) {
+    for (cJSON *cell = row->child, *next; cell; cell = next) {
+        next = cell->next;
+        if (!strchr(cell->string, '.')) continue;
+        char quote[PT_QUOTE_BYTES];
+        if (!pt_fields_put(row, cell->string, pt_json_quote(cell, quote), error)) return false;
+        cJSON_Delete(cJSON_DetachItemViaPointer(row, cell));
+    }
+    return true;
+}
+
+static bool add_table(cJSON *rows, const char *name, pt_error *error) {
+    cJSON *table = pt_table_parse(pt_asset_find(pt_engine_data, name)->data, pt_figure_columns, error);
+    bool ok = table;
+    while (ok && table->child) {
+        ok = nest(table->child, error);
+        cJSON_AddItemToArray(rows, cJSON_DetachItemViaPointer(table, table->child));
+    }
+    cJSON_Delete(table);
+    return ok;
+}
+
 cJSON *pt_published_rows(pt_error *error) {
-    cJSON *rows =
-        pt_table_parse(pt_asset_find(pt_engine_data, "measured/timings.csv")->data, pt_figure_columns, error);
-    cJSON *more =
-        pt_table_parse(pt_asset_find(pt_engine_data, "measured/serving.csv")->data, pt_figure_columns, error);
-    while (rows && more && more->child)
-        cJSON_AddItemToArray(rows, cJSON_DetachItemViaPointer(more, more->child));
-    cJSON_Delete(more ? more : rows);
-    return more ? rows : NULL;
+    cJSON *rows = cJSON_CreateArray();
+    if ((rows || pt_fail_memory(error)) && add_table(rows, "measured/timings.csv", error) &&
+        add_table(rows, "measured/serving.csv", error) && add_table(rows, "measured/home.csv", error))
+        return rows;
+    cJSON_Delete(rows);
+    return NULL;
 }

@@ -85,34 +85,44 @@ void pt_write_errors(pt_out *out, const char *key, const pt_errors *errors) {
     pt_out_end(out);
 }
 
-static void write_fits_of(pt_out *out, const pt_study *study, const pt_engine_traits *traits) {
-    pt_out_object(out, traits->id);
+static void write_fits_of(pt_out *out, const pt_study *study, const pt_engine_traits *traits, bool with_any) {
     for (const pt_engine_fit *fit = study->fits; fit < study->fits + study->fit_count; fit++) {
-        if (fit->engine.traits != traits) continue;
+        if (fit->engine.traits != traits || !(fit->device_class || with_any)) continue;
         pt_out_object(out, fit->device_class ? fit->device_class : PT_ANY_CLASS);
         pt_out_number(out, "rows", fit->rows);
         pt_out_number(out, "devices", fit->engine.devices_measured);
         pt_engine_fit_write(out, &fit->engine, study->fitted);
         pt_out_end(out);
     }
-    pt_out_end(out);
 }
 
-void pt_write_study(pt_out *out, const pt_study *study) {
+static void write_trials(pt_out *out, const pt_study *study, pt_trial count) {
     static const char *const trials[PT_TRIAL_COUNT] = {"fitted", "unseen_device", "unseen_source",
                                                        "unseen_class"};
+    for (pt_trial trial = 0; trial < count; trial++)
+        pt_write_errors(out, trials[trial], &study->errors[trial]);
+    pt_out_rounded(out, "unseen_device_within_band", study->within_band[PT_UNSEEN_DEVICE], 3);
+    pt_out_rounded(out, "unseen_source_within_band", study->within_band[PT_UNSEEN_SOURCE], 3);
+}
+
+void pt_write_study(pt_out *out, const pt_study *gpus, const pt_study *hosts) {
     pt_out_object(out, NULL);
     pt_out_number(out, "version", 1);
     pt_out_object(out, "engines");
-    for (const pt_engine_fit *fit = study->fits; fit < study->fits + study->fit_count; fit++)
-        if (!fit->device_class) write_fits_of(out, study, fit->engine.traits);
+    for (const pt_engine_fit *fit = gpus->fits; fit < gpus->fits + gpus->fit_count; fit++) {
+        if (fit->device_class) continue;
+        pt_out_object(out, fit->engine.traits->id);
+        write_fits_of(out, gpus, fit->engine.traits, true);
+        write_fits_of(out, hosts, fit->engine.traits, false);
+        pt_out_end(out);
+    }
     pt_out_end(out);
     pt_out_object(out, "validation");
-    for (pt_trial trial = 0; trial < PT_TRIAL_COUNT; trial++)
-        pt_write_errors(out, trials[trial], &study->errors[trial]);
-    pt_write_errors(out, "unseen_device_current", &study->current);
-    pt_out_rounded(out, "unseen_device_within_band", study->within_band[PT_UNSEEN_DEVICE], 3);
-    pt_out_rounded(out, "unseen_source_within_band", study->within_band[PT_UNSEEN_SOURCE], 3);
+    write_trials(out, gpus, PT_TRIAL_COUNT);
+    pt_write_errors(out, "unseen_device_current", &gpus->current);
+    pt_out_object(out, "hosts"); /* which are all of one class */
+    write_trials(out, hosts, PT_UNSEEN_CLASS);
+    pt_out_end(out);
     pt_out_end(out);
     pt_out_end(out);
 }

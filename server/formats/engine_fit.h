@@ -23,4 +23,4 @@ void pt_engine_fit_write(pt_out *out, const pt_engine *engine, pt_constant_set s
 void pt_write_errors(pt_out *out, const char *key, const pt_errors *errors);
 
 /* The contents of hwprofiles/engines/fitted.json. */
-void pt_write_study(pt_out *out, const pt_study *study);
+void pt_write_study(pt_out *out, const pt_study *gpus, const pt_study *hosts);

@@ -143,11 +143,29 @@ static void write_tensorrt(draft *d) {
                   d->memory.kv_capacity_bytes / PT_GIB);
 }
 
+static void add_llama_layers(draft *d) {
+    const pt_offload *o = &d->setup->offload;
+    if (d->pool->hardware.is_cpu)
+        pt_shell_words(&d->command, "-dev none");
+    else if (o->gpu_layers > d->model->layer_count)
+        pt_shell_words(&d->command, "-ngl all");
+    else
+        pt_shell_words(&d->command, "-ngl %d", o->gpu_layers);
+    if (o->cpu_moe_layers) pt_shell_words(&d->command, "--n-cpu-moe %d", o->cpu_moe_layers);
+    pt_shell_words(&d->command, "--fit off");
+}
+
 static void add_llama_split(draft *d) {
+    const pt_offload *o = &d->setup->offload;
     int devices = pt_setup_devices(d->setup);
     if (devices == 1) return;
-    pt_shell_words(&d->command, "-sm %s -ts 1", d->setup->pipeline_parallel > 1 ? "layer" : "tensor");
-    for (int i = 1; i < devices; i++) pt_out_text(&d->command, ",1");
+    pt_shell_words(&d->command, "-sm %s -ts", pt_setup_stages(d->setup) > 1 ? "layer" : "tensor");
+    for (int i = 0; i < devices; i++)
+        pt_out_format(&d->command, "%c%.7g", i ? ',' : ' ', o->share_count ? o->shares[i] : 1.0);
+    if (d->setup->other_gpus)
+        pt_warn(&d->notes,
+                "The shares are for the cards in the order given. Compare llama-server --list-devices, "
+                "and reorder them with -dev.");
 }
 
 static void write_llama_log(draft *d) {
@@ -182,7 +200,7 @@ static void write_llama_cpp(draft *d) {
     char kv[PT_FORMAT_NAME_BYTES];
     if (d->setup->kv.type != PT_F16)
         pt_shell_words(c, "-ctk %s -ctv %s", pt_format_name(d->setup->kv, kv), kv);
-    pt_shell_words(c, "-ngl all --fit off");
+    add_llama_layers(d);
     add_llama_split(d);
     if (d->is_too_long) pt_warn(&d->notes, "It cuts each slot to the length that the model states.");
     write_llama_log(d);
@@ -228,7 +246,7 @@ static void write_draft(pt_out *out, draft *d) {
 
 void pt_write_launch(pt_out *out, const pt_launch *launch) {
     const pt_placement *p = launch->placement;
-    draft d = {launch, p->model, &p->setup, pt_main_pool(&p->setup), pt_memory_of(p, &launch->workload)};
+    draft d = {launch, p->model, &p->setup, pt_main_pool(&p->setup), pt_fullest_device(p, &launch->workload)};
     size_t i = 0;
     while (i < PT_COUNT(writers) && strcmp(writers[i].engine, d.pool->engine.traits->id) != 0) i++;
     if (i == PT_COUNT(writers) || d.memory.obstacle || !d.setup->kv_cache) return;

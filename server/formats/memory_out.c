@@ -41,10 +41,13 @@ void pt_write_memory(pt_out *out, const pt_placement *p, const pt_workload *work
     pt_write_verdict(out, memory);
 }
 
-static void write_device_name(pt_out *out, const char *key, pt_place place, int rank) {
+static void write_device_name(pt_out *out, const char *key, const pt_setup *setup, pt_place place, int rank) {
     char name[sizeof "gpu2147483647"];
-    snprintf(name, sizeof name, "gpu%d", place.stage * pt_stage_devices(place.degrees) + rank);
-    pt_out_plain(out, key, name);
+    bool is_cpu = setup->pools[place.pool].hardware.is_cpu;
+    snprintf(name, sizeof name, "%s%d", is_cpu ? "cpu" : "gpu",
+             place.stage * pt_stage_devices(place.degrees) + rank);
+    bool is_host = place.pool == PT_HOST_POOL || (is_cpu && pt_setup_devices(setup) == 1);
+    pt_out_plain(out, key, is_host ? "host" : name);
 }
 
 static void write_parts(pt_out *out, const pt_allocation *taken, double total_bytes) {
@@ -59,7 +62,8 @@ static void write_stage(pt_out *out, const pt_placement *p, const pt_workload *w
     int listed = pt_setup_devices(&p->setup) <= MAX_LISTED_DEVICES ? pt_stage_devices(place.degrees) : 1;
     for (int rank = 0; rank < listed; rank++) {
         pt_out_object(out, NULL);
-        write_device_name(out, "name", place, rank);
+        write_device_name(out, "name", &p->setup, place, rank);
+        pt_out_string(out, "hardware", p->setup.pools[place.pool].hardware.id);
         write_parts(out, &memory.taken, memory.total_bytes);
         pt_out_end(out);
     }
@@ -67,13 +71,11 @@ static void write_stage(pt_out *out, const pt_placement *p, const pt_workload *w
 
 void pt_write_places(pt_out *out, const pt_placement *p, const pt_workload *workload,
                      const pt_memory *fullest) {
-    write_device_name(out, "fullest", fullest->place, 0);
+    write_device_name(out, "fullest", &p->setup, fullest->place, 0);
     pt_out_array(out, "places");
-    for (const pt_part *part = p->parts; part < p->parts + p->part_count; part++)
-        if (part->is_first_there) write_stage(out, p, workload, part->place);
-    pt_allocation host = {pt_host_weight_bytes(p),
-                          .budget_bytes = NAN}; /* a scenario does not say its size */
-    if (host.weight_bytes > 0) {
+    for (int i = 0; i < p->site_count; i++) write_stage(out, p, workload, p->sites[i]);
+    pt_allocation host = {pt_host_weight_bytes(p), .budget_bytes = NAN};
+    if (host.weight_bytes > 0 && !pt_has_host(&p->setup)) { /* so its size is not known */
         pt_out_object(out, NULL);
         pt_out_plain(out, "name", "host");
         write_parts(out, &host, host.weight_bytes);

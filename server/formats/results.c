@@ -31,6 +31,31 @@ void pt_write_cost(pt_out *out, const pt_deployment *d, const pt_workload *workl
     pt_out_number(out, "seconds_high", band.high);
     pt_out_number(out, "weight_seconds", cost->traffic_seconds[PT_TRAFFIC_WEIGHTS]);
     pt_out_number(out, "kv_seconds", cost->traffic_seconds[PT_TRAFFIC_KV]);
+    pt_write_whereabouts(out, d, cost);
+}
+
+void pt_write_whereabouts(pt_out *out, const pt_deployment *d, const pt_cost *cost) {
+    if (!pt_has_host(&d->placement.setup)) return;
+    pt_out_number(out, "gpu_seconds", cost->where_seconds[PT_ON_GPU]);
+    pt_out_number(out, "link_seconds", cost->where_seconds[PT_ON_LINK]);
+    pt_out_number(out, "host_seconds", cost->where_seconds[PT_ON_HOST]);
+}
+
+void pt_write_offload(pt_out *out, const pt_deployment *d) {
+    const pt_setup *setup = &d->placement.setup;
+    const pt_offload *o = &setup->offload;
+    if (!pt_has_host(setup) && !o->share_count) return;
+    pt_out_object(out, "offload");
+    pt_out_number(out, "gpu_layers", o->gpu_layers);
+    pt_out_number(out, "all_layers", d->placement.model->layer_count + 1);
+    pt_out_number(out, "cpu_moe_layers", o->cpu_moe_layers);
+    pt_out_number(out, "chunk_tokens", setup->chunk_tokens);
+    if (o->share_count) {
+        pt_out_array(out, "tensor_split");
+        for (int i = 0; i < o->share_count; i++) pt_out_rounded(out, NULL, o->shares[i], 7);
+        pt_out_end(out);
+    }
+    pt_out_end(out);
 }
 
 static void write_ops(pt_out *out, const pt_ops *ops, pt_run run, const pt_cost *rows) {

@@ -8,6 +8,12 @@
 void pt_write_cost(pt_out *out, const pt_deployment *deployment, const pt_workload *workload, pt_phase phase,
                    const pt_cost *cost);
 
+/* Its time on the cards, the links and the host, if there is a host. */
+void pt_write_whereabouts(pt_out *out, const pt_deployment *deployment, const pt_cost *cost);
+
+/* The member `offload`, if there is a host or a split. */
+void pt_write_offload(pt_out *out, const pt_deployment *deployment);
+
 /* Its `ops` and `groups`. */
 void pt_write_breakdown(pt_out *out, const pt_deployment *deployment, const pt_workload *workload,
                         pt_phase phase, const pt_breakdown *breakdown);

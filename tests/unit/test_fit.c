@@ -82,7 +82,8 @@ TEST(a_device_that_is_left_out_is_judged_by_a_fit_and_a_band_that_never_saw_it) 
         time_steps(&deployments[i], i == 0 ? 2 : 1, rows[i]);
     }
     pt_study study;
-    assert_true(pt_study_engines(&rows[0][0], DEVICES * ROWS, pt_fitted_constants(), &study, &error));
+    assert_true(
+        pt_study_engines(&rows[0][0], DEVICES * ROWS, pt_fitted_constants(PT_ON_GPUS), &study, &error));
 
     /* The slow device is forecast at half its time. It is a quarter of the rows, so the shipped band holds
      * it; the band that the others set does not. */

@@ -31,7 +31,7 @@ static bool fit(pt_call *call, pt_error *error) {
         !find_constant("hold", o.hold, &held, error) || !find_constant("free", o.free, &freed, error))
         return false;
     pt_app app = {0};
-    bool ok = pt_study_published(&app, (pt_fitted_constants() | freed) & ~held, &call->output, error);
+    bool ok = pt_study_published(&app, held, freed, &call->output, error);
     if (ok)
         pt_out_text(&call->output, "\n");
     else
