@@ -111,25 +111,46 @@ static pt_extent as_run(const timing *t, const pt_extent *extent, double chunk_t
     return run;
 }
 
+static double vector_rate(const timing *t) {
+    double rate = t->hardware->flops_per_s[PT_MATH_F32];
+    return rate > 0 ? rate : t->hardware->flops_per_s[t->math] / TENSOR_SPEEDUP;
+}
+
+/* A CPU's kernel goes through the blocks as they are stored, and has the first token's product when it is
+ * through. That follows the bytes; only further tokens are arithmetic at the rate of a prefill. */
+static void time_dots(const timing *t, double reads, double uses, pt_work *w) {
+    const pt_op *op = t->op;
+    double stored = op->bytes[PT_TRAFFIC_WEIGHTS][op->scope.experts ? PT_PER_EXPERT : PT_PER_STEP];
+    w->compute_seconds *= fmax(0, 1 - reads / uses);
+    w->compute_seconds += reads * stored * t->k[PT_UNPACK_FLOPS] / vector_rate(t);
+}
+
 /* Each read of a matrix is padded to a tile of tokens. Unpacking and scaling it fall to the vector units. */
 static void add_product_waste(const timing *t, const pt_extent *run, double rate, pt_work *w) {
     const pt_op *op = t->op;
     bool is_routed = op->scope.experts;
     double chosen = is_routed ? op->scope.top_k : 1;
     double reads = run->per[is_routed ? PT_PER_EXPERT : PT_PER_STEP], uses = chosen * run->per[op->flops_per];
+    if (runs_on_dots(t->hardware, op)) {
+        time_dots(t, reads, uses, w);
+        return;
+    }
     double elements = op->flops / (2 * chosen * op->devices_sharing);
     double padding = reads * t->k[PT_TILE_TOKENS] * fmax(0, 1 - reads / uses); /* none for a single token */
     if (!is_routed && !t->traits->has_vector_kernels)
         padding = fmax(padding, reads * t->k[PT_LEAST_TOKENS] - uses);
     w->compute_seconds += 2 * elements * padding / rate;
     if (!unpacks(t)) return;
-    double vector_rate = t->hardware->flops_per_s[PT_MATH_F32];
-    if (vector_rate <= 0) vector_rate = t->hardware->flops_per_s[t->math] / TENSOR_SPEEDUP;
-    /* A CPU's kernels take blocks as they are stored, so their work follows the bytes. */
-    double stored = op->bytes[PT_TRAFFIC_WEIGHTS][is_routed ? PT_PER_EXPERT : PT_PER_STEP];
-    double unpacked = runs_on_dots(t->hardware, op) ? stored : elements;
     w->compute_seconds +=
-        (unpacked * reads * t->k[PT_UNPACK_FLOPS] + elements * uses * t->k[PT_SCALE_FLOPS]) / vector_rate;
+        elements * (reads * t->k[PT_UNPACK_FLOPS] + uses * t->k[PT_SCALE_FLOPS]) / vector_rate(t);
+}
+
+/* Tensor cores cannot read ggml's blocks. Prefill widens the cache once; decode has a kernel that takes one
+ * query head at a time. A CPU's attention is as slow on any cache. */
+static bool unpacks_cache(const pt_setup *setup, const timing *t, const pt_extent *run) {
+    return t->op->kind == PT_OP_ATTENTION && run->decoding && !t->hardware->is_cpu &&
+           pt_format_is_quantised(setup->kv) && pt_type_is_ggml(setup->kv.type) &&
+           t->op->block->kind == PT_BLOCK_ATTENTION;
 }
 
 /* From 0 in decode to 1 in a prefill of some size. */
@@ -180,6 +201,9 @@ static void time_on_engine(const pt_setup *setup, const timing *t, const pt_exte
     double rate = fmin(peak_of(t) * compute_share(t, run.decoding), t->datasheet_peak);
     w->compute_seconds = (w->flops + w->softmax_flops) / (op->devices_sharing * rate);
     if (op->kind == PT_OP_LINEAR) add_product_waste(t, &run, rate, w);
+    if (unpacks_cache(setup, t, &run))
+        w->compute_seconds +=
+            w->flops / 2 * t->k[PT_CACHE_UNPACK_FLOPS] / (op->devices_sharing * vector_rate(t));
 
     double *seconds = w->traffic_seconds;
     seconds[PT_TRAFFIC_WEIGHTS] = dot(op->bytes[PT_TRAFFIC_WEIGHTS], run.per);

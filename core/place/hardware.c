@@ -5,8 +5,8 @@
 
 enum { ASSUMED_DEVICES_PER_NODE = 8, PCIE4_GB_S = 32, INFINIBAND_GB_S = 50 };
 
-/* Two 256-bit multiply-adds a cycle at 4 GHz; and four bytes go where one float does. */
-static const double CORE_FLOPS_PER_S = 128e9, DOT_SPEEDUP = 4;
+/* Two 256-bit multiply-adds a cycle at 3 GHz; and four bytes go where one float does. */
+static const double CORE_FLOPS_PER_S = 96e9, DOT_SPEEDUP = 4;
 
 bool pt_same_hardware(const pt_hardware *a, const pt_hardware *b) {
     for (pt_math math = 0; math < PT_MATH_COUNT; math++)

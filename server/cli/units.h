@@ -3,5 +3,6 @@
 
 #include "formats/json_out.h"
 
-/* `unit` is seconds, bytes, flops, count, length, percent, price or inverse; "" is a bare number. */
+/* `unit` is seconds, bytes, flops, count, length, percent, price or inverse; "" is a bare number, and
+ * "plain" one as a flag takes it. */
 void pt_put_quantity(pt_out *out, double value, const char *unit);

@@ -1,11 +1,12 @@
 // Gives pertoken's llama-server flags to the real llama.cpp, and records the MiB of cache and state that it allocates.
 // Usage: node tests/oracle/llama-caches.js PATH/TO/llama-fit-params > tests/data/llama-caches.json
 import { spawnSync } from "node:child_process";
-import { rmSync, truncateSync, writeFileSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 
-import { FILES, tensorBytes, writeHeader } from "../api/gguf-files.js";
+import { FILES } from "../api/gguf-files.js";
 import { Server, temporaryFolder } from "../api/harness.js";
+import { flagsOf, writeSparse } from "./llama-files.js";
 
 const SCENARIOS = [
   { context: 5000 },
@@ -16,39 +17,9 @@ const folder = temporaryFolder();
 const path = join(folder, "model.gguf");
 const server = await new Server().start();
 
-/** The sizes that pertoken reads from the tensors' shapes, and llama.cpp from the metadata. */
-function sizesOf({ vocab, mlp_width, expert_width, head_dim, blocks }) {
-  const sizes = {
-    vocab_size: vocab,
-    feed_forward_length: mlp_width ?? expert_width,
-    "attention.key_length": head_dim,
-    "attention.value_length": head_dim,
-  };
-  if (!blocks.latent_attention) return sizes;
-  const latent = { key_length: 576, value_length: 512, key_length_mla: 192, value_length_mla: 128 };
-  for (const [key, size] of Object.entries(latent)) sizes[`attention.${key}`] = size;
-  return { ...sizes, "rope.dimension_count": 64, leading_dense_block_count: 3 };
-}
-
-function writeSparse({ metadata, tensors }, sizes) {
-  const more = Object.entries(sizes).map(([key, size]) => [
-    `${metadata["general.architecture"]}.${key}`,
-    size,
-  ]);
-  const header = writeHeader({
-    metadata: { ...metadata, ...Object.fromEntries(more), "tokenizer.ggml.model": "none" },
-    tensors,
-  });
-  writeFileSync(path, header);
-  truncateSync(
-    path,
-    tensors.reduce((size, tensor) => size + tensorBytes(tensor) + 32, header.length + 32),
-  );
-}
-
 const cases = [];
 for (const [model, file] of Object.entries(FILES)) {
-  writeSparse(file, sizesOf((await server.ask("/estimate", { model })).model));
+  writeSparse(path, file, (await server.ask("/estimate", { model })).model);
   for (const scenario of SCENARIOS) {
     const { launch } = await server.ask("/estimate", {
       model,
@@ -56,7 +27,7 @@ for (const [model, file] of Object.entries(FILES)) {
       engine: "llama.cpp",
       weights: "f16",
     });
-    const flags = launch.command.slice(launch.command.indexOf(" -c ") + 1).split(" ");
+    const flags = flagsOf(launch);
     const run = spawnSync(process.argv[2], ["-m", path, ...flags, "-dev", "none", "--fit-print", "on"], {
       encoding: "utf8",
     });

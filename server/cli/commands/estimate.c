@@ -3,6 +3,7 @@
 
 #include "cli/ask.h"
 #include "cli/commands/cells.h"
+#include "cli/commands/home_cells.h"
 
 static bool sweep(pt_call *call, pt_error *error) {
     const cJSON *axis = pt_json_get(call->fields, "sweep");
@@ -31,13 +32,18 @@ static const pt_cell op_columns[] = {
 
 static const pt_section estimate_view[] = {
     {"{explanation.verdict}"},
+    {.rows = "explanation/remedies", .cells = PT_CELLS(PT_REMEDY_COLUMNS)},
     {.cells = PT_CELLS(
         {"Model",   PT_MODEL_SUMMARY},
-        {"Set-up",  "{scenario.devices} × {scenario.hardware}, {scenario.engine}; weights {model.main_format} "
-                    "({model.bits_per_weight} bits), cache {scenario.kv}"},
+        {"Set-up",  "{asked.device_count} × {scenario.hardware}[ + {scenario.other_gpus}], {scenario.engine}; "
+                    "weights {model.main_format} ({model.bits_per_weight} bits), cache {scenario.kv}"},
+        {"Host",    "{scenario.host}, with {scenario.host_memory_gib} GiB"},
+        {"Placed",  PT_PLACED("")},
         {"Load",    "batch {scenario.batch}, context {scenario.context:length}"},
         {"Room",    "[a context of {memory.longest_context} (limited by {memory.longest_context_limited_by:words})"
                     "[, or a batch of {memory.max_batch}]]"},
+        {"A token", "{decode.gpu_seconds:seconds} on the GPU, {decode.link_seconds:seconds} on the link, "
+                    "{decode.host_seconds:seconds} on the host"},
         {"Request", PT_LENGTHS " take {request.seconds:seconds} (" PT_BAND("request.seconds") ")"})},
     {.rows = "memory/places", .cells = PT_CELLS(
         {"Memory",      "{name}"},
@@ -69,6 +75,7 @@ const pt_command pt_estimate_command = {
     .usage = "MODEL [FLAG]...",
     .operands = {"model"},
     .examples = {"estimate llama-3.1-8b --hardware rtx-4090 --context 32k",
+                 "estimate gpt-oss-120b --hardware rtx-4090 --host desktop-ddr5-6000",
                  "estimate model.gguf --hardware m4-max-40 --ops",
                  "estimate config.json --context 128k --kv fp8 --kv-heads 4",
                  "estimate llama-3.1-70b --tensor-parallel 4 --batch 16 --json"},
@@ -85,6 +92,8 @@ static const pt_section sweep_view[] = {
         {"Tokens/s",    "{decode.seconds:inverse}"},
         {"On weights",  "{decode.weight_seconds:seconds}"},
         {"On cache",    "{decode.kv_seconds:seconds}"},
+        {"On host",     "{decode.host_seconds:seconds}"},
+        PT_OFFLOAD_COLUMNS,
         {"Bound",       "{decode.bound}"},
         {"Prefill",     "{prefill.seconds:seconds}"},
         {"Memory",      "{memory.total_bytes:bytes}"},
@@ -123,9 +132,11 @@ static const pt_section shortlist_view[] = {
         {"Fits",        PT_FITS("")},
         {"Needs",       "{total_bytes:bytes}"},
         {"Usable",      "{budget_bytes:bytes}"},
+        PT_OFFLOAD_COLUMNS,
         {"Max context", "{longest_context}"},
         {"Tokens/s",    "{tokens_per_s}"},
         {"First token", "{first_token_seconds:seconds}"})},
+    {.rows = "devices/remedies", .cells = PT_CELLS({"Device", "{hardware}"}, PT_REMEDY_COLUMNS)},
     {"On {hardware}, in {weights}:", .launches = "devices/formats", .flag = "commands"},
     {0},
 };

@@ -1,6 +1,7 @@
 /* Many users at once: on given devices, or on whichever would do. */
 #include "cli/command.h"
 #include "cli/commands/cells.h"
+#include "cli/commands/home_cells.h"
 
 /* clang-format off */
 #define LOAD_COLUMNS                                                                                         \
@@ -16,6 +17,7 @@
     {"Request",     "{" of "request_seconds:seconds}[, of which {" of "waiting_seconds:seconds} waiting]"},  \
     {"Tokens/s",    "{" of "tokens_per_s} in all, {" of "tokens_per_s_per_device} a device, "                \
                     "{" of "tokens_per_s_per_user} a user"},                                                 \
+    {"Placed",      PT_PLACED(of)},                                                                          \
     {"Prefill",     "{" of "prefill_share:percent} of the time"},                                            \
     {"Price",       "{" of "price_per_million_tokens:price} for a million output tokens"}
 
@@ -51,6 +53,7 @@ const pt_command pt_serving_command = {
     {"Engine",      "{engine}"},                                                                             \
     {"Split",       "{replicas}×{tensor_parallel}×{pipeline_parallel}"},                                     \
     {"EP",          "{expert_parallel}"},                                                                    \
+    PT_OFFLOAD_COLUMNS,                                                                                      \
     {"Per token",   "{per_token_seconds:seconds}"},                                                          \
     {"First token", "{first_token_seconds:seconds}"},                                                        \
     {"Price/h",     "{price_per_hour:price}"},                                                               \
