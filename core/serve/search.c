@@ -157,8 +157,6 @@ static double splits_work(const pt_search *search, pt_model_bulk model, const pt
     for (int devices = 1; devices <= most; devices = next_count(traits, devices)) {
         setup.pipeline_parallel = devices;
         pt_effort effort = pt_effort_of(model, &setup, &search->workload);
-        if (devices == 1 && search->host && traits == search->host->engine.traits)
-            effort = pt_effort_with_choices(effort, 1);
         work += effort.deploying + pt_capacity_work(&effort);
     }
     return work;
@@ -171,6 +169,15 @@ static int count_schemes(const pt_search *search, const pt_offer *offer) {
     return count;
 }
 
+/* For one format on one card. Unasked, a card is tried in its usual engine's formats. */
+static double host_work(const pt_search *search, pt_model_bulk model, const pt_offer *offer) {
+    if (!search->host || !pt_is_card(&offer->hardware)) return 0;
+    bool is_usual = offer->engines[PT_PACKING_PLAIN].traits == search->host->engine.traits;
+    if (!is_usual && !search->scheme_count) return 0;
+    pt_effort effort = pt_effort_with_choices(pt_effort_of(model, &search->setup, &search->workload), 1);
+    return effort.deploying + pt_capacity_work(&effort);
+}
+
 double pt_search_work(const pt_search *search) {
     pt_model_bulk model = pt_bulk_of(search->model);
     double work = 0;
@@ -179,7 +186,7 @@ double pt_search_work(const pt_search *search) {
         double dearest = 0;
         for (pt_packing packing = 0; packing < PT_PACKING_COUNT; packing++)
             dearest = fmax(dearest, splits_work(search, model, offer->engines[packing].traits, most));
-        work += count_schemes(search, offer) * dearest;
+        work += count_schemes(search, offer) * (dearest + host_work(search, model, offer));
     }
     return work;
 }

@@ -8,6 +8,8 @@
 #include "formats/launch.h"
 #include "place/driver.h"
 
+enum { MAX_SEARCH_WORK = PT_MAX_WORK / 50 };
+
 pt_scenario *pt_scenario_parse(const cJSON *fields, unsigned use, pt_binding extra, pt_error *error) {
     pt_scenario *s = calloc(1, sizeof *s);
     if (!s) {
@@ -30,9 +32,17 @@ bool pt_scenario_equip(pt_app *app, pt_scenario *s, const cJSON *hardware, pt_er
     return pt_home_equip(s, hardware, error);
 }
 
+/* A scenario is first deployed before it takes its turn, so that must be quick. */
+static bool check_search(const pt_scenario *s, pt_error *error) {
+    return !pt_leaves_choices(&s->given.setup) || pt_scenario_effort(s).deploying <= MAX_SEARCH_WORK ||
+           pt_fail_in(error, "host", PT_INVALID,
+                      "the model has too many layers that differ for their places to be searched; set "
+                      "`gpu_layers` and `cpu_moe_layers`, and `tensor_split` for several cards");
+}
+
 bool pt_scenario_deploy(pt_scenario *s, pt_error *error) {
     pt_deployment_release(&s->deployment);
-    if (!pt_home_settle(s, error) ||
+    if (!pt_home_settle(s, error) || !check_search(s, error) ||
         !pt_arrange(&s->deployment, s->model, &s->given.setup, &s->given.workload, error))
         return false;
     pt_deployment_warn(&s->deployment, &s->warnings);

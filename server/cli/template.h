@@ -5,6 +5,7 @@
  *     {key:unit}       a number in one of the units of units.h
  *     {key:words}      a name in plain words: first_token_seconds is "first token time"
  *     {key?yes|no}     one of two texts, by a boolean
+ *     {key:if}         nothing, but it is missing unless the boolean is true
  *     [text]           left out if a hole in it is missing, empty or zero
  */
 #pragma once

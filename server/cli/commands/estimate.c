@@ -134,8 +134,8 @@ static const pt_section shortlist_view[] = {
         {"Usable",      "{budget_bytes:bytes}"},
         PT_OFFLOAD_COLUMNS,
         {"Max context", "{longest_context}"},
-        {"Tokens/s",    "{tokens_per_s}"},
-        {"First token", "{first_token_seconds:seconds}"})},
+        {"Tokens/s",    "{tokens_per_s}{fits:if}"},
+        {"First token", "{first_token_seconds:seconds}{fits:if}"})},
     {.rows = "devices/remedies", .cells = PT_CELLS({"Device", "{hardware}"}, PT_REMEDY_COLUMNS)},
     {"On {hardware}, in {weights}:", .launches = "devices/formats", .flag = "commands"},
     {0},
@@ -144,7 +144,7 @@ static const pt_section shortlist_view[] = {
 const pt_command pt_shortlist_command = {
     "shortlist", "compare devices: which run a model, in which format, and how fast",
     .about = "Tries a model on each of your candidate devices in several number formats, and says which fit and how "
-             "fast they run. Where one does not fit, its times are as if it did.",
+             "fast they run. Where none fits, it says what would.",
     .usage = "MODEL --hardware DEVICE,... [FLAG]...",
     .operands = {"model"},
     .examples = {"shortlist qwen3-32b --hardware rtx-5090,l40s,h100-sxm --context 64k",

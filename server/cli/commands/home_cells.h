@@ -15,9 +15,9 @@
 #define PT_REMEDY_COLUMNS                                                                                    \
     {"It would run", "{summary}{tight?, narrowly|}"},                                                        \
     {"Tokens/s",     "{tokens_per_s}"},                                                                      \
-    {"With",         "[--weights {changes.weights} ][--context {changes.context:plain} ]"                    \
-                     "[--batch {changes.batch:plain} ][--host {changes.host} ]"                              \
-                     "[--host-memory-gib {changes.host_memory_gib:plain} ]"                                  \
-                     "[--tensor-parallel {changes.tensor_parallel} ]"                                        \
-                     "[--pipeline-parallel {changes.pipeline_parallel} ]"}
+    {" With",        "[ --weights {changes.weights}][ --context {changes.context:plain}]"                    \
+                     "[ --batch {changes.batch:plain}][ --host {changes.host}]"                              \
+                     "[ --host-memory-gib {changes.host_memory_gib:plain}]"                                  \
+                     "[ --tensor-parallel {changes.tensor_parallel}]"                                        \
+                     "[ --pipeline-parallel {changes.pipeline_parallel}]"}
 /* clang-format on */
