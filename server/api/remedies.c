@@ -43,6 +43,7 @@ typedef struct {
 static void start_over(search *r) {
     cJSON_Delete(r->changes);
     r->changes = cJSON_CreateObject();
+    if (!r->changes) r->failed = !pt_fail_memory(r->error);
     r->trial->given = r->asked->given;
 }
 

@@ -58,15 +58,23 @@ test("an engine that was never measured on a class gets a warning and a wider ba
 });
 
 test("the shipped constants belong to today's cost model and data", async () => {
-  const { errors, validation, within_band } = await server.ask("/accuracy");
-  for (const [figure, { count, median }] of Object.entries(validation.fitted)) {
-    assert.equal(errors[figure].count, count);
-    assertNear(
-      errors[figure].median,
-      median,
-      0.01,
-      `run "pertoken fit" again: the median error of ${figure}`,
-    );
+  const { rows, errors, validation, within_band } = await server.ask("/accuracy");
+  for (const [hasHost, { fitted }] of [
+    [false, validation],
+    [true, validation.hosts],
+  ])
+    for (const [figure, { count, median }] of Object.entries(fitted)) {
+      const own = rows
+        .filter((row) => row.figure === figure && "host" in row.scenario === hasHost)
+        .map((row) => Math.abs(row.predicted_seconds / row.seconds - 1))
+        .sort((a, b) => a - b);
+      assert.equal(own.length, count);
+      const middle = (own[(count - 1) >> 1] + own[count >> 1]) / 2;
+      assertNear(middle, median, 0.01, `run "pertoken fit" again: the median error of ${figure}`);
+    }
+  for (const [figure, goal] of Object.entries({ decode: [0.15, 0.4], prefill: [0.3, 0.7] })) {
+    const { median, p90 } = validation.hosts.unseen_device[figure];
+    assert.ok(median <= goal[0] && p90 <= goal[1], `${figure} on an unseen host`);
   }
   for (const [figure, goal] of Object.entries({
     decode: 0.1,
@@ -88,12 +96,16 @@ test("the shipped constants belong to today's cost model and data", async () => 
 });
 
 test("built-in engines differ only in the fitted constants, and none reaches all of a peak", async () => {
-  const { engines, constants, fitted } = await server.ask("/engines");
-  const sets = engines.flatMap(({ fits }) => Object.values(fits ?? {})).map((fit) => fit.constants);
+  const { engines, constants, fitted, fitted_on_hosts } = await server.ask("/engines");
+  const fits = engines.flatMap(({ fits }) => Object.entries(fits ?? {}));
+  const sets = fits.filter(([kind]) => kind !== "cpu").map(([, fit]) => fit.constants);
+  const [, host] = fits.find(([kind]) => kind === "cpu");
   for (const name of Object.keys(constants)) {
     const values = sets.map((set) => set[name]);
     assert.equal(new Set(values).size > 1, fitted.includes(name), name);
-    if (/_(bandwidth|compute)$/.test(name)) assert.ok(Math.max(...values) < 0.97, name);
+    if (!fitted.includes(name))
+      assert.equal(host.constants[name] !== values[0], fitted_on_hosts.includes(name), name);
+    if (/_(bandwidth|compute)$/.test(name)) assert.ok(Math.max(...values, host.constants[name]) < 0.97, name);
   }
 });
 

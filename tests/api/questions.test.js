@@ -42,7 +42,11 @@ test("the verdict says whether it fits, how fast it is and what bounds it", asyn
   );
   assert.match(
     (await explain({ ...llama, batch: 64, context: 65536, tensor_parallel: 2 })).verdict,
-    /does not fit on 2 × .* would decode .* each of 64 sequences.* on the KV cache/,
+    /does not fit on 2 × .*: each device needs 264 GiB and may use 23.5 GiB\.$/,
+  );
+  assert.match(
+    (await explain({ ...llama, batch: 64, context: 2560, tensor_parallel: 2 })).verdict,
+    /fits on 2 × .* decodes .* each of 64 sequences/,
   );
   assert.match(
     (await explain({ ...llama, kv_cache: false, engine: "ideal" })).verdict,
@@ -75,7 +79,8 @@ test("a sweep of any field has the figures of the estimates at its values", asyn
   assert.ok(fields.length > 20);
   for (const field of fields) {
     const model = field === "overrides.mlp_width" ? llama.model : "qwen3-30b-a3b";
-    const scenario = { model, hardware, tensor_parallel: 2 };
+    const machine = /(gpu|moe)_layers/.test(field) ? { host: "desktop-ddr5-6000" } : { tensor_parallel: 2 };
+    const scenario = { model, hardware, ...machine };
     const sweep = {
       field,
       values: values[field] ?? (/width|experts|hidden/.test(field) ? [64, 256] : [4, 8]),
