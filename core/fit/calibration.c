@@ -19,13 +19,26 @@ static const double ROUNDING = 1.005;
 /* A steady state costs a decode step, a prefill, a step of both and a step of one token. */
 enum { SERVING_STEPS = 4 };
 
-/* The timings, and the constants that they depend on. */
+/* One side's timings, and the constants that they depend on. */
 typedef struct {
     pt_observation *observations;
     int count;
+    pt_engine prior;
     pt_constant_set felt;
     pt_fitter *fit;
 } problem;
+
+/* The observations, the card's first, and what is worked out for each. */
+typedef struct {
+    pt_observation *observations;
+    double *fitted, *left_out, *scratch; /* the first two are ratios */
+    pt_deployment *refitted;             /* the split ones, with the card's new constants */
+} workspace;
+
+pt_side pt_side_of(const pt_deployment *d) {
+    bool is_alone = pt_main_pool(&d->placement.setup)->hardware.is_cpu;
+    return is_alone || pt_works_on_host(&d->placement) ? PT_HOST_SIDE : PT_CARD_SIDE;
+}
 
 static int folds_for(int count) {
     return count > MANY ? FOLDS_OF_MANY : FOLDS;
@@ -51,14 +64,16 @@ static double steps_to_predict(const pt_observation *o) {
     return pt_min(o->room, o->workload.batch) > 1 ? SERVING_STEPS : 2 + steps_in_generation(o);
 }
 
-/* Each observation is in the whole fit and in all the folds' but its own. The first are counted as if they
- * were all, so that the work only grows with more. */
+/* Each observation is in its side's whole fit and in all the folds' but its own. The first are counted as if
+ * they were all, so that the work only grows with more. */
 bool pt_check_calibration_work(const pt_observation *observations, int count, pt_error *error) {
     double work = 0;
+    int counts[PT_SIDE_COUNT] = {0};
     for (int i = 0; i < count; i++) {
         const pt_observation *o = &observations[i];
+        int folds = folds_for(++counts[pt_side_of(o->deployment)]);
         if (i == 0 || !pt_same_serving_run(o - 1, o))
-            work += folds_for(i + 1) * steps_to_predict(o) * o->deployment->ops.count;
+            work += folds * steps_to_predict(o) * o->deployment->ops.count;
     }
     return work <= PT_MAX_CALIBRATION_WORK || pt_fail(error, PT_INVALID,
                                                       "the timings so far are %.0f units of work for this "
@@ -68,17 +83,16 @@ bool pt_check_calibration_work(const pt_observation *observations, int count, pt
 
 /* Most files say nothing of half the constants, and a fit need not try those. Some count only once they are
  * the larger of two, so each is tried at both of its bounds. */
-static pt_constant_set felt_constants(const pt_observation *observations, int count, double *usual,
-                                      double *tried) {
+static pt_constant_set felt_constants(const problem *p, double *usual, double *tried) {
     pt_constant_set felt = 0;
-    pt_predict(observations, count, NULL, usual);
+    pt_predict(p->observations, p->count, p->prior.constants, usual);
     for (int i = 0; i < PT_CONSTANT_COUNT; i++) {
-        pt_engine engine = *pt_engine_of(observations->deployment);
+        pt_engine engine = p->prior;
         const double bounds[] = {pt_constants[i].min, pt_constants[i].max};
         for (size_t end = 0; end < PT_COUNT(bounds) && !(felt & PT_CONSTANT_BIT(i)); end++) {
             engine.constants[i] = bounds[end];
-            pt_predict(observations, count, engine.constants, tried);
-            for (int row = 0; row < count; row++)
+            pt_predict(p->observations, p->count, engine.constants, tried);
+            for (int row = 0; row < p->count; row++)
                 if (tried[row] != usual[row]) felt |= PT_CONSTANT_BIT(i);
         }
     }
@@ -87,7 +101,7 @@ static pt_constant_set felt_constants(const pt_observation *observations, int co
 
 /* Fits all but that fold. */
 static pt_engine fit_engine(const problem *p, int fold) {
-    pt_engine engine = *pt_engine_of(p->observations->deployment);
+    pt_engine engine = p->prior;
     for (int i = 0; i < p->count; i++) p->observations[i].weight = fold_of(i, p->count) != fold;
     p->fit(p->observations, p->count, (pt_fit_terms){engine.constants, STIFFNESS, p->felt}, engine.constants);
     return engine;
@@ -106,7 +120,9 @@ static int judge(const problem *p, const pt_engine *engine, double *ratios) {
 static bool beats_roofline(const problem *p) {
     for (int i = 0; i < p->count; i++) {
         pt_deployment ideal = *p->observations[i].deployment;
-        ideal.placement.setup.pools[0].engine = pt_ideal_engine();
+        pt_pool *pools = ideal.placement.setup.pools;
+        for (pt_pool *pool = pools; pool < pools + PT_MAX_POOLS; pool++)
+            if (pool->engine.traits) pool->engine = pt_ideal_engine();
         pt_observation o = p->observations[i];
         o.deployment = &ideal;
         if (pt_ratio(&o, pt_engine_of(&ideal)) > 1) return true;
@@ -166,44 +182,100 @@ static void set_bands(const pt_observation *observations, const double *fitted, 
 }
 
 /* Each figure is judged alone: many good prefills say nothing for a decode that is missed. */
-static bool check_figure(const pt_observation *observations, const double *fitted, int count,
-                         pt_figure figure, double *scratch, pt_error *error) {
-    int n = misses_of(observations, fitted, count, figure, scratch);
+static bool check_figure(const problem *p, const double *fitted, pt_figure figure, double *scratch,
+                         pt_error *error) {
+    int n = misses_of(p->observations, fitted, p->count, figure, scratch);
     if (!n || pt_quantile(scratch, n, 0.5) <= log1p(PT_MAX_MISS)) return true;
-    const pt_observation *o = observations;
-    while (o->figure != figure || fabs(log(fitted[o - observations])) < scratch[n - 1]) o++;
+    const pt_observation *o = p->observations;
+    while (o->figure != figure || fabs(log(fitted[o - p->observations])) < scratch[n - 1]) o++;
     return pt_fail_in(
         error, "timings", PT_INVALID,
         "no constants bring most of the %s timings within %.0f%%; one of %.3g s is %.3g times the "
-        "forecast. Check that they are in seconds, and the model, its weights and the device",
-        pt_figure_names[figure], 100 * PT_MAX_MISS, o->seconds, 1 / pt_ratio(o, pt_engine_of(o->deployment)));
+        "forecast. Check that they are in seconds, and the model, its weights and the %s",
+        pt_figure_names[figure], 100 * PT_MAX_MISS, o->seconds, 1 / pt_ratio(o, &p->prior),
+        o->pool == PT_HOST_POOL ? "host's bandwidth and link; or calibrate the card first" : "device");
 }
 
-bool pt_calibrate(pt_observation *observations, int count, pt_calibration *c, pt_error *error) {
+/* Fits the engine to `count` observations from `first` on. */
+static bool fit_side(const workspace *w, int first, int count, pt_engine *engine, pt_error *error) {
+    if (!count) return true;
+    problem p = {w->observations + first, count, *engine, .fit = pt_fit};
+    double *fitted = w->fitted + first, *left_out = w->left_out + first;
+    p.felt = felt_constants(&p, fitted, w->scratch);
+    *engine = fit_all(&p, fitted);
+    for (pt_figure figure = 0; figure < PT_FIGURE_COUNT; figure++)
+        if (!check_figure(&p, fitted, figure, w->scratch, error)) return false;
+    predict_left_out(&p, left_out);
+    set_bands(p.observations, fitted, left_out, count, w->scratch, engine);
+    return true;
+}
+
+/* A copy of a deployment shares its parts and its ops. */
+static void refit_cards(const workspace *w, int count, const pt_engine *card) {
+    const pt_deployment *original = NULL;
+    int copies = 0;
+    for (pt_observation *o = w->observations; o < w->observations + count; o++) {
+        if (o->pool != PT_HOST_POOL) continue;
+        if (o->deployment != original) {
+            original = o->deployment;
+            w->refitted[copies] = *original;
+            w->refitted[copies++].placement.setup.pools[0].engine = *card;
+        }
+        o->deployment = &w->refitted[copies - 1];
+    }
+}
+
+/* A migrated calibration has constants at 0, where a new one may not. */
+static void bring_within_bounds(pt_engine *engine) {
+    for (int i = 0; i < PT_CONSTANT_COUNT; i++)
+        engine->constants[i] = fmin(fmax(engine->constants[i], pt_constants[i].min), pt_constants[i].max);
+}
+
+static bool fit_sides(const workspace *w, int count, pt_calibration *c, pt_error *error) {
+    pt_predict(w->observations, count, NULL, w->fitted);
+    for (int i = 0; i < count; i++) w->fitted[i] /= w->observations[i].seconds;
+    c->before = pt_errors_of(w->observations, w->fitted, count, w->scratch);
+
+    int on_cards = c->counts[PT_CARD_SIDE];
+    for (pt_side side = 0; side < PT_SIDE_COUNT; side++) bring_within_bounds(&c->engines[side]);
+    if (!fit_side(w, 0, on_cards, &c->engines[PT_CARD_SIDE], error)) return false;
+    refit_cards(w, count, &c->engines[PT_CARD_SIDE]);
+    if (!fit_side(w, on_cards, count - on_cards, &c->engines[PT_HOST_SIDE], error)) return false;
+    c->after = pt_errors_of(w->observations, w->fitted, count, w->scratch);
+    c->left_out = pt_errors_of(w->observations, w->left_out, count, w->scratch);
+    return true;
+}
+
+static void sort_by_side(const pt_observation *observations, int count, pt_observation *sorted, int *counts) {
+    for (pt_side side = 0; side < PT_SIDE_COUNT; side++) {
+        counts[side] = 0;
+        for (const pt_observation *o = observations; o < observations + count; o++)
+            if (pt_side_of(o->deployment) == side) sorted[counts[side]++] = *o;
+        sorted += counts[side];
+    }
+}
+
+bool pt_calibrate(const pt_observation *observations, int count, pt_calibration *c, pt_error *error) {
     const pt_engine *prior = pt_engine_of(observations->deployment);
     if (prior->traits->is_roofline)
         return pt_refuse(error, "engine",
                          "is \"%s\", which has no constants to fit; name the engine that was timed",
                          prior->id);
-    double *fitted = calloc(3 * (size_t)count, sizeof *fitted);
-    if (!fitted) return pt_fail_memory(error);
-    double *ratios = fitted + count, *scratch = ratios + count;
-    problem p = {observations, count, felt_constants(observations, count, ratios, scratch), pt_fit};
-
-    for (int i = 0; i < count; i++) ratios[i] = pt_ratio(&observations[i], prior);
-    c->before = pt_errors_of(observations, ratios, count, scratch);
-
-    c->engine = fit_all(&p, fitted);
-    c->after = pt_errors_of(observations, fitted, count, scratch);
-
-    bool ok = true;
-    for (pt_figure figure = 0; ok && figure < PT_FIGURE_COUNT; figure++)
-        ok = check_figure(observations, fitted, count, figure, scratch, error);
+    size_t rows = (size_t)count, deployments = 1;
+    for (int i = 1; i < count; i++)
+        deployments += observations[i].deployment != observations[i - 1].deployment;
+    workspace w = {.observations = calloc(rows, sizeof *w.observations),
+                   .fitted = calloc(3 * rows, sizeof *w.fitted),
+                   .refitted = calloc(deployments, sizeof *w.refitted)};
+    bool ok = (w.observations && w.fitted && w.refitted) || pt_fail_memory(error);
     if (ok) {
-        predict_left_out(&p, ratios);
-        c->left_out = pt_errors_of(observations, ratios, count, scratch);
-        set_bands(observations, fitted, ratios, count, scratch, &c->engine);
+        w.left_out = w.fitted + rows;
+        w.scratch = w.left_out + rows;
+        sort_by_side(observations, count, w.observations, c->counts);
+        ok = fit_sides(&w, count, c, error);
     }
-    free(fitted);
+    free(w.observations);
+    free(w.fitted);
+    free(w.refitted);
     return ok;
 }

@@ -3,11 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/catalog.h"
 #include "api/timed/checks.h"
 #include "api/timings.h"
 #include "base/marks.h"
 #include "base/names.h"
 #include "formats/engine_fit.h"
+#include "formats/timings/cells.h"
 #include "formats/timings/file.h"
 
 enum { MAX_SETUPS = 64 };
@@ -22,8 +24,8 @@ static const char *const needs[PT_FIGURE_COUNT][4] = {
 };
 
 static pt_timed_check *const checks[] = {
-    pt_check_timed_engine, pt_check_timed_model,    pt_check_timed_host,   pt_check_timed_device,
-    pt_settle_timed_split, pt_settle_timed_weights, pt_check_timed_buffers};
+    pt_check_timed_engine,   pt_check_timed_model,    pt_settle_timed_host,  pt_settle_timed_cards,
+    pt_settle_timed_threads, pt_settle_timed_weights, pt_check_timed_buffers};
 
 typedef struct {
     pt_app *app;
@@ -34,6 +36,10 @@ typedef struct {
     pt_error verdict; /* on that scenario; of no kind if it passed */
     pt_error first_left_out, last_left_out;
     pt_warnings warnings;
+    pt_calibration fit;
+    char engine[PT_STATED_BYTES];
+    char device[PT_STATED_BYTES], host[PT_STATED_BYTES]; /* their ids; empty until a run has one */
+    int threads;                                         /* on a CPU whose cores are not known */
 } calibration;
 
 static pt_scenario *last_scenario(const calibration *c) {
@@ -74,22 +80,52 @@ static bool choose_engine(calibration *c, const pt_timed *timed, pt_error *error
     return cJSON_AddStringToObject(c->defaults, "engine", engine) || pt_fail_memory(error);
 }
 
+/* Keeps the first id that it is given, and says whether this is that one. */
+static bool stays(char kept[PT_STATED_BYTES], const char *id) {
+    if (!*kept) pt_state(kept, id, PT_STATED_BYTES);
+    return strcmp(kept, id) == 0;
+}
+
+/* Before the run is placed, while the scenario has the device that was asked for. */
+static bool note_machine(calibration *c, const pt_scenario *s, pt_error *error) {
+    const pt_pool *pool = pt_scenario_pool(s);
+    if (!stays(c->engine, pool->engine.id) || (!s->is_host_alone && !stays(c->device, pool->hardware.id)))
+        return pt_fail(error, PT_INVALID,
+                       "the engine or the device changes; a calibration is for one of each, so name both");
+    if (!pool->hardware.is_cpu) c->fit.engines[PT_CARD_SIDE] = pool->engine;
+    return true;
+}
+
+/* Once it is placed. Where a CPU's cores are not known, the runs' threads stand for all of them. */
+static bool note_cpu(calibration *c, const pt_scenario *s, int threads, pt_error *error) {
+    const pt_hardware *cpu = pt_timed_cpu(&s->deployment);
+    if (!cpu) return true;
+    if (!stays(c->host, cpu->id))
+        return pt_fail(error, PT_INVALID, "the host changes; a calibration is for one");
+    c->fit.engines[PT_HOST_SIDE] = s->given.setup.pools[pt_is_on_cpu(s) ? 0 : PT_HOST_POOL].engine;
+    if (!threads || (cpu->cores && !cpu->assumes_cores)) return true;
+    if (!c->threads) c->threads = threads;
+    return threads == c->threads ||
+           pt_fail(error, PT_UNSUPPORTED,
+                   "the threads change from %d to %d, and the profile of %s %s; keep the runs of one count",
+                   c->threads, threads, cpu->name,
+                   cpu->cores ? "has no `cores` to set them against" : "was measured with one count");
+}
+
 static bool open_scenario(calibration *c, const pt_timed *timed, pt_error *error) {
     if (c->timings.scenario_count == MAX_SETUPS)
         return pt_fail(error, PT_INVALID,
                        "the set-up changes more often than the limit of %d times; sort the rows", MAX_SETUPS);
-    if (!pt_timings_open(c->app, &c->timings, timed->row, c->defaults, error)) return false;
-    const pt_pool *first = pt_scenario_pool(c->timings.scenarios[0]),
-                  *last = pt_scenario_pool(last_scenario(c));
-    if (strcmp(first->engine.id, last->engine.id) != 0 || strcmp(first->hardware.id, last->hardware.id) != 0)
-        return pt_fail(error, PT_INVALID,
-                       "the engine or the device changes; a calibration is for one of each, so name both");
+    if (!pt_timings_open(c->app, &c->timings, timed->row, c->defaults, error) ||
+        !note_machine(c, last_scenario(c), error))
+        return false;
     c->opener = *timed;
     bool passes = true;
     for (size_t i = 0; passes && i < PT_COUNT(checks); i++)
         passes = checks[i](&timed->stated, last_scenario(c), &c->warnings, &c->verdict);
-    if (passes) c->verdict = (pt_error){0};
-    return true;
+    if (!passes) return true;
+    c->verdict = (pt_error){0};
+    return note_cpu(c, last_scenario(c), timed->stated.threads, error);
 }
 
 /* Neighbouring runs of one set-up share a scenario, and the verdict on it. */
@@ -166,22 +202,48 @@ static void warn_of_misses(const pt_errors *after, pt_warnings *warnings) {
                     pt_figure_names[figure], 100 * after->of[figure].p90);
 }
 
+/* A CPU that was given as the device has its constants where release 0.1.0 put them. */
+static void write_engines(pt_out *out, calibration *c) {
+    const pt_engine *card = &c->fit.engines[PT_CARD_SIDE], *host = &c->fit.engines[PT_HOST_SIDE];
+    bool is_cpu = *c->device && !card->traits;
+    pt_out_string(out, "engine", (card->traits ? card : host)->traits->id);
+    pt_out_string(out, "hardware", *c->device ? c->device : PT_NO_HARDWARE);
+    if (*c->device) {
+        pt_out_bool(out, "on_cpu", is_cpu);
+        pt_engine_fit_write(out, is_cpu ? host : card, PT_DEVICE_FIT, PT_TODAYS_CONSTANTS);
+    }
+    if (is_cpu || !c->fit.counts[PT_HOST_SIDE]) return;
+    pt_out_string(out, "host", c->host);
+    pt_engine_fit_write(out, host, PT_HOST_FIT, PT_TODAYS_CONSTANTS);
+    if (card->traits && !c->fit.counts[PT_CARD_SIDE])
+        pt_warn(
+            &c->warnings,
+            "No run was wholly on the GPU, so %s keeps the constants of %s, and only the host's are fitted.",
+            c->device, c->engine);
+}
+
 static bool write_fit(pt_out *out, calibration *c, pt_error *error) {
-    pt_calibration fit;
+    pt_calibration *fit = &c->fit;
     if (!pt_check_timed_pace(&c->opener.stated, c->timings.observations, c->timings.count, error) ||
-        !pt_calibrate(c->timings.observations, c->timings.count, &fit, error))
+        !pt_calibrate(c->timings.observations, c->timings.count, fit, error))
         return false;
-    warn_of_misses(&fit.after, &c->warnings);
-    pt_out_string(out, "engine", fit.engine.traits->id);
-    pt_out_string(out, "hardware", pt_scenario_pool(last_scenario(c))->hardware.id);
-    pt_engine_fit_write(out, &fit.engine, PT_TODAYS_CONSTANTS);
+    warn_of_misses(&fit->after, &c->warnings);
+    write_engines(out, c);
     pt_out_object(out, "errors");
-    pt_write_errors(out, "before", &fit.before);
-    pt_write_errors(out, "after", &fit.after);
-    pt_write_errors(out, "left_out", &fit.left_out);
+    pt_write_errors(out, "before", &fit->before);
+    pt_write_errors(out, "after", &fit->after);
+    pt_write_errors(out, "left_out", &fit->left_out);
     pt_out_end(out);
     pt_out_warnings(out, &c->warnings);
     return true;
+}
+
+/* A run had what its file or the request says, and otherwise everything on the cards. */
+static bool leave_no_choice(cJSON *defaults) {
+    return (pt_cell_of(defaults, "gpu_layers") ||
+            pt_json_set(defaults, "gpu_layers", cJSON_CreateNumber(PT_EVERY_LAYER))) &&
+           (pt_cell_of(defaults, "cpu_moe_layers") ||
+            pt_json_set(defaults, "cpu_moe_layers", cJSON_CreateNumber(0)));
 }
 
 bool pt_calibrate_on_file(pt_app *app, const cJSON *scenario, const char *file, size_t size, pt_out *out,
@@ -190,8 +252,8 @@ bool pt_calibrate_on_file(pt_app *app, const cJSON *scenario, const char *file, 
     if (!c) return pt_fail_memory(error);
     c->app = app;
     c->defaults = cJSON_Duplicate(scenario, true);
-    bool ok =
-        (c->defaults || pt_fail_memory(error)) && read_file(c, file, size, error) && write_fit(out, c, error);
+    bool ok = ((c->defaults && leave_no_choice(c->defaults)) || pt_fail_memory(error)) &&
+              read_file(c, file, size, error) && write_fit(out, c, error);
     pt_timings_release(&c->timings);
     pt_records_release(&c->records);
     cJSON_Delete(c->defaults);

@@ -78,21 +78,28 @@ static bool store(pt_app *app, const fit_request *r, const cJSON *calibration, p
                       r->id);
 }
 
+/* A table's own column may name another, whose rates the seal would not hold. */
+static bool check_host(const cJSON *calibration, const pt_hardware *host, pt_error *error) {
+    const char *timed = pt_json_text(calibration, "host", host->id);
+    return strcmp(timed, host->id) == 0 || pt_refuse(error, "host", "must be %s, as in the file", timed);
+}
+
 /* The body is the file, with the fields in the query string; or it is JSON, and the file is its `timings`. */
 static bool calibrate(pt_app *app, const cJSON *fields, const pt_request *request, pt_reply *reply,
                       pt_error *error) {
     fit_request r;
     pt_scenario *checked = pt_scenario_read(app, fields, (pt_binding){pt_calibrate_fields, &r}, error);
     if (!checked) return false;
-    pt_hardware timed = pt_scenario_pool(checked)->hardware;
+    pt_hardware timed = pt_scenario_pool(checked)->hardware, host = checked->host;
     pt_scenario_free(checked);
     if (!pt_document_check_id(&pt_calibration_type, "id", r.id, error)) return false;
     if (!pt_json_get(fields, "hardware"))
-        return pt_refuse(error, "hardware", "is required: the device that was timed");
+        return pt_refuse(error, "hardware",
+                         "is required: the device that was timed, or none for a `host` alone");
     cJSON *calibration = fit(app, fields, r.timings ? r.timings : request->body,
                              r.timings ? strlen(r.timings) : request->body_size, error);
-    bool ok =
-        calibration && pt_fit_seal(calibration, &timed, error) && store(app, &r, calibration, reply, error);
+    bool ok = calibration && check_host(calibration, &host, error) &&
+              pt_fit_seal(calibration, &timed, &host, error) && store(app, &r, calibration, reply, error);
     cJSON_Delete(calibration);
     return ok;
 }

@@ -6,12 +6,10 @@
 #include "api/app.h"
 #include "api/catalog.h"
 #include "api/documents.h"
-#include "api/handlers.h"
 #include "base/asset.h"
 #include "base/names.h"
 #include "formats/engine_fit.h"
 #include "formats/fit_seal.h"
-#include "place/defaults.h"
 
 extern const pt_asset pt_engine_data[];
 
@@ -29,14 +27,14 @@ static bool read_built_in(const pt_app *app, const pt_engine_traits *traits, con
     if (!fit) fit = pt_json_get(fits, hardware->device_class);
     const cJSON *devices = fit == any ? NULL : pt_json_get(fit, "devices");
     engine->devices_measured = devices ? devices->valueint : 0;
-    return pt_engine_fit_read(fit ? fit : any, engine, error);
+    return pt_engine_fit_read(fit ? fit : any, PT_DEVICE_FIT, engine, error);
 }
 
 typedef struct {
     int version;
-    bool stored;
-    const char *id, *engine, *hardware, *seal;
-    const cJSON *constants, *serving_constants, *bands, *errors, *warnings;
+    bool stored, on_cpu;
+    const char *id, *engine, *hardware, *host, *seal;
+    const cJSON *constants, *serving_constants, *bands, *host_constants, *host_bands, *errors, *warnings;
 } calibration;
 
 const pt_field pt_calibration_fields[] = {
@@ -46,19 +44,26 @@ const pt_field pt_calibration_fields[] = {
      .doc = "what a scenario names as its engine"},
     {PT_FIELD(calibration, engine, TEXT), .max = PT_MAX_ID_BYTES, .required = true,
      .doc = "the engine that it refines"},
-    {PT_FIELD(calibration, hardware, TEXT), .max = PT_MAX_ID_BYTES, .doc = "the device that was timed"},
+    {PT_FIELD(calibration, hardware, TEXT), .max = PT_MAX_ID_BYTES,
+     .doc = "the device that was timed; none, if only the `host` was"},
+    {PT_FIELD(calibration, on_cpu, BOOL), .doc = "that device is a CPU, so `constants` are for CPUs alone"},
     {PT_FIELD(calibration, constants, JSON), .doc = "those left out are the engine's own"},
     {PT_FIELD(calibration, serving_constants, JSON), .doc = "in one that release 0.1.0 stored"},
     {PT_FIELD(calibration, bands, JSON), .doc = "for each figure, as a factor"},
+    {PT_FIELD(calibration, host, TEXT), .max = PT_MAX_ID_BYTES, .doc = "the host that was timed"},
+    {PT_FIELD(calibration, host_constants, JSON),
+     .doc = "as `constants`, for a host, alone or beside a card"},
+    {PT_FIELD(calibration, host_bands, JSON), .doc = "as `bands`, wherever a host does any of the work"},
     {PT_FIELD(calibration, errors, JSON), .doc = "of the fit"},
     {PT_FIELD(calibration, warnings, JSON), .doc = "from the fit"},
-    {PT_FIELD(calibration, seal, TEXT), .max = 32, .doc = "of the fit: shows whether it has been edited"},
+    {PT_FIELD(calibration, seal, TEXT), .max = 64, .doc = "of the fit: shows whether it has been edited"},
     {PT_FIELD(calibration, stored, BOOL), .doc = "set in lists"},
     {0},
 };
 
-bool pt_calibration_read(const pt_app *app, const cJSON *json, const pt_hardware *hardware, pt_engine *engine,
-                         pt_warnings *warnings, pt_error *error) {
+/* The engine that it refines, under the calibration's id. */
+static bool read_base(const pt_app *app, const cJSON *json, const pt_hardware *hardware, pt_engine *engine,
+                      pt_error *error) {
     calibration c;
     if (!pt_fields_read(json, "", pt_calibration_fields, &c, error)) return false;
     const pt_engine_traits *base = pt_engine_find(c.engine);
@@ -66,13 +71,26 @@ bool pt_calibration_read(const pt_app *app, const cJSON *json, const pt_hardware
         return pt_refuse(error, "engine",
                          "is \"%s\"; a calibration refines a real engine, such as llama.cpp or vllm",
                          c.engine);
-    pt_engine built_in;
-    if (!read_built_in(app, base, hardware, &built_in, error)) return false;
-    *engine = built_in;
-    engine->devices_measured = 1;
+    if (!read_built_in(app, base, hardware, engine, error)) return false;
     snprintf(engine->id, sizeof engine->id, "%s", c.id ? c.id : c.engine);
-    return pt_engine_fit_read(json, engine, error) &&
-           pt_engine_fit_migrate(json, &built_in, engine, warnings, error);
+    return true;
+}
+
+static bool refine(const cJSON *json, pt_fit_members members, const pt_hardware *hardware, pt_engine *engine,
+                   pt_warnings *warnings, pt_error *error) {
+    pt_engine built_in = *engine;
+    engine->devices_measured = 1;
+    return pt_engine_fit_read(json, members, engine, error) &&
+           (members == PT_HOST_FIT ||
+            pt_engine_fit_migrate(json, &built_in, hardware, engine, warnings, error));
+}
+
+bool pt_calibration_read(const pt_app *app, const cJSON *json, const pt_hardware *hardware, pt_engine *engine,
+                         pt_warnings *warnings, pt_error *error) {
+    if (!read_base(app, json, hardware, engine, error)) return false;
+    pt_engine host = *engine;
+    return refine(json, PT_DEVICE_FIT, hardware, engine, warnings, error) &&
+           refine(json, PT_HOST_FIT, hardware, &host, warnings, error);
 }
 
 static bool refuse_unknown(pt_app *app, const char *id, pt_error *error) {
@@ -86,20 +104,64 @@ static bool refuse_unknown(pt_app *app, const char *id, pt_error *error) {
                      nearest.best);
 }
 
-static bool read_stored(pt_app *app, const char *id, const pt_hardware *hardware, pt_engine *engine,
-                        pt_warnings *warnings, pt_error *error) {
-    cJSON *json = NULL;
-    bool ok = pt_document_find(app, &pt_calibration_type, id, &json, error) &&
-              (json || refuse_unknown(app, id, error)) &&
-              pt_calibration_read(app, json, hardware, engine, warnings, error);
-    const char *timed = pt_json_text(json, "hardware", hardware->id);
+/* Release 0.1.0 did not say, but each of its CPUs was a user's own profile. One that is not stored here is
+ * known only if the scenario's device, which may be NULL, has its id. */
+static bool was_fitted_on_cpu(pt_app *app, const cJSON *json, const pt_hardware *device) {
+    const cJSON *said = pt_json_get(json, "on_cpu");
+    const char *timed = pt_json_text(json, "hardware", NULL);
+    if (cJSON_IsBool(said)) return cJSON_IsTrue(said);
+    if (device && (!timed || strcmp(timed, device->id) == 0)) return device->is_cpu;
+    if (!timed) return false;
+    pt_document profile;
+    pt_document_read(app, &pt_profile_type, timed, &profile, &(pt_error){0});
+    bool is_cpu = profile.json ? strcmp(pt_json_text(profile.json, "class", ""), PT_CPU_CLASS) == 0
+                               : pt_asset_find(pt_hosts, timed) != NULL;
+    pt_document_release(&profile);
+    return is_cpu;
+}
+
+/* False if it has no constants for that kind of device. */
+static bool choose_members(pt_app *app, const cJSON *json, const pt_hardware *hardware, bool is_beside_card,
+                           pt_fit_members *members) {
+    bool has_host = pt_json_get(json, "host_constants") || pt_json_get(json, "host_bands");
+    *members = hardware->is_cpu && has_host ? PT_HOST_FIT : PT_DEVICE_FIT;
+    if (*members == PT_HOST_FIT) return true;
+    if (has_host && !pt_json_get(json, "constants") && !pt_json_get(json, "bands")) return false;
+    return hardware->is_cpu == was_fitted_on_cpu(app, json, is_beside_card ? NULL : hardware);
+}
+
+static void warn_of_other_device(const cJSON *json, pt_fit_members members, const pt_hardware *hardware,
+                                 const char *id, pt_warnings *warnings) {
+    const char *timed = pt_json_text(json, members == PT_HOST_FIT ? "host" : "hardware", hardware->id);
     if (strcmp(timed, hardware->id) != 0)
-        pt_warn(warnings, "%s was calibrated on %s, so its band is too narrow for other devices.", id, timed);
-    else if (!pt_fit_suits(json, hardware))
+        pt_warn(warnings, "%s was calibrated on %s, so its band is too narrow for other %s.", id, timed,
+                hardware->is_cpu ? "hosts" : "devices");
+    else if (!pt_fit_suits(json, members, hardware))
         pt_warn(warnings,
                 "%s was fitted on other rates than %s has now, so its errors and band no longer hold. "
                 "Calibrate again.",
                 id, timed);
+}
+
+static bool read_for_device(pt_app *app, const cJSON *json, const pt_hardware *hardware, bool is_beside_card,
+                            pt_engine *engine, pt_warnings *warnings, pt_error *error) {
+    pt_fit_members members;
+    if (!read_base(app, json, hardware, engine, error)) return false;
+    if (choose_members(app, json, hardware, is_beside_card, &members)) {
+        warn_of_other_device(json, members, hardware, engine->id, warnings);
+        return refine(json, members, hardware, engine, warnings, error);
+    }
+    pt_warn(warnings, "%s was fitted to no %s, so %s has the built-in constants of %s.", engine->id,
+            hardware->is_cpu ? "CPU" : "GPU", hardware->id, engine->traits->id);
+    return true;
+}
+
+static bool read_stored(pt_app *app, const char *id, const pt_hardware *hardware, bool is_beside_card,
+                        pt_engine *engine, pt_warnings *warnings, pt_error *error) {
+    cJSON *json = NULL;
+    bool ok = pt_document_find(app, &pt_calibration_type, id, &json, error) &&
+              (json || refuse_unknown(app, id, error)) &&
+              read_for_device(app, json, hardware, is_beside_card, engine, warnings, error);
     cJSON_Delete(json);
     return ok;
 }
@@ -109,7 +171,7 @@ bool pt_engine_resolve(pt_app *app, pt_engine_choice choice, const pt_hardware *
     const char *id = choice.id;
     const pt_engine_traits *traits =
         id ? pt_engine_find(id) : pt_engine_default(hardware, choice.packing, choice.kv);
-    if (!traits && id) return read_stored(app, id, hardware, engine, warnings, error);
+    if (!traits && id) return read_stored(app, id, hardware, false, engine, warnings, error);
     if (!traits) {
         pt_warn(warnings, "No engine is usual for this device, so times are the ideal roofline: a best case. "
                           "Set `engine` for a forecast.");
@@ -132,62 +194,6 @@ bool pt_engine_resolve(pt_app *app, pt_engine_choice choice, const pt_hardware *
 
 bool pt_host_engine_resolve(pt_app *app, const pt_engine *main, const pt_hardware *host, pt_engine *engine,
                             pt_warnings *warnings, pt_error *error) {
-    (void)warnings;
-    return read_built_in(app, main->traits, host, engine, error);
-}
-
-/* The file holds only the fitted constants; the reply has the held ones too. */
-static bool write_fits(const pt_app *app, const pt_engine_traits *traits, pt_out *out, pt_error *error) {
-    const cJSON *fits = pt_json_get(pt_json_get(app->fitted, "engines"), traits->id), *fit;
-    pt_out_object(out, "fits");
-    cJSON_ArrayForEach (fit, fits) {
-        pt_engine engine = pt_engine_unfitted(traits);
-        if (!pt_engine_fit_read(fit, &engine, error)) return false;
-        pt_out_object(out, fit->string);
-        pt_out_tree(out, "rows", pt_json_get(fit, "rows"));
-        pt_out_tree(out, "devices", pt_json_get(fit, "devices"));
-        pt_engine_fit_write(out, &engine, PT_ALL_CONSTANTS);
-        pt_out_end(out);
-    }
-    pt_out_end(out);
-    return true;
-}
-
-static void write_fitted(pt_out *out, const char *key, unsigned on) {
-    pt_out_array(out, key);
-    for (int i = 0; i < PT_CONSTANT_COUNT; i++)
-        if (pt_constants[i].fitted & on) pt_out_plain(out, NULL, pt_constants[i].name);
-    pt_out_end(out);
-}
-
-static void write_meanings(pt_out *out) {
-    pt_out_object(out, "constants");
-    for (int i = 0; i < PT_CONSTANT_COUNT; i++) pt_out_string(out, pt_constants[i].name, pt_constants[i].doc);
-    pt_out_end(out);
-    write_fitted(out, "fitted", PT_ON_GPUS);
-    write_fitted(out, "fitted_on_hosts", PT_ON_HOSTS);
-}
-
-bool pt_api_engines(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
-    pt_pool usual = {0};
-    if (!pt_request_is_plain(request, error) || !pt_hardware_resolve(app, NULL, &usual.hardware, error))
-        return false;
-    pt_out *out = &reply->out;
-    pt_out_object(out, NULL);
-    pt_out_array(out, "engines");
-    for (const pt_engine_traits *traits = pt_engines; traits->id; traits++) {
-        pt_out_object(out, NULL);
-        pt_out_string(out, "id", traits->id);
-        pt_out_string(out, "summary", traits->summary);
-        usual.engine.traits = traits;
-        if (!traits->is_roofline) {
-            pt_out_number(out, "chunk_tokens", pt_default_chunk(&usual));
-            if (!write_fits(app, traits, out, error)) return false;
-        }
-        pt_out_end(out);
-    }
-    bool ok = pt_documents_finish_list(app, &pt_calibration_type, NULL, out, error);
-    write_meanings(out);
-    pt_out_end(out);
-    return ok;
+    return pt_engine_find(main->id) ? read_built_in(app, main->traits, host, engine, error)
+                                    : read_stored(app, main->id, host, true, engine, warnings, error);
 }

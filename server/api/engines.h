@@ -23,6 +23,7 @@ bool pt_host_engine_resolve(pt_app *app, const pt_engine *main, const pt_hardwar
 
 extern const pt_field pt_calibration_fields[];
 
-/* A user's calibration: a built-in engine with constants of its own. */
+/* A user's calibration: a built-in engine with constants of its own. Gives its device's, and checks any of a
+ * host. */
 bool pt_calibration_read(const pt_app *app, const cJSON *json, const pt_hardware *hardware, pt_engine *engine,
                          pt_warnings *warnings, pt_error *error);

@@ -82,6 +82,7 @@ static bool add_observations(pt_timings *t, const cJSON *row, pt_workload worklo
             .source = pt_json_text(row, "source", ""),
             .release = pt_json_text(row, "version", ""),
         };
+        if (pt_works_on_host(&o.deployment->placement)) o.pool = PT_HOST_POOL;
         pt_field seconds = {pt_figure_columns[figure], .type = PT_FIELD_REAL, .min = 1e-7, .max = 1e6};
         if (!pt_field_set(&seconds, value, "", &o.seconds, error)) return false;
         if (pt_is_serving(&o)) o.room = pt_serving_room(o.deployment, &workload);

@@ -1,8 +1,19 @@
 #include "formats/engine_fit.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "formats/fields.h"
+
+static const struct {
+    const char *constants, *constants_path, *bands, *bands_path;
+} keys[] = {
+    [PT_DEVICE_FIT] = {"constants", "constants.", "bands", "bands."},
+    [PT_HOST_FIT] = {"host_constants", "host_constants.", "host_bands", "host_bands."},
+};
+
+/* Between q4_k_m's and q8_0's. A calibration does not say which format was timed. */
+static const double USUAL_WEIGHT_BYTES = 0.7;
 
 static pt_field number_field(const char *name, int index, double fallback, double min, double max) {
     return (pt_field){name, .type = PT_FIELD_REAL, (size_t)index * sizeof(double), fallback, min, max};
@@ -16,23 +27,32 @@ static bool read_constants(const cJSON *json, const char *path, double *constant
     return pt_fields_read(json, path, fields, constants, error);
 }
 
-bool pt_engine_fit_read(const cJSON *json, pt_engine *engine, pt_error *error) {
+bool pt_engine_fit_read(const cJSON *json, pt_fit_members members, pt_engine *engine, pt_error *error) {
     pt_field bands[PT_FIGURE_COUNT + 1] = {0};
     for (int i = 0; i < PT_FIGURE_COUNT; i++)
         bands[i] = number_field(pt_figure_names[i], i, engine->bands[i], 1, PT_MAX_BAND);
-    return read_constants(pt_json_get(json, "constants"), "constants.", engine->constants, error) &&
-           pt_fields_read(pt_json_get(json, "bands"), "bands.", bands, engine->bands, error);
+    return read_constants(pt_json_get(json, keys[members].constants), keys[members].constants_path,
+                          engine->constants, error) &&
+           pt_fields_read(pt_json_get(json, keys[members].bands), keys[members].bands_path, bands,
+                          engine->bands, error);
 }
 
-bool pt_engine_fit_migrate(const cJSON *json, const pt_engine *built_in, pt_engine *engine,
-                           pt_warnings *warnings, pt_error *error) {
-    const cJSON *constants = pt_json_get(json, "constants"),
-                *serving = pt_json_get(json, "serving_constants");
-    if (pt_json_get(constants, "launch_seconds") ||
-        !(serving || pt_json_get(constants, "prefill_op_seconds")))
-        return true;
+/* Release 0.1.0 timed a CPU as it did a GPU: its bandwidth was all readable, quantised products had a share
+ * of the 16-bit peak, and unpacking was counted by the weight. */
+static void migrate_cpu(const pt_hardware *cpu, pt_engine *engine) {
+    double *k = engine->constants;
+    k[PT_DRAM_SHARE] = pt_constants[PT_DRAM_SHARE].neutral;
+    k[PT_CORE_BYTES_PER_S] = pt_constants[PT_CORE_BYTES_PER_S].neutral;
+    if (!engine->traits->unpacks_all) return;
+    double peak = fmax(cpu->f16_acc16_flops_per_s, cpu->flops_per_s[pt_hardware_math(cpu, PT_MATH_F16)]);
+    k[PT_UNPACKED_COMPUTE] *= peak / cpu->dot_flops_per_s;
+    k[PT_UNPACK_FLOPS] /= USUAL_WEIGHT_BYTES;
+}
+
+static bool merge_sets(const cJSON *json, const pt_engine *built_in, pt_engine *engine, pt_warnings *warnings,
+                       pt_error *error) {
+    const cJSON *serving = pt_json_get(json, "serving_constants");
     double *k = engine->constants, served[PT_CONSTANT_COUNT];
-    k[PT_LAUNCH_SECONDS] = 0; /* its prefill_op_seconds holds that */
     memcpy(served, k, sizeof served);
     if (!read_constants(serving, "serving_constants.", served, error)) return false;
 
@@ -58,6 +78,19 @@ bool pt_engine_fit_migrate(const cJSON *json, const pt_engine *built_in, pt_engi
     return true;
 }
 
+bool pt_engine_fit_migrate(const cJSON *json, const pt_engine *built_in, const pt_hardware *hardware,
+                           pt_engine *engine, pt_warnings *warnings, pt_error *error) {
+    const cJSON *constants = pt_json_get(json, "constants");
+    if (pt_json_get(constants, "launch_seconds") ||
+        !(pt_json_get(json, "serving_constants") || pt_json_get(constants, "prefill_op_seconds")))
+        return true;
+    engine->constants[PT_LAUNCH_SECONDS] = 0; /* its prefill_op_seconds holds that */
+    engine->constants[PT_STAGE_OVERLAP] = 0;  /* and its shares of the peak hold any overlap */
+    if (!merge_sets(json, built_in, engine, warnings, error)) return false;
+    if (hardware->is_cpu) migrate_cpu(hardware, engine);
+    return true;
+}
+
 static void write_constants(pt_out *out, const char *key, const double *constants, pt_constant_set shown) {
     pt_out_object(out, key);
     for (int i = 0; i < PT_CONSTANT_COUNT; i++)
@@ -65,9 +98,10 @@ static void write_constants(pt_out *out, const char *key, const double *constant
     pt_out_end(out);
 }
 
-void pt_engine_fit_write(pt_out *out, const pt_engine *engine, pt_constant_set shown) {
-    write_constants(out, "constants", engine->constants, shown);
-    pt_out_object(out, "bands");
+void pt_engine_fit_write(pt_out *out, const pt_engine *engine, pt_fit_members members,
+                         pt_constant_set shown) {
+    write_constants(out, keys[members].constants, engine->constants, shown);
+    pt_out_object(out, keys[members].bands);
     for (int i = 0; i < PT_FIGURE_COUNT; i++) pt_out_rounded(out, pt_figure_names[i], engine->bands[i], 3);
     pt_out_end(out);
 }
@@ -91,7 +125,7 @@ static void write_fits_of(pt_out *out, const pt_study *study, const pt_engine_tr
         pt_out_object(out, fit->device_class ? fit->device_class : PT_ANY_CLASS);
         pt_out_number(out, "rows", fit->rows);
         pt_out_number(out, "devices", fit->engine.devices_measured);
-        pt_engine_fit_write(out, &fit->engine, study->fitted);
+        pt_engine_fit_write(out, &fit->engine, PT_DEVICE_FIT, study->fitted);
         pt_out_end(out);
     }
 }

@@ -1,4 +1,4 @@
-/* An engine's fitted constants and error bands, as the members `constants` and `bands` of a JSON object. */
+/* An engine's fitted constants and error bands, as two members of a JSON object. */
 #pragma once
 
 #include "fit/calibration.h"
@@ -9,15 +9,18 @@
 /* The fit that stands in for a class of device on which an engine was never measured. */
 #define PT_ANY_CLASS "any"
 
+/* Which two: `constants` and `bands`, or a calibration's `host_constants` and `host_bands`. */
+typedef enum { PT_DEVICE_FIT, PT_HOST_FIT } pt_fit_members;
+
 /* What the object leaves out keeps its value in `engine`, so that a stored fit outlives new constants. */
-bool pt_engine_fit_read(const cJSON *json, pt_engine *engine, pt_error *error);
+bool pt_engine_fit_read(const cJSON *json, pt_fit_members members, pt_engine *engine, pt_error *error);
 
-/* After that, makes one set of constants of the two that release 0.1.0 stored. Any other fit is left alone.
- */
-bool pt_engine_fit_migrate(const cJSON *json, const pt_engine *built_in, pt_engine *engine,
-                           pt_warnings *warnings, pt_error *error);
+/* After that, turns the two sets of constants that release 0.1.0 stored for a device into one that gives the
+ * same times. Any other fit is left alone. */
+bool pt_engine_fit_migrate(const cJSON *json, const pt_engine *built_in, const pt_hardware *hardware,
+                           pt_engine *engine, pt_warnings *warnings, pt_error *error);
 
-void pt_engine_fit_write(pt_out *out, const pt_engine *engine, pt_constant_set shown);
+void pt_engine_fit_write(pt_out *out, const pt_engine *engine, pt_fit_members members, pt_constant_set shown);
 
 /* An object with a member for each figure that was measured. */
 void pt_write_errors(pt_out *out, const char *key, const pt_errors *errors);

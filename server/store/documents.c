@@ -2,9 +2,17 @@
  */
 #include "store/database.h"
 
-/* Whether a row is a calibration on the profile ?2, if ?1 is the kind of profiles. */
-#define IS_FITTED_ON_IT                                                                                      \
-    "(?1 = 0 AND kind = 1 AND iif(json_valid(body), json_extract(body, '$.hardware'), NULL) = ?2)"
+#define NAMES_IT(member) "iif(json_valid(body), json_extract(body, '$." member "'), NULL) IS ?2"
+
+/* Whether a row is a calibration on the profile ?2, as its device or its host, if ?1 is the kind of profiles.
+ */
+#define IS_FITTED_ON_IT "(?1 = 0 AND kind = 1 AND (" NAMES_IT("hardware") " OR " NAMES_IT("host") "))"
+
+/* Sets whichever of those two name it to ?5. */
+#define FOLLOWING_IT                                                                                         \
+    "json_set(body, iif(" NAMES_IT("hardware") ", '$.hardware', '$.host'), ?5,"                              \
+                                               "  iif(" NAMES_IT("host") ", '$.host', '$.hardware'), ?5)"
+
 _Static_assert(PT_PROFILE == 0 && PT_CALIBRATION == 1, "the statements spell out the kinds");
 
 /* Whether the document ?2 of kind ?1 is as a pt_expected_document in ?3 and ?4 says. */
@@ -52,7 +60,7 @@ bool pt_store_rename_document(pt_store *store, pt_document_kind kind, const char
     pt_query_rows renamed = {.writes = true};
     return pt_query(store, &renamed, error,
                     "UPDATE documents SET id = iif(kind = ?1, ?5, id),"
-                    "  body = json_set(body, iif(kind = ?1, '$.id', '$.hardware'), ?5) "
+                    "  body = iif(kind = ?1, json_set(body, '$.id', ?5), " FOLLOWING_IT ") "
                     "WHERE (kind = ?1 AND id = ?2 OR " IS_FITTED_ON_IT ") AND " IS_AS_EXPECTED
                     " AND NOT EXISTS (SELECT 1 FROM documents WHERE kind = ?1 AND id = ?5)",
                     "ititt", (int64_t)kind, id, (int64_t) false, text, new_id) &&

@@ -5,32 +5,15 @@ import { join } from "node:path";
 import { test } from "node:test";
 
 import { root, useServer } from "./harness.js";
-import { batched, benchCsv, calibrator, markdown, records } from "./timing-files.js";
+import { batched, benchCsv, calibrator, CUDA, markdown, records, table } from "./timing-files.js";
 
 const server = useServer();
 const { fit, refuses } = calibrator(server);
 const CPU = { class: "cpu", memory_gib: 64, bandwidth_gb_s: 90, tflops: { f32: 2 } };
-const CUDA = (...names) =>
-  names.map((name, i) => `  Device ${i}: ${name}, compute capability 8.9, VMM: yes\n`).join("");
 const VULKAN = (index, name, uma = 0) =>
   `ggml_vulkan: ${index} = ${name} | uma: ${uma} | fp16: 1 | warp size: 64\n`;
 const RTX = "NVIDIA GeForce RTX 4090";
 
-/** A table with these columns changed, added, or if undefined taken out. */
-function table(changes, rates = { pp512: 6000, tg128: 90 }) {
-  const usual = { model: "llama 8B Q4_K - Medium", size: "4.58 GiB", params: "8.03 B", backend: "CUDA" };
-  const columns = Object.entries({ ...usual, ngl: 99, fa: 1, ...changes }).filter(
-    ([, cell]) => cell !== undefined,
-  );
-  const line = (cells) => `| ${cells.join(" | ")} |\n`;
-  return [
-    line([...columns.map(([name]) => name), "test", "t/s"]),
-    line(Array(columns.length + 2).fill("--:")),
-    ...Object.entries(rates).map(([name, rate]) =>
-      line([...columns.map(([, cell]) => cell), name, `${rate} ± 0.5`]),
-    ),
-  ].join("");
-}
 const jsonl = (changes, rows = records.slice(0, 2)) =>
   rows.map((row) => JSON.stringify({ ...row, backends: "CUDA", ...changes })).join("\n");
 
@@ -67,7 +50,7 @@ test("llama-bench's output reads the same however it was kept", async () => {
   await refuses("INSERT INTO llama_bench (avg_ns) VALUES ('1');", /SQL/);
 });
 
-test("a run with a part on the host is not fitted to a GPU", async () => {
+test("a run with a part on the host is not fitted to a GPU alone", async () => {
   for (const [short, long, value, cause] of [
     ["dev", "devices", "none", /timings of the CPU/],
     ["backend", "backends", "BLAS", /timings of the CPU/],
@@ -76,7 +59,6 @@ test("a run with a part on the host is not fitted to a GPU", async () => {
     ["ot", "tensor_buft_overrides", "exps=CPU", /-ot moved tensors to the CPU/],
     ["ot", "tensor_buft_overrides", "blk\\.(1|2|3)\\.ffn=CUDA_Host", /-ot moved tensors to the CPU/],
     ["fitt", "fit_target", 1024, /may move weights to the CPU/],
-    ["ncmoe", "n_cpu_moe", 4, /experts stayed on the CPU/],
     ["nkvo", "no_kv_offload", 1, /cache stayed on the CPU/],
     ["dev", "devices", "RPC0", /another host/],
     ["embd", "embeddings", 1, /embeddings/],
@@ -99,6 +81,7 @@ test("a run with a part on the host is not fitted to a GPU", async () => {
     { sm: "none" },
     { ts: "1.00" },
     { ot: "none" },
+    { ncmoe: 4 },
   ])
     assert.deepEqual(await fit(table(changes)), wanted);
   const withRpc = table({ backend: "CUDA,RPC" });

@@ -82,7 +82,7 @@ test("timings that cannot be trusted are refused, and the stored calibration sta
     [markdown.replaceAll("8.03 B", "70.55 B"), /70.5 billion parameters/],
     [markdown.replaceAll("| 99 |", "| 20 |"), /only 20 of the 32 layers/],
     [markdown.replaceAll("| CUDA |", "| CPU |"), /only 0 of the 32 layers/],
-    [JSON.stringify([{ ...records[0], n_cpu_moe: 20 }]), /stayed on the CPU/],
+    [JSON.stringify([{ ...records[0], no_kv_offload: true }]), /stayed on the CPU/],
     ["prompt_tokens,request_seconds\n512,18", /request_seconds needs output_tokens/],
     ["context,decode_seconds\n512,18\n4096,19", /in seconds/],
     [`hardware,context,decode_seconds\nt4,9,1\nl4,9,1`, /line 3, the engine or the device changes/],

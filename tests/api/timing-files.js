@@ -40,6 +40,26 @@ export const markdown = [
   "build: 1a2b3c4 (9222)",
 ].join("\n");
 
+/** A table with these columns changed, added, or if undefined taken out. */
+export function table(changes, rates = { pp512: 6000, tg128: 90 }) {
+  const usual = { model: "llama 8B Q4_K - Medium", size: "4.58 GiB", params: "8.03 B", backend: "CUDA" };
+  const columns = Object.entries({ ...usual, ngl: 99, fa: 1, ...changes }).filter(
+    ([, cell]) => cell !== undefined,
+  );
+  const line = (cells) => `| ${cells.join(" | ")} |\n`;
+  return [
+    line([...columns.map(([name]) => name), "test", "t/s"]),
+    line(Array(columns.length + 2).fill("--:")),
+    ...Object.entries(rates).map(([name, rate]) =>
+      line([...columns.map(([, cell]) => cell), name, `${rate} ± 0.5`]),
+    ),
+  ].join("");
+}
+
+/** The lines in which a CUDA build lists its GPUs. */
+export const CUDA = (...names) =>
+  names.map((name, i) => `  Device ${i}: ${name}, compute capability 8.9, VMM: yes\n`).join("");
+
 export const own =
   "weights,batch,context,decode_seconds\nq8_0,1,512,0.0125\nq8_0,1,16384,0.0162\nq8_0,8,4096,0.0231\n";
 

@@ -134,19 +134,12 @@ static bool check_name(const char *reported, const pt_hardware *hardware, bool *
     return *is_named || object(hardware, reported, warnings, error);
 }
 
-bool pt_check_timed_device(const pt_stated *stated, pt_scenario *s, pt_warnings *warnings, pt_error *error) {
-    const pt_hardware *hardware = &pt_scenario_pool(s)->hardware;
-    if (pt_is_on_cpu(s)) return true;
-    if (*stated->unlike_gpu)
-        return pt_fail(
-            error, PT_UNSUPPORTED,
-            "the run was split between %s and %s; unlike GPUs on one host are not modelled, so choose "
-            "one with -dev",
-            stated->gpu, stated->unlike_gpu);
-    bool is_named = false; /* and then the backend's word does not count: early ROCm builds said CUDA */
-    if (*stated->gpu && !check_name(stated->gpu, hardware, &is_named, warnings, error)) return false;
-    if (is_named || !*hardware->kernel_class || may_drive(stated->backends, hardware)) return true;
+bool pt_check_timed_gpu(const char *name, const char *listed, const pt_hardware *hardware, bool *is_named,
+                        pt_warnings *warnings, pt_error *error) {
+    *is_named = false; /* if it is, the backend's word does not count: early ROCm builds said CUDA */
+    if (*name && !check_name(name, hardware, is_named, warnings, error)) return false;
+    if (*is_named || !*hardware->kernel_class || may_drive(listed, hardware)) return true;
     char timed[2 * PT_STATED_BYTES];
-    snprintf(timed, sizeof timed, "a device that %s drives", stated->backends);
+    snprintf(timed, sizeof timed, "a device that %s drives", listed);
     return object(hardware, timed, warnings, error);
 }

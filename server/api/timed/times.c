@@ -3,6 +3,7 @@
 
 #include "api/catalog.h"
 #include "api/timed/checks.h"
+#include "fit/calibration.h"
 #include "serve/serving.h"
 
 /* A first token that takes this many times what is expected of it was mostly waited for. */
@@ -52,16 +53,19 @@ static bool sift_serving(pt_timed *timed, int line, const pt_deployment *d, pt_w
 
 /* Some drivers spill a long context's cache to the host without a word. The margin is for a file whose size
  * is not quite its scheme's. */
-static bool check_cache_room(const pt_scenario *s, const pt_workload *workload, pt_error *error) {
-    const pt_hardware *hardware = &pt_scenario_pool(s)->hardware;
-    pt_allocation taken = pt_memory_of(&s->deployment.placement, workload).taken;
-    double bytes = taken.weight_bytes + taken.kv_bytes;
-    return bytes <= 1.15 * hardware->memory_bytes || hardware->memory_bytes == 0 ||
-           pt_fail(error, PT_UNSUPPORTED,
-                   "the weights and this run's cache take %.3g GiB, and %s has %.3g GiB, so a part was on "
-                   "the host, or "
-                   "`kv` was narrower",
-                   bytes / PT_GIB, hardware->name, hardware->memory_bytes / PT_GIB);
+static bool check_cache_room(const pt_placement *p, const pt_workload *workload, pt_error *error) {
+    for (const pt_place *site = p->sites; site < p->sites + p->site_count; site++) {
+        const pt_hardware *hardware = &p->setup.pools[site->pool].hardware;
+        pt_allocation taken = pt_allocation_at(p, workload, *site);
+        double bytes = taken.weight_bytes + taken.kv_bytes;
+        if (bytes > 1.15 * hardware->memory_bytes && hardware->memory_bytes > 0)
+            return pt_fail(error, PT_UNSUPPORTED,
+                           "the weights and this run's cache take %.3g GiB, and %s has %.3g GiB, so %s",
+                           bytes / PT_GIB, hardware->name, hardware->memory_bytes / PT_GIB,
+                           hardware->is_cpu ? PT_HOST_OVERFLOWED
+                                            : "a part was on the host, or `kv` was narrower");
+    }
+    return true;
 }
 
 bool pt_sift_times(pt_timed *timed, int line, const pt_scenario *s, pt_workload workload,
@@ -69,34 +73,45 @@ bool pt_sift_times(pt_timed *timed, int line, const pt_scenario *s, pt_workload 
     cJSON *row = timed->row;
     if (timed->stated.tool == PT_TOOL_SERVING)
         return sift_serving(timed, line, &s->deployment, workload, warnings, error);
-    if (!pt_is_on_cpu(s)) return timed->stated.tool == PT_TOOL_NONE || check_cache_room(s, &workload, error);
-    if (!timed->stated.offloads_prefill) return true;
+    if (timed->stated.tool == PT_TOOL_NONE) return true;
+    if (pt_judges_room(s) && !check_cache_room(&s->deployment.placement, &workload, error)) return false;
+    if (!pt_is_on_cpu(s) || timed->stated.presence != PT_GPU_PRESENT || timed->stated.keeps_prefill)
+        return true;
     if (pt_json_get(row, "prefill_seconds") || pt_json_get(row, "request_seconds"))
         pt_warn(warnings,
                 "Even with -ngl 0, llama.cpp gives prompts to the GPU, so their times were left out. "
-                "Time the CPU with -dev none.");
+                "Time the CPU with -dev none, or give the GPU as `hardware` and the CPU as its `host`.");
     cJSON_DeleteItemFromObjectCaseSensitive(row, "prefill_seconds");
     cJSON_DeleteItemFromObjectCaseSensitive(row, "request_seconds");
     timed->is_spent = !pt_json_get(row, "decode_seconds");
     return true;
 }
 
-/* Backends and releases differ by a factor of two or so. A spill to the host costs ten. */
+/* Backends and releases differ by a factor of two or so. A spill to the host or to the disk costs ten. */
+static bool check_side_pace(pt_side side, const pt_observation *observations, int count, pt_error *error) {
+    const double most_slowness = 5;
+    const pt_hardware *hardware = NULL;
+    double slowness = INFINITY, forecast;
+    for (const pt_observation *o = observations; o < observations + count; o++) {
+        if (o->figure != PT_FIGURE_DECODE || pt_side_of(o->deployment) != side) continue;
+        pt_predict(o, 1, NULL, &forecast);
+        slowness = fmin(slowness, o->seconds / forecast);
+        hardware = &o->deployment->placement.setup.pools[o->pool].hardware;
+    }
+    bool is_host = side == PT_HOST_SIDE;
+    return !hardware || slowness <= most_slowness ||
+           !pt_asset_find(is_host ? pt_hosts : pt_profiles, hardware->id) ||
+           pt_fail_in(
+               error, "timings", PT_UNSUPPORTED,
+               "decode is at best %.0f times slower than is forecast for %s, so it probably ran %s. If "
+               "it did not, fit it to a copy of that profile",
+               slowness, hardware->name,
+               is_host ? "from the disk or on another machine" : "on the CPU or another device");
+}
+
 bool pt_check_timed_pace(const pt_stated *stated, const pt_observation *observations, int count,
                          pt_error *error) {
-    const double most_slowness = 5;
-    const pt_deployment *d = observations->deployment;
-    const pt_hardware *hardware = &pt_main_pool(&d->placement.setup)->hardware;
-    if (stated->tool == PT_TOOL_NONE || stated->tool == PT_TOOL_SERVING ||
-        !pt_asset_find(pt_profiles, hardware->id))
-        return true;
-    double slowness = INFINITY;
-    for (const pt_observation *o = observations; o < observations + count; o++)
-        if (o->figure == PT_FIGURE_DECODE) slowness = fmin(slowness, 1 / pt_ratio(o, pt_engine_of(d)));
-    return isinf(slowness) || slowness <= most_slowness ||
-           pt_fail_in(error, "timings", PT_UNSUPPORTED,
-                      "decode is at best %.0f times slower than is forecast for %s, so it probably ran on "
-                      "the CPU or "
-                      "another device. If it did not, fit it to a copy of that profile",
-                      slowness, hardware->name);
+    return stated->tool == PT_TOOL_NONE || stated->tool == PT_TOOL_SERVING ||
+           (check_side_pace(PT_CARD_SIDE, observations, count, error) &&
+            check_side_pace(PT_HOST_SIDE, observations, count, error));
 }

@@ -128,20 +128,29 @@ static bool settle_label(const pt_stated *stated, pt_scenario *s, pt_warnings *w
     return store_as(s, stated->scheme, error);
 }
 
-/* Some drivers spill to the host without a word. Engines may keep the embedding there anyway. */
+static double held_at(const pt_placement *p, pt_place site) {
+    double bytes = 0;
+    for (const pt_part *part = p->parts; part < p->parts + p->part_count; part++)
+        if (pt_same_devices(part->place, site))
+            bytes += part->count * fmin(part->held.weight_bytes, part->weight_bytes);
+    return bytes;
+}
+
+/* Some drivers spill to the host without a word, and a host reads from the disk what it cannot hold. Engines
+ * may keep the embedding on the host anyway. */
 static bool check_room(const pt_scenario *s, double bytes, pt_error *error) {
     const pt_placement *p = &s->deployment.placement;
-    const pt_hardware *hardware = &pt_scenario_pool(s)->hardware;
-    double held = 0;
-    for (const pt_part *part = p->parts; part < p->parts + p->part_count; part++)
-        held += part->count * fmin(part->held.weight_bytes, part->weight_bytes);
-    held *= bytes / bytes_of(s->model) / s->given.setup.pipeline_parallel;
-    return held <= hardware->memory_bytes || hardware->memory_bytes == 0 || pt_is_on_cpu(s) ||
-           pt_fail(
-               error, PT_UNSUPPORTED,
-               "%.3g GiB of weights do not fit in the %.3g GiB of %s, so the run had other `weights`, more "
-               "devices, or a part on the host",
-               held / PT_GIB, hardware->memory_bytes / PT_GIB, hardware->name);
+    for (const pt_place *site = p->sites; pt_judges_room(s) && site < p->sites + p->site_count; site++) {
+        const pt_hardware *hardware = &p->setup.pools[site->pool].hardware;
+        double held = held_at(p, *site) * bytes / bytes_of(s->model);
+        if (held > hardware->memory_bytes && hardware->memory_bytes > 0)
+            return pt_fail(
+                error, PT_UNSUPPORTED, "%.3g GiB of weights do not fit in the %.3g GiB of %s, so %s",
+                held / PT_GIB, hardware->memory_bytes / PT_GIB, hardware->name,
+                hardware->is_cpu ? PT_HOST_OVERFLOWED
+                                 : "the run had other `weights`, more devices, or a part on the host");
+    }
+    return true;
 }
 
 bool pt_settle_timed_weights(const pt_stated *stated, pt_scenario *s, pt_warnings *warnings,

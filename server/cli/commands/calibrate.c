@@ -21,7 +21,7 @@ static const pt_field options[] = {
 };
 
 static const pt_section view[] = {
-    {"Stored {id}: {engine} on {hardware}, fitted to your timings. Use it with --engine {id}."},
+    {"Stored {id}: {engine} on {hardware}[ (host {host})], fitted to your timings. Use it with --engine {id}."},
     PT_FIT_ERRORS,
     {0},
 };
@@ -29,7 +29,8 @@ static const pt_section view[] = {
 const pt_command pt_calibrate_command = {
     "calibrate", "fit an engine to your own timings",
     .about = "Fits an engine's constants to your own timings, and stores them under --id for --engine to name. The "
-             "flags supply what the file leaves out. Time both a short and a long context.",
+             "flags supply what the file leaves out. Time both a short and a long context. Runs that left "
+             "layers or experts on the CPU need --host; with no GPU, --hardware is none.",
     .usage = "MODEL TIMINGS --id NAME --hardware DEVICE [FLAG]...",
     .operands = {"model", "timings"},
     .examples = {"calibrate llama-3.1-8b timings.csv --id mine --hardware rtx-4090"},

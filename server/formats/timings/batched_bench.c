@@ -8,8 +8,8 @@
 #include "formats/timings/cells.h"
 #include "formats/timings/record.h"
 
-static const char *const settings[] = {"n_batch",      "n_ubatch",       "flash_attn",
-                                       "is_pp_shared", "is_tg_separate", "n_gpu_layers"};
+static const char *const settings[] = {"n_batch",        "n_ubatch",     "flash_attn", "is_pp_shared",
+                                       "is_tg_separate", "n_gpu_layers", "n_threads"};
 
 static bool add_settings(pt_record *record) {
     for (size_t i = 0; i < PT_COUNT(settings); i++) {

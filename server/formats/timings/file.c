@@ -54,18 +54,29 @@ typedef struct {
     pt_warnings *warnings;
 } finder;
 
-/* A table of one's own may say how many layers were on the GPU, without the output layer. */
-static bool read_own(pt_record *record, pt_timed *timed, pt_warnings *warnings, pt_error *error) {
-    (void)warnings, (void)error;
-    double parameters = cJSON_GetNumberValue(pt_json_get(record->cells, "parameters")),
-           layers = cJSON_GetNumberValue(pt_json_get(record->cells, "gpu_layers"));
-    if (parameters > 0) timed->stated.parameters = llround(fmin(parameters, 1e18));
-    if (layers >= 0) timed->stated.gpu_layers = pt_nearest_int(layers);
+/* Takes the cell out of the row, since api/timed places the layers. A count below 0 means all of them. */
+static bool take_layers(cJSON *cells, const char *column, int *layers, pt_error *error) {
+    const cJSON *cell = pt_cell_of(cells, column);
+    if (cJSON_GetNumberValue(cell) < 0)
+        *layers = PT_EVERY_LAYER;
+    else if (cell && !pt_json_int(cell, column, 0, INT_MAX, layers, error))
+        return false;
+    cJSON_DeleteItemFromObjectCaseSensitive(cells, column);
     return true;
 }
 
+static bool read_own(pt_record *record, pt_timed *timed, pt_warnings *warnings, pt_error *error) {
+    (void)warnings;
+    double parameters = cJSON_GetNumberValue(pt_json_get(record->cells, "parameters"));
+    if (parameters > 0) timed->stated.parameters = llround(fmin(parameters, 1e18));
+    return take_layers(record->cells, "gpu_layers", &timed->stated.gpu_layers, error) &&
+           take_layers(record->cells, "cpu_moe_layers", &timed->stated.cpu_moe_layers, error);
+}
+
 bool pt_record_read(pt_record *record, pt_timed *timed, pt_warnings *warnings, pt_error *error) {
-    *timed = (pt_timed){record->cells, {.tool = record->tool, .gpu_layers = PT_EVERY_GPU_LAYER}};
+    *timed = (pt_timed){
+        record->cells,
+        {.tool = record->tool, .gpu_layers = PT_UNSTATED_LAYERS, .cpu_moe_layers = PT_UNSTATED_LAYERS}};
     return tools[record->tool].read(record, timed, warnings, error);
 }
 

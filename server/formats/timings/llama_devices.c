@@ -15,6 +15,10 @@ enum { FIRST_REAL_BUILD = 1000 };
 /* Until late 2025, RPC was among the backends whenever it was compiled in. */
 enum { RPC_MEANS_IN_USE_BUILD = 7000 };
 
+/* From then on, -ngl gives the GPU the output layer before any other. */
+enum { HEAD_FIRST_BUILD = 7470 };
+#define HEAD_FIRST_DATE "2025-12-18"
+
 #define HOST_BACKENDS "CPU|BLAS|OpenBLAS|ZenDNN|AMX|zDNN|RPC"
 #define INTEGRATED                                                                                           \
     "UHD Graphics|Iris|Intel(R) Graphics|Radeon Graphics|Radeon(TM) Graphics|0M Graphics|llvmpipe"
@@ -63,13 +67,13 @@ static void keep_default_gpus(pt_gpu_list *list, const char *backends) {
     if (is_listed_twice && list->count % 2 == 0) list->count /= 2;
 }
 
-/* `gpu` is NULL if the file does not name it. */
-static void use(pt_stated *stated, const pt_listed_gpu *gpu) {
-    stated->gpus++;
-    if (gpu && !*stated->gpu)
-        pt_state(stated->gpu, gpu->name, PT_STATED_BYTES);
-    else if (gpu && strcmp(gpu->name, stated->gpu) != 0)
-        pt_state(stated->unlike_gpu, gpu->name, PT_STATED_BYTES);
+/* A GPU that is not listed has no name. */
+static void use(pt_stated *stated, const pt_gpu_list *list, int position, double share) {
+    bool is_listed = position >= 0 && position < list->count;
+    pt_stated_gpu *gpu = &stated->gpu[stated->gpus++];
+    pt_state(gpu->name, is_listed ? list->at[position].name : "", PT_STATED_BYTES);
+    gpu->index = is_listed ? list->at[position].index : position;
+    gpu->share = pt_nearest_int(100 * share);
 }
 
 /* Keeps those that "CUDA0/CUDA2" names, in its order; one that is not listed has no name. */
@@ -77,7 +81,8 @@ static void keep_chosen_gpus(pt_gpu_list *list, const char *devices) {
     pt_gpu_list chosen = {0};
     for (; *devices && chosen.count < PT_MAX_LISTED_GPUS; devices += strspn(devices, "/,")) {
         size_t letters = strcspn(devices, "0123456789/,");
-        long index = strtol(devices + letters, NULL, 10);
+        int index = pt_nearest_int((double)strtol(devices + letters, NULL, 10));
+        chosen.at[chosen.count].index = index;
         for (const pt_listed_gpu *gpu = list->at; gpu < list->at + list->count; gpu++)
             if (gpu->index == index && (!gpu->backend || strncasecmp(gpu->backend, devices, letters) == 0))
                 chosen.at[chosen.count] = *gpu;
@@ -87,26 +92,31 @@ static void keep_chosen_gpus(pt_gpu_list *list, const char *devices) {
     *list = chosen;
 }
 
-static const pt_listed_gpu *named(const pt_gpu_list *list, int position) {
-    return position >= 0 && position < list->count && *list->at[position].name ? &list->at[position] : NULL;
+/* In "3.00/0.00/1.00". Some locales write a decimal comma. */
+static double share_at(const char *text) {
+    char number[32] = {0};
+    memcpy(number, text, (size_t)pt_min((int64_t)strcspn(text, "/"), sizeof number - 1));
+    char *comma = strchr(number, ',');
+    if (comma) *comma = '.';
+    return strtod(number, NULL);
 }
 
-/* -sm none takes the main GPU, and -ts those with a share: "3.00/0.00/1.00". */
+/* -sm none takes the main GPU, and -ts those with a share. */
 static void use_gpus(const cJSON *cells, const pt_gpu_list *list, pt_stated *stated) {
     const char *mode = pt_cell_text(cells, "split_mode|sm"), *shares = pt_cell_text(cells, "tensor_split|ts");
     stated->splits_tensors = strcasecmp(mode, "row") == 0 || strcasecmp(mode, "tensor") == 0;
     if (strcasecmp(mode, "none") == 0) {
-        use(stated, named(list, pt_nearest_int(pt_cell_number(cells, "main_gpu|mg", 0))));
+        use(stated, list, pt_nearest_int(pt_cell_number(cells, "main_gpu|mg", 0)), 0);
         return;
     }
     if (!strchr(shares, '/') && pt_cell_number(cells, "tensor_split|ts", 0) > 0) shares = "1";
     for (int i = 0; *shares && i < (list->count ? list->count : PT_MAX_LISTED_GPUS); i++) {
+        if (share_at(shares) >= 0.005) use(stated, list, i, share_at(shares));
         size_t length = strcspn(shares, "/");
-        if (strcspn(shares, "123456789") < length) use(stated, named(list, i));
         shares += length + (shares[length] != '\0');
     }
     if (stated->gpus) return;
-    for (int i = 0; i < list->count; i++) use(stated, named(list, i));
+    for (int i = 0; i < list->count; i++) use(stated, list, i, 0);
 }
 
 static pt_gpu_presence presence_of(const pt_record *record, const pt_gpu_list *list, const char *backends) {
@@ -118,7 +128,7 @@ static pt_gpu_presence presence_of(const pt_record *record, const pt_gpu_list *l
     if (strcasecmp(pt_cell_text(cells, "devices|dev"), "none") == 0 || is_early_cpu_build || lists_none ||
         (*backends && pt_has_words("", backends, HOST_BACKENDS)))
         return PT_GPU_ABSENT;
-    if (list->count) return PT_GPU_PRESENT;
+    if (list->count || record->log.load.has_gpu_buffer) return PT_GPU_PRESENT;
     if (list->found_none) return PT_GPU_ABSENT;
     /* Packaged builds for any machine have Vulkan and BLAS, and their Markdown has no ngl. */
     if (strcasestr(backends, "BLAS") && pt_has_words("", backends, HOST_BACKENDS "|Vulkan"))
@@ -138,25 +148,52 @@ static bool check_rpc(const pt_record *record, const char *backends, pt_warnings
     return true;
 }
 
-/* The loader may have put fewer layers on the GPU than the setting asked for. */
-static bool read_host_share(const pt_record *record, pt_stated *stated, pt_error *error) {
+static pt_head_order head_order_of(const pt_record *record) {
+    int build = pt_llama_build(record);
+    if (build) return build < HEAD_FIRST_BUILD ? PT_HEAD_LAST : PT_HEAD_FIRST;
+    const char *date = pt_cell_text(record->cells, "test_time");
+    return isdigit((unsigned char)*date) && strcmp(date, HEAD_FIRST_DATE) < 0 ? PT_HEAD_LAST
+                                                                              : PT_HEAD_UNKNOWN;
+}
+
+/* llama-bench shows whatever is not at its default, except for ngl in the Markdown of a build with BLAS.
+ * llama-batched-bench shows ngl alone. The loader may have put fewer layers on the GPU than were asked for.
+ */
+static bool read_layers(const pt_record *record, pt_stated *stated, pt_error *error) {
+    const cJSON *cells = record->cells;
+    const char *offloaded = record->log.load.offloaded;
+    bool shows_all = record->tool == PT_TOOL_LLAMA_BENCH;
+    bool hides_layers = !pt_cell_of(cells, "n_gpu_layers|ngl") && strcasestr(stated->backends, "BLAS");
+    double layers = pt_cell_number(cells, "n_gpu_layers|ngl", -1),
+           experts = pt_cell_number(cells, "n_cpu_moe|ncmoe", 0);
+    if (isnan(layers)) return pt_fail(error, PT_INVALID, "ngl, the layers on the GPU, is not a number");
+    if (isnan(experts))
+        return pt_fail(error, PT_INVALID, "n_cpu_moe, the layers with experts on the CPU, is not a number");
+    if (*offloaded) layers = fmin(layers < 0 ? INFINITY : layers, strtod(offloaded, NULL));
+    if (layers >= 0)
+        stated->gpu_layers = pt_nearest_int(layers);
+    else if (shows_all && !hides_layers)
+        stated->gpu_layers = PT_EVERY_LAYER;
+    if (shows_all) stated->cpu_moe_layers = pt_nearest_int(fmax(experts, 0));
+    stated->head_order = head_order_of(record);
+    stated->deals_by_default = shows_all && stated->gpu->share == 0;
+    return true;
+}
+
+static void read_host_share(const pt_record *record, pt_stated *stated) {
     const cJSON *cells = record->cells;
     const pt_llama_load *load = &record->log.load;
-    double layers = pt_cell_number(cells, "n_gpu_layers|ngl", PT_EVERY_GPU_LAYER);
-    if (*load->offloaded) layers = fmin(layers < 0 ? INFINITY : layers, strtod(load->offloaded, NULL));
-    if (isnan(layers)) return pt_fail(error, PT_INVALID, "ngl, the layers on the GPU, is not a number");
-    stated->host_weight_bytes = (int64_t)pt_nearest_int(load->host_weight_mib) << 20;
+    stated->host_weight_bytes = (int64_t)pt_nearest_int(fmax(load->host_weight_mib, 0)) << 20;
+    stated->gpu_weight_bytes = (int64_t)pt_nearest_int(fmax(load->gpu_weight_mib, 0)) << 20;
     const char *overrides = pt_cell_text(cells, "tensor_buft_overrides|ot");
     bool is_overridden = *overrides && strcasecmp(overrides, "none") != 0;
-    stated->gpu_layers = layers < 0 ? PT_EVERY_GPU_LAYER : pt_nearest_int(layers);
-    stated->cpu_moe_layers = pt_nearest_int(pt_cell_number(cells, "n_cpu_moe|ncmoe", 0));
-    stated->cache_on_host = pt_cell_number(cells, "no_kv_offload|nkvo", 0) != 0 || load->has_host_cache;
+    stated->threads = pt_nearest_int(fmax(pt_cell_number(cells, "n_threads|threads", 0), 0));
+    stated->has_host_cache = load->has_host_cache;
+    stated->keeps_cache = pt_cell_number(cells, "no_kv_offload|nkvo", 0) != 0;
+    stated->keeps_prefill = pt_cell_number(cells, "no_op_offload|nopo", 0) != 0;
     stated->moves_tensors = is_overridden && (stated->gpus != 1 || pt_holds_any(overrides, "=CPU|_Host"));
     stated->fits_itself =
         pt_cell_number(cells, "fit_target|fitt", 0) != 0 || pt_cell_number(cells, "fit_min_ctx|fitc", 0) != 0;
-    stated->offloads_prefill =
-        stated->presence == PT_GPU_PRESENT && pt_cell_number(cells, "no_op_offload|nopo", 0) == 0;
-    return true;
 }
 
 bool pt_read_llama_devices(pt_record *record, pt_timed *timed, pt_warnings *warnings, pt_error *error) {
@@ -180,5 +217,7 @@ bool pt_read_llama_devices(pt_record *record, pt_timed *timed, pt_warnings *warn
         if (is_chosen) stated->presence = PT_GPU_PRESENT;
         use_gpus(record->cells, &list, stated);
     }
-    return read_host_share(record, stated, error);
+    cJSON_DeleteItemFromObjectCaseSensitive(record->cells, "tensor_split"); /* not as a scenario spells it */
+    read_host_share(record, stated);
+    return read_layers(record, stated, error);
 }

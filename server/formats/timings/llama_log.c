@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/names.h"
 #include "formats/timings/cells.h"
 
 /* A line that has `mark` and `sign` lists a GPU. Its index follows the mark, and its name lies between the
@@ -78,7 +79,10 @@ static bool read_buffer(pt_llama_log *log, const char *line) {
     if (!size) return false;
     double mib = strtod(size, NULL);
     bool is_on_host = strstr(line, " CPU") || strstr(line, "_Host");
+    bool is_on_gpu = !is_on_host && pt_holds_any(line, "CUDA|ROCm|Vulkan|SYCL|Metal|MTL|OpenCL|MUSA|CANN");
     pt_llama_load *load = current_load(log);
+    load->has_gpu_buffer |= is_on_gpu && mib > 0;
+    if (is_on_gpu && strstr(line, "_tensors:")) load->gpu_weight_mib += mib;
     load->has_remote_buffer |= mib > 0 && strstr(line, " RPC");
     if (is_on_host && strstr(line, "_tensors:")) load->host_weight_mib = fmax(load->host_weight_mib, mib);
     if (is_on_host && mib > 0 && strstr(line, " KV buffer"))
@@ -111,6 +115,7 @@ bool pt_llama_log_read(pt_llama_log *log, const char *line) {
         const char *value = after(line, remark->mark);
         if (!value || !strstr(value, remark->sign)) continue;
         pt_state((char *)current_load(log) + remark->offset, value + strspn(value, " ="), PT_STATED_BYTES);
+        if (remark->offset == KEPT(offloaded)) log->load.gpu_weight_mib = 0; /* its buffers follow */
         return true;
     }
     if (read_buffer(log, line) || read_cache_types(log, line)) return true;

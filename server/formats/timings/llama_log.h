@@ -3,8 +3,6 @@
 
 #include "formats/timings/timed.h"
 
-enum { PT_MAX_LISTED_GPUS = 32 };
-
 typedef struct {
     const char *backend; /* NULL: not known */
     int index;           /* among that backend's */
@@ -24,7 +22,8 @@ typedef struct {
     char offloaded[PT_STATED_BYTES];                             /* "20/33 layers to GPU" */
     char key_type[PT_STATED_BYTES], value_type[PT_STATED_BYTES]; /* of the cache */
     double host_weight_mib;                                      /* in its largest buffer */
-    bool has_host_cache, has_remote_buffer;
+    double gpu_weight_mib;                                       /* in all */
+    bool has_host_cache, has_gpu_buffer, has_remote_buffer;
     bool has_results; /* since, so that its next line is of another run */
 } pt_llama_load;
 

@@ -2,11 +2,26 @@
  * only report; whether that set-up is the scenario's is for api/timed to judge. */
 #pragma once
 
+#include <limits.h>
+
 #include "formats/json_in.h"
 
 typedef enum { PT_TOOL_NONE, PT_TOOL_LLAMA_BENCH, PT_TOOL_BATCHED_BENCH, PT_TOOL_SERVING } pt_tool;
 
-enum { PT_STATED_BYTES = 128, PT_EVERY_GPU_LAYER = -1 };
+enum { PT_STATED_BYTES = 128, PT_MAX_LISTED_GPUS = 32 };
+
+/* Counts of layers. The scenario supplies one that the tool does not report. */
+enum { PT_UNSTATED_LAYERS = -1, PT_EVERY_LAYER = INT_MAX };
+
+/* Where the output layer comes among those that -ngl counts. */
+typedef enum { PT_HEAD_FIRST, PT_HEAD_LAST, PT_HEAD_UNKNOWN } pt_head_order;
+
+/* A GPU that a run used. */
+typedef struct {
+    char name[PT_STATED_BYTES];
+    int index; /* among the machine's */
+    int share; /* of -ts, in the hundredths that it is printed to */
+} pt_stated_gpu;
 
 /* Whether a GPU was there to be used. */
 typedef enum {
@@ -27,6 +42,7 @@ typedef enum {
 typedef struct {
     int64_t parameters, weight_bytes;
     int64_t host_weight_bytes; /* the largest buffer of them that llama.cpp's loader put there */
+    int64_t gpu_weight_bytes;  /* and all that it put on the GPUs */
     int tool;
     int scheme; /* that the weights are labelled with */
     char engine[PT_STATED_BYTES], model[PT_STATED_BYTES];
@@ -38,14 +54,17 @@ typedef struct {
     int presence;
     int gpus, splits_tensors; /* those in use, and whether they share each layer */
     char backends[PT_STATED_BYTES];
-    char gpu[PT_STATED_BYTES], unlike_gpu[PT_STATED_BYTES];
+    pt_stated_gpu gpu[PT_MAX_LISTED_GPUS];
 
     /* What it kept on the host. */
-    int gpu_layers; /* the output layer counts as one */
-    int cpu_moe_layers, cache_on_host;
+    int gpu_layers, head_order, cpu_moe_layers;
+    int threads;
+    int has_host_cache;   /* some layer's, by the loader's log */
+    int keeps_cache;      /* every layer's, with -nkvo */
+    int keeps_prefill;    /* with -nopo, the host's weights do not go to the GPU for a prompt */
     int moves_tensors;    /* by pattern, with -ot */
     int fits_itself;      /* with -fitt, it chooses all these and does not say how */
-    int offloads_prefill; /* the host's weights go to the GPU for a long enough prompt */
+    int deals_by_default; /* no share is given, and the tool would have shown one */
 } pt_stated;
 
 typedef struct {
