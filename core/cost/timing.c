@@ -21,6 +21,7 @@ typedef struct {
     const pt_engine_traits *traits;
     const double *k; /* the engine's constants */
     pt_math math;    /* that the device really runs */
+    bool on_dots;    /* a CPU's product of ggml's blocks */
     double datasheet_peak, bytes_per_s;
 } timing;
 
@@ -51,7 +52,7 @@ double pt_op_peak(const pt_hardware *hardware, const pt_op *op) {
 /* What an engine's shares are of. */
 static double peak_of(const timing *t) {
     const pt_hardware *hardware = t->hardware;
-    if (runs_on_dots(hardware, t->op)) return hardware->dot_flops_per_s;
+    if (t->on_dots) return hardware->dot_flops_per_s;
     if (!t->traits->sums_in_f16 || t->op->math == PT_MATH_F32) return hardware->flops_per_s[t->math];
     return fmax(hardware->f16_acc16_flops_per_s,
                 hardware->flops_per_s[pt_hardware_math(hardware, PT_MATH_F16)]);
@@ -131,7 +132,7 @@ static void add_product_waste(const timing *t, const pt_extent *run, double rate
     bool is_routed = op->scope.experts;
     double chosen = is_routed ? op->scope.top_k : 1;
     double reads = run->per[is_routed ? PT_PER_EXPERT : PT_PER_STEP], uses = chosen * run->per[op->flops_per];
-    if (runs_on_dots(t->hardware, op)) {
+    if (t->on_dots) {
         time_dots(t, reads, uses, w);
         return;
     }
@@ -223,6 +224,7 @@ pt_work pt_work_of(const pt_setup *setup, const pt_op *op, const pt_extent *exte
         .traits = pool->engine.traits,
         .k = pool->engine.constants,
         .math = pt_hardware_math(&pool->hardware, op->math),
+        .on_dots = runs_on_dots(&pool->hardware, op) && !pool->engine.has_no_dots,
         .datasheet_peak = pt_op_peak(&pool->hardware, op),
         .bytes_per_s = bytes_per_s_of(setup, op),
     };

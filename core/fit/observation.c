@@ -19,7 +19,10 @@ static double predict_request(const pt_deployment *d, const pt_observation *o) {
 static pt_deployment as_timed(const pt_observation *o, const double *constants) {
     pt_deployment d = *o->deployment;
     pt_engine *engine = &d.placement.setup.pools[o->pool].engine;
-    if (constants) memcpy(engine->constants, constants, sizeof engine->constants);
+    if (constants) {
+        memcpy(engine->constants, constants, sizeof engine->constants);
+        engine->has_no_dots = false; /* a fit is stored in today's terms, whatever it starts from */
+    }
     double *k = engine->constants;
     if (o->age >= PT_AGE_OLD_SCHEDULER) k[PT_SEQUENCE_SECONDS] += k[PT_OLDER_SEQUENCE_SECONDS];
     if (o->age >= PT_AGE_NO_GRAPHS && o->figure == PT_FIGURE_DECODE)

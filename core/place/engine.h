@@ -77,6 +77,7 @@ typedef struct {
     char id[64]; /* its traits', or a calibration's */
     const pt_engine_traits *traits;
     int devices_measured; /* of this class: what the constants were fitted to */
+    bool has_no_dots;     /* it times a CPU's products as a GPU's: a calibration from release 0.1.0 */
     double constants[PT_CONSTANT_COUNT];
     double decode_launch_seconds;  /* for each op; 0 in today's releases, which replay decode from graphs */
     double bands[PT_FIGURE_COUNT]; /* four in five measurements lie within this factor of the prediction */

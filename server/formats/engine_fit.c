@@ -1,6 +1,5 @@
 #include "formats/engine_fit.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "formats/fields.h"
@@ -11,9 +10,6 @@ static const struct {
     [PT_DEVICE_FIT] = {"constants", "constants.", "bands", "bands."},
     [PT_HOST_FIT] = {"host_constants", "host_constants.", "host_bands", "host_bands."},
 };
-
-/* Between q4_k_m's and q8_0's. A calibration does not say which format was timed. */
-static const double USUAL_WEIGHT_BYTES = 0.7;
 
 static pt_field number_field(const char *name, int index, double fallback, double min, double max) {
     return (pt_field){name, .type = PT_FIELD_REAL, (size_t)index * sizeof(double), fallback, min, max};
@@ -37,16 +33,11 @@ bool pt_engine_fit_read(const cJSON *json, pt_fit_members members, pt_engine *en
                           engine->bands, error);
 }
 
-/* Release 0.1.0 timed a CPU as it did a GPU: its bandwidth was all readable, quantised products had a share
- * of the 16-bit peak, and unpacking was counted by the weight. */
-static void migrate_cpu(const pt_hardware *cpu, pt_engine *engine) {
-    double *k = engine->constants;
-    k[PT_DRAM_SHARE] = pt_constants[PT_DRAM_SHARE].neutral;
-    k[PT_CORE_BYTES_PER_S] = pt_constants[PT_CORE_BYTES_PER_S].neutral;
-    if (!engine->traits->unpacks_all) return;
-    double peak = fmax(cpu->f16_acc16_flops_per_s, cpu->flops_per_s[pt_hardware_math(cpu, PT_MATH_F16)]);
-    k[PT_UNPACKED_COMPUTE] *= peak / cpu->dot_flops_per_s;
-    k[PT_UNPACK_FLOPS] /= USUAL_WEIGHT_BYTES;
+/* Release 0.1.0 timed a CPU as it did a GPU, and all of its bandwidth was readable. */
+static void migrate_cpu(pt_engine *engine) {
+    engine->constants[PT_DRAM_SHARE] = pt_constants[PT_DRAM_SHARE].neutral;
+    engine->constants[PT_CORE_BYTES_PER_S] = pt_constants[PT_CORE_BYTES_PER_S].neutral;
+    engine->has_no_dots = true;
 }
 
 static bool merge_sets(const cJSON *json, const pt_engine *built_in, pt_engine *engine, pt_warnings *warnings,
@@ -86,8 +77,9 @@ bool pt_engine_fit_migrate(const cJSON *json, const pt_engine *built_in, const p
         return true;
     engine->constants[PT_LAUNCH_SECONDS] = 0; /* its prefill_op_seconds holds that */
     engine->constants[PT_STAGE_OVERLAP] = 0;  /* and its shares of the peak hold any overlap */
+    engine->constants[PT_CACHE_UNPACK_FLOPS] = 0;
     if (!merge_sets(json, built_in, engine, warnings, error)) return false;
-    if (hardware->is_cpu) migrate_cpu(hardware, engine);
+    if (hardware->is_cpu) migrate_cpu(engine);
     return true;
 }
 

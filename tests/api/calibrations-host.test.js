@@ -236,8 +236,8 @@ test("what release 0.1.0 fitted on a CPU or a pipeline forecasts as it did", asy
     assert.deepEqual(await server.ask(`/calibrations/${calibration.id}`, calibration, "PUT"), calibration);
     for (const { decode, prefill, ...sizes } of forecasts) {
       const now = await server.ask("/estimate", { ...scenario, ...sizes });
-      assertNear(now.decode.seconds, decode, 0.03, calibration.id);
-      assertNear(now.prefill.seconds, prefill, 0.005, calibration.id);
+      assertNear(now.decode.seconds, decode, 1e-4, calibration.id);
+      assertNear(now.prefill.seconds, prefill, 1e-4, calibration.id);
     }
   }
   assert.deepEqual(await ratesOf({ ...dense, engine: "tower-q4" }), await ratesOf(dense));

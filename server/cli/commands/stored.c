@@ -92,7 +92,7 @@ const pt_command pt_hardware_command = {
 };
 
 static const pt_display calibration = {PT_VIEW(
-    {"{id} is {engine}[, calibrated on {hardware}]."},
+    {"{id} is {engine}[, calibrated on {hardware}][, with the host {host}]."},
     PT_FIT_ERRORS)};
 
 static bool show_calibrations(pt_call *call, pt_error *error) {
