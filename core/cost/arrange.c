@@ -19,6 +19,7 @@ typedef struct {
     const pt_model *model;
     const pt_setup *asked;
     int expert_rungs, last_rung;
+    pt_dealing dealing;
     pt_setup trial;
     pt_placement placed; /* the last trial */
     pt_error *error;
@@ -55,8 +56,8 @@ static bool place_trial(ladder *l) {
     return !l->failed;
 }
 
-/* Places a rung, and says whether every card then has that much to spare. */
-static bool climb(ladder *l, int rung, const pt_workload *workload, double spare_bytes) {
+/* Places a rung, and says whether every card then has its bytes to spare. */
+static bool climb(ladder *l, int rung, const pt_workload *workload) {
     pt_offload *o = &l->trial.offload;
     *o = l->asked->offload;
     if (o->cpu_moe_layers == PT_OPEN) o->cpu_moe_layers = (int)pt_min(rung, l->expert_rungs);
@@ -64,23 +65,23 @@ static bool climb(ladder *l, int rung, const pt_workload *workload, double spare
         o->gpu_layers = l->model->layer_count + 1 - (int)pt_max(rung - l->expert_rungs, 0);
     if (!place_trial(l)) return false;
     if (leaves_split(l->asked)) {
-        pt_deal_layers(&l->placed, workload, spare_bytes, o);
+        pt_deal_layers(&l->placed, workload, &l->dealing, o);
         if (!place_trial(l)) return false;
     }
     for (int card = 0; card < pt_setup_stages(l->asked); card++) {
         pt_memory memory = pt_memory_at(&l->placed, workload, l->placed.sites[card]);
-        if (memory.total_bytes + spare_bytes > memory.taken.budget_bytes) return false;
+        if (memory.total_bytes + l->dealing.spare_bytes > memory.taken.budget_bytes) return false;
     }
     return true;
 }
 
 /* Or the last, if none fits. Rung 0 is tried apart, since the others also need a buffer for uploads. */
-static int first_rung_that_fits(ladder *l, const pt_workload *workload, double spare_bytes) {
-    if (!l->last_rung || climb(l, 0, workload, spare_bytes)) return 0;
+static int first_rung_that_fits(ladder *l, const pt_workload *workload) {
+    if (!l->last_rung || climb(l, 0, workload)) return 0;
     int too_low = 0, fits = l->last_rung;
     while (fits - too_low > 1) {
         int middle = (too_low + fits) / 2;
-        if (climb(l, middle, workload, spare_bytes))
+        if (climb(l, middle, workload))
             fits = middle;
         else
             too_low = middle;
@@ -90,7 +91,7 @@ static int first_rung_that_fits(ladder *l, const pt_workload *workload, double s
 
 typedef struct {
     pt_offload offload;
-    int chunk_tokens;
+    int rung, chunk_tokens;
     double seconds; /* 0: none was tried */
     bool fits;
 } choice;
@@ -108,15 +109,27 @@ static double request_seconds(ladder *l, const pt_workload *workload) {
     return seconds;
 }
 
-static void consider(ladder *l, int rung, const pt_workload *workload, double spare_bytes, choice *best) {
-    bool fits = climb(l, rung, workload, spare_bytes);
+/* Datasheets do not say which card is the faster at this work, so each kind is timed on all of it. */
+static void rank_cards(ladder *l, const pt_workload *workload) {
+    const pt_setup *asked = l->asked;
+    if (!asked->other_gpus || !leaves_split(asked)) return;
+    for (int card = asked->pipeline_parallel - 1; card < pt_setup_stages(asked); card++) {
+        l->trial.offload = (pt_offload){.gpu_layers = PT_OPEN, .share_count = pt_setup_stages(asked)};
+        l->trial.offload.shares[card] = 1;
+        if (place_trial(l))
+            l->dealing.seconds[pt_stage_place(asked, card).pool] = request_seconds(l, workload);
+    }
+}
+
+static void consider(ladder *l, int rung, const pt_workload *workload, choice *best) {
+    bool fits = climb(l, rung, workload);
     if (l->failed) return;
     pt_memory memory = pt_memory_of(&l->placed, workload);
     fits &= pt_has_room(&memory);
     if (!fits && best->seconds > 0) return;
     double seconds = request_seconds(l, workload);
     if (best->fits && seconds > WORTHWHILE_TIME * best->seconds) return;
-    *best = (choice){l->trial.offload, l->trial.chunk_tokens, seconds, fits};
+    *best = (choice){l->trial.offload, rung, l->trial.chunk_tokens, seconds, fits};
 }
 
 static bool host_may_be_faster(const pt_setup *setup) {
@@ -139,30 +152,48 @@ static bool grow_chunk(ladder *l, const pt_workload *workload) {
     return true;
 }
 
-static void choose(ladder *l, const pt_workload *workload, double spare_bytes, choice *best) {
+static void reset_chunk(ladder *l) {
     l->trial.chunk_tokens =
         l->asked->chunk_tokens ? l->asked->chunk_tokens : pt_default_chunk(pt_main_pool(l->asked));
+}
+
+static void choose(ladder *l, const pt_workload *workload, choice *best) {
+    reset_chunk(l);
     int rung;
     do {
-        rung = first_rung_that_fits(l, workload, spare_bytes);
-        consider(l, rung, workload, spare_bytes, best);
+        rung = first_rung_that_fits(l, workload);
+        consider(l, rung, workload, best);
         if (!host_may_be_faster(l->asked)) continue;
-        if (rung < l->expert_rungs) consider(l, l->expert_rungs, workload, spare_bytes, best);
-        if (rung < l->last_rung) consider(l, l->last_rung, workload, spare_bytes, best);
+        if (rung < l->expert_rungs) consider(l, l->expert_rungs, workload, best);
+        if (rung < l->last_rung) consider(l, l->last_rung, workload, best);
     } while (rung > 0 && best->fits && grow_chunk(l, workload));
+}
+
+/* A model that fits the cards only narrowly still stays there: naming a host must not slow it. */
+static choice choose_with_margin(ladder *l, const pt_workload *workload) {
+    const pt_pool *pool = pt_main_pool(l->asked);
+    const pt_allocator *a = pt_allocator_of(pool);
+    choice best = {0};
+    rank_cards(l, workload);
+    l->dealing.spare_bytes = a && pool->memory_fraction == 0 ? a->error_gib * PT_GIB : 0;
+    choose(l, workload, &best);
+    if (l->dealing.spare_bytes == 0) return best;
+    l->dealing.spare_bytes = 0;
+    if (!best.fits) {
+        choose(l, workload, &best);
+    } else if (best.rung > 0) {
+        reset_chunk(l);
+        consider(l, 0, workload, &best);
+    }
+    return best;
 }
 
 bool pt_arrange(pt_deployment *d, const pt_model *model, const pt_setup *setup, const pt_workload *workload,
                 pt_error *error) {
     if (!pt_leaves_choices(setup)) return pt_deploy(d, model, setup, error);
-    const pt_pool *pool = pt_main_pool(setup);
-    const pt_allocator *a = pt_allocator_of(pool);
-    double spare_bytes = a && pool->memory_fraction == 0 ? a->error_gib * PT_GIB : 0;
     ladder l;
     start(&l, model, setup, error);
-    choice best = {0};
-    choose(&l, workload, spare_bytes, &best);
-    if (!best.fits && spare_bytes > 0) choose(&l, workload, 0, &best);
+    choice best = choose_with_margin(&l, workload);
     pt_placement_release(&l.placed);
     *d = (pt_deployment){0};
     l.trial.offload = best.offload;
@@ -183,7 +214,8 @@ bool pt_rearrange(pt_deployment *d, const pt_workload *workload, pt_error *error
 /* The first rung that the cards can hold asks least of the host, so if any fits, that one does. */
 static pt_memory least_memory(void *context, const pt_workload *workload) {
     ladder *l = context;
-    climb(l, first_rung_that_fits(l, workload, 0), workload, 0);
+    rank_cards(l, workload);
+    climb(l, first_rung_that_fits(l, workload), workload);
     return l->failed ? (pt_memory){0} : pt_memory_of(&l->placed, workload);
 }
 

@@ -8,8 +8,9 @@
 bool pt_leaves_choices(const pt_setup *setup);
 
 /* Deploys the model in the way that serves the workload soonest, of those that fit. Unless the set-up has a
- * memory fraction of its own, a way that is tight on a card is taken only if no other fits. If none does, the
- * cards hold what they can. The deployment may borrow `setup`; release it even after a failure. */
+ * memory fraction of its own, a way that is tight on a card is taken only if no other fits, or if it needs no
+ * host. If none does, the cards hold what they can. The deployment may borrow `setup`; release it even after
+ * a failure. */
 bool pt_arrange(pt_deployment *deployment, const pt_model *model, const pt_setup *setup,
                 const pt_workload *workload, pt_error *error);
 

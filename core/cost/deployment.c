@@ -48,6 +48,18 @@ static void warn_of_windows(const pt_placement *p, pt_warnings *warnings) {
     }
 }
 
+static void warn_of_order(const pt_setup *setup, pt_warnings *warnings) {
+    const pt_hardware *first = &pt_main_pool(setup)->hardware, *host = &setup->pools[PT_HOST_POOL].hardware;
+    for (int i = 0; i < setup->other_gpus; i++) {
+        const pt_hardware *card = &setup->pools[setup->other_pools[i]].hardware;
+        if (pt_host_link(host, card) > pt_host_link(host, first))
+            pt_warn(warnings,
+                    "The host's weights are uploaded to the first card. Prefill would be faster with %s as "
+                    "`hardware`.",
+                    card->name);
+    }
+}
+
 void pt_deployment_warn(const pt_deployment *d, pt_warnings *warnings) {
     const pt_pool *pools = d->placement.setup.pools;
     for (const pt_op *op = d->ops.at; op < d->ops.at + d->ops.count; op++) {
@@ -58,6 +70,7 @@ void pt_deployment_warn(const pt_deployment *d, pt_warnings *warnings) {
         pt_hardware_warn_of_link(&pools[op->far_pool].hardware, op->span, warnings);
     }
     for (int pool = 0; pool < PT_MAX_POOLS; pool++) warn_of_missing_math(d, pool, warnings);
+    if (pt_works_on_host(&d->placement)) warn_of_order(&d->placement.setup, warnings);
     const pt_hardware *cpu = &pools[pt_works_on_host(&d->placement) ? PT_HOST_POOL : 0].hardware;
     if (cpu->assumes_cores)
         pt_warn(warnings, "The host's cores are not given; %d are assumed from its bandwidth.", cpu->cores);

@@ -52,7 +52,7 @@ pt_effort pt_effort_of(pt_model_bulk model, const pt_setup *setup, const pt_work
 
 /* Several cards are placed twice for each rung: once to weigh the layers, and once as they are dealt. */
 pt_effort pt_effort_with_choices(pt_effort e, int cards) {
-    double ladder = LADDER_TRIALS * e.deploying * (cards > 1 ? 3 : 1);
+    double ladder = LADDER_TRIALS * e.deploying * (cards > 1 ? 3 : 1) + (cards - 1) * e.deploying;
     e.fitting += BISECTION_TRIALS * ladder;
     e.step *= 3; /* the host's ops have twins */
     e.rearranging = e.deploying = LADDERS * (ladder + 4 * e.step);

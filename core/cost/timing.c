@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "place/driver.h"
+
 /* Tensor cores are about this many times as fast as the vector units, where a profile gives only their peak.
  */
 enum { TENSOR_SPEEDUP = 8 };
@@ -147,11 +149,11 @@ static void add_product_waste(const timing *t, const pt_extent *run, double rate
 }
 
 /* Tensor cores cannot read ggml's blocks. Prefill widens the cache once; decode has a kernel that takes one
- * query head at a time. A CPU's attention is as slow on any cache. */
+ * query head at a time. A CPU's attention is as slow on any cache, and nothing is known of a Mac's. */
 static bool unpacks_cache(const pt_setup *setup, const timing *t, const pt_extent *run) {
     return t->op->kind == PT_OP_ATTENTION && run->decoding && !t->hardware->is_cpu &&
            pt_format_is_quantised(setup->kv) && pt_type_is_ggml(setup->kv.type) &&
-           t->op->block->kind == PT_BLOCK_ATTENTION;
+           t->op->block->kind == PT_BLOCK_ATTENTION && !pt_is_mac(t->hardware);
 }
 
 /* From 0 in decode to 1 in a prefill of some size. */
@@ -211,6 +213,7 @@ static void time_on_engine(const pt_setup *setup, const timing *t, const pt_exte
     seconds[PT_TRAFFIC_KV] = dot(op->bytes[PT_TRAFFIC_KV], run.per);
     seconds[PT_TRAFFIC_ACTIVATIONS] = w->bytes[PT_TRAFFIC_ACTIVATIONS];
     divide_by_rates(t, seconds);
+    w->is_intense |= t->hardware->is_cpu; /* where arithmetic is the longer, more cores would help */
     w->fixed_seconds = fixed_seconds(t, &run, pt_setup_devices(setup) > 1);
     w->launch_seconds = launch_seconds(t, &run);
 }

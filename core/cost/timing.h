@@ -9,7 +9,8 @@ typedef struct {
     double compute_seconds, traffic_seconds[PT_TRAFFIC_COUNT], memory_seconds; /* the last is their sum */
     double fixed_seconds;
     double launch_seconds; /* the host's, which overlap all those */
-    bool is_intense;       /* its FLOPs for each byte are past the ridge of the device's roofline */
+    bool is_intense; /* its FLOPs for each byte are past the ridge of the device's roofline, or it is a CPU's
+                      */
 } pt_work;
 
 /* The datasheet's FLOP/s for it. GeForce cards have a second peak, for f16 that is also summed in f16. */

@@ -1,12 +1,12 @@
 #include "place/deal.h"
 
-enum { FULLNESS_TRIALS = 24 };
+enum { LEVEL_TRIALS = 24 };
 
 typedef struct {
     int layers, cards;
     double layer_bytes[PT_MAX_LAYERS + 1]; /* of those that are on the cards */
     double room_bytes[PT_MAX_CARDS];
-    bool is_slowest[PT_MAX_CARDS];
+    int ranks[PT_MAX_CARDS]; /* how many cards are faster */
 } hand;
 
 static void weigh_layers(const pt_placement *p, const pt_workload *workload, hand *h) {
@@ -18,27 +18,28 @@ static void weigh_layers(const pt_placement *p, const pt_workload *workload, han
     }
 }
 
-static double bandwidth_of(const pt_placement *p, int card) {
-    return p->setup.pools[p->sites[card].pool].hardware.bytes_per_s;
-}
-
-static void measure_cards(const pt_placement *p, const pt_workload *workload, double spare_bytes, hand *h) {
+static void measure_cards(const pt_placement *p, const pt_workload *workload, const pt_dealing *rules,
+                          hand *h) {
     h->cards = pt_setup_stages(&p->setup);
-    double least = INFINITY;
-    for (int card = 0; card < h->cards; card++) least = fmin(least, bandwidth_of(p, card));
     for (int card = 0; card < h->cards; card++) {
         pt_allocation taken = pt_allocation_at(p, workload, p->sites[card]);
-        double room = taken.budget_bytes - spare_bytes - taken.activation_bytes - taken.overhead_bytes;
-        h->room_bytes[card] = fmax(room, PT_MIB); /* so that some fullness places every layer */
-        h->is_slowest[card] = bandwidth_of(p, card) == least;
+        double room = taken.budget_bytes - rules->spare_bytes - taken.activation_bytes - taken.overhead_bytes;
+        h->room_bytes[card] = fmax(room, PT_MIB); /* so that some level places every layer */
+        for (int other = 0; other < h->cards; other++)
+            h->ranks[card] += rules->seconds[p->sites[other].pool] < rules->seconds[p->sites[card].pool];
     }
 }
 
-/* Fills each card in turn up to that share of its room, and says whether every layer found one. */
-static bool fill(const hand *h, double fullness, float *counts) {
+/* As the level rises, each rank of cards fills in its turn. Past the last, all overflow together. */
+static double fullness_at(const hand *h, int card, double level) {
+    return fmin(fmax(level - h->ranks[card], 0), 1) + fmax(level - h->cards, 0);
+}
+
+/* Fills each card in turn as far as that level lets it, and says whether every layer found one. */
+static bool fill(const hand *h, double level, float *counts) {
     int layer = 0;
     for (int card = 0; card < h->cards; card++) {
-        double left = h->room_bytes[card] * (h->is_slowest[card] ? fullness : fmax(fullness, 1));
+        double left = h->room_bytes[card] * fullness_at(h, card, level);
         int first = layer;
         while (layer < h->layers && h->layer_bytes[layer] <= left) left -= h->layer_bytes[layer++];
         counts[card] = (float)(layer - first);
@@ -46,14 +47,14 @@ static bool fill(const hand *h, double fullness, float *counts) {
     return layer == h->layers;
 }
 
-void pt_deal_layers(const pt_placement *even, const pt_workload *workload, double spare_bytes,
+void pt_deal_layers(const pt_placement *even, const pt_workload *workload, const pt_dealing *rules,
                     pt_offload *offload) {
     hand h = {0};
     weigh_layers(even, workload, &h);
-    measure_cards(even, workload, spare_bytes, &h);
-    double too_little = 0, enough = 1;
+    measure_cards(even, workload, rules, &h);
+    double too_little = 0, enough = h.cards;
     while (!fill(&h, enough, offload->shares)) too_little = enough, enough *= 2;
-    for (int trial = 0; trial < FULLNESS_TRIALS; trial++) {
+    for (int trial = 0; trial < LEVEL_TRIALS; trial++) {
         double middle = (too_little + enough) / 2;
         if (fill(&h, middle, offload->shares))
             enough = middle;

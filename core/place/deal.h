@@ -4,8 +4,12 @@
 
 #include "place/memory.h"
 
-/* Sets the shares of `offload` to counts of layers. Faster cards are filled first, and the slowest share the
- * rest evenly for their size. `even` is the same set-up with any split; each card keeps `spare_bytes` free.
- */
-void pt_deal_layers(const pt_placement *even, const pt_workload *workload, double spare_bytes,
+typedef struct {
+    double spare_bytes;           /* that each card keeps free */
+    double seconds[PT_MAX_KINDS]; /* that each kind would take over the whole model */
+} pt_dealing;
+
+/* Sets the shares of `offload` to counts of layers. Faster cards are filled first, and like ones evenly.
+ * `even` is the same set-up with any split. */
+void pt_deal_layers(const pt_placement *even, const pt_workload *workload, const pt_dealing *rules,
                     pt_offload *offload);

@@ -88,6 +88,13 @@ const pt_engine_traits *pt_engine_default(const pt_hardware *hardware, pt_packin
     return weights_decide || pt_engine_is_made_for(fallback, packing, kv) ? fallback : usual;
 }
 
+bool pt_engine_may_run(const pt_engine_traits *traits, const pt_hardware *hardware) {
+    return !pt_engine_default(hardware, PT_PACKING_PLAIN, PT_F16) ||
+           pt_engine_default(hardware, PT_PACKING_GGUF, PT_F16) == traits ||
+           pt_name_index(traits->default_for, hardware->device_class) >= 0 ||
+           pt_name_index(traits->fallback_for, hardware->device_class) >= 0;
+}
+
 pt_engine pt_engine_unfitted(const pt_engine_traits *traits) {
     pt_engine engine = {.traits = traits};
     snprintf(engine.id, sizeof engine.id, "%s", traits->id);

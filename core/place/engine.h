@@ -53,6 +53,9 @@ const pt_engine_traits *pt_engine_default(const pt_hardware *hardware, pt_packin
 /* The real engine that uses a host. */
 const pt_engine_traits *pt_home_engine(void);
 
+/* False on a class that has a usual engine and that this one is not known on. */
+bool pt_engine_may_run(const pt_engine_traits *traits, const pt_hardware *hardware);
+
 /* Whether it is meant for such weights and such a cache. */
 bool pt_engine_is_made_for(const pt_engine_traits *traits, pt_packing packing, pt_type kv);
 

@@ -16,9 +16,16 @@ bool pt_home_read_host(pt_scenario *s, pt_error *error) {
     return true;
 }
 
+bool pt_home_means_host(const pt_scenario *s, const cJSON *hardware) {
+    return s->has_host && cJSON_IsString(hardware) && strcmp(hardware->valuestring, PT_NO_HARDWARE) == 0;
+}
+
 static bool check_card(const pt_hardware *card, pt_error *error) {
     if (!pt_is_card(card))
         return pt_refuse(error, "other_gpus", "can only join cards with memory of their own, and %s has none",
+                         card->name);
+    if (!pt_engine_may_run(pt_home_engine(), card))
+        return pt_refuse(error, "other_gpus", "can only join cards that llama.cpp runs on, and %s is none",
                          card->name);
     return pt_check_memory_is_known(card, error);
 }
@@ -72,8 +79,7 @@ static bool read_shares(const cJSON *split, pt_offload *offload, pt_error *error
 bool pt_home_equip(pt_scenario *s, const cJSON *hardware, pt_error *error) {
     pt_setup *setup = &s->given.setup;
     if (!pt_home_read_host(s, error)) return false;
-    s->is_host_alone =
-        s->has_host && cJSON_IsString(hardware) && strcmp(hardware->valuestring, PT_NO_HARDWARE) == 0;
+    s->is_host_alone = pt_home_means_host(s, hardware);
     if (s->is_host_alone)
         setup->pools[0].hardware = s->host;
     else if (!pt_hardware_resolve(s->app, hardware, &setup->pools[0].hardware, error))
@@ -97,6 +103,8 @@ static const char *asks_for_split(const pt_setup *setup) {
 static const char *hindrance(const pt_scenario *s) {
     const pt_setup *setup = &s->given.setup;
     if (!pt_is_card(&pt_main_pool(setup)->hardware)) return "the device's memory is already the system's";
+    if (!pt_engine_may_run(pt_home_engine(), &pt_main_pool(setup)->hardware))
+        return "llama.cpp does not run on the device";
     if (setup->degrees.tensor_parallel > 1)
         return "a split by `tensor_parallel` keeps everything on the cards";
     if (pt_setup_stages(setup) > PT_MAX_CARDS) return "there are more cards than one machine's engine drives";
@@ -158,6 +166,8 @@ static bool settle_host(pt_scenario *s, pt_error *error) {
     const pt_engine *engine = &pt_scenario_pool(s)->engine;
     const char *field = asks_for_host(s), *reason = hindrance(s);
     *host = (pt_pool){0};
+    if (s->given.setup.offload.cpu_moe_layers > 0 && !pt_has_routed_experts(s->model))
+        pt_warn(&s->warnings, "`cpu_moe_layers` plays no part: the model has no experts.");
     if (pt_scenario_pool(s)->hardware.is_cpu) return settle_lone_cpu(s, error);
     if (!reason && !engine->traits->uses_host)
         reason =

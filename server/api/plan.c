@@ -1,4 +1,5 @@
 /* /plan: reads the devices and formats to try, and lists what the search finds. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "api/catalog.h"
@@ -76,8 +77,18 @@ static bool read_engines(pt_app *app, const pt_settings *given, pt_offer *offer,
     return true;
 }
 
+/* Each replica of the host alone is one machine, so it is given no link. */
+static bool read_device(pt_app *app, const pt_scenario *s, const cJSON *device, pt_hardware *hardware,
+                        pt_error *error) {
+    if (!pt_home_means_host(s, device)) return pt_hardware_resolve(app, device, hardware, error);
+    *hardware = s->host;
+    hardware->link_bytes_per_s = 0;
+    snprintf(hardware->id, sizeof hardware->id, PT_NO_HARDWARE);
+    return true;
+}
+
 static bool read_offer(pt_app *app, const plan *p, const cJSON *device, pt_offer *offer, pt_error *error) {
-    if (!pt_hardware_resolve(app, device, &offer->hardware, error) ||
+    if (!read_device(app, p->scenario, device, &offer->hardware, error) ||
         !pt_check_memory_is_known(&offer->hardware, error) ||
         !read_engines(app, &p->scenario->given, offer, error))
         return false;
@@ -114,9 +125,8 @@ static bool take_turn(plan *p, pt_error *error) {
 }
 
 /* With the engine that is named, if that can use one; else with the one that can. */
-static bool read_host(plan *p, pt_error *error) {
+static bool settle_host(plan *p, pt_error *error) {
     pt_scenario *s = p->scenario;
-    if (!pt_home_read_host(s, error)) return false;
     if (!s->has_host) return true;
     pt_engine main = s->given.engine ? p->offers->engines[0] : pt_engine_unfitted(pt_home_engine());
     if (!main.traits->uses_host) {
@@ -145,7 +155,7 @@ static bool run_search(pt_app *app, plan *p, pt_error *error) {
         .max_devices = q->max_devices,
         .obstacles = &p->obstacles,
     };
-    if (!read_offers(app, p, error) || !read_host(p, error)) return false;
+    if (!pt_home_read_host(s, error) || !read_offers(app, p, error) || !settle_host(p, error)) return false;
     if (q->weights && !pt_schemes_read(q->weights, search->schemes, &search->scheme_count, error))
         return false;
     if (!pt_scenario_keep_model(s, error) || !pt_scenario_make_model(s, error) ||

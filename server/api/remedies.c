@@ -9,14 +9,14 @@
 #include "place/driver.h"
 
 /* A shorter context than this is of no use; a longer one is rounded down to a multiple of it. */
-enum { LEAST_CONTEXT = 1024 };
+enum { LEAST_CONTEXT = 1024, MODEST_CONTEXT = 8192 };
 enum { MOST_DEVICES = 64, MOST_CARDS = 8 };
 
 /* What most people run at home, and from how many bits a weight that is worth suggesting. */
 #define HOME_SCHEME "q4_k_m"
 static const double WIDE_BITS = 6;
 
-/* A host that is slower than this is no remedy. */
+/* What is slower than this is no remedy. */
 static const double SLOWEST_TOKEN_SECONDS = 2;
 
 /* The sizes in which system memory is sold, and a usual machine that takes each. */
@@ -37,15 +37,10 @@ typedef struct {
     cJSON *changes; /* that make the trial of what was asked */
     pt_out *out;
     pt_error *error;
+    int offered;
+    bool opens; /* each trial leaves the layers' places to be chosen, whatever was asked */
     bool failed;
 } search;
-
-static void start_over(search *r) {
-    cJSON_Delete(r->changes);
-    r->changes = cJSON_CreateObject();
-    if (!r->changes) r->failed = !pt_fail_memory(r->error);
-    r->trial->given = r->asked->given;
-}
 
 /* Takes the value. */
 static void change(search *r, const char *name, cJSON *value) {
@@ -58,6 +53,19 @@ static void change(search *r, const char *name, cJSON *value) {
 
 static void change_number(search *r, const char *name, double value) {
     change(r, name, cJSON_CreateNumber(value));
+}
+
+static void start_over(search *r) {
+    cJSON_Delete(r->changes);
+    r->changes = cJSON_CreateObject();
+    if (!r->changes) r->failed = !pt_fail_memory(r->error);
+    r->trial->given = r->asked->given;
+    if (!r->opens) return;
+    pt_offload *o = &r->trial->given.setup.offload;
+    if (o->gpu_layers != PT_OPEN) change(r, "gpu_layers", cJSON_CreateNull());
+    if (o->cpu_moe_layers != PT_OPEN) change(r, "cpu_moe_layers", cJSON_CreateNull());
+    if (o->share_count) change(r, "tensor_split", cJSON_CreateNull());
+    *o = (pt_offload){.gpu_layers = PT_OPEN, .cpu_moe_layers = PT_OPEN};
 }
 
 /* A trial that is refused is only no remedy. */
@@ -81,11 +89,16 @@ static double token_seconds(const pt_scenario *s) {
     return pt_phase_cost(&s->deployment, &s->given.workload, PT_PHASE_DECODE, NULL).seconds;
 }
 
+static bool helps(search *r) {
+    return fits(r) && token_seconds(r->trial) <= SLOWEST_TOKEN_SECONDS;
+}
+
 /* Writes the trial, and releases the words. */
 static void offer(search *r, const char *kind, pt_out *words) {
     const pt_deployment *d = &r->trial->deployment;
     const pt_workload *workload = &r->trial->given.workload;
     r->out->failed |= words->failed;
+    r->offered++;
     pt_out_object(r->out, NULL);
     pt_out_plain(r->out, "kind", kind);
     pt_out_string(r->out, "summary", words->text);
@@ -102,17 +115,13 @@ static double bits_of(const pt_model *model) {
     return 8 * totals.weight_bytes / totals.parameters;
 }
 
-static void try_open_placement(search *r) {
-    const pt_offload *o = &r->asked->given.setup.offload;
+static bool try_open_placement(search *r) {
     start_over(r);
-    if (o->gpu_layers != PT_OPEN) change(r, "gpu_layers", cJSON_CreateNull());
-    if (o->cpu_moe_layers != PT_OPEN) change(r, "cpu_moe_layers", cJSON_CreateNull());
-    if (o->share_count) change(r, "tensor_split", cJSON_CreateNull());
-    r->trial->given.setup.offload = (pt_offload){.gpu_layers = PT_OPEN, .cpu_moe_layers = PT_OPEN};
-    if (!cJSON_GetArraySize(r->changes) || !fits(r)) return;
+    if (!cJSON_GetArraySize(r->changes) || !helps(r)) return false;
     pt_out words = {0};
     pt_out_text(&words, "With the layers placed to fit");
     offer(r, "placement", &words);
+    return true;
 }
 
 /* The widest of the engine's formats that fits; says whether there is one. */
@@ -121,13 +130,44 @@ static bool try_formats(search *r) {
     for (const char *const *name = names + 1; *name; name++) {
         start_over(r);
         change(r, "weights", cJSON_CreateString(*name));
-        if (!fits(r)) continue;
+        if (!helps(r)) continue;
         pt_out words = {0};
         pt_out_format(&words, "In %s, at %.2g bits a weight", *name, bits_of(r->trial->model));
         offer(r, "weights", &words);
         return true;
     }
     return false;
+}
+
+static void try_cache(search *r) {
+    const pt_deployment *d = &r->asked->deployment;
+    if (pt_format_is_quantised(d->placement.setup.kv)) return;
+    const char *name = pt_engine_caches(pt_engine_of(d)->traits, PT_FP8) ? "fp8" : "q8_0";
+    start_over(r);
+    change(r, "kv", cJSON_CreateString(name));
+    pt_format_parse(name, &r->trial->given.setup.kv);
+    if (!helps(r)) return;
+    pt_out words = {0};
+    pt_out_format(&words, "With its cache in %s", name);
+    offer(r, "kv", &words);
+}
+
+/* The prompt is cut too, if it would not fit in that context. False if nothing is left of it. */
+static bool shorten(search *r, int context) {
+    const pt_workload *own = &r->asked->given.workload;
+    int prompt_tokens = context - own->cached_tokens - own->output_tokens;
+    if (prompt_tokens < 1) return false;
+    change_number(r, "context", context);
+    if (prompt_tokens < own->prompt_tokens) change_number(r, "prompt_tokens", prompt_tokens);
+    return true;
+}
+
+static void say_context(const search *r, pt_out *words) {
+    const pt_workload *trial = &r->trial->given.workload;
+    char number[PT_SPELT_BYTES];
+    pt_out_format(words, "a context of %s", pt_spell(trial->context, number));
+    if (pt_json_get(r->changes, "prompt_tokens"))
+        pt_out_format(words, " and prompts of %s", pt_spell(trial->prompt_tokens, number));
 }
 
 static void try_less_work(search *r) {
@@ -137,16 +177,15 @@ static void try_less_work(search *r) {
     r->failed |=
         !pt_find_capacity(&r->asked->deployment, &r->asked->given.workload, &batch, &context, r->error);
     if (r->failed) return;
-    int length = context.most / LEAST_CONTEXT * LEAST_CONTEXT;
     start_over(r);
-    if (length) change_number(r, "context", length);
-    if (length && fits(r)) {
-        pt_out_format(&words, "At a context of %s", pt_spell(length, number));
+    if (shorten(r, context.most / LEAST_CONTEXT * LEAST_CONTEXT) && helps(r)) {
+        pt_out_text(&words, "At ");
+        say_context(r, &words);
         offer(r, "context", &words);
     }
     start_over(r);
     if (batch.most) change_number(r, "batch", batch.most);
-    if (batch.most && fits(r)) {
+    if (batch.most && helps(r)) {
         pt_out_format(&words, "With a batch of %s", pt_spell(batch.most, number));
         offer(r, "batch", &words);
     }
@@ -160,7 +199,7 @@ static bool fits_on(search *r, int devices, int widest) {
         if (across != own->degrees.tensor_parallel) change_number(r, "tensor_parallel", across);
         if (devices / across != own->pipeline_parallel)
             change_number(r, "pipeline_parallel", (int)(devices / across));
-        if (deploys(r) && !*r->trial->deployment.placement.obstacle) return fits(r);
+        if (deploys(r) && !*r->trial->deployment.placement.obstacle) return helps(r);
     }
     return false;
 }
@@ -183,39 +222,64 @@ static void try_more_devices(search *r) {
     }
 }
 
-static void set_machine(search *r, size_t size, const char *scheme) {
+/* What is given up beside buying memory. */
+typedef struct {
+    bool narrows;   /* to HOME_SCHEME */
+    bool is_modest; /* one sequence, of MODEST_CONTEXT at most */
+} concession;
+
+static bool has_enough(const search *r, size_t size) {
+    return r->asked->has_host && machines[size].gib * PT_GIB <= r->asked->host.memory_bytes;
+}
+
+static void set_machine(search *r, size_t size, concession c) {
+    const pt_workload *own = &r->asked->given.workload;
     start_over(r);
-    if (scheme) change(r, "weights", cJSON_CreateString(scheme));
+    if (c.narrows) change(r, "weights", cJSON_CreateString(HOME_SCHEME));
+    if (c.is_modest && own->batch > 1) change_number(r, "batch", 1);
+    if (c.is_modest && pt_workload_context(own) > MODEST_CONTEXT) shorten(r, MODEST_CONTEXT);
     if (!r->asked->has_host) change(r, "host", cJSON_CreateString(machines[size].host));
-    change_number(r, "host_memory_gib", machines[size].gib);
+    if (!has_enough(r, size)) change_number(r, "host_memory_gib", machines[size].gib);
+}
+
+static void say_machine(const search *r, pt_out *words) {
+    const pt_hardware *host = &r->trial->host;
+    pt_out_text(words, pt_json_get(r->changes, "weights") ? "In " HOME_SCHEME ", with" : "With");
+    pt_out_format(words, " %.4g GiB of system memory at %.0f GB/s", host->memory_bytes / PT_GIB,
+                  host->bytes_per_s / 1e9);
+    if (pt_json_get(r->changes, "batch")) pt_out_text(words, ", for one sequence");
+    if (!pt_json_get(r->changes, "context")) return;
+    pt_out_text(words, ", at ");
+    say_context(r, words);
 }
 
 /* The largest size shows what the host has to hold, and the least that holds that comfortably is tried. */
-static void try_host(search *r, const char *scheme) {
+static void try_host(search *r, concession c) {
     size_t size = PT_COUNT(machines) - 1;
-    set_machine(r, size, scheme);
+    set_machine(r, size, c);
     if (!fits(r)) return;
     const pt_scenario *t = r->trial;
     const pt_placement *p = &t->deployment.placement;
-    if (!pt_works_on_host(p) && !t->is_host_alone) return;
+    if (!t->is_host_alone && !(c.is_modest ? pt_has_host(&p->setup) : pt_works_on_host(p))) return;
     pt_memory host = pt_memory_at(p, &t->given.workload, t->is_host_alone ? p->sites[0] : pt_host_place());
-    double least_gib = (host.total_bytes + PT_GIB) / host.taken.budget_bytes * machines[size].gib;
-    while (size && machines[size - 1].gib >= least_gib) size--;
-    if (r->asked->has_host && machines[size].gib * PT_GIB <= r->asked->host.memory_bytes) return;
-    set_machine(r, size, scheme);
-    if (!fits(r) || token_seconds(t) > SLOWEST_TOKEN_SECONDS) return;
+    double least_bytes = (host.total_bytes + PT_GIB) / host.taken.budget_bytes * t->host.memory_bytes;
+    while (size && machines[size - 1].gib * PT_GIB >= least_bytes) size--;
+    set_machine(r, size, c);
+    if (!helps(r)) return;
     pt_out words = {0};
-    if (scheme) pt_out_format(&words, "In %s, with", scheme);
-    pt_out_format(&words, "%s %d GiB of system memory at %.0f GB/s", scheme ? "" : "With", machines[size].gib,
-                  t->host.bytes_per_s / 1e9);
+    say_machine(r, &words);
     offer(r, "host", &words);
 }
 
 static void try_all(search *r) {
-    try_open_placement(r);
-    if (!try_formats(r) && bits_of(r->asked->model) > WIDE_BITS) try_host(r, HOME_SCHEME);
     try_less_work(r);
-    try_host(r, NULL);
+    r->opens = true;
+    if (try_open_placement(r)) return;
+    bool is_wide = bits_of(r->asked->model) > WIDE_BITS;
+    if (!try_formats(r) && is_wide) try_host(r, (concession){.narrows = true});
+    try_cache(r);
+    try_host(r, (concession){0});
+    if (!r->offered) try_host(r, (concession){is_wide, .is_modest = true});
     try_more_devices(r);
 }
 
@@ -223,7 +287,7 @@ bool pt_write_remedies(pt_out *out, const pt_scenario *s, pt_error *error) {
     pt_memory memory = pt_memory_of(&s->deployment.placement, &s->given.workload);
     search r = {s, .out = out, .error = error};
     pt_out_array(out, "remedies");
-    if (!memory.obstacle && pt_is_judged(&memory) && !memory.fits) {
+    if (pt_is_judged(&memory) && !memory.fits) {
         r.trial = pt_scenario_fork(s, error);
         r.failed = !r.trial;
         if (r.trial) try_all(&r);
@@ -235,6 +299,6 @@ bool pt_write_remedies(pt_out *out, const pt_scenario *s, pt_error *error) {
 }
 
 double pt_remedies_work(const pt_effort *e) {
-    enum { TRIALS = PT_MAX_TRIED_SCHEMES + 2 * MOST_CARDS + 8 };
+    enum { TRIALS = PT_MAX_TRIED_SCHEMES + 2 * MOST_CARDS + 11 };
     return TRIALS * (e->remaking + e->deploying) + 2 * e->fitting;
 }

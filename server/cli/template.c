@@ -45,6 +45,8 @@ static bool fill_hole(filling *f, char *hole, bool is_optional) {
         put_text(f->out, value->valuestring, strcmp(detail, "words") == 0);
     } else if (strcmp(detail, "if") == 0) {
         return cJSON_IsTrue(value);
+    } else if (strcmp(detail, "null") == 0) {
+        return cJSON_IsNull(value);
     } else if (cJSON_IsBool(value)) {
         size_t yes = strcspn(detail, "|");
         const char *no = detail + yes + !!detail[yes];

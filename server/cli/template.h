@@ -6,6 +6,7 @@
  *     {key:words}      a name in plain words: first_token_seconds is "first token time"
  *     {key?yes|no}     one of two texts, by a boolean
  *     {key:if}         nothing, but it is missing unless the boolean is true
+ *     {key:null}       the same, unless the member is null
  *     [text]           left out if a hole in it is missing, empty or zero
  */
 #pragma once

@@ -155,6 +155,16 @@ static void add_llama_layers(draft *d) {
     pt_shell_words(&d->command, "--fit off");
 }
 
+/* A class's name starts with its maker's. */
+static bool mixes_makers(const pt_setup *setup) {
+    const char *first = pt_main_pool(setup)->hardware.device_class;
+    for (int i = 0; i < setup->other_gpus; i++) {
+        const char *other = setup->pools[setup->other_pools[i]].hardware.device_class;
+        if (*first && *other && strncmp(first, other, strcspn(first, "-")) != 0) return true;
+    }
+    return false;
+}
+
 static void add_llama_split(draft *d) {
     const pt_offload *o = &d->setup->offload;
     int devices = pt_setup_devices(d->setup);
@@ -166,6 +176,8 @@ static void add_llama_split(draft *d) {
         pt_warn(&d->notes,
                 "The shares are for the cards in the order given. Compare llama-server --list-devices, "
                 "and reorder them with -dev.");
+    if (mixes_makers(d->setup))
+        pt_warn(&d->notes, "Cards of two makers need a build with Vulkan, or with both back ends.");
 }
 
 static void write_llama_log(draft *d) {

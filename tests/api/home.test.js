@@ -233,6 +233,35 @@ test("serving and a plan place the model for the requests that run", async () =>
   const [setup] = (await server.ask("/plan", { ...OSS, users: capacity.batch, per_token_seconds })).setups;
   assert.deepEqual([setup.devices, setup.launch.command], [1, capacity.launch.command]);
   assert.ok((await server.ask("/plan", { ...OSS, host: null })).setups[0].devices > 1);
+  const lone = { model: "gpt-oss-20b", hardware: "none", host: HOST };
+  const [cpu] = (await server.ask("/plan", lone)).setups;
+  assert.equal(cpu.per_token_seconds, (await server.ask("/serving", lone)).per_token_seconds);
+});
+
+const SMALL = { model: "llama-3.1-8b", weights: "q4_k_m", hardware: "rtx-4060" };
+const HARD_TO_MEND = [
+  [{ model: "deepseek-v3", hardware: "rtx-4090", host: "server-ddr5-4800-12ch" }, ["host"]],
+  [{ model: "deepseek-v3", hardware: "none", host: "server-ddr5-4800-12ch" }, ["weights"]],
+  [{ ...SMALL, prompt_tokens: 32768 }, ["context", "kv"]],
+  [{ model: "minimax-m2", weights: "q8_0", hardware: "rtx-3090", context: 131072, host: HOST }, ["host"]],
+];
+
+test("naming a host does not slow a model that fits the card narrowly", async () => {
+  const alone = await estimate({ ...SMALL, context: 20480 });
+  assert.deepEqual([alone.memory.fits, alone.memory.tight], [true, true]);
+  assert.equal(
+    (await estimate({ ...SMALL, context: 20480, host: HOST })).decode.seconds,
+    alone.decode.seconds,
+  );
+});
+
+test("cards are ranked by their time, not by their bandwidth", async () => {
+  const fields = { model: "qwen3-8b", weights: "q4_k_m", hardware: "mi50-32gb", other_gpus: ["rtx-4090"] };
+  const { offload, launch } = await estimate(fields);
+  assert.deepEqual(offload.tensor_split, [0, 37]);
+  assert.match(launch.notes.join(), /two makers/);
+  const slowFirst = { ...OSS, hardware: "p40", other_gpus: ["rtx-4090"], host: "desktop-ddr5-6000" };
+  assert.match((await estimate(slowFirst)).warnings.join(), /faster with NVIDIA RTX 4090 as hardware/);
 });
 
 test("a model that does not fit gets no speed, but remedies that each fit at theirs", async () => {
@@ -246,12 +275,12 @@ test("a model that does not fit gets no speed, but remedies that each fit at the
     [{ model: "llama-3.1-70b", hardware: "h100-sxm" }, ["weights", "devices"]],
     [{ model: "qwen3-32b", hardware: "m4-10" }, ["weights"]],
     [{ ...OSS, host_memory_gib: 16 }, ["host", "devices"]],
-    [{ ...OSS, cpu_moe_layers: 2, gpu_layers: 99 }, ["placement", "devices"]],
+    [{ ...OSS, cpu_moe_layers: 2, gpu_layers: 99 }, ["placement"]],
     [{ model: "gpt-oss-120b", hardware: "none", host: "laptop-ddr5-5600" }, ["host"]],
   ];
-  for (const [fields, kinds] of cases) {
+  for (const [fields, kinds] of [...cases, ...HARD_TO_MEND]) {
     const { verdict, remedies } = (await estimate({ ...fields, explain: true })).explanation;
-    assert.match(verdict, /does not fit/);
+    assert.match(verdict, /does not (fit|start)/);
     assert.doesNotMatch(verdict, /tokens a second/);
     for (const kind of kinds)
       assert.ok(
@@ -259,7 +288,9 @@ test("a model that does not fit gets no speed, but remedies that each fit at the
         `${kind}: ${verdict}`,
       );
     for (const { changes, tokens_per_s, summary } of remedies) {
-      const { memory, decode } = await estimate({ ...fields, ...changes });
+      const { memory, decode, warnings } = await estimate({ ...fields, ...changes });
+      assert.doesNotMatch(warnings.join(), /whole request/, summary);
+      assert.ok(tokens_per_s >= 0.5, summary);
       assert.equal(memory.fits, true, summary);
       assertNear(1 / decode.seconds, tokens_per_s, 1e-9, summary);
     }
@@ -303,6 +334,7 @@ test("what cannot be placed is refused, and a host that cannot be used is said t
     [{ hardware: "none", pipeline_parallel: 2 }, /must be 1/],
     [{ tensor_parallel: 2, gpu_layers: 3 }, /keeps everything on the cards/],
     [{ other_gpus: ["m4-10"] }, /memory of their own/],
+    [{ other_gpus: ["tpu-v4"] }, /llama.cpp runs on/],
     [{ other_gpus: ["rtx-309"] }, /in other_gpus.*rtx-3090/],
     [{ other_gpus: Array(16).fill("p40") }, /limit is 15/],
     [{ other_gpus: ["p40", "t4", "l4", "a10"] }, /limit of 4 kinds/],

@@ -19,5 +19,9 @@
                      "[ --batch {changes.batch:plain}][ --host {changes.host}]"                              \
                      "[ --host-memory-gib {changes.host_memory_gib:plain}]"                                  \
                      "[ --tensor-parallel {changes.tensor_parallel}]"                                        \
-                     "[ --pipeline-parallel {changes.pipeline_parallel}]"}
+                     "[ --pipeline-parallel {changes.pipeline_parallel}]"                                    \
+                     "[ --kv {changes.kv}][ --prompt-tokens {changes.prompt_tokens:plain}]"                  \
+                     "[ (no --gpu-layers){changes.gpu_layers:null}]"                                         \
+                     "[ (no --cpu-moe-layers){changes.cpu_moe_layers:null}]"                                 \
+                     "[ (no --tensor-split){changes.tensor_split:null}]"}
 /* clang-format on */
