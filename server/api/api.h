@@ -28,6 +28,7 @@ typedef struct {
     const pt_files *files;                /* in place of the body, from the command line; or NULL */
     const char *if_match, *if_none_match; /* RFC 9110's conditions on a stored document, or NULL */
     pt_client client;
+    bool is_local; /* the caller is at this machine, so its hardware is theirs */
 } pt_request;
 
 /* For a route that takes no fields. */

@@ -44,3 +44,19 @@ bool pt_profiles_called(const char *typed, pt_profile_matches *matches, pt_error
     }
     return true;
 }
+
+/* What drivers and ids add to a card's name, or leave out, without meaning another card. */
+#define DRIVERS_WORDS                                                                                        \
+    "nvidia|geforce|tesla|amd|radeon|instinct|intel|generation|blackwell|workstation|edition|oam|gcd|"       \
+    "sxm|sxm2|sxm4|sxm5|sxm6|hbm3|hbm3e|8gb|16gb|32gb|40gb|80gb|96gb|120gb|144g|144gb|480gb"
+
+bool pt_driver_may_mean(const char *name, const char *id) {
+    /* These profiles are called after the machine, and not after its chip. */
+    if (strcmp(id, "dgx-spark") == 0) return pt_same_words(name, "GB10", DRIVERS_WORDS);
+    if (strcmp(id, "strix-halo") == 0) return strcasestr(name, "Ryzen AI Max+") && strstr(name, "395");
+    if (strncmp(name, "Apple ", 6) != 0) return pt_same_words(name, id, DRIVERS_WORDS);
+    char chip[PT_MAX_ID_BYTES];
+    const char *cores = strrchr(id, '-');
+    snprintf(chip, sizeof chip, "%.*s", cores ? (int)(cores - id) : 0, id);
+    return pt_same_words(name, chip, "apple");
+}

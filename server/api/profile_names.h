@@ -12,3 +12,7 @@ typedef struct {
 } pt_profile_matches;
 
 bool pt_profiles_called(const char *typed, pt_profile_matches *matches, pt_error *error);
+
+/* Whether a driver's name for a GPU is that of a built-in profile, their memory and an Apple chip's cores
+ * aside. Unlike what people type, it must match in every word: a "Laptop GPU" is another device. */
+bool pt_driver_may_mean(const char *name, const char *id);

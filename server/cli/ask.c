@@ -13,6 +13,7 @@ bool pt_call_route(pt_app *app, const char *path, pt_request request, pt_reply *
     char id[PT_MAX_ID_BYTES];
     const pt_route *route = pt_route_find(request.method, path, id, &(unsigned){0}, error);
     request.id = id;
+    request.is_local = true;
     reply->content_type = JSON_TYPE;
     return route && route->handler(app, &request, reply, error) &&
            (!reply->out.failed || pt_fail_memory(error));
@@ -54,9 +55,11 @@ static void write_csv(pt_out *out, const pt_display *display, const cJSON *reply
 
 /* Not every reply says which devices it is about, and the default ones must not go unsaid. */
 static bool add_devices(cJSON *asked, const cJSON *fields) {
-    const cJSON *profile = pt_json_get(fields, "hardware");
+    bool is_host_alone = strcmp(pt_json_text(fields, "hardware", ""), PT_NO_HARDWARE) == 0;
+    const char *field = is_host_alone ? "host" : "hardware";
+    const cJSON *profile = pt_json_get(fields, field);
     const char *name = cJSON_IsObject(profile) ? pt_json_text(profile, "name", "your profile")
-                                               : pt_json_text(fields, "hardware", PT_DEFAULT_HARDWARE);
+                                               : pt_json_text(fields, field, PT_DEFAULT_HARDWARE);
     const cJSON *given = pt_json_get(fields, "devices");
     double replica = cJSON_GetNumberValue(pt_json_get(asked, "tensor_parallel")) *
                      cJSON_GetNumberValue(pt_json_get(asked, "pipeline_parallel"));

@@ -9,20 +9,35 @@
 #include "cli/arguments.h"
 #include "cli/ask.h"
 #include "cli/help.h"
+#include "cli/here.h"
 
 enum { SUCCESS, FAILURE, MISTAKE };
 
-const pt_command *const pt_commands[] = {&pt_estimate_command,  &pt_sweep_command,
-                                         &pt_shortlist_command, &pt_serving_command,
-                                         &pt_plan_command,      &pt_training_command,
-                                         &pt_bench_command,     &pt_runs_command,
-                                         &pt_calibrate_command, &pt_calibrations_command,
-                                         &pt_trace_command,     &pt_models_command,
-                                         &pt_inspect_command,   &pt_hardware_command,
-                                         &pt_engines_command,   &pt_backends_command,
-                                         &pt_serve_command,     &pt_health_command,
-                                         &pt_fit_command,       &pt_manual_command,
-                                         &pt_worker_command,    NULL};
+const pt_command *const pt_commands[] = {&pt_estimate_command,
+                                         &pt_sweep_command,
+                                         &pt_shortlist_command,
+                                         &pt_serving_command,
+                                         &pt_plan_command,
+                                         &pt_runnable_command,
+                                         &pt_machine_command,
+                                         &pt_training_command,
+                                         &pt_bench_command,
+                                         &pt_runs_command,
+                                         &pt_calibrate_command,
+                                         &pt_calibrations_command,
+                                         &pt_trace_command,
+                                         &pt_models_command,
+                                         &pt_inspect_command,
+                                         &pt_hardware_command,
+                                         &pt_hosts_command,
+                                         &pt_engines_command,
+                                         &pt_backends_command,
+                                         &pt_serve_command,
+                                         &pt_health_command,
+                                         &pt_fit_command,
+                                         &pt_manual_command,
+                                         &pt_worker_command,
+                                         NULL};
 
 static const pt_command *find_command(const char *name, pt_error *error) {
     pt_nearest nearest = {.typed = name};
@@ -50,7 +65,7 @@ static bool run_command(pt_call *call, pt_flags *flags, char **arguments, pt_err
     call->fields = cJSON_CreateObject();
     call->options = cJSON_CreateObject();
     if (!call->fields || !call->options) return pt_fail_memory(error);
-    if (!pt_arguments_read(call, flags, arguments, error)) return false;
+    if (!pt_arguments_read(call, flags, arguments, error) || !pt_call_add_machine(call, error)) return false;
     return (call->command->run ? call->command->run : pt_ask)(call, error);
 }
 
@@ -99,6 +114,7 @@ static void tell(const pt_call *call, const char *lead, const char *marked) {
 }
 
 static void tell_warnings(const pt_call *call) {
+    for (int i = 0; i < call->assumed.count; i++) tell(call, "warning: ", call->assumed.text[i]);
     const cJSON *warning;
     cJSON_ArrayForEach (warning, pt_json_get(call->reply, "warnings"))
         if (cJSON_IsString(warning)) tell(call, "warning: ", with_marks(call, warning->valuestring));

@@ -13,12 +13,13 @@ typedef struct pt_command pt_command;
 typedef struct {
     const pt_command *command;
     const struct pt_flags *flags;
-    cJSON *fields;      /* the route's that were given */
-    cJSON *options;     /* the command's own that were given */
-    pt_out output;      /* goes to standard output at the end, even after a failure */
-    cJSON *reply;       /* whose warnings follow that */
-    pt_warnings marked; /* those of them that were written just now, with their marks */
-    int signal;         /* that cut the command short, or 0 */
+    cJSON *fields;       /* the route's that were given */
+    cJSON *options;      /* the command's own that were given */
+    pt_out output;       /* goes to standard output at the end, even after a failure */
+    cJSON *reply;        /* whose warnings follow that */
+    pt_warnings marked;  /* those of them that were written just now, with their marks */
+    pt_warnings assumed; /* of this machine, by --here */
+    int signal;          /* that cut the command short, or 0 */
 } pt_call;
 
 typedef struct {
@@ -50,4 +51,4 @@ extern const pt_command pt_estimate_command, pt_sweep_command, pt_shortlist_comm
     pt_plan_command, pt_training_command, pt_bench_command, pt_runs_command, pt_calibrate_command,
     pt_trace_command, pt_models_command, pt_inspect_command, pt_hardware_command, pt_calibrations_command,
     pt_engines_command, pt_backends_command, pt_serve_command, pt_health_command, pt_fit_command,
-    pt_manual_command, pt_worker_command;
+    pt_manual_command, pt_worker_command, pt_machine_command, pt_runnable_command, pt_hosts_command;

@@ -3,12 +3,19 @@
 #include <assert.h>
 #include <string.h>
 
+#include "api/scenario_fields.h"
 #include "base/marks.h"
 
 static const pt_field question_options[] = {
     {"json", .type = PT_FIELD_BOOL, .doc = "print the API's reply"},
     {"csv", .type = PT_FIELD_BOOL, .doc = "print CSV, in bytes, FLOPs and seconds"},
     {"data_dir", .type = PT_FIELD_TEXT, .doc = PT_DATA_DIR_DOC},
+    {0},
+};
+
+static const pt_field scenario_options[] = {
+    {"here", .type = PT_FIELD_BOOL,
+     .doc = "on this machine, as `GET /api/v1/machine` shows it; other flags change parts of it"},
     {0},
 };
 
@@ -62,6 +69,9 @@ void pt_flags_gather(pt_flags *flags, const pt_command *command) {
     if (route)
         for (pt_field_walk at = {route->fields, route->use}; pt_field_next(&at);)
             add_field(flags, at.field, NULL, false);
+    /* A file of timings says for itself where it was made. */
+    if (route && route->use == PT_FOR_ESTIMATE && !route->takes_file)
+        add_table(flags, scenario_options, NULL, true);
     if (command->path) add_table(flags, question_options, NULL, true);
 
     for (pt_flag *flag = flags->at; flag < flags->at + flags->count; flag++) {

@@ -141,7 +141,8 @@ static void answer_route(exchange *x, const char *id) {
                           .body_size = body.out.length,
                           .if_match = mg_get_header(x->connection, "If-Match"),
                           .if_none_match = mg_get_header(x->connection, "If-None-Match"),
-                          .client = {has_left, x}};
+                          .client = {has_left, x},
+                          .is_local = pt_guard_is_local(&x->caller, x->site->options)};
     if (ok && body.has_more && !route->takes_file) {
         pt_error_set(&error, PT_INVALID, "the body is over this route's limit of %zu MiB", limit >> 20);
         refuse(x, 413, &error);

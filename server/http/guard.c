@@ -92,3 +92,8 @@ bool pt_guard_admits_work(const pt_caller *caller, const pt_http_options *option
     return !site || is_listed(site, "same-origin,none") ||
            pt_fail(error, PT_INVALID, "another site's page may not start work here");
 }
+
+bool pt_guard_is_local(const pt_caller *caller, const pt_http_options *options) {
+    pt_error reason;
+    return !options->token && pt_guard_admits_work(caller, options, &reason);
+}

@@ -18,3 +18,6 @@ bool pt_guard_admits(const pt_caller *caller, const pt_http_options *options, pt
 bool pt_guard_is_guest(const pt_caller *caller, const pt_http_options *options);
 
 bool pt_guard_admits_work(const pt_caller *caller, const pt_http_options *options, pt_error *error);
+
+/* Is the caller at this machine, as far as can be told? Never on a shared server, even with its token. */
+bool pt_guard_is_local(const pt_caller *caller, const pt_http_options *options);

@@ -98,6 +98,10 @@ test("the document", async (t) => {
     const run = { model, sequence: 512, mfu: 0.4, total_tokens: 1e9, price_per_hour: 2, curve: true };
     await succeeds("training", { body: run });
     await succeeds("inspectModel", { body: preset(model) });
+    const { scenario } = await succeeds("getMachine");
+    const { hosts } = await succeeds("listHosts");
+    await succeeds("runnable", { body: scenario });
+    await succeeds("runnable", { body: { hardware: "rtx-3090", other_gpus: ["p40"], host: hosts[0].id } });
     assert.equal((await call("estimate", { body: { model: "no-such-model" } })).status, 400);
   });
 

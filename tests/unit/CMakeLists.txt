@@ -26,6 +26,7 @@ endif()
 if(PT_SERVER)
   add_executable(webgpu_piped webgpu_piped.c webgpu_attend.c webgpu_cases.c) # tests/webgpu/shaders.test.js runs it
   target_link_libraries(webgpu_piped PRIVATE pt_formats)
+  pt_unit_test(machine pt_api)
 endif()
 pt_unit_test(attention pt_attention)
 pt_unit_test(cpu_bench pt_measure)

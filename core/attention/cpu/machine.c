@@ -66,7 +66,8 @@ static void apply_hierarchy(const char *root, char *line, pt_machine *machine) {
 }
 
 pt_machine pt_machine_read(const char *root) {
-    double memory_bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    double memory_bytes = 1024 * read_number(root, "proc/meminfo", "MemTotal:");
+    if (isnan(memory_bytes)) memory_bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     double available_bytes = 1024 * read_number(root, "proc/meminfo", "MemAvailable:");
     /* macOS has no such figure, and compresses or swaps rather than kills. */
     pt_machine machine = {memory_bytes, isnan(available_bytes) ? memory_bytes / 2 : available_bytes,
@@ -80,11 +81,15 @@ pt_machine pt_machine_read(const char *root) {
 }
 
 void pt_machine_cpu_name(char *name, size_t size) {
+    pt_machine_cpu_name_under("", name, size);
+}
+
+void pt_machine_cpu_name_under(const char *root, char *name, size_t size) {
 #ifdef __APPLE__
     size_t length = size;
-    if (sysctlbyname("machdep.cpu.brand_string", name, &length, NULL, 0) == 0) return;
+    if (!*root && sysctlbyname("machdep.cpu.brand_string", name, &length, NULL, 0) == 0) return;
 #endif
-    char line[LINE_BYTES], *text = read_line("", "proc/cpuinfo", "model name", line);
+    char line[LINE_BYTES], *text = read_line(root, "proc/cpuinfo", "model name", line);
     text += strspn(text, "\t :");
     snprintf(name, size, "%s", *text ? text : "CPU");
 }

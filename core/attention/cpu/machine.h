@@ -14,3 +14,4 @@ typedef struct {
 pt_machine pt_machine_read(const char *root);
 
 void pt_machine_cpu_name(char *name, size_t size);
+void pt_machine_cpu_name_under(const char *root, char *name, size_t size);
