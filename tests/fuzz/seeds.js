@@ -148,7 +148,21 @@ function scenarios() {
     const base = { model, overrides: { layers: 4 }, hardware: linked };
     const scenario = { ...base, ...lengths, ...parallel, batch: 4, expert_parallel: 1, kv_cache: true };
     const started = { ...scenario, overrides: undefined, max_sequences: 8, multimodal: true };
+    const host = { memory_gib: 32, bandwidth_gb_s: 50, cores: 8, link_gb_s: 16 };
+    const home = { ...base, hardware: { ...device, memory_gib: 2 }, host, weights: "q8_0" };
     return [
+      { "/estimate": { ...home, other_gpus: ["t4"], host_memory_gib: 1, explain: true } },
+      {
+        "/estimate": {
+          ...home,
+          gpu_layers: 3,
+          cpu_moe_layers: 3,
+          pipeline_parallel: 2,
+          tensor_split: [1, 2],
+        },
+      },
+      { "/serving": { ...home, hardware: "none", capacity: true } },
+      { "/plan": { ...home, users: 2, max_devices: 2 } },
       ...["vllm", "sglang", "tensorrt-llm"].map((engine) => ({ "/estimate": { ...started, engine } })),
       { "/serving": { ...started, engine: "llama.cpp", tensor_parallel: 1, capacity: true } },
       {
@@ -250,7 +264,7 @@ const TARGETS = {
     [
       ...modelWords,
       ...wordsIn("core/cost", ...formats("profile.c", "overrides.c")),
-      ...wordsIn(...api("scenario", "axis", "engines", "plan", "training", "nemo")),
+      ...wordsIn(...api("scenario", "axis", "home", "engines", "plan", "training", "nemo")),
     ],
   ],
   tensor: [

@@ -35,7 +35,8 @@ static const pt_section estimate_view[] = {
     {.rows = "explanation/remedies", .cells = PT_CELLS(PT_REMEDY_COLUMNS)},
     {.cells = PT_CELLS(
         {"Model",   PT_MODEL_SUMMARY},
-        {"Set-up",  "{asked.device_count} × {scenario.hardware}[ + {scenario.other_gpus}], {scenario.engine}; "
+        {"Set-up",  "[{asked.alone}][{asked.like_devices} × {scenario.hardware}][ + {scenario.other_gpus}], "
+                    "{scenario.engine}; "
                     "weights {model.main_format} ({model.bits_per_weight} bits), cache {scenario.kv}"},
         {"Host",    "{scenario.host}, with {scenario.host_memory_gib} GiB"},
         {"Placed",  PT_PLACED("")},
