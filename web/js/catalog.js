@@ -1,7 +1,7 @@
 // What the server offers to choose from, and what each choice is called.
 import { request } from "./api.js";
 import * as format from "./format.js";
-import { typed } from "./state.js";
+import { typed } from "./typed.js";
 
 /** @type {Record<string, string>} */
 const CLASSES = {
@@ -16,18 +16,26 @@ const CLASSES = {
   gaudi: "Intel Gaudi",
 };
 
+/** The device of a scenario whose host runs alone. */
+export const NO_GPU = "none";
+export const aloneChoice = { value: NO_GPU, label: "No GPU: the host alone", keywords: "CPU only" };
+
+/** A built-in host's id starts with its kind. */
+const HOST_KINDS = { desktop: "Desktops", laptop: "Laptops", workstation: "Workstations", server: "Servers" };
+
 /** @typedef {import("./replies.js").Profile & {id: string}} ListedProfile */
 
-/** @type {{models: import("./replies.js").Preset[], hardware: ListedProfile[], engines: {id: string}[], hub_url: string}} */
+/** @type {{models: import("./replies.js").Preset[], hardware: ListedProfile[], hosts: ListedProfile[], engines: {id: string, engine?: string}[], hub_url: string}} */
 export const catalog = {
   models: [],
   hardware: [],
+  hosts: [],
   engines: [],
   hub_url: "",
 };
 
 /** @param {string[]} [routes] */
-export async function loadCatalog(routes = ["/health", "/models", "/hardware", "/engines"]) {
+export async function loadCatalog(routes = ["/health", "/models", "/hardware", "/hosts", "/engines"]) {
   Object.assign(catalog, ...(await Promise.all(routes.map((route) => request(route)))));
 }
 
@@ -78,6 +86,30 @@ export function deviceChoices() {
     .sort((a, b) => groups.indexOf(a.group) - groups.indexOf(b.group) || byLabel(a, b));
 }
 
+/** The user's own come first, and within a kind the slowest. */
+export function hostChoices() {
+  const kinds = Object.entries(HOST_KINDS);
+  const rank = (/** @type {ListedProfile} */ { id, stored }) =>
+    stored ? -1 : kinds.findIndex(([kind]) => id.startsWith(kind));
+  return catalog.hosts
+    .toSorted((a, b) => rank(a) - rank(b) || a.bandwidth_gb_s - b.bandwidth_gb_s)
+    .map((profile) => ({
+      value: profile.id,
+      label: profile.name ?? profile.id,
+      detail: figuresOf(profile),
+      group: profile.stored ? "Yours" : kinds[rank(profile)]?.[1],
+    }));
+}
+
+/**
+ * @param {string} value a device's or a host's id, or its profile as JSON
+ * @returns {import("./replies.js").Profile | undefined}
+ */
+export const profileOf = (value) =>
+  value.startsWith("{")
+    ? Object(typed(value))
+    : [...catalog.hardware, ...catalog.hosts].find(({ id }) => id === value);
+
 /**
  * @param {{id: string, name?: string}[]} known
  * @param {string} value an id, or a document as JSON
@@ -93,4 +125,8 @@ function nameIn(known, value, unnamed) {
 export const nameOfModel = (value) => nameIn(catalog.models, value, "Custom model");
 
 /** @param {string} value */
-export const nameOfDevice = (value) => nameIn(catalog.hardware, value, "Custom device");
+export const nameOfDevice = (value) =>
+  value === NO_GPU ? aloneChoice.label : nameIn(catalog.hardware, value, "Custom device");
+
+/** @param {string} value */
+export const nameOfHost = (value) => nameIn(catalog.hosts, value, "Custom host");

@@ -37,6 +37,8 @@ const Chart = /** @type {any} */ (globalThis).Chart;
  * @property {boolean} logX
  * @property {boolean} logY
  * @property {{x: number, label: string}} [limit] what lies beyond it is shaded
+ * @property {{x: number, label: string}} [floor] what lies before it is shaded
+ * @property {number} [ceiling] the y axis ends here, whatever lies above
  * @property {{x: number, label: string}[]} [guides] vertical lines
  * @property {number} [headroom] the y axis reaches this many times the highest line, and a log one as far below
  * @property {string} [caption] what is plotted, for exports

@@ -1,6 +1,7 @@
 // Form controls tied both ways to a key of the state.
 import { el, field } from "./dom.js";
 import { keyOf } from "./fields.js";
+import { inEffect } from "./machine.js";
 import { allowOnly, SETTINGS, state, subscribe, update } from "./state.js";
 
 /** @typedef {import("./state.js").Key} Key */
@@ -136,7 +137,8 @@ export function segments(key, label, choices) {
 export function folded(title, keys, ...fields) {
   const tag = el("span", { className: "tag" });
   subscribe(() => {
-    const count = keys.filter((key) => state[key] !== SETTINGS[key]).length;
+    const settings = inEffect(state);
+    const count = keys.filter((key) => settings[key] !== SETTINGS[key]).length;
     Object.assign(tag, { textContent: `${count} set`, hidden: !count });
   });
   return el("details", {}, el("summary", {}, title, " ", tag), el("div", { className: "pair" }, ...fields));

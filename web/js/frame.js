@@ -1,6 +1,7 @@
 // What stands around the views: the tabs, the window's title, and the side panel's fold on a narrow screen.
-import { nameOfDevice, nameOfModel } from "./catalog.js";
+import { nameOfModel } from "./catalog.js";
 import { byId, el, fill } from "./dom.js";
+import { nameOfMachine } from "./machine.js";
 import { allowOnly, state, subscribe, update } from "./state.js";
 
 /** Buttons rather than links, because the part after the # holds the state. */
@@ -32,7 +33,7 @@ export function mountFrame() {
   fold.onclick = () => (fold.ariaExpanded = String(fold.ariaExpanded !== "true"));
   byId("skip").onclick = () => byId("answer").focus();
   subscribe(() => {
-    const subject = `${nameOfModel(state.model)} on ${nameOfDevice(state.hardware)}`;
+    const subject = `${nameOfModel(state.model)} on ${nameOfMachine(state)}`;
     document.title = `${subject} · pertoken`;
     fill(fold, el("span", {}, subject), el("b", {}, "Edit"));
   });

@@ -15,6 +15,7 @@ import { mountHeads } from "./views/heads.js";
 import { mountMeasure } from "./views/measure.js";
 import { mountMemory } from "./views/memory.js";
 import { mountModel } from "./views/model.js";
+import { mountOffload } from "./views/offload.js";
 import { mountOps } from "./views/ops.js";
 import { mountPinboard } from "./views/pinboard.js";
 import { mountPlan } from "./views/plan.js";
@@ -43,7 +44,7 @@ function mountViews() {
   mountSharing();
   mountCalibrations(byId("calibrations"));
   mountProfiles(byId("profiles"));
-  mountScenario(byId("scenario"));
+  const showChosen = mountScenario(byId("scenario"));
   mountPinboard(byId("pinboard"));
   mountMeasure(byId("measure"));
   const showModel = mountModel(byId("model"));
@@ -52,6 +53,7 @@ function mountViews() {
   const views = {
     summary: mountSummary(byId("summary")),
     decode: mountDecode(byId("decode")),
+    offload: mountOffload(byId("offload")),
     memory: mountMemory(byId("memory"), byId("launch")),
     "what-ifs": mountWhatIfs(byId("what-ifs")),
     ops: mountOps(byId("ops")),
@@ -66,10 +68,11 @@ function mountViews() {
 
   return async (/** @type {AbortSignal} */ signal) => {
     // Training asks for no estimate, since an encoder has none.
-    if (state.tab === "training") return showModel(await showTraining(signal));
+    if (state.tab === "training") return showTraining(signal).then((reply) => reply && showModel(reply));
     const estimate = await explainedEstimate(scenario(), { signal });
     showModel(estimate);
-    const shown = Object.entries(views).filter(([id]) => !byId(id).closest("[hidden]"));
+    showChosen(estimate);
+    const shown = Object.entries(views).filter(([id]) => !byId(id).parentElement?.closest("[hidden]"));
     // All must end before the next round starts, or a slow one could draw over it.
     const outcomes = await Promise.allSettled(shown.map(async ([, show]) => show(estimate, signal)));
     for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
@@ -115,9 +118,9 @@ async function start() {
   followAddress();
   followState(mountViews());
   document.body.classList.remove("starting");
-  for (const name of ["hardware", "engines"])
+  for (const [name, routes] of Object.entries({ hardware: ["/hardware", "/hosts"], engines: ["/engines"] }))
     document.addEventListener(`${name}-changed`, () =>
-      loadCatalog([`/${name}`]).then(() => update({}), showProblem),
+      loadCatalog(routes).then(() => update({}), showProblem),
     );
 }
 

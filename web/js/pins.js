@@ -1,14 +1,15 @@
 // Scenarios kept for comparison, and names that tell them apart.
-import { nameOfDevice, nameOfModel } from "./catalog.js";
+import { nameOfHost, nameOfModel, NO_GPU } from "./catalog.js";
 import { captionOf, fieldNamed } from "./fields.js";
 import { MAX_PINS } from "./link.js";
+import { inEffect, nameOfMachine } from "./machine.js";
 import { currentSettings, pins, scenario, setPin, SETTINGS } from "./state.js";
 
 /** @typedef {import("./state.js").Settings} Settings */
 /** @typedef {{number: number, label: string, settings: Settings}} Entry the number 0 is a scenario not pinned */
 
-/** @type {Record<string, (value: string) => string>} Those that every label has. */
-const NAMES = { model: nameOfModel, hardware: nameOfDevice };
+/** Every label starts with these. */
+const NAMED = ["model", "hardware", "other_gpus", "host"];
 
 /** @param {Settings} settings */
 const meaning = (settings) => JSON.stringify(scenario(settings));
@@ -29,19 +30,21 @@ export function togglePin() {
 }
 
 /**
- * The model, the device, and whichever of its own settings the others do not all share.
- * @param {Settings} settings
- * @param {Settings[]} all
+ * The model, the machine, and whichever of its own settings the others do not all share.
+ * @param {Settings} own
+ * @param {Settings[]} others
  */
-export function labelOf(settings, all) {
+export function labelOf(own, others) {
+  const [settings, ...all] = [own, ...others].map(inEffect);
   const tells = (/** @type {string} */ key) =>
     settings[key].trim() &&
     settings[key] !== SETTINGS[key] &&
     all.some((other) => other[key] !== settings[key]);
-  return Object.keys(SETTINGS)
-    .filter((key) => key in NAMES || tells(key))
-    .map((key) => NAMES[key]?.(settings[key]) ?? captionOf(fieldNamed(key), settings[key]))
-    .join(" · ");
+  const host = settings.hardware !== NO_GPU && tells("host") ? [nameOfHost(settings.host)] : [];
+  const rest = Object.keys(SETTINGS)
+    .filter((key) => !NAMED.includes(key) && tells(key))
+    .map((key) => captionOf(fieldNamed(key), settings[key]));
+  return [nameOfModel(settings.model), nameOfMachine(settings), ...host, ...rest].join(" · ");
 }
 
 /**

@@ -1,8 +1,11 @@
 // The whole view lives in the address, after the #, so a link, a reload or Back shows the same thing.
 // Values stay as typed. The server judges them, and its refusal names the field.
+import { NO_GPU } from "./catalog.js";
 import { keyOf, overrideFields, scenarioFields, startOf, trainingFields } from "./fields.js";
 import { decode, encode } from "./link.js";
+import { cardsIn, idle, inEffect } from "./machine.js";
 import { EXAMPLE_RUN, TOOLS } from "./tool-defaults.js";
+import { listOf, typed } from "./typed.js";
 
 /** @typedef {import("./fields.js").Field} Field */
 /** @typedef {string} Key */
@@ -13,6 +16,7 @@ const EXAMPLE = { model: "llama-3.1-8b", hardware: "h100-sxm" };
 const VIEW = {
   tab: "cost",
   metric: "seconds",
+  split: "place",
   x_scale: "log",
   y_scale: "linear",
   from: "128",
@@ -38,7 +42,7 @@ export const SETTINGS = {};
 const DEFAULTS = {};
 
 /** An id that looks like a number is still an id. */
-const IDS = ["model", "hardware", "engine"];
+const IDS = ["model", "hardware", "host", "engine"];
 /** Browsers refuse a page that rewrites its address too often. */
 const TYPING_PAUSE_MS = 150;
 
@@ -112,11 +116,38 @@ export function update(changes, { typing } = {}) {
 }
 
 /**
+ * Opens an answer, which was worked out without the idle settings: they go, or the change could wake them.
+ * @param {Settings} changes
+ */
+export const updateInEffect = (changes) => update({ ...idle(state), ...changes });
+
+/**
  * @param {number} number
  * @param {Settings | null} settings null removes it
  */
 export function setPin(number, settings) {
   step(() => (settings ? pins.set(number, settings) : pins.delete(number)));
+}
+
+/**
+ * What changes in a scenario with an id. A profile may be its device, its host or one of its other cards.
+ * @param {Settings} settings
+ * @param {"hardware" | "engine"} key
+ * @param {string} id
+ * @param {string | null} newId
+ */
+function following(settings, key, id, newId) {
+  /** @type {Settings} */
+  const changes = settings[key] === id ? { [key]: newId ?? DEFAULTS[key] } : {};
+  if (key !== "hardware") return changes;
+  if (settings.host === id) changes.host = newId ?? "";
+  if (changes.host === "" && settings.hardware === NO_GPU) changes.hardware = DEFAULTS.hardware;
+  const cards = cardsIn(settings.other_gpus);
+  if (cards.includes(id)) {
+    changes.other_gpus = textOf(cards.flatMap((one) => (one === id ? (newId ?? []) : one)));
+    if (!newId) changes.tensor_split = "";
+  }
+  return changes;
 }
 
 /**
@@ -128,11 +159,11 @@ export function setPin(number, settings) {
  */
 export function replaceId(key, id, newId) {
   step(() => {
-    if (state[key] === id) state[key] = newId ?? DEFAULTS[key];
+    Object.assign(state, following(state, key, id, newId));
     for (const [number, pin] of pins) {
-      if (pin[key] !== id) continue;
-      if (newId) pins.set(number, { ...pin, [key]: newId });
-      else pins.delete(number);
+      const changes = following(pin, key, id, newId);
+      if (newId) pins.set(number, { ...pin, ...changes });
+      else if (Object.keys(changes).length) pins.delete(number);
     }
     if (key !== "hardware") return;
     const candidates = state.candidates.split(",").flatMap((one) => (one === id ? (newId ?? []) : one));
@@ -207,35 +238,46 @@ export function followAddress() {
   addEventListener("popstate", readLink);
 }
 
+/** @param {string} text an id, or a document as JSON */
+const named = (text) => (text.startsWith("{") ? typed(text) : text);
+
 /**
- * Reads "8192", "8,192" and "8k" alike. Other text is left for the server to refuse.
+ * @param {Key} key
  * @param {string} text
- * @returns {unknown}
  */
-export function typed(text) {
-  const [, digits, suffix] = /^\s*(\d{1,3}(?:[, ]\d{3})+|\d*\.?\d+)\s*([km]?)\s*$/i.exec(text) ?? [];
-  if (digits)
-    return (
-      Number(digits.replace(/[, ]/g, "")) * 1024 ** (suffix ? "km".indexOf(suffix.toLowerCase()) + 1 : 0)
-    );
-  try {
-    // The server reads null as "not given", and JSON sends an infinity as null.
-    const value = JSON.parse(text);
-    return JSON.stringify(value) === "null" ? text : value;
-  } catch {
-    return text;
-  }
+function valueOf(key, text) {
+  if (key === "other_gpus") return cardsIn(text).map(named);
+  if (key === "tensor_split") return listOf(text).map((share) => typed(String(share)));
+  return IDS.includes(key) ? named(text) : typed(text);
 }
+
+/**
+ * A value of the API as the state holds it.
+ * @param {unknown} value
+ */
+export function textOf(value) {
+  if (!Array.isArray(value)) return typeof value === "object" ? JSON.stringify(value) : String(value);
+  const items = value.map((item) => (typeof item === "string" ? named(item) : item));
+  return items.some((item) => typeof item === "object") ? JSON.stringify(items) : items.join();
+}
+
+/**
+ * Fields of the API as the state holds them. Null leaves a field to its default.
+ * @param {object} fields
+ * @returns {Settings}
+ */
+export const settingsOf = (fields) =>
+  Object.fromEntries(
+    Object.entries(fields).map(([key, value]) => [key, value === null ? SETTINGS[key] : textOf(value)]),
+  );
 
 /**
  * @param {Field[]} fields
  * @param {Settings} values
  */
 function given(fields, values) {
-  const read = (/** @type {string} */ key) =>
-    IDS.includes(key) && !values[key].startsWith("{") ? values[key] : typed(values[key]);
   return Object.fromEntries(
-    fields.map(keyOf).flatMap((key) => (values[key].trim() ? [[key, read(key)]] : [])),
+    fields.map(keyOf).flatMap((key) => (values[key].trim() ? [[key, valueOf(key, values[key])]] : [])),
   );
 }
 
@@ -246,7 +288,7 @@ function given(fields, values) {
  * @returns {{model?: unknown, overrides: Record<string, unknown>, [field: string]: unknown}}
  */
 export function scenario(settings = state, use) {
-  return { ...given(scenarioFields(use), settings), overrides: given(overrideFields(), settings) };
+  return { ...given(scenarioFields(use), inEffect(settings)), overrides: given(overrideFields(), settings) };
 }
 
 export const trainingRun = () => given(trainingFields(), state);

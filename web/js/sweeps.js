@@ -3,7 +3,8 @@ import { post } from "./api.js";
 import { segments } from "./controls.js";
 import * as format from "./format.js";
 import { labelOf } from "./pins.js";
-import { scenario, SETTINGS, state, typed } from "./state.js";
+import { scenario, SETTINGS, state } from "./state.js";
+import { typed } from "./typed.js";
 
 /** @typedef {import("./replies.js").Point} Point */
 

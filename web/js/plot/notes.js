@@ -43,7 +43,7 @@ function createWriter({ ctx, chartArea }) {
  * @param {Chart} chart
  * @param {Drawing} drawing
  */
-export function drawNotes(chart, { limit, guides = [], series }) {
+export function drawNotes(chart, { limit, floor, guides = [], series }) {
   const { ctx, chartArea, scales } = chart;
   const write = createWriter(chart);
   const verticals = guides
@@ -57,6 +57,12 @@ export function drawNotes(chart, { limit, guides = [], series }) {
     ctx.fillStyle = `${cssValue("bad")}1a`;
     ctx.fillRect(at, chartArea.top, chartArea.right - at, chartArea.height);
     verticals.unshift({ at, label: limit.label, color: cssValue("bad") });
+  }
+  if (floor && floor.x > scales.x.min) {
+    const at = scales.x.getPixelForValue(floor.x);
+    ctx.fillStyle = `${cssValue("bad")}1a`;
+    ctx.fillRect(chartArea.left, chartArea.top, at - chartArea.left, chartArea.height);
+    verticals.unshift({ at, label: floor.label, color: cssValue("bad") });
   }
   for (const { at, color } of verticals) {
     ctx.fillStyle = color;

@@ -43,7 +43,7 @@ function markDecades(axis) {
  * @param {import("../chart.js").Drawing} drawing
  * @returns {import("chart.js").ChartOptions<"line">}
  */
-export function options({ series, xTitle, yTitle, formatX, formatY, logX, logY, headroom }) {
+export function options({ series, xTitle, yTitle, formatX, formatY, logX, logY, headroom, ceiling }) {
   const color = cssValue("muted");
   const font = { family: cssValue("sans"), size: 12 };
   const axis = {
@@ -81,11 +81,17 @@ export function options({ series, xTitle, yTitle, formatX, formatY, logX, logY, 
         type: logY ? "logarithmic" : "linear",
         stacked: series.some(({ style }) => style === "area"),
         min: logY ? undefined : 0,
+        max: ceiling,
         suggestedMin: headroom && logY ? lowest / headroom : undefined,
         suggestedMax: headroom && headroom * highest,
         afterBuildTicks: formatY === format.bytes ? markPowersOfTwo : markDecades,
         title: { display: true, text: yTitle, color, font },
-        ticks: { ...ticks, maxTicksLimit: 8, callback: (value) => formatY(Number(value)) },
+        ticks: {
+          ...ticks,
+          maxTicksLimit: 8,
+          includeBounds: !ceiling,
+          callback: (value) => formatY(Number(value)),
+        },
       },
     },
     plugins: {

@@ -1,5 +1,6 @@
 // How well the forecasts match the published measurements that ship with pertoken.
 import { request } from "../api.js";
+import { NO_GPU } from "../catalog.js";
 import { createPlot } from "../chart.js";
 import { choiceField } from "../controls.js";
 import { el, fill, table, tableRow, toolbar } from "../dom.js";
@@ -22,6 +23,25 @@ export const FIGURES = {
 export const errorText = (error) =>
   error ? `${format.percent(error.median)} / ${format.percent(error.p90)}` : "–";
 
+/** @param {Timing} row */
+const groupOf = ({ scenario: { engine, host } }) => (host ? `${engine} on a host` : engine);
+
+/** @param {Timing} row */
+function noteOf({ scenario, source, age }) {
+  const { model, overrides, weights, hardware, host, gpu_layers, cpu_moe_layers, batch = 1 } = scenario;
+  const hostName =
+    host &&
+    `${host.id ?? host}${host.bandwidth_gb_s ? ` at ${format.number(host.bandwidth_gb_s)} GB/s` : ""}`;
+  const parts = [
+    overrides ? `a variant of ${model}` : model,
+    weights,
+    hardware === NO_GPU ? `${hostName} alone` : hardware + (host ? ` with ${hostName}` : ""),
+    cpu_moe_layers ? `--n-cpu-moe ${cpu_moe_layers}` : gpu_layers !== undefined && `-ngl ${gpu_layers}`,
+    `batch ${batch}`,
+  ];
+  return `${parts.filter(Boolean).join(", ")}\n${source}${age === "current" ? "" : ", an older release"}`;
+}
+
 /**
  * @param {Timing[]} rows
  * @returns {import("../chart.js").Series[]}
@@ -30,24 +50,20 @@ function scatter(rows) {
   const times = rows.map(({ seconds }) => seconds);
   const diagonal = [Math.min(...times), Math.max(...times)].map((time) => ({ x: time, y: time }));
   return [
-    ...[...new Set(rows.map(({ scenario }) => scenario.engine))].map((engine, index) => ({
-      label: engine,
+    ...[...new Set(rows.map(groupOf))].map((group, index) => ({
+      label: group,
       color: index + 1,
       style: /** @type {const} */ ("dots"),
       data: rows
-        .filter(({ scenario }) => scenario.engine === engine)
-        .map(({ seconds, predicted_seconds, scenario, source, age }) => ({
-          x: seconds,
-          y: predicted_seconds,
-          note: `${scenario.model}, ${scenario.weights}, ${scenario.hardware}, batch ${scenario.batch}\n${source}${age === "current" ? "" : ", an older release"}`,
-        })),
+        .filter((row) => groupOf(row) === group)
+        .map((row) => ({ x: row.seconds, y: row.predicted_seconds, note: noteOf(row) })),
     })),
     { label: "Exactly right", data: diagonal, color: 0, style: "dashed" },
   ];
 }
 
 /** @param {any} accuracy */
-function errorTable({ errors, validation }) {
+function errorTable({ validation }) {
   const headings = [
     "Error: median / 90th percentile",
     "Measurements",
@@ -55,15 +71,17 @@ function errorTable({ errors, validation }) {
     "On an unseen device",
     "On an unseen class",
   ];
-  return table(
-    headings,
-    Object.entries(FIGURES).map(([figure, label]) =>
-      tableRow(label, [
-        format.number(errors[figure].count),
-        ...[errors, validation.unseen_device, validation.unseen_class].map((set) => errorText(set[figure])),
-      ]),
-    ),
-  );
+  /** @type {(study: any, where: string) => HTMLTableRowElement[]} */
+  const rowsOf = (study, where) =>
+    Object.entries(FIGURES)
+      .filter(([figure]) => study?.fitted[figure])
+      .map(([figure, label]) =>
+        tableRow(label + where, [
+          format.number(study.fitted[figure].count),
+          ...[study.fitted, study.unseen_device, study.unseen_class].map((set) => errorText(set?.[figure])),
+        ]),
+      );
+  return table(headings, [...rowsOf(validation, ""), ...rowsOf(validation.hosts, ", on a host")]);
 }
 
 /** @param {HTMLElement} root */
@@ -88,16 +106,22 @@ export function mountAccuracy(root) {
     fill(errors, errorTable(accuracy));
     note.textContent =
       "The unseen columns come from fitting again without each device, or each class of device, and predicting it. " +
-      "A run of an older release is predicted with that release's slower host.";
+      "A run of an older release is predicted with that release's overheads. " +
+      "On a host, some or all of the weights were in system memory.";
     const figure = Object.hasOwn(FIGURES, state.figure) ? state.figure : "decode";
-    const { unseen_device, unseen_device_within_band } = accuracy.validation;
+    const { unseen_device, unseen_device_within_band, hosts } = accuracy.validation;
+    const onHosts = hosts?.unseen_device[figure];
     const { median, p90 } = unseen_device[figure];
     verdict.show({
       lead:
         `${FIGURES[figure]}: on a device that the fit never saw, half of the forecasts are within ` +
         `${format.percent(median)} of the measurement, and nine in ten within ${format.percent(p90)}.`,
       keys: [`within ${format.percent(median)}`],
-      rest: `Over all figures, the 80% band holds ${format.percent(unseen_device_within_band)} of such measurements.`,
+      rest:
+        `Over all figures, the 80% band holds ${format.percent(unseen_device_within_band)} of such measurements.` +
+        (onHosts
+          ? ` With weights on a host that it never saw, half are within ${format.percent(onHosts.median)}, and nine in ten within ${format.percent(onHosts.p90)}.`
+          : ""),
     });
     plot.draw({
       series: scatter(accuracy.rows.filter((/** @type {Timing} */ row) => row.figure === figure)),

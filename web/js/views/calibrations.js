@@ -1,9 +1,10 @@
 // Fitting an engine's constants to the user's own timings.
 import { post, Refusal } from "../api.js";
+import { catalog, NO_GPU } from "../catalog.js";
 import { Documents } from "../documents.js";
 import { el, field, fill, notice, toolbar } from "../dom.js";
 import { readText } from "../json-files.js";
-import { scenario, update } from "../state.js";
+import { scenario, state, update } from "../state.js";
 import { errorText, FIGURES } from "./accuracy.js";
 import { createVerdict } from "./tool-parts.js";
 
@@ -19,6 +20,18 @@ function errorsAt(calibration, when) {
   return (
     errors.map(([figure, error]) => `${FIGURES[figure] ?? figure} ${errorText(error)}`).join("\n") || "–"
   );
+}
+
+/**
+ * What it was timed on, as far as the panel can name that.
+ * @param {Record<string, any>} calibration
+ * @returns {import("../state.js").Settings}
+ */
+function machineOf({ hardware, host }) {
+  const isHost = (/** @type {unknown} */ id) => catalog.hosts.some((one) => one.id === id);
+  if (isHost(hardware) && !catalog.hardware.some(({ id }) => id === hardware))
+    return { hardware: NO_GPU, host: hardware };
+  return { ...(hardware && { hardware }), ...(isHost(host) && { host }) };
 }
 
 /**
@@ -50,7 +63,7 @@ export function mountCalibrations(root) {
       one.hardware ?? "–",
       ...["before", "after", "left_out"].map((when) => errorsAt(one, when)),
     ],
-    use: ({ id, hardware }) => update({ engine: id, ...(hardware && { hardware }), tab: "cost" }),
+    use: (one) => update({ engine: one.id, ...machineOf(one), tab: "cost" }),
   });
   const id = el("input", { name: "calibration_id", placeholder: USUAL_ID, spellcheck: false });
   const chooser = el("input", { type: "file", hidden: true, name: "timings" });
@@ -62,7 +75,8 @@ export function mountCalibrations(root) {
       if (!file) return;
       fill(warnings);
       const fields = {
-        ...scenario(),
+        // Each timed run says where its own layers were.
+        ...scenario({ ...state, gpu_layers: "", cpu_moe_layers: "" }),
         id: id.value.trim() || (await documents.freeId(USUAL_ID)),
         // The file goes inside JSON, because a dropped model's spec can be too long for a query string.
         timings: await readText(file, MAX_TIMINGS_MIB),
@@ -73,7 +87,7 @@ export function mountCalibrations(root) {
   );
   const verdict = createVerdict();
   verdict.show({
-    lead: "Fit an engine to your own timings, or describe a device that is not listed.",
+    lead: "Fit an engine to your own timings, or describe a device or a host that is not listed.",
     rest: "Either is kept on this server, and can then be chosen in any scenario.",
   });
   fill(
@@ -83,7 +97,7 @@ export function mountCalibrations(root) {
     el(
       "p",
       { className: "muted" },
-      "Choose the model and device that you timed, then give the output of llama-bench, llama-batched-bench, " +
+      "Choose the model, the device and any host that you timed, then give the output of llama-bench, llama-batched-bench, " +
         "vllm bench serve, SGLang's bench_serving or GuideLLM, or a CSV with " +
         "columns such as context and decode_seconds. Errors are the median and the 90th percentile.",
     ),

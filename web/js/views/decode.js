@@ -4,7 +4,56 @@ import { numberField, segments } from "../controls.js";
 import { cardHead, el, fill } from "../dom.js";
 import * as format from "../format.js";
 import { isRoofline, publishedDecodes } from "../evidence.js";
+import { heldByHost } from "../machine.js";
+import { state } from "../state.js";
 import { axes, curve, defaultEnd, metric, scaleSwitches, sweepContext } from "../sweeps.js";
+
+/** @typedef {import("../replies.js").Point} Point */
+
+const PLACES = { host_seconds: "Host", link_seconds: "Link", gpu_seconds: "GPU" };
+
+/** @param {Point} point */
+const heldAt = ({ offload }) => (offload && heldByHost(offload)) || "nothing";
+
+/**
+ * A step's time by where it is spent.
+ * @param {Point[]} points
+ * @param {boolean} stacked
+ * @returns {import("../chart.js").Series[]}
+ */
+function splitByPlace(points, stacked) {
+  const total = points.map((point) => ({
+    x: point.value,
+    y: point.decode.seconds,
+    note: `The host holds ${heldAt(point)}`,
+  }));
+  return [
+    ...Object.entries(PLACES).map(([name, label], index) => ({
+      label,
+      data: curve(points, (decode) => decode[name]),
+      color: index + 1,
+      style: /** @type {"area" | "line"} */ (stacked ? "area" : "line"),
+    })),
+    { label: "Total", data: total, color: 0 },
+  ];
+}
+
+/**
+ * Where a longer context pushes more off the card: a guide at the first such length, and the whole way in words.
+ * @param {Point[]} points
+ */
+function pushes(points) {
+  const fitting = points.filter(({ memory }) => memory.fits);
+  const first = fitting.find((point) => heldAt(point) !== heldAt(fitting[0]));
+  if (!first) return { guides: [], words: "" };
+  const [before, last] = [fitting[fitting.indexOf(first) - 1], fitting[fitting.length - 1]];
+  return {
+    guides: [{ x: first.value, label: `More leaves the GPU by ${format.number(first.value)}` }],
+    words:
+      `A longer cache pushes weights off the GPU. The host holds ${heldAt(before)} up to ` +
+      `${format.length(before.value)}, and ${heldAt(last)} at ${format.length(last.value)}.`,
+  };
+}
 
 /**
  * Areas cannot be compared on a log axis, so there each part is a line of its own.
@@ -39,7 +88,9 @@ function split(points, stacked) {
 async function evidence(points, estimate, signal) {
   if (metric().key !== "seconds" || isRoofline(estimate)) return [];
   const [first, last] = [points[0].value, points[points.length - 1].value];
-  const published = (await publishedDecodes(estimate, signal)).filter(({ x }) => x >= first && x <= last);
+  const published = (await publishedDecodes(estimate, points, signal)).filter(
+    ({ x }) => x >= first && x <= last,
+  );
   return [
     { label: "80% band", data: curve(points, (decode) => decode.seconds_high), color: 0, style: "band" },
     {
@@ -55,8 +106,11 @@ async function evidence(points, estimate, signal) {
   ];
 }
 
-/** @param {import("../api.js").Estimate} estimate */
-function landmarks({ memory, scenario, explanation }) {
+/**
+ * @param {import("../api.js").Estimate} estimate
+ * @param {boolean} isByPlace the cache's share is then not shown, so neither is where it takes the lead
+ */
+function landmarks({ memory, scenario, explanation }, isByPlace) {
   const most = memory.max_context;
   const never = memory.obstacle ? "Does not start" : "Out of memory at any length";
   const label = most ? `Out of memory beyond ${format.number(most)}` : never;
@@ -64,7 +118,7 @@ function landmarks({ memory, scenario, explanation }) {
   const { key } = metric();
   const crossover = explanation.crossovers[key];
   const heavier = key === "flops" ? "Attention" : "Cache";
-  if (crossover)
+  if (crossover && !isByPlace)
     guides.push({ x: crossover, label: `${heavier} outweighs weights: ${format.number(crossover)}` });
   return { limit: { x: most, label }, guides };
 }
@@ -73,13 +127,18 @@ function landmarks({ memory, scenario, explanation }) {
 export function mountDecode(root) {
   const plot = createPlot("Decode cost against sequence length");
   const end = numberField("to", "To");
+  const splits = segments("split", "Split", { place: "By place", part: "Weights and cache" });
+  const pushed = el("p", { className: "muted", hidden: true });
+  splits.hidden = true;
   fill(
     root,
     cardHead(
       "Each token's cost as the sequence grows",
+      splits,
       segments("metric", "Quantity", { seconds: "Time", bytes: "Bytes", flops: "FLOPs" }),
     ),
     plot.element,
+    pushed,
     el("div", { className: "toolbar axes" }, numberField("from", "From", "1"), end, ...scaleSwitches()),
   );
 
@@ -87,7 +146,12 @@ export function mountDecode(root) {
   return async (estimate, signal) => {
     end.querySelector("input")?.setAttribute("placeholder", format.tokens(defaultEnd(estimate)));
     const points = await sweepContext(estimate, signal);
-    const series = [...split(points, !axes().logY), ...(await evidence(points, estimate, signal))];
-    plot.draw({ ...axes(), ...landmarks(estimate), series });
+    const around = await evidence(points, estimate, signal);
+    splits.hidden = metric().key !== "seconds" || estimate.decode.host_seconds === undefined;
+    const isByPlace = !splits.hidden && state.split === "place";
+    const series = [...(isByPlace ? splitByPlace : split)(points, !axes().logY), ...around];
+    const [{ limit, guides }, moves] = [landmarks(estimate, isByPlace), pushes(points)];
+    Object.assign(pushed, { textContent: moves.words, hidden: !moves.words });
+    plot.draw({ ...axes(), limit, guides: [...guides, ...moves.guides], series });
   };
 }

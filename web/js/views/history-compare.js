@@ -9,6 +9,7 @@ import { showProblem } from "../problems.js";
 import { saveRun } from "./history-file.js";
 import { nearnessOf, speedUp, speedWords } from "./history-verdict.js";
 import { softwareTag } from "./measure-backends.js";
+import { useHost } from "./machine-panel.js";
 import * as runs from "./measure-runs.js";
 
 /** @typedef {import("./measure-runs.js").Run} Run */
@@ -134,6 +135,8 @@ function detailsOf(run, index) {
   const actions = [
     isStored &&
       el("button", { onclick: () => useDevice(hardware.id).catch(showProblem) }, "Use as the device"),
+    catalog.hosts.some(({ id }) => id === hardware.id) &&
+      el("button", { onclick: () => useHost(hardware.id) }, "Use as the host"),
     el("button", { onclick: () => saveRun(run) }, "Save as a file"),
   ];
   return el(

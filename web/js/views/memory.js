@@ -1,6 +1,8 @@
 // What fills the fullest device's memory, against what it may use.
+import { nameOfDevice, nameOfHost, NO_GPU } from "../catalog.js";
 import { cardHead, el, fill, table, tableRow } from "../dom.js";
 import * as format from "../format.js";
+import { cardsIn, inEffect } from "../machine.js";
 import { state } from "../state.js";
 import { showLaunch } from "./launch.js";
 
@@ -71,24 +73,44 @@ const partsOf = (place) =>
   });
 
 /**
+ * What each place is, as the panel names it: an inline profile has no id to look up.
+ * @param {import("../replies.js").Place[]} places
+ */
+function namesOf(places) {
+  const { hardware, host, other_gpus } = inEffect(state);
+  const others = cardsIn(other_gpus);
+  const firstOther = places.filter(({ name }) => name !== "host").length - others.length;
+  return places.map(({ name, budget_bytes }, index) => {
+    if (name === "host" || hardware === NO_GPU) return budget_bytes ? nameOfHost(host) : "";
+    return nameOfDevice(others[index - firstOther] ?? hardware);
+  });
+}
+
+/**
  * Devices that split a layer hold the same, so each run of equals has one row.
  * @param {import("../replies.js").Place[]} places
  */
 function placeTable(places) {
+  const names = namesOf(places);
   const sizesOf = (/** @type {number} */ i) => places[i] && partsOf(places[i]).map(([, size]) => size);
-  const starts = places.flatMap((_, i) => (String(sizesOf(i)) === String(sizesOf(i - 1)) ? [] : [i]));
+  const starts = places.flatMap((_, i) =>
+    String(sizesOf(i)) === String(sizesOf(i - 1)) && names[i] === names[i - 1] ? [] : [i],
+  );
   if (starts.length < 2) return null;
   const used = partsOf(places[0]).flatMap((_, part) => (starts.some((i) => sizesOf(i)[part]) ? [part] : []));
   const rows = starts.map((first, run) => {
     const { name, total_bytes: total, budget_bytes: budget } = places[first];
     const last = places[(starts[run + 1] ?? places.length) - 1].name;
     const sizes = [...used.map((part) => sizesOf(first)[part]), total, budget];
-    return tableRow(
-      last === name ? name : `${name} to ${last}`,
-      sizes.map((size) => (size ? format.bytes(size) : "–")),
-    );
+    const heading = last === name ? name : `${name} to ${last}`;
+    const bar = budget ? el("span", { className: "gauge" }, memoryBar(sizesOf(first), budget)) : "";
+    const row = tableRow(el("span", {}, heading, el("small", {}, ` ${names[first]}`)), [
+      ...sizes.map((size) => (size ? format.bytes(size) : "–")),
+      bar,
+    ]);
+    return Object.assign(row, { className: budget && total > budget ? "bad" : "" });
   });
-  return table(["Place", ...used.map((part) => partsOf(places[0])[part][0]), "Total", "May use"], rows);
+  return table(["Place", ...used.map((part) => partsOf(places[0])[part][0]), "Total", "May use", ""], rows);
 }
 
 /**
@@ -120,6 +142,16 @@ function facts(memory, fullest, towerParameters) {
 }
 
 /**
+ * @param {import("../api.js").Memory} memory
+ * @param {import("../replies.js").Scenario} scenario
+ */
+function titleOf({ fullest }, { devices, host, hardware }) {
+  if (fullest === "host" || hardware === NO_GPU) return "Memory of the host";
+  if (devices > 1) return `Memory of the fullest of ${devices} devices`;
+  return host ? "Memory of the GPU" : "Memory";
+}
+
+/**
  * @param {HTMLElement} root
  * @param {HTMLElement} launchCard for the command that follows from it
  */
@@ -138,7 +170,7 @@ export function mountMemory(root, launchCard) {
     fill(
       root,
       cardHead(
-        scenario.devices > 1 ? `Memory of the fullest of ${scenario.devices} devices` : "Memory",
+        titleOf(memory, scenario),
         el(
           "p",
           { className: spare < 0 ? "bad" : "muted" },

@@ -5,6 +5,7 @@ import { el, field, fill, messageOf, notice } from "../dom.js";
 import * as format from "../format.js";
 import { HubClosed, isHubAddress, readHubName, specOfHubName } from "../hub.js";
 import { acceptAnywhere } from "../intake.js";
+import { OPEN_PLACEMENT } from "../machine.js";
 import { specOfFiles } from "../model-sources.js";
 import { OVERRIDES, state, subscribe, update } from "../state.js";
 import { createShape } from "./shape.js";
@@ -41,14 +42,14 @@ export function mountModel(root) {
   let latest = 0;
 
   /**
-   * Changes of shape belong to the model that they were made to.
+   * Changes of shape, and counts of layers, belong to the model that they were made to.
    * @param {string} model
    * @param {{tab?: string, weights?: string}} [view]
    */
   function choose(model, view) {
     latest++;
     status.hidden = true;
-    update({ ...(model !== state.model && OVERRIDES), model, ...view });
+    update({ ...(model !== state.model && { ...OVERRIDES, ...OPEN_PLACEMENT }), model, ...view });
   }
 
   /**

@@ -3,7 +3,9 @@ import { post } from "../api.js";
 import { numberField } from "../controls.js";
 import { el, fill, notice, table, tableRow, toolbar } from "../dom.js";
 import * as format from "../format.js";
-import { scenario, SETTINGS, state, typed, update } from "../state.js";
+import { heldByHost, LONE_CARD, usesHost } from "../machine.js";
+import { scenario, SETTINGS, state, updateInEffect } from "../state.js";
+import { typed } from "../typed.js";
 import { launchButton, showLaunch } from "./launch.js";
 import { counted, CURRENCY, createVerdict, decimal, duration, unusedContext } from "./tool-parts.js";
 
@@ -34,7 +36,8 @@ function readPrices(text) {
 }
 
 /** @param {Record<string, any>} setup */
-const devicesOf = (setup) => `${setup.devices} × ${setup.hardware_name}`;
+const devicesOf = (setup) =>
+  `${setup.devices} × ${setup.hardware_name}${setup.offload && heldByHost(setup.offload) ? " and its host" : ""}`;
 
 /** @param {Record<string, any>} setup */
 const replicaOf = (setup) =>
@@ -78,7 +81,9 @@ function row(setup) {
   const price = setup.price_per_hour
     ? String(Number((setup.price_per_hour / setup.devices).toPrecision(12)))
     : "";
-  const onclick = () => update({ ...Object.fromEntries(chosen), price, tab: "serving" });
+  // Its engine would take up a host that the plan did not give it.
+  const machine = { ...LONE_CARD, ...(!setup.offload && usesHost(setup.engine) && { host: "" }) };
+  const onclick = () => updateInEffect({ ...machine, ...Object.fromEntries(chosen), price, tab: "serving" });
   const doubt = ["unmeasured", "little data"][setup.devices_measured];
   return tableRow(devicesOf(setup), [
     el("span", {}, `${setup.engine} `, doubt && el("span", { className: "tag" }, doubt)),
@@ -141,9 +146,10 @@ export function mountPlan(root) {
     const users = decimal(state.users) ?? scenario().batch ?? 1;
     // The plan chooses the device and the engine, and the weights if they are left open.
     const open = state.weights === SETTINGS.weights ? ["weights"] : [];
-    const chosen = Object.fromEntries(["hardware", "engine", ...open].map((key) => [key, ""]));
+    const chosen = Object.fromEntries(["hardware", "engine", ...open].map((key) => [key, undefined]));
     const question = {
-      ...scenario({ ...state, ...chosen }, "plan"),
+      ...scenario(state, "plan"),
+      ...chosen,
       users,
       first_token_seconds: duration(state.first_token_target),
       per_token_seconds: duration(state.per_token_target),

@@ -1,20 +1,22 @@
-// The user's own devices: measured by a benchmark, or written by hand.
+// The user's own devices and hosts: measured by a benchmark, or written by hand.
 import { request } from "../api.js";
-import { memoryOf } from "../catalog.js";
+import { memoryOf, NO_GPU, profileOf } from "../catalog.js";
 import { useDevice } from "../device-memory.js";
 import { Documents } from "../documents.js";
 import { el, fill, toolbar } from "../dom.js";
 import * as format from "../format.js";
-import { state, typed } from "../state.js";
+import { state, subscribe } from "../state.js";
+import { typed } from "../typed.js";
+import { useHost, USUAL_HOST } from "./machine-panel.js";
 
 /**
- * The figures of the chosen device. Where they came from will not hold once they are edited, so it is left behind.
+ * The figures of a profile. Where they came from will not hold once they are edited, so it is left behind.
+ * @param {string} value its id, or itself as JSON
+ * @param {string} unnamed stands for a missing id
  * @param {(wanted: string) => Promise<string>} freeId
  */
-async function copyOfChosen(freeId) {
-  const { id, name, ...figures } = state.hardware.startsWith("{")
-    ? { id: "device", ...Object(typed(state.hardware)) }
-    : await request(`/hardware/${encodeURIComponent(state.hardware)}`);
+async function copyOf(value, unnamed, freeId) {
+  const { id, name, ...figures } = { id: unnamed, ...Object(profileOf(value)) };
   return {
     id: await freeId(id.startsWith("my-") ? id : `my-${id}`),
     name: name?.startsWith("My ") ? name : `My ${name ?? id}`,
@@ -22,6 +24,7 @@ async function copyOfChosen(freeId) {
     source: `Set by hand, starting from ${name ?? id}`,
     notes: undefined,
     measured: undefined,
+    stored: undefined,
   };
 }
 
@@ -37,27 +40,41 @@ export function mountProfiles(root) {
   const documents = new Documents({
     name: "hardware",
     key: "hardware",
-    empty: "None yet. Measure a device, or start from the chosen one.",
-    headings: ["Name", "Memory", "Bandwidth"],
+    empty: "None yet. Measure a device, or start from the chosen device or host.",
+    headings: ["Name", "Kind", "Memory", "Bandwidth"],
     cells: (profile) => [
       profile.name ?? "",
+      profile.class === "cpu" ? "Host" : "Device",
       memoryOf(profile),
       `${format.number(profile.bandwidth_gb_s)} GB/s`,
     ],
-    use: ({ id }) => useDevice(id, { tab: "cost" }),
+    use: ({ id, class: kind }) => (kind === "cpu" ? useHost : useDevice)(id, { tab: "cost" }),
     calibrationsOn,
   });
-  const copyCurrent = () =>
-    documents.attempt(async () => documents.create(await copyOfChosen(documents.freeId)));
+  const copyDevice = () =>
+    documents.attempt(async () => documents.create(await copyOf(state.hardware, "device", documents.freeId)));
+  const copyHost = () =>
+    documents.attempt(async () => {
+      const copy = await copyOf(state.host || USUAL_HOST, "host", documents.freeId);
+      const gib = typed(state.host_memory_gib);
+      documents.create({ ...copy, class: "cpu", ...(typeof gib === "number" && { memory_gib: gib }) });
+    });
+  const newDevice = el("button", { onclick: copyDevice }, "New, from the chosen device");
+  subscribe(() => (newDevice.hidden = state.hardware === NO_GPU));
   fill(
     root,
-    el("h2", {}, "Your devices"),
+    el("h2", {}, "Your devices and hosts"),
     el(
       "p",
       { className: "muted" },
       "Measuring saves a profile of each device that it runs on. A name or a figure that you set is kept when it measures again. You can also write your own.",
     ),
-    toolbar(el("button", { onclick: copyCurrent }, "New, from the chosen device"), documents.importButton),
+    el(
+      "p",
+      { className: "muted" },
+      "A host is a profile of class cpu: its memory, that memory's bandwidth, its physical cores, and its link to the card. A measured CPU is one.",
+    ),
+    toolbar(newDevice, el("button", { onclick: copyHost }, "New host"), documents.importButton),
     ...documents.elements,
   );
 }

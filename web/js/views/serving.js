@@ -1,10 +1,10 @@
 // Continuous batching: how many users the devices serve within latency targets, and at what price.
 import { post } from "../api.js";
-import { nameOfDevice } from "../catalog.js";
 import { createPlot } from "../chart.js";
 import { numberField } from "../controls.js";
 import { el, fill, showWarnings, tile, toolbar } from "../dom.js";
 import * as format from "../format.js";
+import { nameOfMachine } from "../machine.js";
 import { scenario, state } from "../state.js";
 import { showLaunch } from "./launch.js";
 import {
@@ -286,7 +286,7 @@ export function mountServing(root) {
     const serving = await post("/serving", question, { signal });
     const { capacity } = serving;
     const names = {
-      devices: `${estimate.scenario.devices} × ${nameOfDevice(state.hardware)}`,
+      devices: nameOfMachine(state, estimate.scenario.devices),
       model: estimate.model.name,
       lengths: lengthsText(scenario()),
     };

@@ -1,15 +1,17 @@
 // Which of a few devices runs the scenario, in which format, and how fast.
 import { fieldOf, post, ServerGone } from "../api.js";
-import { catalog, deviceChoices, nameOfDevice } from "../catalog.js";
+import { aloneChoice, catalog, deviceChoices, nameOfDevice, NO_GPU } from "../catalog.js";
 import { Combobox } from "../combobox.js";
 import { controlFor, numberField } from "../controls.js";
 import { cardHead, el, fill, messageOf, refill, showWarnings, table, tableRow, toolbar } from "../dom.js";
 import { exportButtons } from "../export.js";
 import { fieldNamed } from "../fields.js";
 import * as format from "../format.js";
+import { heldByHost, inEffect, LONE_CARD } from "../machine.js";
 import { FieldError } from "../problems.js";
-import { scenario, state, subscribe, update } from "../state.js";
+import { scenario, state, subscribe, update, updateInEffect } from "../state.js";
 import { fitOf, memoryBar } from "./memory.js";
+import { remedyList } from "./remedies.js";
 
 /** @typedef {import("../replies.js").ShortlistFormat} Trial */
 /** @typedef {import("../replies.js").ShortlistDevice} Device */
@@ -36,6 +38,16 @@ const nameOf = ({ weights, main_format }) => (weights === "auto" ? main_format :
 /** @param {Device} device */
 const bestOf = ({ formats, best }) => formats.find(({ weights }) => weights === best);
 
+/** @param {Trial} trial */
+const heldIn = ({ offload }) => (offload ? heldByHost(offload) : "");
+
+/**
+ * What opens a trial in the Cost tab.
+ * @param {Device} device
+ * @param {Trial} trial
+ */
+const settingsFor = ({ hardware }, { weights }) => ({ ...LONE_CARD, hardware, weights, tab: "cost" });
+
 /**
  * @param {Device} device
  * @param {string} count of devices, such as "2 × "
@@ -51,6 +63,7 @@ function finding(device, count) {
       name,
       " runs it in ",
       el("mark", {}, answer),
+      heldIn(best) && `, with ${heldIn(best)} on the host`,
       best.tight ? ", but it is tight." : ".",
     );
   }
@@ -59,14 +72,23 @@ function finding(device, count) {
   const nearest = starting.reduce((a, b) => (b.total_bytes < a.total_bytes ? b : a));
   const short = format.bytes(nearest.total_bytes - nearest.budget_bytes);
   const room = nearest.longest_context ? `, with room for ${format.length(nearest.longest_context)}` : "";
-  return el("li", {}, name, ` is ${short} short even in ${nameOf(nearest)}${room}.`);
+  const { remedies = [], engine, formats } = device;
+  return el(
+    "li",
+    {},
+    name,
+    ` is ${short} short even in ${nameOf(nearest)}${room}.`,
+    remedies.length > 0 && ` It would run:`,
+    remedies.length > 0 && remedyList(remedies, engine, settingsFor(device, formats[0])),
+  );
 }
 
 /**
  * @param {Device[]} devices
  * @param {import("../api.js").Estimate} estimate
  */
-function verdictOf(devices, { model, scenario: { context, batch, devices: count } }) {
+function verdictOf(devices, { model, scenario: { context, batch, devices: all, other_gpus = [] } }) {
+  const count = all - other_gpus.length;
   const speed = (/** @type {Device} */ device) => bestOf(device)?.tokens_per_s ?? 0;
   const share = `${devices.filter(bestOf).length || "none"} of ${devices.length}`;
   const load = `${format.length(context)}${batch > 1 ? ` and a batch of ${format.number(batch)}` : ""}`;
@@ -115,9 +137,14 @@ function trialRow(device, trial, fullBytes) {
   const note = (/** @type {string} */ text) => el("small", {}, ` ${text}`);
   const band = low < high && note(`${format.number(1 / high)} to ${format.number(1 / low)}`);
   const about = `${format.number(trial.bits_per_weight)} bits${trial.engine === device.engine ? "" : `, ${trial.engine}`}`;
-  const onclick = () => update({ hardware: device.hardware, weights, tab: "cost" });
+  const onclick = () => updateInEffect(settingsFor(device, trial));
   const row = tableRow(el("span", {}, nameOf(trial), note(about)), [
-    el("span", { className: fitOf(trial).tone, title: trial.obstacle ?? "" }, verdictMark(trial, isBest)),
+    el(
+      "span",
+      { className: fitOf(trial).tone, title: trial.obstacle ?? "" },
+      verdictMark(trial, isBest),
+      fits && heldIn(trial) && el("small", { title: `The host holds ${heldIn(trial)}` }, " with the host"),
+    ),
     fits ? el("span", { className: "effect" }, format.tokenRate(trial.tokens_per_s), band) : "–",
     el(
       "span",
@@ -158,7 +185,10 @@ function candidatePicker() {
     name: "candidates",
     label: "Add a candidate",
     placeholder: "Search the devices",
-    choices: () => deviceChoices().filter(({ value }) => !listed(state.candidates).includes(value)),
+    choices: () =>
+      [...(inEffect(state).host ? [aloneChoice] : []), ...deviceChoices()].filter(
+        ({ value }) => !listed(state.candidates).includes(value),
+      ),
     pick: (id) => set([...listed(state.candidates), id]),
   });
   const chips = el("div", { className: "chips", role: "group", ariaLabel: "Candidates" });
@@ -248,16 +278,30 @@ export function mountShortlist(root) {
   /** @type {import("../main.js").View} */
   return async (estimate, signal) => {
     const ids = listed(state.candidates);
-    const hardware = ids.filter((id) => catalog.hardware.some((profile) => profile.id === id));
+    const own = inEffect(state);
+    const hardware = ids.filter((id) =>
+      id === NO_GPU ? own.host : catalog.hardware.some((profile) => profile.id === id),
+    );
     const weights = state.formats.trim() ? listed(state.formats) : undefined;
     const reply = hardware.length
-      ? await post("/shortlist", { ...scenario(), hardware, weights }, { signal }).catch(blameList)
+      ? await post(
+          "/shortlist",
+          { ...scenario({ ...state, ...LONE_CARD }), hardware, weights },
+          { signal },
+        ).catch(blameList)
       : { devices: [], warnings: [] };
     shown = reply.devices;
     const unknown = ids
       .filter((id) => !hardware.includes(id))
-      .map((id) => `"${id}" is not a device on this server, and is left out.`);
-    showWarnings(warnings, [...unknown, ...reply.warnings]);
+      .map((id) =>
+        id === NO_GPU
+          ? "With no host chosen, running without a GPU is left out."
+          : `"${id}" is not a device on this server, and is left out.`,
+      );
+    const unused = Object.keys(LONE_CARD).some((key) => own[key].trim())
+      ? ["Each candidate is tried without the panel's other cards, and with its layers placed to fit."]
+      : [];
+    showWarnings(warnings, [...unknown, ...unused, ...reply.warnings]);
     results.hidden = !shown.length;
     if (!shown.length)
       return fill(answer, el("p", { className: "empty" }, "Add the devices that you are choosing between."));

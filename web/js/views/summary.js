@@ -1,38 +1,51 @@
 // The answers at a glance: does it fit, how fast is it, and what was assumed.
+import { NO_GPU } from "../catalog.js";
 import { el, fill, showWarnings, tile } from "../dom.js";
 import { isRoofline } from "../evidence.js";
 import { exportButtons } from "../export.js";
 import * as format from "../format.js";
 import { scenario, state, update } from "../state.js";
 import { fitOf } from "./memory.js";
+import { remedyList } from "./remedies.js";
 
 /** @typedef {import("../api.js").Estimate} Estimate */
 
 const KEY_FIGURES = /(does not (?:fit|start)|fits(?= on )|[\d,.]+ tokens a second)/;
 
 /** @param {Estimate} estimate */
+function memoryTitle({ memory, offload, scenario: { devices, host, hardware } }) {
+  if (memory.fullest === "host" || hardware === NO_GPU) return "System memory";
+  if (offload?.tensor_split) return "Memory, fullest card";
+  if (devices > 1) return `Memory, each of ${devices}`;
+  return host ? "GPU memory" : "Memory";
+}
+
+/** @param {Estimate} estimate */
 function tiles(estimate) {
   const { memory, decode, request } = estimate;
-  const { devices, context } = estimate.scenario;
+  const { context } = estimate.scenario;
   const { prompt_tokens: prompt, output_tokens: output } = scenario();
   const band = (/** @type {{seconds_low: number, seconds_high: number}} */ step) =>
     isRoofline(estimate) ? "at best" : format.range(step.seconds_low, step.seconds_high);
   const count = (/** @type {string} */ text, /** @type {unknown} */ tokens) =>
     typeof tokens === "number" ? text.replace("#", format.tokens(tokens)) : "";
+  /** @type {typeof tile} */
+  const timeTile = (title, figure, detail) =>
+    memory.fits ? tile(title, figure, detail) : tile(title, "–", "no time until it runs");
   return [
     tile(
-      devices > 1 ? `Memory, each of ${devices}` : "Memory",
+      memoryTitle(estimate),
       fitOf(memory).word,
       `${format.bytes(memory.total_bytes)} of ${format.bytes(memory.budget_bytes)}`,
       fitOf(memory).tone,
     ),
-    tile(`Each token at ${format.tokens(context)}`, format.seconds(decode.seconds), band(decode)),
-    tile(
+    timeTile(`Each token at ${format.tokens(context)}`, format.seconds(decode.seconds), band(decode)),
+    timeTile(
       `First token${count(", # in", prompt)}`,
       format.seconds(request.first_token_seconds),
       band({ seconds_low: request.first_token_seconds_low, seconds_high: request.first_token_seconds_high }),
     ),
-    tile(`Request${count(", # out", output)}`, format.seconds(request.seconds), band(request)),
+    timeTile(`Request${count(", # out", output)}`, format.seconds(request.seconds), band(request)),
   ];
 }
 
@@ -78,10 +91,17 @@ export function mountSummary(root) {
     json: () => shown,
   });
   const [figures, warnings] = [el("div", { className: "tiles" }), el("div", { className: "stack" })];
+  const remedies = el("div", { className: "stack" });
   const sheet = el(
     "div",
     {},
-    el("div", { className: "card" }, verdict, el("div", { className: "card-head" }, note, remedy, exports)),
+    el(
+      "div",
+      { className: "card" },
+      verdict,
+      remedies,
+      el("div", { className: "card-head" }, note, remedy, exports),
+    ),
     figures,
   );
 
@@ -96,7 +116,14 @@ export function mountSummary(root) {
         verdict,
         ...words.split(KEY_FIGURES).map((part, index) => (index % 2 ? el("mark", {}, part) : part)),
       );
-    note.textContent = basis(estimate);
+    const offered = estimate.explanation.remedies;
+    remedies.hidden = !offered.length;
+    fill(
+      remedies,
+      el("h2", { className: "eyebrow" }, "What would run"),
+      remedyList(offered, estimate.scenario.engine),
+    );
+    note.textContent = estimate.memory.fits ? basis(estimate) : "";
     remedy.hidden = estimate.memory.fits;
     fill(figures, ...tiles(estimate));
     showWarnings(warnings, estimate.warnings);

@@ -1,7 +1,8 @@
 // What the tabs beyond Cost share: the sentence that leads a tab, and quantities as people type them.
 import { el, fill } from "../dom.js";
 import * as format from "../format.js";
-import { state, typed } from "../state.js";
+import { state } from "../state.js";
+import { typed } from "../typed.js";
 
 /**
  * @typedef {object} Verdict

@@ -1,6 +1,6 @@
 // The cost of training the chosen model on the chosen device.
 import { post } from "../api.js";
-import { nameOfDevice } from "../catalog.js";
+import { nameOfDevice, NO_GPU } from "../catalog.js";
 import { createPlot } from "../chart.js";
 import { controlFor, numberField } from "../controls.js";
 import { el, field, fill, showWarnings, table, tableRow, tile, toolbar } from "../dom.js";
@@ -169,6 +169,18 @@ export function mountTraining(root) {
   ];
   const [verdict, speeds] = [createVerdict(), createSpeeds()];
   const plot = createPlot("Training FLOPs for each token against sequence length");
+  const conventions = el(
+    "div",
+    { className: "card" },
+    el("h2", {}, "Why tools disagree"),
+    el(
+      "p",
+      { className: "muted" },
+      "They count attention in different ways, and the gap grows with the sequence.",
+    ),
+    plot.element,
+    details,
+  );
   fill(
     root,
     el(
@@ -179,26 +191,23 @@ export function mountTraining(root) {
       el(
         "p",
         { className: "muted" },
-        "The model, the device, and tensor and pipeline parallelism come from the side panel.",
+        "The model, the device, and tensor and pipeline parallelism come from the side panel. A host and other cards play no part.",
       ),
     ),
     figures,
     warnings,
-    el(
-      "div",
-      { className: "card" },
-      el("h2", {}, "Why tools disagree"),
-      el(
-        "p",
-        { className: "muted" },
-        "They count attention in different ways, and the gap grows with the sequence.",
-      ),
-      plot.element,
-      details,
-    ),
+    conventions,
   );
 
   return async (/** @type {AbortSignal} */ signal) => {
+    figures.hidden = conventions.hidden = state.hardware === NO_GPU;
+    if (figures.hidden) {
+      showWarnings(warnings, []);
+      return verdict.show({
+        lead: "Training is costed on an accelerator.",
+        rest: "Choose a device in the side panel.",
+      });
+    }
     const weights = state.trained === "all" ? "" : state.weights;
     /** @type {Record<string, unknown>} */
     const run = {
