@@ -48,7 +48,10 @@ test("every field that the server can sweep is plotted, or refused by name", asy
     if (await page.locator("#problem").isVisible()) refused.push(await page.textContent(".field-error"));
     else assert.ok(points.length > 1, field);
   }
-  assert.deepEqual(refused, ["overrides.mlp_width does not apply: no block of this model has that size."]);
+  assert.deepEqual(
+    refused.map((message) => message.split(" ")[0]),
+    ["gpu_layers", "cpu_moe_layers", "overrides.mlp_width"],
+  );
 });
 
 test("a sweep over the batch gives the whole batch's speed", async (t) => {

@@ -152,7 +152,7 @@ test("the memory bar is drawn to scale, and overflows its frame when the model d
   const page = await open(t, `${server.url}/#hardware=rtx-4090&context=128k`);
   await shows(page, "#memory", "over the 23.5 GiB");
   const { memory } = await server.ask("/estimate", { ...LLAMA, hardware: "rtx-4090", context: 131072 });
-  const width = async (part) => (await page.locator(`#memory .bar ${part}`).boundingBox()).width;
+  const width = async (part) => (await page.locator(`#memory > .bar ${part}`).boundingBox()).width;
   assertNear(
     (await width(".part-2")) / (await width(".budget")),
     memory.kv_bytes / memory.budget_bytes,

@@ -70,7 +70,7 @@ export const cardsIn = (text) =>
  */
 export function nameOfMachine(settings, devices) {
   const { hardware, host, other_gpus } = inEffect(settings);
-  if (hardware === NO_GPU) return `${nameOfHost(host)} with no GPU`;
+  if (hardware === NO_GPU) return `${nameOfHost(host)} (no GPU)`;
   const others = cardsIn(other_gpus).map(nameOfDevice);
   const count = devices ? `${devices - others.length} × ` : "";
   return [count + nameOfDevice(hardware), ...others].join(" + ");

@@ -57,10 +57,10 @@ export function mountCalibrations(root) {
     name: "calibrations",
     key: "engine",
     empty: "None yet. Fit one to a file of timings, and it joins the engines.",
-    headings: ["Engine", "Device", "Error before", "After", "On rows left out"],
+    headings: ["Engine", "Machine", "Error before", "After", "On rows left out"],
     cells: (one) => [
       one.engine,
-      one.hardware ?? "–",
+      [one.hardware, one.host].filter(Boolean).join("\n") || "–",
       ...["before", "after", "left_out"].map((when) => errorsAt(one, when)),
     ],
     use: (one) => update({ engine: one.id, ...machineOf(one), tab: "cost" }),

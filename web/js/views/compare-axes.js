@@ -34,6 +34,8 @@ export const QUANTITIES = {
  */
 export function defaultRange(field, { model, scenario }) {
   if (field.name === "overrides.kv_heads") return [1, model.heads ?? 1];
+  if (field.name === "gpu_layers") return [0, model.layers + 1];
+  if (field.name === "cpu_moe_layers") return [0, model.layers];
   const own = ownSize(model, keyOf(field)) ?? 1;
   const { from = Math.ceil(own / 4), to = own * 4 } = field.sweep ?? {};
   return [from, field.name === "context" ? Math.max(to, scenario.context) : to];

@@ -32,7 +32,9 @@ async function copyOf(value, unnamed, freeId) {
 async function calibrationsOn(id) {
   /** @type {import("../replies.js").Calibrations} */
   const { calibrations } = await request("/calibrations");
-  return calibrations.filter(({ hardware }) => hardware === id).map((one) => String(one.id));
+  return calibrations
+    .filter(({ hardware, host }) => hardware === id || host === id)
+    .map((one) => String(one.id));
 }
 
 /** @param {HTMLElement} root */

@@ -36,6 +36,9 @@ const listed = (text) => [...new Set(text.split(/[\s,]+/).filter(Boolean))];
 const nameOf = ({ weights, main_format }) => (weights === "auto" ? main_format : weights);
 
 /** @param {Device} device */
+const nameIn = ({ hardware, hardware_name: name }) => (hardware === NO_GPU ? `${name} (no GPU)` : name);
+
+/** @param {Device} device */
 const bestOf = ({ formats, best }) => formats.find(({ weights }) => weights === best);
 
 /** @param {Trial} trial */
@@ -54,7 +57,7 @@ const settingsFor = ({ hardware }, { weights }) => ({ ...LONE_CARD, hardware, we
  */
 function finding(device, count) {
   const best = bestOf(device);
-  const name = el("b", {}, count + device.hardware_name);
+  const name = el("b", {}, count + nameIn(device));
   if (best) {
     const answer = `${nameOf(best)} at ${format.tokenRate(best.tokens_per_s)}`;
     return el(
@@ -78,7 +81,7 @@ function finding(device, count) {
     {},
     name,
     ` is ${short} short even in ${nameOf(nearest)}${room}.`,
-    remedies.length > 0 && ` It would run:`,
+    remedies.length > 0 && " It would run:",
     remedies.length > 0 && remedyList(remedies, engine, settingsFor(device, formats[0])),
   );
 }
@@ -143,7 +146,9 @@ function trialRow(device, trial, fullBytes) {
       "span",
       { className: fitOf(trial).tone, title: trial.obstacle ?? "" },
       verdictMark(trial, isBest),
-      fits && heldIn(trial) && el("small", { title: `The host holds ${heldIn(trial)}` }, " with the host"),
+      fits &&
+        heldIn(trial) &&
+        el("small", { className: "below", title: `The host holds ${heldIn(trial)}` }, " with the host"),
     ),
     fits ? el("span", { className: "effect" }, format.tokenRate(trial.tokens_per_s), band) : "–",
     el(
@@ -170,7 +175,7 @@ function trialTable(devices) {
       {},
       ` may use ${format.bytes((bestOf(device) ?? device.formats[0]).budget_bytes)} · ${device.engine}`,
     );
-    const heading = el("th", { colSpan: HEADINGS.length, scope: "colgroup" }, device.hardware_name, about);
+    const heading = el("th", { colSpan: HEADINGS.length, scope: "colgroup" }, nameIn(device), about);
     return [
       el("tr", { className: "group" }, heading),
       ...device.formats.map((trial) => trialRow(device, trial, fullBytes)),
