@@ -147,7 +147,7 @@ test("a host of one's own is stored, used, calibrated on and deleted", async (t)
   await press(page, "Save");
   await press(page.locator("#profiles"), "Use");
   await shows(page, "#memory tbody", "host <b>Attic</b>");
-  await shows(page, "#offload", "As you placed it, the host holds 13 layers");
+  await shows(page, "#offload", "With your settings, the host holds 13 layers");
 
   await press(page, "Your machine");
   const file = {

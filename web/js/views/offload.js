@@ -93,9 +93,17 @@ function shading(points, cardFirst) {
 function placementOf({ offload, memory, model }, isOwn) {
   const held = heldByHost(offload);
   const now = held ? `the host holds ${held} (of ${model.layers})` : "everything is on the GPU";
-  if (!memory.fits) return isOwn ? `As you placed it, ${now}, and that does not fit.` : "No placement fits.";
   const chunks = `prompts are read ${format.number(offload.chunk_tokens)} tokens at a time`;
-  return `${isOwn ? "As you placed it" : "In the fastest placement that leaves a margin"}, ${now}, and ${chunks}.`;
+  const lead = isOwn ? "With your settings" : "In the fastest placement that leaves a margin";
+  return [
+    `${lead}, ${now}, and ${memory.fits ? chunks : "that does not fit"}.`,
+    model.experts &&
+      offload.gpu_layers < offload.all_layers &&
+      `Only experts move along the plot: the layers on the GPU stay at ${offload.gpu_layers}.`,
+    "Click the plot to try another.",
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
 /** @param {HTMLElement} root */
@@ -120,7 +128,10 @@ export function mountOffload(root) {
   /** @type {import("../main.js").View} */
   return async (estimate, signal) => {
     const { offload, scenario: settled, model, memory } = estimate;
-    root.hidden = !offload || !settled.host || "gpu_layers" in idle(state);
+    const own = inEffect(state);
+    const isOwn = Object.keys(OPEN_PLACEMENT).some((key) => own[key].trim());
+    // If the search found nothing that fits, every speed here would be one that nobody can have.
+    root.hidden = !offload || !settled.host || "gpu_layers" in idle(state) || !(memory.fits || isOwn);
     if (root.hidden) return;
     const field = model.experts ? "cpu_moe_layers" : "gpu_layers";
     const to = model.experts ? model.layers : offload.all_layers;
@@ -139,10 +150,8 @@ export function mountOffload(root) {
     /** @type {{points: Point[]}} */
     const { points } = await post("/sweep", { ...asked, ...held, sweep }, { signal, aside: true });
 
-    const own = inEffect(state);
-    reopen.hidden = !Object.keys(OPEN_PLACEMENT).some((key) => own[key].trim());
-    const invitation = memory.fits || !reopen.hidden ? " Click the plot to try another." : "";
-    words.textContent = placementOf(estimate, !reopen.hidden) + invitation;
+    reopen.hidden = !isOwn;
+    words.textContent = placementOf(estimate, isOwn);
     const tokens = { decode: 1, prefill: Number(asked.prompt_tokens ?? fieldNamed("prompt_tokens").default) };
     for (const phase of /** @type {Phase[]} */ (["decode", "prefill"])) {
       const series = seriesOf(points, phase, tokens[phase], estimate, offload[field]);
