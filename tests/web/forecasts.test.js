@@ -29,7 +29,7 @@ test("which of three candidates runs Qwen3-32B at 64k, in which format, and how 
   const page = await open(t, server.url);
   await choose(page, "model", "qwen3 32b");
   await press(page, "Devices");
-  await page.getByLabel("At a context of").fill("64k");
+  await page.locator("#shortlist").getByLabel("At a context of").fill("64k");
   await page.getByLabel("Remove NVIDIA RTX 4090").click();
   await choose(page, "candidates", "5090");
   const hardware = ["l40s", "h100-sxm", "rtx-5090"];
@@ -44,7 +44,7 @@ test("which of three candidates runs Qwen3-32B at 64k, in which format, and how 
       `${hardware_name} runs it in ${best} at ${Number(speed)} tokens/s`,
     );
   }
-  await page.getByLabel("At a context of").fill("80k");
+  await page.locator("#shortlist").getByLabel("At a context of").fill("80k");
   await shows(page, "#shortlist .findings", /RTX 5090 is [\d.]+ GiB short/);
   await page.getByLabel("Open NVIDIA L40S in int4").click();
   await shows(page, "#summary .verdict", "Qwen3 32B fits on NVIDIA L40S");

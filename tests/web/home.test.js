@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { assertNear, useServer } from "../api/harness.js";
-import { choose, seriesOf, settled, shows, useBrowser } from "./harness.js";
+import { assertAccessible, choose, seriesOf, settled, shows, useBrowser } from "./harness.js";
 
 const server = useServer();
 const open = useBrowser();
@@ -162,4 +162,31 @@ test("a host of one's own is stored, used, calibrated on and deleted", async (t)
   await press(page.locator("#profiles"), "Delete");
   await shows(page, "#profiles", "None yet");
   assert.doesNotMatch(page.url(), /attic/);
+});
+
+test("this machine is taken only on request, and a model that runs on it opens with the same speed", async (t) => {
+  const page = await open(t, linkTo({ other_gpus: "t4", tab: "measure" }));
+  await press(page, "What runs here?");
+  await shows(page, "#runnable .verdict", "presets run on NVIDIA H100 SXM + NVIDIA T4");
+  await settled(page);
+  const { scenario, cpu } = await server.ask("/machine");
+  const sent = await posted(page, "/runnable", () => press(page, "Use this machine"));
+  assert.deepEqual(
+    [sent.hardware, sent.host, sent.other_gpus],
+    [scenario.hardware, scenario.host, scenario.other_gpus],
+  );
+  await shows(page, "#runnable .found", cpu);
+  await settled(page);
+  await assertAccessible(page);
+  const row = page.locator("#runnable tbody tr").filter({ hasText: "Qwen3 0.6B" });
+  await assertOpensAlike(page, row, row.getByRole("button").first());
+});
+
+test("behind a proxy no machine is offered, and the list is for the chosen one", async (t) => {
+  const extraHTTPHeaders = { "x-forwarded-for": "192.0.2.7" };
+  const page = await open(t, linkTo({ ...HOME, host, tab: "devices", question: "models" }), {
+    extraHTTPHeaders,
+  });
+  await shows(page, "#runnable tbody tr", /gpt-oss 120B.*GPU and host/);
+  assert.equal(await page.getByRole("button", { name: "Use this machine" }).count(), 0);
 });

@@ -42,7 +42,7 @@ export async function loadCatalog(routes = ["/health", "/models", "/hardware", "
 /** @type {(a: {label: string}, b: {label: string}) => number} */
 const byLabel = (a, b) => a.label.localeCompare(b.label, "en", { numeric: true });
 
-/** @param {import("./replies.js").ModelTotals} model */
+/** @param {{parameters: number, active_parameters: number}} model */
 export const sizeOf = ({ parameters, active_parameters: active }, noun = "") =>
   format.parameters(parameters) + noun + (active < parameters ? `, ${format.parameters(active)} active` : "");
 

@@ -11,6 +11,7 @@ import { mountAccuracy } from "./views/accuracy.js";
 import { mountCalibrations } from "./views/calibrations.js";
 import { mountCompare } from "./views/compare.js";
 import { mountDecode } from "./views/decode.js";
+import { mountDevices } from "./views/devices.js";
 import { mountHeads } from "./views/heads.js";
 import { mountMeasure } from "./views/measure.js";
 import { mountMemory } from "./views/memory.js";
@@ -20,6 +21,7 @@ import { mountOps } from "./views/ops.js";
 import { mountPinboard } from "./views/pinboard.js";
 import { mountPlan } from "./views/plan.js";
 import { mountProfiles } from "./views/profiles.js";
+import { mountRunnable } from "./views/runnable.js";
 import { mountScenario } from "./views/scenario.js";
 import { mountServing } from "./views/serving.js";
 import { mountShortlist } from "./views/shortlist.js";
@@ -42,6 +44,7 @@ const serverBack = () =>
 function mountViews() {
   mountFrame();
   mountSharing();
+  mountDevices(byId("devices"));
   mountCalibrations(byId("calibrations"));
   mountProfiles(byId("profiles"));
   const showChosen = mountScenario(byId("scenario"));
@@ -59,6 +62,7 @@ function mountViews() {
     ops: mountOps(byId("ops")),
     heads: mountHeads(byId("heads")),
     shortlist: mountShortlist(byId("shortlist")),
+    runnable: mountRunnable(byId("runnable")),
     compare: mountCompare(byId("compare")),
     serving: mountServing(byId("serving")),
     plan: mountPlan(byId("plan")),

@@ -25,6 +25,7 @@ const VIEW = {
   formulas: "false",
   sort: "",
   op: "",
+  question: "candidates",
   candidates: "rtx-4090,l40s,h100-sxm",
   formats: "",
   sweep: "context",

@@ -18,6 +18,7 @@ import { exportButtons } from "../export.js";
 import { fieldNamed, sweepFields, titleOf } from "../fields.js";
 import * as format from "../format.js";
 import { MAX_PINS } from "../link.js";
+import { idle } from "../machine.js";
 import { compared } from "../pins.js";
 import { swatch } from "../plot/marks.js";
 import { FieldError } from "../problems.js";
@@ -56,6 +57,11 @@ async function study(entry, sweep, options) {
   const result = { ...entry, warnings: [] };
   try {
     result.estimate = await explainedEstimate(body, options);
+    if (state.sweep in idle(entry.settings))
+      return {
+        ...result,
+        refusal: `${state.sweep} plays no part here: it needs a host that can take those layers.`,
+      };
     const { points, warnings } = await post("/sweep", { ...body, sweep }, options);
     Object.assign(result, { points, warnings });
   } catch (error) {

@@ -18,6 +18,8 @@ import * as format from "../format.js";
 import { cardsIn, idle, isCard, LONE_CARD } from "../machine.js";
 import { showProblem } from "../problems.js";
 import { state, subscribe, textOf, update } from "../state.js";
+import { runnableButton } from "./devices.js";
+import { thisMachine } from "./this-machine.js";
 
 /** Stands in until the user picks one, since there is no running without a GPU or a host. */
 export const USUAL_HOST = "desktop-ddr5-6000";
@@ -132,7 +134,9 @@ export function mountMachinePanel(root) {
   const more = folded("", Object.keys(LONE_CARD), gpu_layers, cpu_moe_layers, other_gpus, tensor_split);
   const title = new Text();
   more.querySelector("summary")?.prepend(title);
-  fill(root, ...devicePicker(), host, host_memory_gib, more);
+  const { button, found } = thisMachine();
+  const actions = el("div", { className: "machine-actions" }, button, runnableButton("What runs here?"));
+  fill(root, ...devicePicker(), host, host_memory_gib, more, actions, found);
   subscribe(() => {
     const unused = idle(state);
     for (const [key, control] of Object.entries(controls)) control.hidden = key in unused;

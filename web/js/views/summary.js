@@ -5,6 +5,7 @@ import { isRoofline } from "../evidence.js";
 import { exportButtons } from "../export.js";
 import * as format from "../format.js";
 import { scenario, state, update } from "../state.js";
+import { runnableButton } from "./devices.js";
 import { fitOf } from "./memory.js";
 import { remedyList } from "./remedies.js";
 
@@ -59,7 +60,7 @@ const basis = (estimate) =>
 function findDevice() {
   const own = state.hardware.startsWith("{") ? [] : [state.hardware];
   const candidates = [...new Set([...own, ...state.candidates.split(",")])].filter(Boolean).join();
-  update({ tab: "devices", candidates });
+  update({ tab: "devices", question: "candidates", candidates });
 }
 
 /**
@@ -86,6 +87,7 @@ export function mountSummary(root) {
     { className: "quiet", onclick: findDevice },
     "Find a format or device that fits",
   );
+  const others = Object.assign(runnableButton("What else runs here?"), { className: "quiet" });
   const exports = exportButtons("estimate", {
     csv: () => [["Field", "Value"], ...flattened(shown)],
     json: () => shown,
@@ -100,7 +102,7 @@ export function mountSummary(root) {
       { className: "card" },
       verdict,
       remedies,
-      el("div", { className: "card-head" }, note, remedy, exports),
+      el("div", { className: "card-head" }, note, remedy, others, exports),
     ),
     figures,
   );
