@@ -43,8 +43,8 @@ static void warn_of_windows(const pt_placement *p, pt_warnings *warnings) {
         const pt_allocator *allocator = pt_allocator_of(pool);
         if (allocator && allocator->forgets_window && part->block->window && !part->held.window)
             pt_warn(warnings,
-                    "%s ignores a window that every layer has: it keeps and reads the whole context.",
-                    pool->engine.traits->name);
+                    "In %s, %s ignores a window that every layer has: it keeps and reads the whole context.",
+                    p->model->name, pool->engine.traits->name);
     }
 }
 

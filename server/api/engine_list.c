@@ -49,6 +49,7 @@ bool pt_api_engines(pt_app *app, const pt_request *request, pt_reply *reply, pt_
         pt_out_object(out, NULL);
         pt_out_string(out, "id", traits->id);
         pt_out_string(out, "summary", traits->summary);
+        pt_out_bool(out, "uses_host", traits->uses_host);
         usual.engine.traits = traits;
         if (!traits->is_roofline) {
             pt_out_number(out, "chunk_tokens", pt_default_chunk(&usual));

@@ -180,7 +180,8 @@ static bool settle_host(pt_scenario *s, pt_error *error) {
                          "leaves weights on the host, so it needs a `host`, such as desktop-ddr5-6000");
     if (!s->has_host) return true;
     if (reason) {
-        pt_warn(&s->warnings, "The `host` plays no part: %s.", reason);
+        pt_warn(&s->warnings, "The `host` plays no part on %s: %s.", pt_scenario_pool(s)->hardware.name,
+                reason);
         return true;
     }
     host->hardware = s->host;

@@ -192,9 +192,10 @@ static void try_less_work(search *r) {
 }
 
 /* Splits each layer as widely as the engine, a node and the model's heads allow, as a plan does. */
-static bool fits_on(search *r, int devices, int widest) {
+static bool fits_on(search *r, int devices, int widest, bool narrows) {
     for (int across = (int)pt_min(devices, widest); across >= 1; across /= 2) {
         start_over(r);
+        if (narrows) change(r, "weights", cJSON_CreateString(HOME_SCHEME));
         const pt_setup *own = &r->asked->given.setup;
         if (across != own->degrees.tensor_parallel) change_number(r, "tensor_parallel", across);
         if (devices / across != own->pipeline_parallel)
@@ -204,7 +205,7 @@ static bool fits_on(search *r, int devices, int widest) {
     return false;
 }
 
-static void try_more_devices(search *r) {
+static void try_more_devices(search *r, bool narrows) {
     const pt_setup *setup = &r->asked->given.setup;
     const pt_pool *pool = pt_main_pool(setup);
     if (!pt_is_card(&pool->hardware) || pool->hardware.link_bytes_per_s == 0) return;
@@ -213,10 +214,10 @@ static void try_more_devices(search *r) {
     while (!by_layer && 2 * widest <= pt_hardware_node_devices(&pool->hardware)) widest *= 2;
     for (int devices = 2; devices <= (by_layer ? MOST_CARDS : MOST_DEVICES);
          devices += by_layer ? 1 : devices) {
-        if (devices <= own || !fits_on(r, devices, widest)) continue;
+        if (devices <= own || !fits_on(r, devices, widest, narrows)) continue;
         pt_out words = {0};
-        pt_out_format(&words, "On %d × %s%s", devices, pool->hardware.name,
-                      setup->other_gpus ? " and the other cards" : "");
+        pt_out_format(&words, "%s %d × %s%s", narrows ? "In " HOME_SCHEME ", on" : "On", devices,
+                      pool->hardware.name, setup->other_gpus ? " and the other cards" : "");
         offer(r, "devices", &words);
         return;
     }
@@ -276,11 +277,14 @@ static void try_all(search *r) {
     r->opens = true;
     if (try_open_placement(r)) return;
     bool is_wide = bits_of(r->asked->model) > WIDE_BITS;
-    if (!try_formats(r) && is_wide) try_host(r, (concession){.narrows = true});
+    if (!try_formats(r) && is_wide) {
+        try_host(r, (concession){.narrows = true});
+        if (pt_engine_of(&r->asked->deployment)->traits == pt_home_engine()) try_more_devices(r, true);
+    }
     try_cache(r);
     try_host(r, (concession){0});
     if (!r->offered) try_host(r, (concession){is_wide, .is_modest = true});
-    try_more_devices(r);
+    try_more_devices(r, false);
 }
 
 bool pt_write_remedies(pt_out *out, const pt_scenario *s, pt_error *error) {
@@ -299,6 +303,6 @@ bool pt_write_remedies(pt_out *out, const pt_scenario *s, pt_error *error) {
 }
 
 double pt_remedies_work(const pt_effort *e) {
-    enum { TRIALS = PT_MAX_TRIED_SCHEMES + 2 * MOST_CARDS + 11 };
+    enum { TRIALS = PT_MAX_TRIED_SCHEMES + 3 * MOST_CARDS + 11 };
     return TRIALS * (e->remaking + e->deploying) + 2 * e->fitting;
 }

@@ -6,7 +6,6 @@ import { listOf } from "./typed.js";
 
 /** The classes whose memory is the system's, so that no host or other card adds to it. */
 const SHARED_MEMORY = ["apple", "unified", "cpu"];
-const HOME_ENGINES = ["", "llama.cpp", "ideal", "additive"];
 
 /** Where the layers go, left to the server. These belong to one model on one machine. */
 export const OPEN_PLACEMENT = { gpu_layers: "", cpu_moe_layers: "", tensor_split: "" };
@@ -21,8 +20,10 @@ export const isCard = (hardware) =>
  * A calibration does as the engine that it was fitted from.
  * @param {string} id
  */
-export const usesHost = (id) =>
-  HOME_ENGINES.includes(catalog.engines.find((one) => one.id === id)?.engine ?? id);
+export function usesHost(id) {
+  const base = catalog.engines.find((one) => one.id === id)?.engine ?? id;
+  return !base || catalog.engines.some((one) => one.id === base && "uses_host" in one && one.uses_host);
+}
 
 /** @param {string} model a preset's id, or a spec */
 function hasExperts(model) {
