@@ -70,6 +70,8 @@ test("only the remedies that a model allows are offered", async (t) => {
   await choose(page, "model", "mistral 7b");
   await choose(page, "hardware", "4090");
   assert.deepEqual(await offered(), ["8-bit cache (q8_0)", "4 KV heads, not 8", "4-bit weights (q4_k_m)"]);
+  await choose(page, "model", "gpt-oss 20b");
+  assert.deepEqual(await offered(), ["8-bit cache (q8_0)", "4 KV heads, not 8"]);
 });
 
 test("multi-head, grouped and multi-query stand side by side", async (t) => {

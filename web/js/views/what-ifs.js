@@ -29,8 +29,10 @@ function remedies({ model, scenario: { engine, kv } }) {
     (count) => heads % count === 0,
   );
   const window = Math.min(model.window || WINDOW, WINDOW);
-  const canNarrow =
-    heads && (windowed < (blocks.attention ?? 0) + (blocks.latent_attention ?? 0) || window !== model.window);
+  const isWider =
+    windowed < (blocks.attention ?? 0) + (blocks.latent_attention ?? 0) || window !== model.window;
+  // llama.cpp ignores a window that every layer has.
+  const canNarrow = heads && isWider && engine !== "llama.cpp";
   const offers = {
     kv: !WIDE_CACHES.includes(kv)
       ? [
