@@ -241,7 +241,7 @@ static bool write_fit(pt_out *out, calibration *c, pt_error *error) {
 /* A run had what its file or the request says, and otherwise everything on the cards. */
 static bool leave_no_choice(cJSON *defaults) {
     return (pt_cell_of(defaults, "gpu_layers") ||
-            pt_json_set(defaults, "gpu_layers", cJSON_CreateNumber(PT_EVERY_LAYER))) &&
+            pt_json_set(defaults, "gpu_layers", cJSON_CreateNumber(PT_ALL_LAYERS))) &&
            (pt_cell_of(defaults, "cpu_moe_layers") ||
             pt_json_set(defaults, "cpu_moe_layers", cJSON_CreateNumber(0)));
 }

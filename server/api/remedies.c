@@ -16,8 +16,8 @@ enum { MOST_DEVICES = 64, MOST_CARDS = 8 };
 #define HOME_SCHEME "q4_k_m"
 static const double WIDE_BITS = 6;
 
-/* What is slower than this is no remedy. */
-static const double SLOWEST_TOKEN_SECONDS = 2;
+/* What is slower than the first is no remedy; what is slower than the second is a poor one. */
+static const double SLOWEST_TOKEN_SECONDS = 2, SLOW_TOKEN_SECONDS = 0.5;
 
 /* The sizes in which system memory is sold, and a usual machine that takes each. */
 static const struct {
@@ -38,7 +38,8 @@ typedef struct {
     pt_out *out;
     pt_error *error;
     int offered;
-    bool opens; /* each trial leaves the layers' places to be chosen, whatever was asked */
+    bool has_good; /* one of those is not slow */
+    bool opens;    /* each trial leaves the layers' places to be chosen, whatever was asked */
     bool failed;
 } search;
 
@@ -97,14 +98,16 @@ static bool helps(search *r) {
 static void offer(search *r, const char *kind, pt_out *words) {
     const pt_deployment *d = &r->trial->deployment;
     const pt_workload *workload = &r->trial->given.workload;
+    double seconds = token_seconds(r->trial);
     r->out->failed |= words->failed;
     r->offered++;
+    r->has_good |= seconds <= SLOW_TOKEN_SECONDS;
     pt_out_object(r->out, NULL);
     pt_out_plain(r->out, "kind", kind);
     pt_out_string(r->out, "summary", words->text);
     pt_out_tree(r->out, "changes", r->changes);
     pt_out_string(r->out, "engine", pt_engine_of(d)->id);
-    pt_out_number(r->out, "tokens_per_s", 1 / token_seconds(r->trial));
+    pt_out_number(r->out, "tokens_per_s", 1 / seconds);
     pt_out_bool(r->out, "tight", pt_memory_of(&d->placement, workload).is_tight);
     pt_out_end(r->out);
     pt_out_release(words);
@@ -277,13 +280,14 @@ static void try_all(search *r) {
     r->opens = true;
     if (try_open_placement(r)) return;
     bool is_wide = bits_of(r->asked->model) > WIDE_BITS;
-    if (!try_formats(r) && is_wide) {
-        try_host(r, (concession){.narrows = true});
-        if (pt_engine_of(&r->asked->deployment)->traits == pt_home_engine()) try_more_devices(r, true);
-    }
+    bool narrows = !try_formats(r) && is_wide;
+    if (narrows) try_host(r, (concession){.narrows = true});
     try_cache(r);
     try_host(r, (concession){0});
-    if (!r->offered) try_host(r, (concession){is_wide, .is_modest = true});
+    const pt_workload *own = &r->asked->given.workload;
+    bool asks_much = own->batch > 1 || pt_workload_context(own) > MODEST_CONTEXT;
+    if (!r->offered || (asks_much && !r->has_good)) try_host(r, (concession){is_wide, .is_modest = true});
+    if (narrows && pt_engine_of(&r->asked->deployment)->traits == pt_home_engine()) try_more_devices(r, true);
     try_more_devices(r, false);
 }
 

@@ -72,7 +72,7 @@ static bool read_schemes(pt_scenario *s, const cJSON *given, int *schemes, int *
 }
 
 static bool write_formats(pt_out *out, pt_scenario *s, const cJSON *given, pt_error *error) {
-    int schemes[PT_MAX_TRIED_SCHEMES], count;
+    int schemes[PT_MAX_TRIED_SCHEMES] = {0}, count;
     if (!read_schemes(s, given, schemes, &count, error)) return false;
 
     const char *best = NULL;

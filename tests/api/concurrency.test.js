@@ -11,6 +11,7 @@ const CALCULATIONS = {
   "/estimate": { model, explain: true },
   "/sweep": { model, sweep: { from: 1, to: 65536 } },
   "/shortlist": { model, hardware: ["l4", "rtx-4090"] },
+  "/runnable": { hardware: "rtx-3060", host: "desktop-ddr4-3200" },
   "/serving": { model, per_token_seconds: 0.05 },
   "/plan": { model, hardware: "l40s" },
   "/training": { model, sequence: 4096 },

@@ -17,7 +17,8 @@ const DENSE = { model: "llama-3.1-70b", weights: "q4_k_m", hardware: "rtx-3090",
 const estimate = (fields) => server.ask("/estimate", fields);
 const placeOf = ({ memory }, name) => memory.places.find((place) => place.name === name);
 const opOf = (step, name) => step.ops.find((op) => op.name === name);
-const pinned = ({ offload: { all_layers, ...chosen } }) => chosen;
+const pinned = ({ offload }) =>
+  Object.fromEntries(Object.entries(offload).filter(([name]) => name !== "all_layers"));
 
 test("each place holds what llama.cpp puts there", async () => {
   const specs = {};
@@ -300,6 +301,14 @@ test("a model that does not fit gets no speed, but remedies that each fit at the
   assert.deepEqual(fitting.remedies, []);
   const [listed] = (await server.ask("/shortlist", { model: "qwen3-30b-a3b", hardware: "rtx-3060" })).devices;
   assert.deepEqual([listed.best, listed.remedies[0].changes.weights], [null, "q4_k_m"]);
+});
+
+test("where the cache would make a host crawl, a shorter context is offered with it", async () => {
+  const fields = { model: "minimax-m2", weights: "q8_0", hardware: "rtx-3090", context: 131072 };
+  const { remedies } = (await estimate({ ...fields, host: "desktop-ddr5-6000", explain: true })).explanation;
+  const { changes, tokens_per_s } = remedies.findLast(({ kind }) => kind === "host");
+  assert.equal(changes.context, 8192);
+  assert.ok(tokens_per_s > 5);
 });
 
 test("a stored CPU is a host, and built-in hosts follow from their memory's name", async () => {

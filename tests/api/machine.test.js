@@ -82,7 +82,7 @@ test("the format follows the stated rule", async () => {
   assert.equal(choice(rows["llama-3.1-8b"]), "q8_0 on gpu");
   assert.equal(choice(rows["mistral-nemo-12b"]), "q5_k_m on gpu");
   assert.equal(choice(rows["qwen3-32b"]), "q4_k_m on gpu_and_host");
-  assert.equal(choice(rows["gpt-oss-20b"]), "mxfp4_moe on gpu_and_host");
+  assert.equal(choice(rows["gpt-oss-20b"]), "mxfp4_moe on gpu");
   assert.equal(choice(rows["llama-3.1-70b"]), "q3_k_m on gpu_and_host");
   assert.deepEqual([rows["deepseek-v3"].fits, rows["deepseek-v3"].weights], [false, undefined]);
   assert.deepEqual([rows["qwen3-8b"].context, rows.gpt2.context], [8192, 1024]);

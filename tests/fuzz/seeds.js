@@ -198,6 +198,7 @@ function scenarios() {
   });
   return [
     ...questions,
+    { "/runnable": { hardware: "rtx-3060", host: "desktop-ddr4-3200", context: 2048, kv: "q8_0" } },
     ...rows("nemo").map(({ family, config }) => ({ "/training/nemo": { family, config } })),
   ];
 }

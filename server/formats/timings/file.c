@@ -58,7 +58,7 @@ typedef struct {
 static bool take_layers(cJSON *cells, const char *column, int *layers, pt_error *error) {
     const cJSON *cell = pt_cell_of(cells, column);
     if (cJSON_GetNumberValue(cell) < 0)
-        *layers = PT_EVERY_LAYER;
+        *layers = PT_ALL_LAYERS;
     else if (cell && !pt_json_int(cell, column, 0, INT_MAX, layers, error))
         return false;
     cJSON_DeleteItemFromObjectCaseSensitive(cells, column);

@@ -173,7 +173,7 @@ static bool read_layers(const pt_record *record, pt_stated *stated, pt_error *er
     if (layers >= 0)
         stated->gpu_layers = pt_nearest_int(layers);
     else if (shows_all && !hides_layers)
-        stated->gpu_layers = PT_EVERY_LAYER;
+        stated->gpu_layers = PT_ALL_LAYERS;
     if (shows_all) stated->cpu_moe_layers = pt_nearest_int(fmax(experts, 0));
     stated->head_order = head_order_of(record);
     stated->deals_by_default = shows_all && stated->gpu->share == 0;

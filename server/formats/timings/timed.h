@@ -11,7 +11,7 @@ typedef enum { PT_TOOL_NONE, PT_TOOL_LLAMA_BENCH, PT_TOOL_BATCHED_BENCH, PT_TOOL
 enum { PT_STATED_BYTES = 128, PT_MAX_LISTED_GPUS = 32 };
 
 /* Counts of layers. The scenario supplies one that the tool does not report. */
-enum { PT_UNSTATED_LAYERS = -1, PT_EVERY_LAYER = INT_MAX };
+enum { PT_UNSTATED_LAYERS = -1, PT_ALL_LAYERS = INT_MAX };
 
 /* Where the output layer comes among those that -ngl counts. */
 typedef enum { PT_HEAD_FIRST, PT_HEAD_LAST, PT_HEAD_UNKNOWN } pt_head_order;
