@@ -31,6 +31,11 @@ bool pt_host_resolve(pt_app *app, const cJSON *value, pt_hardware *host, pt_erro
     char quote[PT_QUOTE_BYTES];
     bool ok;
     if (cJSON_IsObject(value)) {
+        /* First, or a misspelt class would be told what a GPU's profile lacks. */
+        const char *class = pt_json_text(value, "class", PT_CPU_CLASS);
+        if (strcmp(class, PT_CPU_CLASS) != 0)
+            return pt_refuse(error, "host.class", "is %s; a host's must be cpu",
+                             pt_json_quote(pt_json_get(value, "class"), quote));
         ok = pt_profile_read_as(value, "host", PT_CPU_CLASS, host, error);
     } else {
         cJSON *found =

@@ -325,6 +325,7 @@ test("a stored CPU is a host, and built-in hosts follow from their memory's name
     assertNear(bandwidth_gb_s, (rate * 8 * channels) / 1000, 0.002, id);
   }
   await server.refuses("/estimate", { ...OSS, host: "card" }, /not a CPU/);
+  await server.refuses("/estimate", { ...OSS, host: { ...HOST, class: "CPU" } }, /host.class is "CPU"/);
   await server.refuses("/hardware/none", { ...HOST, class: "cpu" }, /built/, "PUT");
 });
 
