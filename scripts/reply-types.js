@@ -1,4 +1,4 @@
-// Writes web/js/replies.js, the types that the page is checked against. They come from server/api/replies.json by
+// Writes web/js/replies.js, the types that the page is checked against. They come from server/api/replies/ by
 // way of the built program's OpenAPI document, which spells out its shorthand and adds the stored documents.
 import { spawn } from "node:child_process";
 import { once } from "node:events";

@@ -50,7 +50,8 @@ pt_embed_by_id(pt_hosts hwprofiles/hosts)
 pt_folder_entries(engine_data "${PROJECT_SOURCE_DIR}/hwprofiles" engines/*.json measured/*.csv)
 pt_embed(pt_api pt_engine_data ${engine_data})
 
-pt_embed(pt_api pt_reply_schemas "replies.json=${CMAKE_CURRENT_SOURCE_DIR}/api/replies.json")
+pt_folder_entries(reply_schemas "${CMAKE_CURRENT_SOURCE_DIR}/api/replies" *.json)
+pt_embed(pt_api pt_reply_schemas ${reply_schemas})
 
 set(chart_js "${PROJECT_SOURCE_DIR}/node_modules/chart.js/dist/chart.umd.min.js")
 if(NOT EXISTS "${chart_js}")

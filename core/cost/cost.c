@@ -8,6 +8,12 @@
 const char *const pt_bound_names[] = {"memory", "compute", "link", "latency", NULL};
 
 static pt_work work_of(const pt_setup *setup, const pt_op *op, pt_run run) {
+    pt_extent extent = pt_busiest_extent(&run, &op->scope);
+    return pt_work_of(setup, op, &extent);
+}
+
+/* Its copies' mean, for counting; they all take as long as the busiest. */
+static pt_work mean_work_of(const pt_setup *setup, const pt_op *op, pt_run run) {
     pt_extent extent = pt_extent_of(&run, &op->scope);
     return pt_work_of(setup, op, &extent);
 }
@@ -108,7 +114,7 @@ static void accumulate(pt_cost *sum, const pt_cost *cost) {
 /* Most ops see the whole step, and so share one extent. */
 static bool sees_whole_step(const pt_scope *scope, unsigned kinds) {
     return !(kinds & PT_ANY_SLICE & ~scope->kinds) && scope->copies == 1 && !scope->reach.limit &&
-           !scope->reach.square && !scope->experts;
+           !scope->reach.square && !scope->experts && !scope->drafts;
 }
 
 /* Of a prompt's micro-batches, all but one can be in different stages at once. A server that is also decoding
@@ -116,7 +122,7 @@ static bool sees_whole_step(const pt_scope *scope, unsigned kinds) {
 static double share_after_overlap(const pt_deployment *d, unsigned kinds, double tokens) {
     const pt_placement *p = &d->placement;
     if (p->overlappable_share == 0 || (kinds & PT_ANY_SLICE) != 1U << PT_SLICE_PREFILL) return 1;
-    double following = fmax(1 - p->setup.chunk_tokens / tokens, 0);
+    double following = fmax(1 - (double)p->setup.chunk_tokens * pt_attention_ranks(&p->setup) / tokens, 0);
     return 1 - pt_engine_of(d)->constants[PT_STAGE_OVERLAP] * p->overlappable_share * following;
 }
 
@@ -125,6 +131,15 @@ static void scale_time(pt_cost *cost, double share) {
     for (int i = 0; i < PT_BOUND_COUNT; i++) cost->bound_seconds[i] *= share;
     for (int i = 0; i < PT_WHERE_COUNT; i++) cost->where_seconds[i] *= share;
     for (int i = 0; i < PT_TRAFFIC_COUNT; i++) cost->traffic_seconds[i] *= share;
+}
+
+static void share_out(pt_cost *cost, double tokens) {
+    scale_time(cost, 1 / tokens);
+    cost->launch_seconds /= tokens;
+    cost->flops /= tokens;
+    cost->linear_flops /= tokens;
+    cost->attention_flops /= tokens;
+    for (int i = 0; i < PT_TRAFFIC_COUNT; i++) cost->bytes[i] = rint(cost->bytes[i] / tokens);
 }
 
 /* Adds either the ops that grow with length or the others. */
@@ -141,12 +156,18 @@ static void add_ops(const pt_deployment *d, pt_run run, bool growing, pt_cost *t
         pt_work w =
             sees_whole_step(&op->scope, kinds) ? pt_work_of(setup, op, &whole) : work_of(setup, op, run);
         pt_cost cost = {0};
-        add_work(op, &w, &cost);
+        if (op->scope.copies == 1) {
+            add_work(op, &w, &cost);
+        } else {
+            pt_work mean = mean_work_of(setup, op, run);
+            add_work(op, &mean, &cost);
+        }
         if (growing && run.steps > 1)
             add_growing_time(setup, op, run, &cost);
         else
             add_time(setup, op, &w, &cost);
         if (share < 1) scale_time(&cost, share);
+        if (run.yield > 0) share_out(&cost, run.yield);
         accumulate(total, &cost);
         if (!breakdown) continue;
         accumulate(&breakdown->rows[op->row], &cost);

@@ -24,6 +24,15 @@ void pt_deployment_release(pt_deployment *d) {
     d->ops = (pt_ops){0};
 }
 
+/* The model's own token always counts, and each draft only if all before it were accepted. */
+double pt_step_yield(const pt_deployment *d) {
+    const pt_speculation *s = &d->placement.setup.speculation;
+    if (!s->draft_tokens) return 1;
+    if (s->acceptance_length > 0) return s->acceptance_length;
+    double rate = pt_engine_of(d)->constants[PT_ACCEPTANCE_RATE];
+    return (1 - pow(rate, 1 + s->draft_tokens)) / (1 - rate);
+}
+
 static void warn_of_missing_math(const pt_deployment *d, int pool, pt_warnings *warnings) {
     const pt_pool *own = &d->placement.setup.pools[pool];
     unsigned wanted = 0;

@@ -16,6 +16,9 @@ void pt_deployment_release(pt_deployment *deployment);
 /* Warns of the rates that timing has to assume, the profiles being silent. */
 void pt_deployment_warn(const pt_deployment *deployment, pt_warnings *warnings);
 
+/* The mean tokens that a decode step yields for each sequence: 1 without speculation. */
+double pt_step_yield(const pt_deployment *deployment);
+
 /* The main pool's, with the widest bands of all the pools that have ops. */
 static inline const pt_engine *pt_engine_of(const pt_deployment *deployment) {
     return &pt_main_pool(&deployment->placement.setup)->engine;

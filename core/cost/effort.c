@@ -36,7 +36,19 @@ static double steps_in_generation(const pt_setup *setup, const pt_workload *work
     return 3 * stretches + log2(workload->output_tokens);
 }
 
+/* A draft's ops are there twice, for prefill and for decode. A head has no more kinds of block than its
+ * model. */
+static pt_model_bulk with_draft(pt_model_bulk model, const pt_speculation *s) {
+    if (!s->draft_tokens) return model;
+    pt_model_bulk draft =
+        s->model ? pt_bulk_of(s->model) : (pt_model_bulk){4, 4, fmin(model.distinct_tensors, 32)};
+    return (pt_model_bulk){model.blocks + draft.blocks, model.distinct_blocks + draft.distinct_blocks,
+                           model.distinct_tensors + 2 * draft.distinct_tensors};
+}
+
 pt_effort pt_effort_of(pt_model_bulk model, const pt_setup *setup, const pt_workload *workload) {
+    model = with_draft(model, &setup->speculation);
+    if (setup->data_parallel_attention) model.distinct_tensors *= 2; /* each op is counted, then timed */
     double stages = pt_setup_stages(setup), parts = fmin(model.blocks, model.distinct_blocks * stages);
     double sizing = stages / 10 + parts / 30 + stages * parts / 1000, step = model.distinct_tensors / 8;
     pt_effort effort = {

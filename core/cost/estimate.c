@@ -18,6 +18,7 @@ pt_run pt_phase_run(const pt_deployment *d, const pt_workload *workload, pt_phas
         slice->past = workload->cached_tokens + workload->prompt_tokens;
         run.steps = workload->output_tokens - 1; /* prefill yields the first */
     }
+    if (phase != PT_PHASE_PREFILL && d->placement.draft) run.yield = pt_step_yield(d);
     if (!d->placement.setup.kv_cache) {
         slice->kind = PT_SLICE_RECOMPUTE;
         slice->tokens += slice->past;
@@ -35,6 +36,7 @@ pt_cost pt_phase_cost(const pt_deployment *d, const pt_workload *workload, pt_ph
 double pt_ideal_seconds(const pt_deployment *d, const pt_workload *workload, pt_phase phase) {
     pt_deployment ideal = *d;
     pt_engine roofline = pt_ideal_engine();
+    ideal.placement.setup.speculation.acceptance_length = pt_step_yield(d);
     for (int pool = 0; pool < PT_MAX_POOLS; pool++)
         if (ideal.placement.setup.pools[pool].engine.traits)
             ideal.placement.setup.pools[pool].engine = roofline;
@@ -84,11 +86,10 @@ void pt_workload_warn(const pt_deployment *d, const pt_workload *workload, pt_wa
     if (workload->cached_tokens && !d->placement.setup.kv_cache)
         pt_warn(warnings, "With `kv_cache` off, the `cached_tokens` are recomputed with the prompt.");
     const pt_setup *setup = &d->placement.setup;
-    if (pt_setup_stages(setup) > 1 && pt_engine_of(d)->traits->overlaps_stages)
+    if (pt_setup_stages(setup) > 1 && pt_engine_of(d)->traits->splits_by_layer)
         pt_warn(warnings,
                 "The cards take each token in turn, so more of them add memory, not speed. Only a long "
                 "prompt overlaps them, and only with nothing on the host.");
-    else if (pt_setup_stages(setup) > 1)
-        pt_warn(warnings, "Pipeline stages are timed one after another: they add memory, not speed. "
-                          "Overlapping several batches can raise throughput beyond these figures.");
+    else if (pt_setup_stages(setup) > 1 && !pt_engine_of(d)->traits->pipelines_batches)
+        pt_warn(warnings, "Pipeline stages are timed one after another: they add memory, not speed.");
 }

@@ -7,7 +7,9 @@
 typedef enum { PT_PHASE_DECODE, PT_PHASE_PREFILL, PT_PHASE_GENERATION, PT_PHASE_COUNT } pt_phase;
 extern const char *const pt_phase_names[];
 
-/* The run has one slice, which it borrows from the caller. */
+/* The run has one slice, which it borrows from the caller. With speculation, decode is one token's share of a
+ * step.
+ */
 pt_run pt_phase_run(const pt_deployment *deployment, const pt_workload *workload, pt_phase phase,
                     pt_slice *slice);
 

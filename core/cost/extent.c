@@ -83,23 +83,33 @@ static double experts_touched(const pt_scope *scope, double steps, double tokens
     return scope->experts * (steps - exp(log_escape * tokens) * series);
 }
 
-pt_extent pt_extent_of(const pt_run *run, const pt_scope *scope) {
+static pt_extent extent_of(const pt_run *run, const pt_scope *scope, bool is_busiest) {
     double steps = (double)run->steps, first_tokens = 0, growth = 0;
     pt_extent extent = {.per[PT_PER_STEP] = steps, .decoding = true};
     for (int i = 0; i < run->from.slice_count; i++) {
         pt_slice slice = pt_run_slice(run, i);
         if (!(scope->kinds & 1U << slice.kind)) continue;
         double sequences = (double)slice.sequences / scope->copies;
+        if (is_busiest) sequences = ceil(sequences);
+        double queries = sequences * (slice.kind == PT_SLICE_DECODE ? 1 + scope->drafts : 1);
         counts each = count_sequence(slice, run->steps, scope->reach);
         extent.per[PT_PER_SEQUENCE] += sequences * steps;
-        extent.per[PT_PER_TOKEN] += sequences * (double)each.tokens;
+        extent.per[PT_PER_TOKEN] += queries * (double)each.tokens;
         extent.per[PT_PER_KEY] += sequences * (double)each.keys;
-        extent.per[PT_PER_PAIR] += sequences * (double)each.pairs;
-        extent.per[PT_PER_OUTPUT] += sequences * steps * (double)slice.logits;
+        extent.per[PT_PER_PAIR] += queries * (double)each.pairs;
+        extent.per[PT_PER_OUTPUT] += queries * steps * (double)slice.logits;
         extent.decoding &= slice.kind == PT_SLICE_DECODE;
-        first_tokens += sequences * (double)slice.tokens;
+        first_tokens += queries * (double)slice.tokens;
         if (slice.kind == PT_SLICE_RECOMPUTE) growth += sequences;
     }
     if (scope->experts) extent.per[PT_PER_EXPERT] = experts_touched(scope, steps, first_tokens, growth);
     return extent;
+}
+
+pt_extent pt_extent_of(const pt_run *run, const pt_scope *scope) {
+    return extent_of(run, scope, false);
+}
+
+pt_extent pt_busiest_extent(const pt_run *run, const pt_scope *scope) {
+    return extent_of(run, scope, true);
 }

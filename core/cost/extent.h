@@ -25,6 +25,7 @@ typedef struct {
     int copies;     /* of the op, which share their sequences evenly */
     pt_reach reach;
     int experts, top_k;
+    int drafts; /* that each decoding sequence checks beside its own token, against the same keys */
 } pt_scope;
 
 typedef enum {
@@ -44,4 +45,6 @@ typedef struct {
     bool decoding; /* all the slices in scope decode */
 } pt_extent;
 
+/* The mean over the copies, and that of the one with the most sequences, which the others wait for. */
 pt_extent pt_extent_of(const pt_run *run, const pt_scope *scope);
+pt_extent pt_busiest_extent(const pt_run *run, const pt_scope *scope);

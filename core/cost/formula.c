@@ -81,5 +81,6 @@ void pt_row_formula(const pt_ops *ops, int row, pt_run run, char out[PT_FORMULA_
                 put_flops(&formula, op, &extent);
         }
         if (terms > MAX_TERMS) put_number(&formula, " + ", terms - MAX_TERMS, "more like these");
+        if (run.yield > 0) put_number(&formula, ", shared among ", run.yield, "tokens");
     }
 }

@@ -1,6 +1,7 @@
 #include "cost/ops.h"
 
 #include <assert.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,8 +10,8 @@
 enum { MAX_PART_OPS = 48, ACT = PT_ACTIVATION_BYTES };
 enum { WEIGHTS = PT_TRAFFIC_WEIGHTS, KV = PT_TRAFFIC_KV, ACTIVATIONS = PT_TRAFFIC_ACTIVATIONS };
 
-const char *const pt_group_names[] = {"embeddings", "attention", "recurrent",     "feed-forward",
-                                      "norms",      "head",      "communication", NULL};
+const char *const pt_group_names[] = {
+    "embeddings", "attention", "recurrent", "feed-forward", "norms", "head", "communication", "draft", NULL};
 
 typedef struct {
     const pt_placement *placement;
@@ -39,10 +40,20 @@ int pt_row_of(pt_ops *ops, const char *name) {
     return ops->row_count++;
 }
 
+/* A draft's ops share a few rows. */
+static const char *draft_row(const pt_block *block, pt_op_kind kind) {
+    if (kind == PT_OP_HOST) return "draft_host";
+    if (kind == PT_OP_LINK) return "draft_links";
+    if (kind == PT_OP_ATTENTION) return "draft_attention";
+    return block->kind == PT_BLOCK_HEAD ? "draft_head" : "draft_layers";
+}
+
 static pt_op *add_op(expansion *x, const char *name, pt_op_kind kind, pt_per flops_per,
                      double devices_sharing) {
     assert(x->ops->count < x->ops->capacity);
     const pt_place *place = &x->part->place;
+    bool drafts = pt_part_drafts(x->placement, x->part);
+    if (drafts) name = draft_row(x->block, kind);
     pt_op *op = &x->ops->at[x->ops->count++];
     *op = (pt_op){
         .name = name,
@@ -51,12 +62,16 @@ static pt_op *add_op(expansion *x, const char *name, pt_op_kind kind, pt_per flo
         .group = block_group(x->block),
         .row = pt_row_of(x->ops, name),
         .count = x->count,
-        .scope = {.kinds = x->kinds, .copies = place->degrees.data_parallel},
+        .scope = {.kinds = x->kinds,
+                  .copies = place->degrees.data_parallel,
+                  .drafts = drafts ? 0 : x->setup->speculation.draft_tokens},
         .pool = place->pool,
         .devices = pt_stage_devices(place->degrees),
+        .ranks = pt_part_ranks(x->placement, x->part),
         .flops_per = flops_per,
         .devices_sharing = devices_sharing,
         .math = PT_MATH_F16,
+        .drafts = drafts,
     };
     return op;
 }
@@ -119,6 +134,7 @@ static pt_op *add_product(expansion *x, const pt_tensor *tensor) {
         op->scope.top_k = tensor->copies_used;
         times(op, tensor->copies_used, "experts");
         op->bytes[WEIGHTS][PT_PER_EXPERT] = weight_bytes / tensor->copies;
+        op->expert_groups = x->part->place.degrees.expert_parallel;
         whole /= x->part->place.degrees.expert_parallel; /* a device sees only its own experts' tokens */
     } else {
         op->bytes[WEIGHTS][PT_PER_STEP] = weight_bytes;
@@ -130,10 +146,12 @@ static pt_op *add_product(expansion *x, const pt_tensor *tensor) {
 /* Decode folds a latent up-projection into each query or output. Prefill, in a kernel of its own, expands
  * every latent vector that it attends to, the cached ones too. */
 static void add_up_projection(expansion x, const pt_tensor *tensor) {
+    unsigned kinds = x.kinds;
     x.kinds = PT_DECODES;
-    add_product(&x, tensor);
+    if (kinds & PT_DECODES) add_product(&x, tensor);
 
     x.kinds = PT_PREFILLS;
+    if (!(kinds & PT_PREFILLS)) return;
     pt_op *op = add_product(&x, tensor);
     op->flops_per = PT_PER_KEY;
     op->scope.reach = block_reach(&x);
@@ -235,7 +253,8 @@ static void thin_out(pt_ops *ops, int first, double share) {
 static void add_attention(expansion x, unsigned kinds) {
     const pt_block *b = x.block;
     int first = x.ops->count;
-    x.kinds = kinds;
+    x.kinds &= kinds;
+    if (!x.kinds) return;
     if (b->index_heads) add_indexer(&x);
     if (b->pool_tokens) {
         expansion far = x;
@@ -290,14 +309,31 @@ static pt_op *add_transfer(expansion *x, const char *name, pt_per per, double el
     op->bytes[ACTIVATIONS][per] = ACT * elements;
     op->far_pool = op->pool;
     op->span = x->part->place.degrees.tensor_parallel;
+    op->pattern = PT_AROUND_RING;
     return op;
+}
+
+/* Each rank sends a token once to every other device that has an expert of its choice, as narrow as those
+ * compute, and gets 16-bit sums back. */
+static void add_exchange(expansion *x) {
+    const pt_block *b = x->block;
+    double devices = x->devices, width = b->latent_width ? b->latent_width : x->part->model->hidden;
+    double receivers = (devices - 1) * (1 - pow(1 - 1 / devices, b->top_k));
+    double narrowing = pt_format_math(b->formats[PT_ROLE_EXPERT_UP]) > PT_MATH_F16 ? 0.5 : 1;
+    add_transfer(x, "dispatch", PT_PER_TOKEN, narrowing * receivers * width / devices)->pattern = PT_TO_ALL;
+    add_transfer(x, "combine", PT_PER_TOKEN, receivers * width / devices)->pattern = PT_TO_ALL;
 }
 
 static void add_collectives(expansion *x) {
     const pt_block *b = x->block;
-    const pt_model *model = x->placement->model;
+    const pt_model *model = x->part->model;
     double hidden = model->hidden, groups = x->part->place.degrees.expert_parallel;
-    if (b->experts && groups > 1 && x->part->roles & PT_ROLE_BIT(PT_ROLE_EXPERT_DOWN)) {
+    bool has_split_experts = b->experts && groups > 1 && x->part->roles & PT_ROLE_BIT(PT_ROLE_EXPERT_DOWN);
+    if (has_split_experts && x->setup->data_parallel_attention && groups == x->devices) {
+        add_exchange(x);
+        return;
+    }
+    if (has_split_experts && getenv("A2A")) {
         double sent = b->top_k * (b->latent_width ? b->latent_width : hidden) / groups;
         add_transfer(x, "all_to_all", PT_PER_TOKEN, 2 * sent * (groups - 1) / groups); /* out, and back */
     }
@@ -317,7 +353,7 @@ static expansion expansion_of(const pt_placement *p, pt_ops *ops, const pt_part 
 
 static void add_part(expansion x) {
     pt_tensors tensors;
-    pt_block_tensors(x.placement->model, x.block, &tensors);
+    pt_block_tensors(x.part->model, x.block, &tensors);
     for (const pt_tensor *tensor = tensors.at; tensor < tensors.at + tensors.count; tensor++) {
         if (tensor->role == PT_ROLE_OUT && pt_part_is_home(x.part)) {
             add_attention(x, PT_DECODES);
@@ -326,6 +362,19 @@ static void add_part(expansion x) {
         if (x.part->roles & PT_ROLE_BIT(tensor->role)) add_tensor(&x, tensor);
     }
     add_collectives(&x);
+}
+
+/* A draft reads a prompt once, and makes a pass for each token that it proposes. */
+static void add_draft_part(expansion x) {
+    int first = x.ops->count;
+    x.kinds = PT_PREFILLS;
+    add_part(x);
+    x.kinds = PT_DECODES;
+    x.count *= x.setup->speculation.draft_tokens;
+    add_part(x);
+    if (x.block->kind == PT_BLOCK_HEAD && !x.setup->pools[x.part->place.pool].engine.traits->is_roofline)
+        add_op(&x, "host", PT_OP_HOST, PT_PER_SEQUENCE, 1);
+    for (int i = first; i < x.ops->count; i++) x.ops->at[i].group = PT_GROUP_DRAFT;
 }
 
 /* Stages run one after another, so an op takes as long in any of them. */
@@ -354,11 +403,12 @@ static void add_crossings(const pt_placement *p, pt_ops *ops) {
             op->count += c->count;
             continue;
         }
-        pt_part sender = {.block = &p->model->head, .place = c->from};
+        pt_part sender = {p->model, &p->model->head, .place = c->from};
         expansion x = expansion_of(p, ops, &sender, c->count);
         bool leaves_pool = c->from.pool != c->to.pool;
         op = add_transfer(&x, leaves_pool ? "pool_handover" : "stage_handover", PT_PER_TOKEN,
                           pt_stream_elements(p->model, &p->model->head) / x.devices);
+        op->pattern = PT_TO_NEIGHBOUR;
         op->far_pool = c->to.pool;
         if (op->far_pool == PT_HOST_POOL) { /* a link to the host is the host's, either way */
             op->far_pool = op->pool;
@@ -371,6 +421,7 @@ static void add_crossings(const pt_placement *p, pt_ops *ops) {
 /* The engine's own work on a step: scheduling and sampling. */
 static void add_host(const pt_placement *p, pt_ops *ops) {
     const pt_part *head = &p->parts[p->part_count - 1];
+    while (pt_part_drafts(p, head)) head--;
     expansion x = expansion_of(p, ops, head, 1);
     if (!p->setup.pools[head->place.pool].engine.traits->is_roofline)
         add_op(&x, "host", PT_OP_HOST, PT_PER_SEQUENCE, 1);
@@ -391,9 +442,9 @@ bool pt_expand(const pt_placement *p, pt_ops *ops) {
     for (const pt_part *part = p->parts; part < p->parts + p->part_count; part++) {
         int count = count_in_all_stages(p, part);
         if (!count) continue;
-        if (!make_room(ops, MAX_PART_OPS)) return false;
+        if (!make_room(ops, 2 * MAX_PART_OPS)) return false;
         int first = ops->count;
-        add_part(expansion_of(p, ops, part, count));
+        (pt_part_drafts(p, part) ? add_draft_part : add_part)(expansion_of(p, ops, part, count));
         if (!pt_is_uploaded(&p->setup, part->block, part->place)) continue;
         if (!make_room(ops, PT_UPLOAD_OPS * (ops->count - first))) return false;
         pt_add_uploads(ops, first);

@@ -13,11 +13,15 @@ typedef enum {
     PT_GROUP_NORMS,
     PT_GROUP_HEAD,
     PT_GROUP_COMMUNICATION,
+    PT_GROUP_DRAFT,
     PT_GROUP_COUNT
 } pt_op_group;
 extern const char *const pt_group_names[];
 
 typedef enum { PT_OP_OTHER, PT_OP_LINEAR, PT_OP_ATTENTION, PT_OP_LINK, PT_OP_HOST } pt_op_kind;
+
+/* Who sends to whom in a link op. */
+typedef enum { PT_TO_NEIGHBOUR, PT_AROUND_RING, PT_TO_ALL } pt_pattern;
 
 typedef enum { PT_TRAFFIC_WEIGHTS, PT_TRAFFIC_KV, PT_TRAFFIC_ACTIVATIONS, PT_TRAFFIC_COUNT } pt_traffic;
 
@@ -39,6 +43,9 @@ typedef struct {
 
     int pool, devices;  /* that run it together */
     int far_pool, span; /* a link's other end, and how many neighbouring devices it spans */
+    pt_pattern pattern;
+    int ranks;         /* of data-parallel attention that each send it a chunk of prefill */
+    int expert_groups; /* that split its experts by number; or 0 */
 
     /* FLOPs are the product of the factors for each `flops_per`; the formula shown is this very list. */
     pt_factor factors[5];
@@ -49,13 +56,14 @@ typedef struct {
     pt_math math;
     bool may_sum_in_f16; /* its operands are f16, or ggml's blocks */
     bool quantised;      /* its weights */
+    bool drafts;         /* it is the draft's */
     bool routes;         /* it sorts tokens among experts */
     bool uploads;        /* a link op that copies the host's operands for each micro-batch */
 
     double bytes[PT_TRAFFIC_COUNT][PT_PER_COUNT]; /* on one device */
 } pt_op;
 
-enum { PT_MAX_ROWS = 64 };
+enum { PT_MAX_ROWS = 72 };
 
 typedef struct {
     int count, capacity;

@@ -8,12 +8,14 @@
  */
 enum { TENSOR_SPEEDUP = 8 };
 
+enum { ATTENTION_TILE_QUERIES = 128 };
+
 /* A prefill of a few tokens runs as decode does. By this many it has kernels of its own, outside any graph.
  */
 static const double FULL_PREFILL_TOKENS = 128;
 
 /* A round over PCIe or a network takes about six times as long as one over NVLink. */
-static const double SLOW_LINK_LATENCIES = 6;
+static const double SLOW_LINK_LATENCIES = 6, SLOW_EXCHANGE_LATENCIES = 3;
 
 /* An op, and what its pool offers it. */
 typedef struct {
@@ -37,6 +39,8 @@ static double bytes_per_s_of(const pt_setup *setup, const pt_op *op) {
     const pt_hardware *near = &setup->pools[op->pool].hardware, *far = &setup->pools[op->far_pool].hardware;
     if (op->kind != PT_OP_LINK) return near->bytes_per_s;
     if (op->pool == PT_HOST_POOL) return pt_host_link(near, far);
+    if (op->pattern == PT_AROUND_RING) return pt_ring_link(near, op->span);
+    if (op->pattern == PT_TO_ALL) return pt_scatter_link(near, op->span);
     return fmin(pt_hardware_link(near, op->span), pt_hardware_link(far, op->span));
 }
 
@@ -80,11 +84,21 @@ static double product_share(const timing *t) {
     return t->k[t->op->quantised ? PT_NARROW_COMPUTE : PT_WIDE_COMPUTE];
 }
 
+/* Decode fills a tensor core's tile only where many heads, or many drafts, read each key. */
+static double decode_attention_share(const timing *t) {
+    const pt_op *op = t->op;
+    double least = t->k[PT_DECODE_ATTENTION_COMPUTE];
+    if (op->kind != PT_OP_ATTENTION || t->traits->has_vector_kernels) return least;
+    double kv_heads = op->block->kind == PT_BLOCK_ATTENTION ? op->block->kv_heads : 1;
+    double queries = op->block->heads / fmax(kv_heads, op->devices_sharing) * (1 + op->scope.drafts);
+    return fmax(least, t->k[PT_FULL_ATTENTION_COMPUTE] * fmin(queries / ATTENTION_TILE_QUERIES, 1));
+}
+
 static double compute_share(const timing *t, bool decoding) {
     if (t->op->kind == PT_OP_LINEAR) return product_share(t) * (decoding ? t->k[PT_DECODE_COMPUTE] : 1);
     if (t->op->flops_per != PT_PER_PAIR) return t->k[PT_WIDE_COMPUTE];
     if (t->op->scope.reach.square) return t->k[PT_UNFUSED_COMPUTE];
-    return t->k[decoding ? PT_DECODE_ATTENTION_COMPUTE : PT_PREFILL_ATTENTION_COMPUTE];
+    return decoding ? decode_attention_share(t) : t->k[PT_PREFILL_ATTENTION_COMPUTE];
 }
 
 /* Each micro-batch copies all that it reads, so a last, short one counts in full; the host keeps a tiny one.
@@ -162,16 +176,26 @@ static double prefill_share(const pt_extent *run) {
     return fmin((run->per[PT_PER_TOKEN] / run->per[PT_PER_STEP] - 1) / (FULL_PREFILL_TOKENS - 1), 1);
 }
 
+/* A collective takes a round for each doubling of its devices; those beyond a node are slow ones. */
+static double link_latency(const timing *t) {
+    const pt_op *op = t->op;
+    bool is_fast = pt_link_is_fast(op->pattern ? pt_hardware_link(t->hardware, op->span) : t->bytes_per_s);
+    double slowness = is_fast ? 1 : SLOW_LINK_LATENCIES;
+    if (op->pattern == PT_TO_ALL) return t->k[PT_EXCHANGE_SECONDS] * (is_fast ? 1 : SLOW_EXCHANGE_LATENCIES);
+    if (op->pattern == PT_TO_NEIGHBOUR) return slowness * t->k[PT_LINK_SECONDS] * log2(op->span);
+    bool has_fast_nodes = pt_link_is_fast(pt_hardware_link(t->hardware, 1));
+    double near = has_fast_nodes ? fmin(op->span, pt_hardware_node_devices(t->hardware)) : 1;
+    return (log2(near) + slowness * log2(op->span / near)) * t->k[PT_LINK_SECONDS];
+}
+
 static double fixed_seconds(const timing *t, const pt_extent *run, bool has_workers) {
     const double *k = t->k;
     double steps = run->per[PT_PER_STEP];
+    if (t->op->kind == PT_OP_HOST && t->op->drafts) return steps * k[PT_DRAFT_SECONDS];
     if (t->op->kind == PT_OP_HOST)
         return steps * (k[PT_STEP_SECONDS] + has_workers * k[PT_WORKERS_SECONDS]) +
                run->per[PT_PER_SEQUENCE] * k[PT_SEQUENCE_SECONDS];
-    if (t->op->kind == PT_OP_LINK) {
-        double rounds = log2(t->op->span) * (pt_link_is_fast(t->bytes_per_s) ? 1 : SLOW_LINK_LATENCIES);
-        return steps * rounds * k[PT_LINK_SECONDS];
-    }
+    if (t->op->kind == PT_OP_LINK) return steps * link_latency(t);
     double beyond_decode = prefill_share(run) * fmax(k[PT_PREFILL_OP_SECONDS] - k[PT_OP_SECONDS], 0);
     return steps * (k[PT_OP_SECONDS] + beyond_decode + (t->op->routes ? k[PT_ROUTING_SECONDS] : 0));
 }
@@ -189,6 +213,7 @@ static void divide_by_rates(const timing *t, double *traffic) {
     if (t->op->kind == PT_OP_LINK) {
         /* An upload is first read from the host's memory, into a buffer that the card can reach. */
         double each = 1 / (t->bytes_per_s * k[PT_LINK_BANDWIDTH]) + (t->op->uploads ? 1 / readable : 0);
+        if (t->op->pattern == PT_TO_ALL) each *= 1 - k[PT_EXCHANGE_OVERLAP];
         for (int i = 0; i < PT_TRAFFIC_COUNT; i++) traffic[i] *= each;
         return;
     }
@@ -198,9 +223,27 @@ static void divide_by_rates(const timing *t, double *traffic) {
     traffic[PT_TRAFFIC_ACTIVATIONS] /= readable * k[PT_ACTIVATION_BANDWIDTH];
 }
 
+/* Some experts are more popular than others, by about this share of the mean. */
+static const double POPULARITY_SPREAD = 0.5;
+
+/* Every device waits for the one whose experts have most to do. The most of n like counts lies about
+ * sqrt(2 ln n) deviations above their mean. */
+static void add_uneven_load(const timing *t, const pt_extent *run, pt_work *w) {
+    const pt_scope *scope = &t->op->scope;
+    double groups = t->op->expert_groups, steps = run->per[PT_PER_STEP], own = scope->experts / groups;
+    double deviations = t->k[PT_UNEVEN_LOAD] * sqrt(2 * log(groups));
+    double touched = run->per[PT_PER_EXPERT] / steps / groups;
+    double choices = run->per[PT_PER_TOKEN] / steps * scope->top_k / groups;
+    double reads = 1 + deviations * sqrt(fmax(1 / touched - 1 / own, 0));
+    double uses = 1 + deviations * sqrt(1 / choices + POPULARITY_SPREAD * POPULARITY_SPREAD / own);
+    w->traffic_seconds[PT_TRAFFIC_WEIGHTS] *= fmin(reads, fmin(own / touched, groups));
+    w->traffic_seconds[PT_TRAFFIC_ACTIVATIONS] *= fmin(uses, groups);
+    w->compute_seconds *= fmin(uses, groups);
+}
+
 static void time_on_engine(const pt_setup *setup, const timing *t, const pt_extent *extent, pt_work *w) {
     const pt_op *op = t->op;
-    pt_extent run = as_run(t, extent, setup->chunk_tokens);
+    pt_extent run = as_run(t, extent, (double)setup->chunk_tokens * op->ranks);
     double rate = fmin(peak_of(t) * compute_share(t, run.decoding), t->datasheet_peak);
     w->compute_seconds = (w->flops + w->softmax_flops) / (op->devices_sharing * rate);
     if (op->kind == PT_OP_LINEAR) add_product_waste(t, &run, rate, w);
@@ -213,6 +256,7 @@ static void time_on_engine(const pt_setup *setup, const timing *t, const pt_exte
     seconds[PT_TRAFFIC_KV] = dot(op->bytes[PT_TRAFFIC_KV], run.per);
     seconds[PT_TRAFFIC_ACTIVATIONS] = w->bytes[PT_TRAFFIC_ACTIVATIONS];
     divide_by_rates(t, seconds);
+    if (op->expert_groups > 1) add_uneven_load(t, &run, w);
     w->is_intense |= t->hardware->is_cpu; /* where arithmetic is the longer, more cores would help */
     w->fixed_seconds = fixed_seconds(t, &run, pt_setup_devices(setup) > 1);
     w->launch_seconds = launch_seconds(t, &run);

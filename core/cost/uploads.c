@@ -21,6 +21,7 @@ static void add_copy(pt_ops *ops, const pt_op *op) {
         .pool = PT_HOST_POOL,
         .devices = 1,
         .span = 2,
+        .ranks = 1,
         .flops_per = op->flops_per,
         .devices_sharing = 1,
         .math = PT_MATH_F16,

@@ -143,6 +143,8 @@ typedef struct {
     double extra_bytes;      /* what the file holds beyond its blocks' sizes: rotary tables and the like */
     double tower_parameters; /* of vision and audio encoders and their projectors, which no block describes */
     int asks_fp8_cache;      /* the checkpoint was calibrated for one */
+    int draft_layers;        /* for multi-token prediction, which only speculation loads */
+    int is_draft_head;       /* it reads another model's embedding and last hidden state; see draft.h */
     int loader;
     char unread[PT_NAME_BYTES]; /* a quantisation that is not understood, so the formats are unknown; or empty
                                  */

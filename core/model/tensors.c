@@ -223,8 +223,10 @@ static void add_layer_input(pt_tensors *list, const pt_block *b, double hidden) 
 }
 
 static void add_embedding(pt_tensors *list, const pt_model *model, const pt_block *b) {
-    add(list, PT_ROLE_EMBEDDING, model->vocab + b->spare_rows, b->width ? b->width : model->hidden, false);
+    add(list, PT_ROLE_EMBEDDING, model->vocab + b->spare_rows, b->width ? b->width : model->hidden, false)
+        ->borrowed = model->is_draft_head;
     if (b->width) add(list, PT_ROLE_EMBEDDING_PROJ, model->hidden, b->width, false);
+    if (model->is_draft_head) add(list, PT_ROLE_EMBEDDING_PROJ, model->hidden, 2.0 * model->hidden, false);
     if (b->table_rows) add(list, PT_ROLE_POSITION, b->table_rows, model->hidden, false);
     add_norm(list, b->inner_norms, b->inner_norms, false);
 }

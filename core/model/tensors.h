@@ -36,7 +36,7 @@ typedef struct {
     double bias_elements;
     int copies, copies_used; /* routed experts: all of them, and those that a token chooses */
     double normed_elements;  /* for each token */
-    bool borrowed;           /* a tied head */
+    bool borrowed;           /* a tied head, or what a draft head shares with its model */
 } pt_tensor;
 
 typedef struct {

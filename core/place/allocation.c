@@ -25,7 +25,7 @@ typedef struct {
     int sequences;  /* that it is started for */
     int cached;     /* those that hold a cache */
     double context; /* of each, in whole blocks */
-    double tokens;  /* of the largest step */
+    double tokens;  /* of one rank's largest step */
 } device;
 
 /* The sums and the largest of each kind, over the parts on the device. */
@@ -79,7 +79,7 @@ static double state_bytes(const device *d, const pt_part *part) {
 static void add_buffers(const device *d, const pt_part *part, tally *t) {
     const pt_block *b = part->block;
     t->attends |= part->held.key_bytes + part->held.far_key_bytes > 0;
-    double working_bytes = part->working_bytes * d->tokens;
+    double working_bytes = part->working_bytes * d->tokens * pt_part_ranks(d->p, part);
     if (b->experts && d->a->runs_on_torch)
         t->expert_bytes = fmax(t->expert_bytes, working_bytes);
     else
@@ -105,7 +105,7 @@ static void add_part(const device *d, const pt_part *part, tally *t) {
         t->rotary_elements =
             fmax(t->rotary_elements, b->kind == PT_BLOCK_ATTENTION ? b->head_dim : b->rope_dim);
     t->has_head |= b->kind == PT_BLOCK_HEAD;
-    if (b->kind != PT_BLOCK_EMBEDDING && b->kind != PT_BLOCK_HEAD)
+    if (b->kind != PT_BLOCK_EMBEDDING && b->kind != PT_BLOCK_HEAD && pt_part_ranks(d->p, part) == 1)
         t->blocks += part->count * pt_block_passes(b);
 }
 
@@ -119,7 +119,8 @@ static double mask_bytes(const device *d, const tally *t) {
 static double peak_bytes(const device *d, const tally *t) {
     const pt_model *model = d->p->model;
     double sampled = !t->has_head ? 0 : d->a->rehearses ? d->sequences : d->cached;
-    double sampling_bytes = sampled * model->vocab * d->a->logit_bytes +
+    double word_bytes = d->a->logit_bytes + SCORE_BYTES * d->p->setup.speculation.draft_tokens;
+    double sampling_bytes = ceil(sampled / pt_attention_ranks(&d->p->setup)) * model->vocab * word_bytes +
                             d->tokens * model->hidden * PT_ACTIVATION_BYTES * STREAM_COPIES;
     return fmax(t->forward_bytes + t->upload_bytes, sampling_bytes) + t->expert_bytes + mask_bytes(d, t);
 }
@@ -154,7 +155,7 @@ static void add_weights(const device *d, const tally *t, pt_allocation *m) {
     if (d->a->loads_towers_apart)
         m->overhead_bytes += tower_bytes;
     else
-        m->weight_bytes += tower_bytes / d->place.degrees.tensor_parallel;
+        m->weight_bytes += tower_bytes * pt_attention_ranks(&d->p->setup) / d->place.degrees.tensor_parallel;
 }
 
 /* Two pools in a fixed ratio must both be as large as the fuller one makes them. */

@@ -52,6 +52,7 @@ int pt_default_chunk(const pt_pool *pool) {
 }
 
 void pt_settle_defaults(pt_setup *setup, const pt_model *model) {
+    if (setup->degrees.tensor_parallel == 1) setup->data_parallel_attention = false;
     if (!setup->chunk_tokens) setup->chunk_tokens = pt_default_chunk(pt_main_pool(setup));
     for (pt_pool *pool = setup->pools; pool < setup->pools + PT_MAX_POOLS; pool++)
         if (pool->engine.traits && pool->memory_fraction == 0)
@@ -59,15 +60,17 @@ void pt_settle_defaults(pt_setup *setup, const pt_model *model) {
 }
 
 int pt_started_sequences(const pt_setup *setup, const pt_pool *pool, int batch) {
-    int own = (int)pt_min(tier_of(pool)->sequences, setup->chunk_tokens);
+    int own = (int)pt_min(tier_of(pool)->sequences, setup->chunk_tokens) * pt_attention_ranks(setup);
     return (int)pt_max(setup->max_sequences ? setup->max_sequences : own, batch);
 }
 
 int pt_step_tokens(const pt_setup *setup, const pt_pool *pool, int sequences) {
-    return pt_allocator_of(pool)->most_slots ? setup->chunk_tokens
-                                             : (int)pt_max(setup->chunk_tokens, sequences);
+    if (pt_allocator_of(pool)->most_slots) return setup->chunk_tokens;
+    int64_t checked =
+        pt_ceil_div(sequences, pt_attention_ranks(setup)) * (1 + setup->speculation.draft_tokens);
+    return (int)pt_max(setup->chunk_tokens, checked);
 }
 
 int pt_graph_batch(const pt_setup *setup, const pt_pool *pool, int sequences) {
-    return (int)pt_min(tier_graph_batch(setup, pool), 2 * (int64_t)sequences);
+    return (int)pt_min(tier_graph_batch(setup, pool), 2 * pt_ceil_div(sequences, pt_attention_ranks(setup)));
 }

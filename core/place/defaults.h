@@ -16,7 +16,8 @@ void pt_settle_defaults(pt_setup *setup, const pt_model *model);
 /* How many sequences the engine is started for, if `batch` of them are to run. */
 int pt_started_sequences(const pt_setup *setup, const pt_pool *pool, int batch);
 
-/* The most tokens in one step, with that many started: a chunk, or one for each sequence. */
+/* The most tokens in one rank's step, with that many started in all: a chunk, or each sequence's own and its
+ * drafts. */
 int pt_step_tokens(const pt_setup *setup, const pt_pool *pool, int sequences);
 
 /* The largest step that it captures in a graph. */

@@ -21,9 +21,12 @@ enum {
 
 /* clang-format off */
 #define TORCH_SCHEMES .planned_schemes = {"auto", "fp8", "int4"}, .listed_schemes = {"auto", "fp8", "int4"}
+#define DATA_CENTRE .pipelines_batches = true, .splits_by_request = true, .splits_fleets = true, \
+    .drafts_with_heads = true
 #define TORCH_SERVER TORCH_SCHEMES, .made_for = PLAIN | TORCH, .cache_types = WIDE_CACHES | BIT(PT_FP8), \
-    .heeds_cache_wish = true, .caches_as_it_computes = true, .launches_from_python = true
-#define ROOFLINE TORCH_SCHEMES, .is_roofline = true, .uses_host = true, \
+    .heeds_cache_wish = true, .caches_as_it_computes = true, .launches_from_python = true, \
+    .overlaps_stages = true, DATA_CENTRE
+#define ROOFLINE TORCH_SCHEMES, DATA_CENTRE, .is_roofline = true, .uses_host = true, \
     .loads = PLAIN | GGUF | TORCH | OTHER, .cache_types = UINT64_MAX
 
 const pt_engine_traits pt_engines[] = {
@@ -32,7 +35,7 @@ const pt_engine_traits pt_engines[] = {
      .fallback_for = {"nvidia-rtx", "amd-radeon", "intel-arc", "unified"},
      .allocator = &pt_vllm_allocator, TORCH_SERVER, .loads = PLAIN | TORCH | GGUF, .splits_experts_wholly = true},
     {.id = "sglang", .name = "SGLang", .summary = "SGLang",
-     .allocator = &pt_sglang_allocator, TORCH_SERVER, .loads = PLAIN | TORCH | GGUF},
+     .allocator = &pt_sglang_allocator, TORCH_SERVER, .loads = PLAIN | TORCH | GGUF, .splits_dense_by_request = true},
     {.id = "tensorrt-llm", .name = "TensorRT-LLM", .summary = "TensorRT-LLM",
      .allocator = &pt_tensorrt_allocator, TORCH_SERVER, .loads = PLAIN | TORCH},
     {.id = "llama.cpp", .name = "llama.cpp",

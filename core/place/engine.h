@@ -32,7 +32,12 @@ typedef struct {
     bool launches_from_python; /* slowly enough that a short prefill waits for the host */
     bool splits_by_layer;      /* over any number of devices; else each layer is split among a power of two */
     bool overlaps_stages;      /* a prompt's micro-batches follow one another through them */
-    bool uses_host;            /* it can leave layers there, and mix unlike cards */
+    bool pipelines_batches;    /* so do a server's batches, in decode too */
+    bool splits_by_request;    /* it has data-parallel attention */
+    bool splits_dense_by_request; /* and not only beside experts */
+    bool splits_fleets;           /* its workers can hand a cache on */
+    bool drafts_with_heads;       /* MTP layers and EAGLE, as well as whole models */
+    bool uses_host;               /* it can leave layers there, and mix unlike cards */
 
     /* Schemes of weights, widest first and NULL-ended: those that a plan tries unasked, and a shortlist. */
     const char *planned_schemes[PT_MAX_TRIED_SCHEMES + 1], *listed_schemes[PT_MAX_TRIED_SCHEMES + 1];

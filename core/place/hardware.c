@@ -35,6 +35,19 @@ double pt_hardware_link(const pt_hardware *hardware, int devices) {
     return fmin(within, between > 0 ? between : 1e9 * INFINIBAND_GB_S);
 }
 
+double pt_ring_link(const pt_hardware *hardware, int devices) {
+    int per_node = pt_hardware_node_devices(hardware);
+    double within = pt_hardware_link(hardware, 1);
+    if (devices <= per_node) return within;
+    return per_node == 1 ? pt_hardware_link(hardware, devices)
+                         : 1 / (1 / within + 1 / (per_node * pt_hardware_link(hardware, devices)));
+}
+
+double pt_scatter_link(const pt_hardware *hardware, int devices) {
+    double within = pt_hardware_link(hardware, 1), far = devices - pt_hardware_node_devices(hardware);
+    return far > 0 ? fmin(within, pt_hardware_link(hardware, devices) * (devices - 1) / far) : within;
+}
+
 void pt_hardware_warn_of_link(const pt_hardware *hardware, int devices, pt_warnings *warnings) {
     if (hardware->link_bytes_per_s <= 0)
         pt_warn(warnings, "The profile has no link_gb_s; %d GB/s (PCIe 4.0 x16) is assumed between devices.",

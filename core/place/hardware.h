@@ -43,6 +43,11 @@ int pt_hardware_node_devices(const pt_hardware *hardware);
 double pt_hardware_link(const pt_hardware *hardware, int devices);
 void pt_hardware_warn_of_link(const pt_hardware *hardware, int devices, pt_warnings *warnings);
 
+/* What each of them sends at in a ring, which crosses between nodes over all of a node's links at once; and
+ * when it sends as much to every other. */
+double pt_ring_link(const pt_hardware *hardware, int devices);
+double pt_scatter_link(const pt_hardware *hardware, int devices);
+
 /* The slower of a card's link and its host's. */
 double pt_host_link(const pt_hardware *host, const pt_hardware *gpu);
 void pt_warn_of_host_link(const pt_hardware *host, pt_warnings *warnings);

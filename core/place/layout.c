@@ -12,17 +12,18 @@ static const pt_allocator *allocator_at(const pt_placement *p, const pt_part *pa
     return pt_allocator_of(&p->setup.pools[part->place.pool]);
 }
 
-static double expert_padding(const pt_placement *p, const pt_part *part) {
+static double expert_padding(const pt_part *part) {
     const pt_block *b = part->block;
     pt_degrees degrees = part->place.degrees;
-    double input = b->latent_width ? b->latent_width : p->model->hidden;
+    double input = b->latent_width ? b->latent_width : part->model->hidden;
     double width = (double)b->width * degrees.expert_parallel / degrees.tensor_parallel;
     return pt_round_up(input, MXFP4_INPUT_TILE) / input * pt_round_up(width, MXFP4_WIDTH_TILE) / width;
 }
 
 static void lay_out_weights(const pt_placement *p, const pt_allocator *a, pt_part *part) {
     part->held.weight_bytes = part->weight_bytes;
-    bool leaves_tables = a->keeps_tables_on_host && !p->setup.pools[part->place.pool].hardware.is_cpu;
+    bool leaves_tables = a->keeps_tables_on_host && !part->model->is_draft_head &&
+                         !p->setup.pools[part->place.pool].hardware.is_cpu;
     pt_tensors tensors;
     pt_part_tensors(p, part, &tensors);
     for (const pt_tensor *tensor = tensors.at; tensor < tensors.at + tensors.count; tensor++) {
@@ -35,7 +36,7 @@ static void lay_out_weights(const pt_placement *p, const pt_allocator *a, pt_par
         if (leaves_tables && tensor->borrowed) part->held.weight_bytes += own;
         if (a->pads_mxfp4_experts && pt_role_is_routed(tensor->role) &&
             part->block->formats[tensor->role].type == PT_MXFP4)
-            part->held.weight_bytes += own * (expert_padding(p, part) - 1);
+            part->held.weight_bytes += own * (expert_padding(part) - 1);
     }
 }
 

@@ -9,12 +9,14 @@ static double activation_bytes(const pt_placement *p, const pt_part *part, const
     const pt_setup *setup = &p->setup;
     const pt_block *block = part->block;
     double sequences = pt_part_sequences(part, workload->batch), context = pt_workload_context(workload);
-    double decode_tokens = setup->kv_cache ? sequences : sequences * context;
-    double chunk_tokens = fmin(sequences * workload->prompt_tokens, setup->chunk_tokens);
+    double checked = sequences * (1 + setup->speculation.draft_tokens);
+    double decode_tokens = setup->kv_cache ? checked : sequences * context;
+    double chunk_tokens =
+        fmin(sequences * workload->prompt_tokens, (double)setup->chunk_tokens * pt_part_ranks(p, part));
     double bytes = part->working_bytes * fmax(decode_tokens, chunk_tokens);
 
     if (block->kind == PT_BLOCK_HEAD && part->roles & PT_ROLE_BIT(PT_ROLE_HEAD))
-        bytes += sequences * p->model->vocab * LOGIT_BYTES;
+        bytes += checked * part->model->vocab * LOGIT_BYTES;
     if (!setup->flash_attention && pt_block_attends(block) && pt_part_is_home(part)) {
         double decode_keys = block->window && setup->kv_cache ? fmin(context, block->window) : context;
         double pairs = fmax(decode_tokens * decode_keys,
@@ -42,10 +44,21 @@ pt_need pt_part_need(const pt_placement *p, const pt_workload *workload, const p
     return m;
 }
 
+static pt_need in_whole_bytes(pt_need m) {
+    return (pt_need){ceil(m.weight_bytes), ceil(m.kv_bytes), ceil(m.state_bytes), ceil(m.activation_bytes),
+                     ceil(m.kv_reserved_bytes)};
+}
+
+pt_need pt_draft_need(const pt_placement *p, const pt_workload *workload) {
+    pt_need m = {0};
+    for (const pt_part *part = p->parts; part < p->parts + p->part_count; part++)
+        if (pt_part_drafts(p, part)) add_part(p, part, workload, &m);
+    return in_whole_bytes(m);
+}
+
 pt_need pt_need_at(const pt_placement *p, const pt_workload *workload, pt_place place) {
     pt_need m = {0};
     for (const pt_part *part = p->parts; part < p->parts + p->part_count; part++)
         if (pt_same_devices(part->place, place)) add_part(p, part, workload, &m);
-    return (pt_need){ceil(m.weight_bytes), ceil(m.kv_bytes), ceil(m.state_bytes), ceil(m.activation_bytes),
-                     ceil(m.kv_reserved_bytes)};
+    return in_whole_bytes(m);
 }

@@ -12,6 +12,9 @@ typedef struct {
 /* Of one of the place's devices, with all else that is on it. */
 pt_need pt_need_at(const pt_placement *placement, const pt_workload *workload, pt_place place);
 
+/* What the draft has of that, on the device that it runs on. */
+pt_need pt_draft_need(const pt_placement *placement, const pt_workload *workload);
+
 /* Of all the instances of one part. */
 pt_need pt_part_need(const pt_placement *placement, const pt_workload *workload, const pt_part *part);
 

@@ -72,9 +72,9 @@ static int fp8_block_side(pt_format format) {
     return format.type == PT_FP8 && side >= 32 && side * side == format.group ? side : 0;
 }
 
-static bool stops_at_width(pt_placement *p, const pt_block *b, pt_role role, int width, int ways) {
-    int side = fp8_block_side(b->formats[role]);
-    if (!side || ways == 1 || width % (ways * side) == 0) return false;
+static bool stops_at_width(pt_placement *p, const pt_part *part, pt_role role, int width, int ways) {
+    int side = fp8_block_side(part->block->formats[role]);
+    if (!(part->roles & PT_ROLE_BIT(role)) || !side || ways == 1 || width % (ways * side) == 0) return false;
     return stop(p, "cannot cut %s of width %d %d ways, since the fp8 scales are for blocks of %d; %s",
                 pt_role_is_routed(role) ? "experts" : "an MLP", width, ways, side,
                 pt_role_is_routed(role) ? "set `expert_parallel` to `tensor_parallel`"
@@ -85,16 +85,26 @@ static bool stops_at_scales(pt_placement *p) {
     for (const pt_part *part = p->parts; part < p->parts + p->part_count; part++) {
         const pt_block *b = part->block;
         int ways = part->place.degrees.tensor_parallel, groups = part->place.degrees.expert_parallel;
-        if (b->kind == PT_BLOCK_MLP && stops_at_width(p, b, PT_ROLE_DOWN, b->width, ways)) return true;
-        if (b->experts && (stops_at_width(p, b, PT_ROLE_EXPERT_DOWN, b->width, ways / groups) ||
-                           stops_at_width(p, b, PT_ROLE_SHARED_DOWN, b->shared_width, ways)))
+        if (b->kind == PT_BLOCK_MLP && stops_at_width(p, part, PT_ROLE_DOWN, b->width, ways)) return true;
+        if (b->experts && (stops_at_width(p, part, PT_ROLE_EXPERT_DOWN, b->width, ways / groups) ||
+                           stops_at_width(p, part, PT_ROLE_SHARED_DOWN, b->shared_width, ways)))
             return true;
     }
     return false;
 }
 
+static bool stops_at_draft(pt_placement *p, const pt_engine_traits *traits) {
+    return p->draft && p->draft->is_draft_head && !traits->drafts_with_heads &&
+           stop(p, "is known to draft only with a whole model; name a small one as `draft_model`");
+}
+
 static bool stops_at_split(pt_placement *p, const pt_engine_traits *traits) {
     pt_degrees degrees = p->setup.degrees;
+    if (p->setup.data_parallel_attention && !traits->splits_by_request)
+        return stop(p, "does not split attention by request; turn `data_parallel_attention` off");
+    if (p->setup.data_parallel_attention && !p->has_experts && !traits->splits_dense_by_request)
+        return stop(p, "splits attention by request only beside experts; turn `data_parallel_attention` off, "
+                       "and add `replicas`");
     if (traits->splits_by_layer && degrees.expert_parallel > 1)
         return stop(p, "does not split experts by number; set `expert_parallel` to 1");
     if (traits->splits_by_layer && degrees.tensor_parallel > 1 && p->setup.pipeline_parallel > 1)
@@ -130,7 +140,7 @@ void pt_find_obstacle(pt_placement *p) {
     const pt_pool *pool = pt_main_pool(&p->setup);
     const pt_engine_traits *traits = pool->engine.traits;
     if (traits->is_roofline || stops_at_weights(p, traits) || stops_at_cache(p, traits)) return;
-    if (!stops_at_split(p, traits)) stops_at_limits(p, pool);
+    if (!stops_at_split(p, traits) && !stops_at_draft(p, traits)) stops_at_limits(p, pool);
 }
 
 bool pt_cuts_fp8_experts(const pt_model *model, int ways) {

@@ -3,9 +3,6 @@
 #include <assert.h>
 #include <math.h>
 
-static const pt_role_set ROUTED_ROLES =
-    PT_ROLE_BIT(PT_ROLE_EXPERT_GATE) | PT_ROLE_BIT(PT_ROLE_EXPERT_UP) | PT_ROLE_BIT(PT_ROLE_EXPERT_DOWN);
-
 bool pt_has_routed_experts(const pt_model *model) {
     for (pt_walk at = {0}; pt_walk_next(model, &at);)
         if (at.block->experts) return true;
@@ -23,7 +20,7 @@ void pt_settle_offload(pt_setup *setup, const pt_model *model) {
     if (!pt_has_host(setup) || o->gpu_layers == PT_OPEN || o->gpu_layers > layers) o->gpu_layers = layers + 1;
     bool has_experts_there = pt_has_host(setup) && o->cpu_moe_layers > 0 && pt_has_routed_experts(model);
     o->cpu_moe_layers = has_experts_there ? (int)pt_min(o->cpu_moe_layers, layers) : 0;
-    if (o->cpu_moe_layers) keep_on_host(setup, o->cpu_moe_layers - 1, ROUTED_ROLES);
+    if (o->cpu_moe_layers) keep_on_host(setup, o->cpu_moe_layers - 1, PT_ROUTED_ROLES);
     if (o->gpu_layers <= layers) keep_on_host(setup, layers - o->gpu_layers, PT_ALL_ROLES);
 }
 
@@ -59,7 +56,9 @@ bool pt_is_uploaded(const pt_setup *setup, const pt_block *block, pt_place place
 double pt_overlappable_share(const pt_setup *setup, const pt_model *model) {
     const pt_offload *o = &setup->offload;
     bool is_all_on_cards = o->gpu_layers > model->layer_count && !o->cpu_moe_layers;
-    if (!pt_main_pool(setup)->engine.traits->overlaps_stages || !is_all_on_cards) return 0;
+    if (!pt_main_pool(setup)->engine.traits->overlaps_stages || !is_all_on_cards ||
+        pt_setup_stages(setup) == 1)
+        return 0;
     double total = 0, slowest = 0, own = 0;
     for (int layer = 0, previous = 0; layer < model->layer_count; layer++) {
         int stage = pt_stage_of_layer(setup, model, layer);

@@ -24,4 +24,7 @@ bool pt_is_uploaded(const pt_setup *setup, const pt_block *block, pt_place place
  * them in turn. */
 double pt_overlappable_share(const pt_setup *setup, const pt_model *model);
 
+#define PT_ROUTED_ROLES                                                                                      \
+    (PT_ROLE_BIT(PT_ROLE_EXPERT_GATE) | PT_ROLE_BIT(PT_ROLE_EXPERT_UP) | PT_ROLE_BIT(PT_ROLE_EXPERT_DOWN))
+
 bool pt_has_routed_experts(const pt_model *model);

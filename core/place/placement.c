@@ -10,6 +10,8 @@
 #include "place/obstacle.h"
 #include "place/offload.h"
 
+enum { MAX_PLACES = PT_MAX_RULES + 2 }; /* of one block */
+
 double pt_shards(const pt_part *part, pt_split split) {
     int devices = part->place.degrees.tensor_parallel;
     if (split == PT_SPLIT_NONE) return 1;
@@ -18,18 +20,22 @@ double pt_shards(const pt_part *part, pt_split split) {
 }
 
 void pt_part_tensors(const pt_placement *p, const pt_part *part, pt_tensors *tensors) {
-    pt_block_tensors(p->model, part->block, tensors);
+    pt_block_tensors(part->model, part->block, tensors);
+    bool is_beside_lender = pt_same_devices(part->place, p->embedding_place) ||
+                            (part->model->is_draft_head && part->block->kind == PT_BLOCK_HEAD);
     int kept = 0;
     for (int i = 0; i < tensors->count; i++) {
         pt_tensor tensor = tensors->at[i];
-        tensor.borrowed &= pt_same_devices(part->place, p->embedding_place);
+        tensor.borrowed &= is_beside_lender;
         if (part->roles & PT_ROLE_BIT(tensor.role)) tensors->at[kept++] = tensor;
     }
     tensors->count = kept;
 }
 
 static void size_tensors(const pt_placement *p, pt_part *part) {
-    part->working_bytes = 2 * pt_stream_elements(p->model, part->block) * PT_ACTIVATION_BYTES;
+    /* Where tokens are sent to their experts, a device has no buffers for the others'. */
+    double receivers = p->setup.data_parallel_attention ? part->place.degrees.expert_parallel : 1;
+    part->working_bytes = 2 * pt_stream_elements(part->model, part->block) * PT_ACTIVATION_BYTES / receivers;
     pt_tensors tensors;
     pt_part_tensors(p, part, &tensors);
     for (pt_tensor *tensor = tensors.at; tensor < tensors.at + tensors.count; tensor++) {
@@ -37,7 +43,7 @@ static void size_tensors(const pt_placement *p, pt_part *part) {
         double shards = pt_shards(part, split);
         if (pt_roles[tensor->role].use == PT_USE_PRODUCT && tensor->role != PT_ROLE_HEAD)
             part->working_bytes += PT_ACTIVATION_BYTES * tensor->rows * tensor->copies_used /
-                                   (split == PT_SPLIT_COLUMNS ? 1 : shards);
+                                   (split == PT_SPLIT_COLUMNS ? receivers : shards);
         if (tensor->borrowed) tensor->rows = 0; /* its bias is its own */
         part->weight_bytes += pt_tensor_bytes(part->block, tensor) / shards;
         if (pt_roles[tensor->role].use == PT_USE_PRODUCT)
@@ -45,7 +51,7 @@ static void size_tensors(const pt_placement *p, pt_part *part) {
                 fmax(part->largest_matrix_bytes, pt_tensor_bytes(part->block, tensor) / shards);
     }
     if (part->block->kind == PT_BLOCK_EMBEDDING && pt_part_is_home(part))
-        part->weight_bytes += p->model->extra_bytes;
+        part->weight_bytes += part->model->extra_bytes;
 }
 
 static void size_cache(pt_format kv, pt_part *part) {
@@ -93,7 +99,7 @@ static bool add_part(pt_placement *p, pt_part part, pt_error *error) {
 }
 
 static bool add_crossing(pt_placement *p, pt_place from, pt_place to, pt_error *error) {
-    if (same_place(from, to)) return true;
+    if (pt_same_devices(from, to)) return true; /* collectives do the rest */
     for (int i = 0; i < p->crossing_count; i++) {
         pt_crossing *old = &p->crossings[i];
         if (!same_place(old->from, from) || !same_place(old->to, to)) continue;
@@ -111,7 +117,43 @@ static int layer_of(const pt_walk *at) {
     return at->layer - (at->block->kind == PT_BLOCK_EMBEDDING) + (at->block->kind == PT_BLOCK_HEAD);
 }
 
-/* The place of the first of `*roles`, which are narrowed to those that go there too. */
+/* What still spans a stage under data-parallel attention: the routed experts, or a dense model's MLPs. */
+static pt_role_set spanning_roles(const pt_placement *p) {
+    if (p->has_experts) return PT_ROUTED_ROLES;
+    return PT_ROLE_BIT(PT_ROLE_GATE) | PT_ROLE_BIT(PT_ROLE_UP) | PT_ROLE_BIT(PT_ROLE_DOWN);
+}
+
+/* In these, the place is that of the first of `*roles`, which are narrowed to those that go there too. */
+
+static pt_place place_in_stage(const pt_placement *p, int stage, pt_role_set *roles) {
+    pt_place place = pt_stage_place(&p->setup, stage);
+    if (!p->setup.data_parallel_attention) return place;
+    pt_role_set spanning = spanning_roles(p);
+    bool spans = spanning & *roles & -*roles;
+    *roles &= spans ? spanning : ~spanning;
+    if (!spans) place.degrees = (pt_degrees){1, 1, pt_stage_devices(place.degrees)};
+    return place;
+}
+
+/* What keeps a block from being split so. */
+typedef enum { NO_MISFIT, HEADS, KV_HEADS, EXPERTS } misfit;
+
+static misfit misfit_of(const pt_block *block, pt_degrees degrees) {
+    int devices = degrees.tensor_parallel;
+    if (block->heads % devices) return HEADS;
+    if (block->kind == PT_BLOCK_ATTENTION && block->kv_heads % devices && devices % block->kv_heads)
+        return KV_HEADS;
+    return block->experts % degrees.expert_parallel ? EXPERTS : NO_MISFIT;
+}
+
+/* A draft runs beside the head. What of it cannot be split as the model is, each device holds whole. */
+static pt_place place_of_draft(const pt_placement *p, const pt_block *block, pt_role_set *roles) {
+    pt_place place = place_in_stage(p, pt_setup_stages(&p->setup) - 1, roles);
+    if (misfit_of(block, place.degrees)) place.degrees.tensor_parallel = place.degrees.expert_parallel = 1;
+    if (!block->experts) place.degrees.expert_parallel = 1;
+    return place;
+}
+
 static pt_place place_of(const pt_placement *p, int layer, pt_role_set *roles) {
     const pt_setup *setup = &p->setup;
     pt_role_set first = *roles & -*roles;
@@ -121,7 +163,7 @@ static pt_place place_of(const pt_placement *p, int layer, pt_role_set *roles) {
         *roles &= rule->roles & first ? rule->roles : ~rule->roles;
         if (rule->roles & first) return rule->place;
     }
-    return pt_stage_place(setup, pt_stage_of_layer(setup, p->model, layer));
+    return place_in_stage(p, pt_stage_of_layer(setup, p->model, layer), roles);
 }
 
 static pt_role_set roles_of(const pt_model *model, const pt_block *block) {
@@ -133,17 +175,18 @@ static pt_role_set roles_of(const pt_model *model, const pt_block *block) {
 }
 
 /* Divides a block among its places, its home first, and returns how many they are. `kin` is a part of it. */
-static int divide_block(const pt_placement *p, int layer, const pt_part *kin,
-                        pt_part parts[PT_MAX_RULES + 1]) {
+static int divide_block(const pt_placement *p, int layer, const pt_part *kin, pt_part parts[MAX_PLACES]) {
     _Static_assert(PT_ROLE_NORM == 0, "the home's role is placed first");
     int count = 0;
     for (pt_role_set left = kin->block_roles | PT_ROLE_BIT(PT_ROLE_NORM); left;) {
         pt_role_set roles = left;
-        pt_place place = place_of(p, layer, &roles);
+        pt_place place =
+            pt_part_drafts(p, kin) ? place_of_draft(p, kin->block, &roles) : place_of(p, layer, &roles);
         int i = 0;
         while (i < count && !same_place(parts[i].place, place)) i++;
         if (i == count)
-            parts[count++] = (pt_part){.block = kin->block, .block_roles = kin->block_roles, .place = place};
+            parts[count++] =
+                (pt_part){kin->model, kin->block, .block_roles = kin->block_roles, .place = place};
         parts[i].roles |= roles;
         left &= ~roles;
     }
@@ -151,16 +194,17 @@ static int divide_block(const pt_placement *p, int layer, const pt_part *kin,
 }
 
 /* A part of the block's first equal; NULL if none is placed yet. */
-static const pt_part *earlier_equal(const pt_placement *p, const pt_block *block) {
+static const pt_part *earlier_equal(const pt_placement *p, const pt_model *model, const pt_block *block) {
     for (int i = p->part_count - 1; i >= 0; i--)
-        if (memcmp(p->parts[i].block, block, sizeof *block) == 0) return &p->parts[i];
+        if (p->parts[i].model == model && memcmp(p->parts[i].block, block, sizeof *block) == 0)
+            return &p->parts[i];
     return NULL;
 }
 
 /* `stream` is where the residual stream is; it moves to the block's home, and visits its other places. */
 static bool place_block(pt_placement *p, const pt_walk *at, const pt_part *kin, pt_place *stream,
                         pt_error *error) {
-    pt_part parts[PT_MAX_RULES + 1];
+    pt_part parts[MAX_PLACES];
     int count = divide_block(p, layer_of(at), kin, parts);
     pt_place home = parts[0].place;
     if (p->part_count && !add_crossing(p, *stream, home, error)) return false;
@@ -173,8 +217,8 @@ static bool place_block(pt_placement *p, const pt_walk *at, const pt_part *kin, 
 }
 
 const pt_part *pt_home_part(const pt_placement *p, const pt_walk *at) {
-    pt_part parts[PT_MAX_RULES + 1];
-    divide_block(p, layer_of(at), earlier_equal(p, at->block), parts);
+    pt_part parts[MAX_PLACES];
+    divide_block(p, layer_of(at), earlier_equal(p, p->model, at->block), parts);
     return equal_part(p, &parts[0]);
 }
 
@@ -204,17 +248,19 @@ static bool list_sites(pt_placement *p, pt_error *error) {
 static bool check_part(const pt_part *part, pt_error *error) {
     const pt_block *block = part->block;
     int devices = part->place.degrees.tensor_parallel, groups = part->place.degrees.expert_parallel;
-    if (block->heads % devices)
+    switch (misfit_of(block, part->place.degrees)) {
+    case HEADS:
         return pt_refuse(error, "tensor_parallel", "is %d; it must divide the model's %d %s heads", devices,
                          block->heads, pt_block_kind_names[block->kind]);
-    if (block->kind == PT_BLOCK_ATTENTION && block->kv_heads % devices && devices % block->kv_heads)
+    case KV_HEADS:
         return pt_refuse(error, "tensor_parallel",
                          "is %d; it must divide the model's %d KV heads or be a multiple of them", devices,
                          block->kv_heads);
-    if (block->experts % groups)
+    case EXPERTS:
         return pt_refuse(error, "expert_parallel", "is %d; it must divide the model's %d experts", groups,
                          block->experts);
-    return true;
+    default: return true;
+    }
 }
 
 static bool check_split(const pt_placement *p, pt_error *error) {
@@ -225,36 +271,47 @@ static bool check_split(const pt_placement *p, pt_error *error) {
     if (p->setup.pipeline_parallel > p->model->layer_count)
         return pt_refuse(error, "pipeline_parallel", "is %d; it can be at most the model's %d layers",
                          p->setup.pipeline_parallel, p->model->layer_count);
-    bool has_experts = false;
-    for (const pt_part *part = p->parts; part < p->parts + p->part_count; part++) {
+    for (const pt_part *part = p->parts; part < p->parts + p->part_count; part++)
         if (!check_part(part, error)) return false;
-        has_experts |= part->block->experts > 0;
-    }
-    if (degrees.expert_parallel > 1 && !has_experts)
+    if (degrees.expert_parallel > 1 && !p->has_experts)
         return pt_refuse(error, "expert_parallel", "is %d, but the model has no experts; it must be 1",
                          degrees.expert_parallel);
     return true;
 }
 
+static bool place_blocks(pt_placement *p, const pt_model *model, pt_place *stream, pt_error *error) {
+    int distinct = 0;
+    for (pt_walk at = {0}; pt_walk_next(model, &at);) {
+        const pt_part *equal = earlier_equal(p, model, at.block);
+        if (!equal && ++distinct > PT_MAX_DISTINCT_BLOCKS)
+            return pt_refuse(error, model == p->model ? "model" : "draft_model",
+                             "has more than the limit of %d different blocks", PT_MAX_DISTINCT_BLOCKS);
+        if (!place_block(
+                p, &at, equal ? equal : &(pt_part){model, at.block, .block_roles = roles_of(model, at.block)},
+                stream, error))
+            return false;
+    }
+    return true;
+}
+
+static bool place_draft(pt_placement *p, pt_error *error) {
+    pt_speculation *s = &p->setup.speculation;
+    if (!s->draft_tokens) return true;
+    if (s->kind == PT_DRAFT_USUAL) s->kind = pt_usual_draft(p->model);
+    if (s->kind != PT_DRAFT_MODEL) p->own_draft = pt_draft_head(p->model, s->kind);
+    p->draft = s->kind == PT_DRAFT_MODEL ? s->model : p->own_draft;
+    if (!p->draft) return pt_fail_memory(error);
+    pt_place stream = pt_stage_place(&p->setup, pt_setup_stages(&p->setup) - 1);
+    return place_blocks(p, p->draft, &stream, error);
+}
+
 bool pt_place_model(pt_placement *p, const pt_model *model, const pt_setup *setup, pt_error *error) {
     assert(setup->rule_count <= PT_MAX_RULES);
-    *p = (pt_placement){.model = model, .setup = *setup};
+    *p = (pt_placement){.model = model, .setup = *setup, .has_experts = pt_has_routed_experts(model)};
     pt_settle_defaults(&p->setup, model);
     pt_settle_offload(&p->setup, model);
     p->embedding_place = place_of(p, -1, &(pt_role_set){PT_ROLE_BIT(PT_ROLE_EMBEDDING)});
-    int distinct = 0;
-    pt_place stream = {0};
-    for (pt_walk at = {0}; pt_walk_next(model, &at);) {
-        const pt_part *equal = earlier_equal(p, at.block);
-        if (!equal && ++distinct > PT_MAX_DISTINCT_BLOCKS)
-            return pt_refuse(error, "model", "has more than the limit of %d different blocks",
-                             PT_MAX_DISTINCT_BLOCKS);
-        if (!place_block(p, &at,
-                         equal ? equal
-                               : &(pt_part){.block = at.block, .block_roles = roles_of(model, at.block)},
-                         &stream, error))
-            return false;
-    }
+    if (!place_blocks(p, model, &(pt_place){0}, error) || !place_draft(p, error)) return false;
     if (!check_split(p, error) || !list_sites(p, error)) return false;
     p->overlappable_share = pt_overlappable_share(&p->setup, model);
     pt_lay_out(p);
@@ -263,6 +320,7 @@ bool pt_place_model(pt_placement *p, const pt_model *model, const pt_setup *setu
 }
 
 void pt_placement_release(pt_placement *p) {
+    pt_model_free(p->own_draft);
     free(p->parts);
     free(p->crossings);
     free(p->sites);

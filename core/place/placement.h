@@ -9,6 +9,7 @@ enum { PT_ACTIVATION_BYTES = 2, PT_STATE_BYTES = 4, PT_MAX_DISTINCT_BLOCKS = 512
 
 /* The roles of a block that are in one place. Bytes are for one device. */
 typedef struct {
+    const pt_model *model; /* the placement's, or its draft */
     const pt_block *block; /* the first of its equals, so that blocks compare by address */
     pt_role_set roles;
     pt_role_set block_roles; /* those that the block has tensors for, here or elsewhere */
@@ -36,14 +37,17 @@ typedef struct {
 } pt_crossing;
 
 typedef struct {
-    const pt_model *model;           /* borrowed */
-    pt_setup setup;                  /* with its defaults settled */
+    const pt_model *model; /* borrowed */
+    const pt_model *draft; /* NULL without speculation */
+    pt_model *own_draft;   /* the same, if it is a head that was made here */
+    pt_setup setup;        /* with its defaults settled */
+    bool has_experts;
     int block_tokens;                /* the cache grows by this many */
     char obstacle[PT_MESSAGE_BYTES]; /* why the engine would not start, whatever the memory; or empty */
     pt_place embedding_place;  /* which a tied head shares its table with, if it is on the same devices */
     double overlappable_share; /* see offload.h */
     int part_count, crossing_count, site_count;
-    pt_part *parts; /* in the model's order, so the head's come last */
+    pt_part *parts; /* in the model's order, and then the draft's */
     pt_crossing *crossings;
     pt_place
         *sites; /* one for each set of devices, even if it holds nothing: the stages first, the host last */
@@ -57,6 +61,15 @@ void pt_placement_release(pt_placement *placement);
  * weights is there too: attention, the cache and recurrent state. */
 static inline bool pt_part_is_home(const pt_part *part) {
     return part->roles & PT_ROLE_BIT(PT_ROLE_NORM);
+}
+
+static inline bool pt_part_drafts(const pt_placement *placement, const pt_part *part) {
+    return part->model != placement->model;
+}
+
+/* How many ranks of data-parallel attention send the part their tokens. */
+static inline int pt_part_ranks(const pt_placement *placement, const pt_part *part) {
+    return placement->setup.data_parallel_attention ? part->place.degrees.tensor_parallel : 1;
 }
 
 static inline bool pt_same_devices(pt_place a, pt_place b) {

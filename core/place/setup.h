@@ -1,9 +1,10 @@
 /* What a model is run on, and how: pools of devices, and which weights go where in them. */
 #pragma once
 
+#include "model/draft.h"
 #include "place/engine.h"
 
-enum { PT_MAX_RULES = 8, PT_MAX_TENSOR_PARALLEL = 1024, PT_MAX_STAGES = 128 };
+enum { PT_MAX_RULES = 8, PT_MAX_TENSOR_PARALLEL = 1024, PT_MAX_STAGES = 128, PT_MAX_DRAFT_TOKENS = 32 };
 
 /* The pools are the kinds of device, and then their host. Cards are the devices that a split names. */
 enum { PT_MAX_KINDS = 4, PT_HOST_POOL = PT_MAX_KINDS, PT_MAX_POOLS, PT_MAX_CARDS = 16 };
@@ -51,6 +52,14 @@ typedef struct {
     float shares[PT_MAX_CARDS];
 } pt_offload;
 
+/* A draft proposes tokens, and one step of the model checks them all. */
+typedef struct {
+    int draft_tokens;         /* in a step; 0: there is no speculation */
+    double acceptance_length; /* the mean tokens that a step yields; 0: by the engine's acceptance rate */
+    pt_draft_kind kind;
+    const pt_model *model; /* borrowed, for PT_DRAFT_MODEL */
+} pt_speculation;
+
 typedef struct {
     /* The layers are dealt out in order to the stages, except where a rule says otherwise. Of two rules, the
      * later holds. A pool that is not used is left zeroed. */
@@ -60,13 +69,16 @@ typedef struct {
     pt_offload offload;
     int pipeline_parallel;
     pt_degrees degrees;
+    /* The `tensor_parallel` devices each hold all but the routed experts, and take requests of their own. */
+    bool data_parallel_attention;
+    pt_speculation speculation;
     int rule_count;
     pt_place_rule rules[PT_MAX_RULES];
 
     pt_format kv;
     bool flash_attention, kv_cache;
     bool multimodal;   /* the model's towers are loaded */
-    int chunk_tokens;  /* of prefill that go through the model at a time; 0: the engine's */
+    int chunk_tokens;  /* of prefill that go through one of those ranks at a time; 0: the engine's */
     int max_sequences; /* that run at once; 0: the engine's, or the batch if that is more */
 } pt_setup;
 
@@ -77,6 +89,11 @@ static inline const pt_pool *pt_main_pool(const pt_setup *setup) {
 
 static inline int pt_stage_devices(pt_degrees degrees) {
     return degrees.tensor_parallel * degrees.data_parallel;
+}
+
+/* How many parts of a stage have requests, a cache and a chunk of prefill of their own. */
+static inline int pt_attention_ranks(const pt_setup *setup) {
+    return setup->data_parallel_attention ? setup->degrees.tensor_parallel : 1;
 }
 
 static inline int pt_setup_stages(const pt_setup *setup) {

@@ -1,2 +1,3 @@
-add_library(pt_serve STATIC capacity.c search.c serving.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_library(pt_serve STATIC ${sources})
 target_link_libraries(pt_serve PUBLIC pt_cost)

@@ -2,8 +2,7 @@
 
 #include <math.h>
 
-/* Engines cap their batch near here, and no measurement goes beyond it. */
-enum { MAX_REPLICA_BATCH = 1024 };
+#include "cost/arrange.h"
 
 const char *const pt_limit_names[] = {
     "none", "memory", "first_token_seconds", "per_token_seconds", "max_sequences", "engine", NULL};
@@ -18,47 +17,68 @@ static pt_limit broken_target(const pt_serving *serving, const pt_targets *targe
     return first > each ? PT_LIMIT_FIRST_TOKEN : PT_LIMIT_PER_TOKEN;
 }
 
+static bool serve_users(pt_deployment *workers, const pt_fleet *fleet, const pt_workload *workload, int room,
+                        pt_serving *serving, pt_error *error) {
+    int each = (int)pt_min(room, pt_ceil_div(workload->batch, fleet->decode.replicas));
+    pt_workload start = pt_serving_start(*workload, each);
+    if (!pt_rearrange(workers, &start, error)) return false;
+    *serving = pt_fleet_serve(fleet, workload, room);
+    return true;
+}
+
+static void judge_memory(const pt_workers *w, const pt_workload *workload, pt_most_users *most) {
+    pt_memory memory = pt_serving_memory(w->deployment, workload);
+    if (memory.fits) return;
+    most->limit = memory.obstacle ? PT_LIMIT_ENGINE : PT_LIMIT_MEMORY;
+    most->miss = fmax(most->miss, memory.total_bytes / memory.taken.budget_bytes);
+}
+
 /* What stops one request more than there is room for. */
 static pt_limit limit_at(const pt_setup *setup, int room) {
-    if (room > MAX_REPLICA_BATCH) return PT_LIMIT_NONE;
+    if (room == PT_MAX_SEQUENCES) return PT_LIMIT_NONE;
     return room == pt_sequence_limit(setup).most ? PT_LIMIT_SEQUENCES : PT_LIMIT_MEMORY;
 }
 
-/* Sets the plan's limit if not even one request is served within the targets. */
-static void judge_one(const pt_deployment *d, const pt_workload *workload, const pt_targets *targets,
-                      pt_capacity_plan *plan) {
-    plan->limit = broken_target(&plan->serving, targets, &plan->miss);
-    pt_memory memory = pt_serving_memory(d, workload);
-    if (memory.fits) return;
-    plan->limit = memory.obstacle ? PT_LIMIT_ENGINE : PT_LIMIT_MEMORY;
-    plan->miss = fmax(plan->miss, memory.total_bytes / memory.taken.budget_bytes);
+bool pt_find_most_users(pt_deployment *workers, const pt_fleet *fleet, pt_workload workload,
+                        const pt_targets *targets, pt_most_users *most, pt_error *error) {
+    int room;
+    pt_serving serving;
+    workload.batch = 1;
+    *most = (pt_most_users){0};
+    if (!pt_arranged_room(workers, &workload, &room, error) ||
+        !serve_users(workers, fleet, &workload, room, &serving, error))
+        return false;
+    most->limit = broken_target(&serving, targets, &most->miss);
+    judge_memory(&fleet->decode, &workload, most);
+    pt_workload prompt = pt_prefill_workload(workload);
+    if (pt_is_split(fleet)) judge_memory(&fleet->prefill, &prompt, most);
+    if (most->limit) return true;
+
+    /* Both latencies grow with the users. */
+    *most = (pt_most_users){1, limit_at(&workers->placement.setup, room), 0};
+    int too_many = (int)pt_min((int64_t)room * fleet->decode.replicas, PT_MAX_SEQUENCES) + 1;
+    while (too_many - most->users > 1) {
+        workload.batch = (most->users + too_many) / 2;
+        if (!serve_users(workers, fleet, &workload, room, &serving, error)) return false;
+        pt_limit broken = broken_target(&serving, targets, &(double){0});
+        if (broken) most->limit = broken;
+        *(broken ? &too_many : &most->users) = workload.batch;
+    }
+    return true;
 }
 
 bool pt_plan_capacity(pt_deployment *d, pt_workload workload, const pt_targets *targets,
                       pt_capacity_plan *plan, pt_error *error) {
-    workload.batch = 1;
+    pt_fleet fleet = pt_lone_worker(d);
+    pt_most_users most;
     int room;
-    *plan = (pt_capacity_plan){.replicas = 1, .batch = 1};
-    if (!pt_arranged_room(d, &workload, &room, error) ||
-        !pt_serve_arranged(d, &workload, room, &plan->serving, error))
+    workload.batch = 1;
+    if (!pt_find_most_users(d, &fleet, workload, targets, &most, error) ||
+        !pt_arranged_room(d, &workload, &room, error))
         return false;
-    judge_one(d, &workload, targets, plan);
-    if (plan->limit) return true;
-
-    /* Both latencies grow with the batch. */
-    *plan = (pt_capacity_plan){true, .max_batch = 1, .limit = limit_at(&d->placement.setup, room)};
-    for (int too_many = (int)pt_min(room, MAX_REPLICA_BATCH) + 1; too_many - plan->max_batch > 1;) {
-        workload.batch = (plan->max_batch + too_many) / 2;
-        if (!pt_serve_arranged(d, &workload, room, &plan->serving, error)) return false;
-        double miss;
-        pt_limit broken = broken_target(&plan->serving, targets, &miss);
-        if (broken) {
-            too_many = workload.batch;
-            plan->limit = broken;
-        } else {
-            plan->max_batch = workload.batch;
-        }
-    }
+    *plan =
+        (pt_capacity_plan){most.users > 0, (int)pt_max(most.users, 1), 1, 1, most.limit, .miss = most.miss};
+    if (!plan->meets) return pt_serve_arranged(d, &workload, room, &plan->serving, error);
     plan->replicas = (int)pt_ceil_div(targets->users, plan->max_batch);
     workload.batch = plan->batch = (int)pt_ceil_div(targets->users, plan->replicas);
     if (!pt_serve_arranged(d, &workload, room, &plan->serving, error)) return false;
@@ -69,5 +89,5 @@ bool pt_plan_capacity(pt_deployment *d, pt_workload workload, const pt_targets *
 /* Serving one request costs its generation, and serving more costs three steps. */
 double pt_capacity_work(const pt_effort *effort) {
     double each = 3 * effort->step + effort->rearranging;
-    return effort->fitting + 2 * effort->generation + (log2(MAX_REPLICA_BATCH) + 2) * each;
+    return effort->fitting + 2 * effort->generation + (log2(PT_MAX_SEQUENCES) / 2 + 2) * each;
 }

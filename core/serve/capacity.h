@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cost/effort.h"
-#include "serve/serving.h"
+#include "serve/fleet.h"
 
 /* 0 is no target. */
 typedef struct {
@@ -19,6 +19,17 @@ typedef enum {
     PT_LIMIT_ENGINE
 } pt_limit;
 extern const char *const pt_limit_names[];
+
+typedef struct {
+    int users;      /* 0: not even one is served within the targets */
+    pt_limit limit; /* what stops one more */
+    double miss;    /* if there are none, by what factor: 1.2 is 20% over */
+} pt_most_users;
+
+/* `workers` is the fleet's decode deployment, whose open choices are made again for each load that is tried.
+ */
+bool pt_find_most_users(pt_deployment *workers, const pt_fleet *fleet, pt_workload workload,
+                        const pt_targets *targets, pt_most_users *most, pt_error *error);
 
 typedef struct {
     bool meets;

@@ -4,11 +4,6 @@
 
 #include "cost/arrange.h"
 
-/* Requests are of all ages, so on average one holds half its output. */
-static int mean_context(const pt_workload *workload) {
-    return workload->cached_tokens + workload->prompt_tokens + (workload->output_tokens + 1) / 2;
-}
-
 static pt_memory memory_of_one(const pt_placement *p, pt_workload workload, int context) {
     workload.batch = 1;
     workload.context = context;
@@ -22,7 +17,7 @@ pt_memory pt_serving_memory(const pt_deployment *d, const pt_workload *workload)
 /* Each running request's own share of the cache, and the bytes of the prefix that they share. */
 static pt_workload each_request(const pt_placement *p, const pt_workload *workload, double *prefix_bytes) {
     const pt_allocator *a = pt_allocator_of(pt_main_pool(&p->setup));
-    int context = a && a->admits_whole ? pt_request_tokens(workload) : mean_context(workload);
+    int context = a && a->admits_whole ? pt_request_tokens(workload) : pt_mean_context(workload);
     pt_workload each = *workload;
     each.context = a && a->most_slots ? context : context - workload->cached_tokens; /* slots share nothing */
     *prefix_bytes =
@@ -45,54 +40,91 @@ bool pt_serving_is_tight(const pt_deployment *d, const pt_workload *workload, in
     return pt_memory_of(&d->placement, &start).is_tight;
 }
 
-static double seconds_of(const pt_deployment *d, pt_workload workload, pt_phase phase) {
-    return pt_phase_cost(d, &workload, phase, NULL).seconds;
+static pt_load with_prompts(pt_load load, const pt_workload *workload, int prompts) {
+    load.prompts = prompts;
+    load.prompt_tokens = workload->prompt_tokens;
+    load.prompt_past = workload->cached_tokens;
+    return load;
 }
 
-/* What one prompt adds to the decode steps that its chunks ride in. They share each step's reads of the
- * weights and its fixed costs, which are what a step of one token costs. */
-static double added_seconds(const pt_deployment *d, const pt_workload *decoding, const pt_workload *arriving,
-                            double decode, double chunks) {
-    pt_slice slices[2];
-    pt_phase_run(d, decoding, PT_PHASE_DECODE, &slices[0]);
-    pt_phase_run(d, arriving, PT_PHASE_PREFILL, &slices[1]);
-    double mixed = pt_run_cost(d, pt_one_step(slices, 2), NULL).seconds;
-    double least = chunks > 1 ? seconds_of(d, (pt_workload){.batch = 1, .context = 1}, PT_PHASE_DECODE) : 0;
-    return fmax(mixed - decode - (chunks - 1) * least, 0);
+static double chunks_of(const pt_deployment *d, const pt_workload *workload) {
+    return fmax(1, (double)workload->prompt_tokens / d->placement.setup.chunk_tokens);
+}
+
+/* What so many prompts, side by side, add to the decode steps that their chunks ride in. They share each
+ * step's reads of the weights and its fixed costs, which are what a step of one token costs. */
+static double added_seconds(const pt_deployment *d, const pt_workload *workload, pt_load decoding,
+                            double decode, int prompts) {
+    double mixed = pt_load_seconds(d, with_prompts(decoding, workload, prompts)),
+           chunks = chunks_of(d, workload);
+    double least = chunks > 1 ? pt_load_seconds(d, (pt_load){.decoding = 1, .context = 1}) : 0;
+    return fmax(mixed - decode - (chunks - 1) * least / pt_lanes(d), 0);
+}
+
+pt_step_times pt_step_times_at(const pt_deployment *d, const pt_workload *workload, int running) {
+    pt_load decoding = {.decoding = running, .context = pt_mean_context(workload)};
+    pt_step_times times = {.decode = pt_load_seconds(d, decoding),
+                           .together = pt_prompts_together(d, running)};
+    times.added = added_seconds(d, workload, decoding, times.decode, 1);
+    if (times.together == 1) return times;
+    /* Each further rank's prompt adds only its experts' work. */
+    int ranks = pt_attention_ranks(&d->placement.setup);
+    double further = (added_seconds(d, workload, decoding, times.decode, ranks) - times.added) / (ranks - 1);
+    times.added = (times.added + (times.together - 1) * further) / times.together;
+    return times;
+}
+
+double pt_lone_prefill_seconds(const pt_deployment *d, const pt_workload *workload) {
+    return pt_load_seconds(d, with_prompts((pt_load){0}, workload, 1));
+}
+
+double pt_own_prefill_seconds(const pt_deployment *d, const pt_workload *workload, pt_step_times times,
+                              double lone_seconds) {
+    return fmax(lone_seconds, times.together * times.added + chunks_of(d, workload) * times.decode);
+}
+
+/* The two parts of a request that has room to run. */
+typedef struct {
+    double first, generation;
+    double prefills; /* the devices' time in those, meanwhile */
+    double step;
+} life;
+
+/* The steps are summed as an estimate's are: their mean is not the middle one's if a window fills. */
+static life life_alone(const pt_deployment *d, pt_workload workload) {
+    workload.batch = 1;
+    double prefill = pt_lone_prefill_seconds(d, &workload);
+    return (life){pt_first_token_seconds(pt_engine_of(d), prefill),
+                  pt_phase_cost(d, &workload, PT_PHASE_GENERATION, NULL).seconds, prefill,
+                  pt_load_seconds(d, (pt_load){.decoding = 1, .context = pt_mean_context(&workload)})};
+}
+
+/* A request lives through a prefill of each of the others. It waits behind some; the rest slow its later
+ * tokens, as far as those steps have room for them at a chunk each. */
+static life life_among(const pt_deployment *d, const pt_workload *workload, int running) {
+    const double *k = pt_engine_of(d)->constants;
+    const pt_setup *setup = &d->placement.setup;
+    pt_step_times times = pt_step_times_at(d, workload, running);
+    double prefill = pt_lone_prefill_seconds(d, workload), others_prefills = (running - 1) * times.added;
+    double steps = (workload->output_tokens - 1) / pt_step_yield(d);
+    double step_tokens = (double)setup->chunk_tokens * pt_attention_ranks(setup) * pt_lanes(d);
+    double step_room = times.added * step_tokens / workload->prompt_tokens;
+    double alongside = fmin((1 - k[PT_BURST_SHARE]) * others_prefills, steps * step_room);
+    double own = pt_own_prefill_seconds(d, workload, times, prefill) + k[PT_QUEUE_STEPS] * times.decode;
+    return (life){pt_first_token_seconds(pt_engine_of(d), own) + others_prefills - alongside,
+                  steps * times.decode + alongside, prefill / times.together + others_prefills, times.decode};
 }
 
 pt_serving pt_serve(const pt_deployment *d, const pt_workload *workload, int room) {
-    const double *k = pt_engine_of(d)->constants;
     pt_serving s = {.running = (int)pt_min(room, workload->batch)};
-    pt_workload decoding = *workload, arriving = *workload;
-    decoding.batch = (int)pt_max(s.running, 1);
-    decoding.context = mean_context(workload);
-    arriving.batch = 1;
-    double running = decoding.batch, outputs = workload->output_tokens;
-    double chunk_tokens = d->placement.setup.chunk_tokens;
-    double chunks = fmax(1, workload->prompt_tokens / chunk_tokens);
-    double decode = seconds_of(d, decoding, PT_PHASE_DECODE);
-    double prefill = seconds_of(d, arriving, PT_PHASE_PREFILL);
-    double added = running > 1 ? added_seconds(d, &decoding, &arriving, decode, chunks) : 0;
-    double others_prefills = (running - 1) * added;
-
-    /* A request lives through a prefill of each of the others. It waits behind some; the rest slow its later
-     * tokens, as far as those steps have room for them at a chunk each. */
-    double ahead = k[PT_BURST_SHARE] * others_prefills;
-    double step_room = added * chunk_tokens / workload->prompt_tokens;
-    double alongside = fmin(others_prefills - ahead, (outputs - 1) * step_room);
-    double own = running > 1 ? fmax(prefill, added + chunks * decode) + k[PT_QUEUE_STEPS] * decode : prefill;
-    double first = pt_first_token_seconds(pt_engine_of(d), own) + others_prefills - alongside;
-    /* Alone, the steps are summed as an estimate's are: their mean is not the middle one's if a window fills.
-     */
-    double generation =
-        running > 1 ? (outputs - 1) * decode + alongside : seconds_of(d, arriving, PT_PHASE_GENERATION);
-
+    life one = s.running > 1 ? life_among(d, workload, s.running) : life_alone(d, *workload);
+    double running = fmax(s.running, 1), outputs = workload->output_tokens;
+    double first = one.first, generation = one.generation;
     s.waiting_seconds = (workload->batch / running - 1) * (first + generation);
     s.first_token_seconds = s.waiting_seconds + first;
-    s.per_token_seconds = outputs > 1 ? generation / (outputs - 1) : decode;
+    s.per_token_seconds = outputs > 1 ? generation / (outputs - 1) : one.step / pt_step_yield(d);
     s.request_seconds = s.first_token_seconds + generation;
-    s.prefill_share = (prefill + others_prefills) / (first + generation);
+    s.prefill_share = one.prefills / (first + generation);
     s.tokens_per_s = workload->batch * outputs / s.request_seconds;
     return s;
 }
@@ -115,8 +147,4 @@ bool pt_serve_arranged(pt_deployment *d, const pt_workload *workload, int room, 
     if (!pt_rearrange(d, &start, error)) return false;
     *serving = pt_serve(d, workload, room);
     return true;
-}
-
-double pt_price_per_million(const pt_serving *serving, double price_per_hour) {
-    return price_per_hour / 3600 * 1e6 / serving->tokens_per_s;
 }

@@ -2,16 +2,37 @@
  * replaced by a new one, whose prefill shares steps with the others' decoding. */
 #pragma once
 
-#include "cost/estimate.h"
 #include "place/memory.h"
+#include "serve/load.h"
 
 typedef struct {
     int running; /* at once, as cache memory allows; the other requests wait. 0: not even one fits */
     double first_token_seconds, per_token_seconds, request_seconds;
-    double waiting_seconds; /* the part of the first token's time spent waiting for memory */
+    double waiting_seconds; /* the part of the first token's time spent waiting for memory, or in a queue */
     double prefill_share;   /* of the devices' time */
     double tokens_per_s;    /* output tokens of all requests */
+    bool is_overloaded;     /* requests arrive faster than they leave */
+    /* In a split fleet (fleet.h): moving a request's cache, and how busy the prefill workers are. */
+    double transfer_seconds, prefill_utilisation;
 } pt_serving;
+
+/* Requests are of all ages, so on average one holds half its output. */
+static inline int pt_mean_context(const pt_workload *workload) {
+    return workload->cached_tokens + workload->prompt_tokens + (workload->output_tokens + 1) / 2;
+}
+
+typedef struct {
+    double decode;   /* a step of so many requests */
+    double added;    /* what one prompt adds to the steps that its chunks ride in */
+    double together; /* prompts that share those steps, one on each of so many ranks */
+} pt_step_times;
+
+pt_step_times pt_step_times_at(const pt_deployment *deployment, const pt_workload *workload, int running);
+
+/* One prompt's prefill: on an idle server, and amid those steps. */
+double pt_lone_prefill_seconds(const pt_deployment *deployment, const pt_workload *workload);
+double pt_own_prefill_seconds(const pt_deployment *deployment, const pt_workload *workload,
+                              pt_step_times times, double lone_seconds);
 
 /* With one whole request, which is what a server needs to start. */
 pt_memory pt_serving_memory(const pt_deployment *deployment, const pt_workload *workload);
@@ -39,6 +60,3 @@ bool pt_arranged_room(const pt_deployment *deployment, const pt_workload *worklo
                       pt_error *error);
 bool pt_serve_arranged(pt_deployment *deployment, const pt_workload *workload, int room, pt_serving *serving,
                        pt_error *error);
-
-/* Of output tokens, with the devices always this busy. */
-double pt_price_per_million(const pt_serving *serving, double price_per_hour);

@@ -59,7 +59,7 @@ typedef struct {
     const char *group, *summary;
     const pt_field *const *fields; /* NULL-ended, or NULL; of two fields of one name, the first holds */
     unsigned use;                  /* which of a shared table's fields it takes; 0: all */
-    const char *reply;             /* a schema in replies.json; NULL: status 204 */
+    const char *reply;             /* a schema in replies/; NULL: status 204 */
     const char *other_type;        /* that the reply may have in place of JSON */
     const char *example;           /* its fields, as JSON */
     size_t max_body_bytes;         /* 0: PT_MAX_BODY_BYTES */

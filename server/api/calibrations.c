@@ -88,7 +88,8 @@ static bool check_host(const cJSON *calibration, const pt_hardware *host, pt_err
 static bool calibrate(pt_app *app, const cJSON *fields, const pt_request *request, pt_reply *reply,
                       pt_error *error) {
     fit_request r;
-    pt_scenario *checked = pt_scenario_read(app, fields, (pt_binding){pt_calibrate_fields, &r}, error);
+    pt_scenario *checked =
+        pt_scenario_read(app, fields, PT_FOR_SERVING, (pt_binding){pt_calibrate_fields, &r}, error);
     if (!checked) return false;
     pt_hardware timed = pt_scenario_pool(checked)->hardware, host = checked->host;
     pt_scenario_free(checked);

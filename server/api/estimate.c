@@ -3,6 +3,7 @@
 #include "api/handlers.h"
 #include "api/remedies.h"
 #include "api/scenario.h"
+#include "api/speculation.h"
 #include "formats/memory_out.h"
 #include "formats/results.h"
 #include "place/defaults.h"
@@ -85,7 +86,8 @@ static bool write_memory(pt_out *out, pt_scenario *s, pt_error *error) {
 static bool take_turn(pt_scenario *s, bool explain, pt_error *error) {
     pt_effort e = pt_scenario_effort(s);
     return pt_turn_take(&s->turn,
-                        2 * e.generation + 40 * e.step + 4 * e.fitting + explain * pt_remedies_work(&e),
+                        2 * e.generation + 40 * e.step + 4 * e.fitting + pt_speculation_work(s, &e) +
+                            explain * pt_remedies_work(&e),
                         "ask for fewer `output_tokens`", error);
 }
 
@@ -110,6 +112,7 @@ static bool write_estimate(pt_out *out, pt_scenario *s, bool explain, pt_error *
     pt_write_request(out, &s->deployment, &s->given.workload, &costs[PT_PHASE_PREFILL],
                      &costs[PT_PHASE_GENERATION]);
     pt_out_end(out);
+    if (!pt_write_speculation(out, s, &s->given.workload, error)) return false;
     if (explain && !pt_write_explanation(out, s, &costs[PT_PHASE_DECODE], error)) return false;
 
     if (s->given.workload.batch > 1 &&
@@ -125,8 +128,8 @@ static bool write_estimate(pt_out *out, pt_scenario *s, bool explain, pt_error *
 
 bool pt_api_estimate(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
     bool explain;
-    pt_scenario *s =
-        pt_scenario_read(app, request->fields, (pt_binding){pt_estimate_fields, &explain}, error);
+    pt_scenario *s = pt_scenario_read(app, request->fields, PT_FOR_ESTIMATE,
+                                      (pt_binding){pt_estimate_fields, &explain}, error);
     bool ok = s && take_turn(s, explain, error) && write_estimate(&reply->out, s, explain, error);
     pt_scenario_free(s);
     return ok;

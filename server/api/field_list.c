@@ -1,6 +1,7 @@
 /* /fields: the labelled rows of the tables of fields, from which the dashboard makes its controls. */
 #include <stdio.h>
 
+#include "api/fleet.h"
 #include "api/handlers.h"
 #include "api/scenario_fields.h"
 
@@ -73,7 +74,8 @@ bool pt_api_fields(pt_app *app, const pt_request *request, pt_reply *reply, pt_e
     pt_out_object(out, NULL);
     pt_out_array(out, "fields");
     for (const pt_scenario_table *table = pt_scenario_tables; table->fields; table++)
-        write_table(out, table->prefix, table->fields, PT_FOR_ESTIMATE | PT_FOR_PLAN | PT_FOR_TRAINING);
+        write_table(out, table->prefix, table->fields, PT_FOR_SERVING | PT_FOR_PLAN | PT_FOR_TRAINING);
+    write_table(out, "prefill_fleet.", pt_prefill_fleet_fields, PT_FOR_FLEET);
     write_table(out, "", pt_training_fields, PT_FOR_TRAINING);
     pt_out_end(out);
     pt_out_end(out);

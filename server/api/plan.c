@@ -202,8 +202,10 @@ static void write_candidate(pt_out *out, const pt_scenario *s, const pt_candidat
         pt_out_number(out, "misses_by", c->plan.miss);
     pt_out_string(out, "limited_by", pt_limit_names[c->plan.limit]);
     pt_out_bool(out, "tight", c->plan.is_tight);
-    pt_write_serving(out, &pool->engine, pt_setup_devices(setup), c->plan.batch, &c->plan.serving,
-                     price_per_hour);
+    pt_workload each = s->given.workload;
+    each.batch = c->plan.batch;
+    pt_write_serving(out, &(pt_fleet){.decode = {&s->deployment, 1, price_per_hour}}, &each,
+                     &c->plan.serving);
     pt_write_offload(out, &s->deployment);
     pt_scenario_write_launch(out, s, pt_serving_start(s->given.workload, c->plan.batch));
     pt_out_end(out);

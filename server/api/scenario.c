@@ -4,7 +4,9 @@
 
 #include "api/catalog.h"
 #include "api/engines.h"
+#include "api/fleet.h"
 #include "api/home.h"
+#include "api/speculation.h"
 #include "formats/launch.h"
 #include "place/driver.h"
 
@@ -42,10 +44,11 @@ static bool check_search(const pt_scenario *s, pt_error *error) {
 
 bool pt_scenario_deploy(pt_scenario *s, pt_error *error) {
     pt_deployment_release(&s->deployment);
-    if (!pt_home_settle(s, error) || !check_search(s, error) ||
+    if (!pt_home_settle(s, error) || !check_search(s, error) || !pt_check_speculation(s, error) ||
         !pt_arrange(&s->deployment, s->model, &s->given.setup, &s->given.workload, error))
         return false;
     pt_deployment_warn(&s->deployment, &s->warnings);
+    pt_warn_of_speculation(s);
     return true;
 }
 
@@ -114,12 +117,15 @@ bool pt_scenario_reshape(pt_scenario *s, pt_error *error) {
     s->own_format = pt_model_total(s->model).main_format;
     s->own_packing = *s->model->unread ? PT_PACKING_OTHER : pt_model_packing(s->model);
     pt_model_quantise(s->model, s->given.weights);
-    return choose_engine(s, error) && pt_scenario_deploy(s, error);
+    return choose_engine(s, error) && pt_read_draft(s, error) && pt_scenario_deploy(s, error);
 }
 
-pt_scenario *pt_scenario_read(pt_app *app, const cJSON *fields, pt_binding extra, pt_error *error) {
-    pt_scenario *s = pt_scenario_parse(fields, PT_FOR_ESTIMATE, extra, error);
-    if (s && pt_scenario_equip(app, s, s->given.hardware, error) && pt_scenario_reshape(s, error)) return s;
+pt_scenario *pt_scenario_read(pt_app *app, const cJSON *fields, unsigned use, pt_binding extra,
+                              pt_error *error) {
+    pt_scenario *s = pt_scenario_parse(fields, use, extra, error);
+    if (s && pt_scenario_equip(app, s, s->given.hardware, error) && pt_scenario_reshape(s, error) &&
+        pt_scenario_read_fleet(s, error))
+        return s;
     pt_scenario_free(s);
     return NULL;
 }
@@ -168,6 +174,9 @@ void pt_scenario_write_launch(pt_out *out, const pt_scenario *s, pt_workload wor
 void pt_scenario_free(pt_scenario *scenario) {
     if (!scenario) return;
     pt_deployment_release(&scenario->deployment);
+    pt_scenario_free(scenario->prefill);
+    pt_model_free(scenario->draft);
+    pt_model_free(scenario->draft_as_given);
     pt_model_free(scenario->model);
     pt_model_free(scenario->as_given);
     pt_turn_end(&scenario->turn);

@@ -9,17 +9,20 @@
 #include "cost/estimate.h"
 #include "place/memory.h"
 
-typedef struct {
+typedef struct pt_scenario {
     pt_app *app; /* borrowed, once it is equipped */
     pt_settings given;
     pt_overrides what_ifs;
     pt_model *as_given; /* without what-ifs or formats, if it is kept */
     pt_model *model;
-    pt_format own_format; /* of its checkpoint, before `weights` */
+    pt_model *draft_as_given, *draft; /* likewise, of a `draft_model` that is a model */
+    pt_format own_format;             /* of its checkpoint, before `weights` */
     pt_packing own_packing;
     pt_hardware host; /* the set-up has it only while its engine can use it */
     bool has_host, is_host_alone;
     pt_deployment deployment;
+    struct pt_scenario *prefill; /* its separate prefill workers, which it owns; see fleet.h */
+    double prefill_price_per_hour;
     pt_warnings warnings;
     pt_turn turn; /* ends when the scenario is freed */
 } pt_scenario;
@@ -32,8 +35,9 @@ static inline const pt_pool *pt_scenario_pool(const pt_scenario *scenario) {
  * any; one of those hides a scenario's of the same name. The caller frees the result; NULL on failure. */
 pt_scenario *pt_scenario_parse(const cJSON *fields, unsigned use, pt_binding extra, pt_error *error);
 
-/* Reads an estimate's fields likewise, and deploys them. */
-pt_scenario *pt_scenario_read(pt_app *app, const cJSON *fields, pt_binding extra, pt_error *error);
+/* Reads an estimate's or a server's fields likewise, and deploys them. */
+pt_scenario *pt_scenario_read(pt_app *app, const cJSON *fields, unsigned use, pt_binding extra,
+                              pt_error *error);
 
 /* Fills the main pool with a device, as a request names one, and looks up the host and the other cards. */
 bool pt_scenario_equip(pt_app *app, pt_scenario *scenario, const cJSON *hardware, pt_error *error);

@@ -4,10 +4,11 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "api/fleet.h"
 #include "formats/profile.h"
 #include "model/quantise.h"
 
-const char *const pt_use_names[] = {"estimate", "plan", "training", NULL};
+const char *const pt_use_names[] = {"estimate", "plan", "training", "serving", NULL};
 
 const char *const pt_kv_names[] = {"auto", "f16",  "bf16", "f32",  "fp8",    "q8_0",
                                    "q5_1", "q5_0", "q4_1", "q4_0", "iq4_nl", NULL};
@@ -16,7 +17,7 @@ const char *const pt_kv_names[] = {"auto", "f16",  "bf16", "f32",  "fp8",    "q8
 #define IN(path, member, kind) .name = #member, .type = PT_FIELD_##kind, .offset = OFFSET(path, member)
 #define OFFSET(path, member) offsetof(pt_settings, path.member) /* NOLINT(bugprone-macro-parentheses) */
 
-enum { ESTIMATE = PT_FOR_ESTIMATE, PLAN = PT_FOR_PLAN, TRAINING = PT_FOR_TRAINING };
+enum { ESTIMATE = PT_FOR_ESTIMATE, PLAN = PT_FOR_PLAN, TRAINING = PT_FOR_TRAINING, FLEET = PT_FOR_FLEET };
 
 /* In the dashboard's order. A link leaves out what is at its default, so it follows a change of default. */
 /* clang-format off */
@@ -83,6 +84,25 @@ const pt_field pt_scenario_fields[] = {
     {IN(setup.degrees, expert_parallel, INT), 1, 1, PT_MAX_TENSOR_PARALLEL, .uses = ESTIMATE, PT_SWEEPS(1, 8),
      .label = "Expert parallel", .unit = "devices", .caption = "EP {}", .panel = PT_PANEL_FOLDED,
      .doc = "how many of the `tensor_parallel` devices split the experts by number"},
+    {IN(setup, data_parallel_attention, BOOL), .uses = ESTIMATE,
+     .label = "Data-parallel attention", .caption = "DP attention", .panel = PT_PANEL_FOLDED,
+     .doc = "the `tensor_parallel` devices split attention by request, not by head"},
+    {IN(setup.speculation, draft_tokens, INT), 0, 0, PT_MAX_DRAFT_TOKENS, .uses = ESTIMATE | PLAN, PT_SWEEPS(1, 8),
+     .label = "Draft tokens", .unit = "tokens", .hint = "0", .caption = "{} drafted", .panel = PT_PANEL_FOLDED,
+     .doc = "speculation: tokens that a draft proposes for each step to check"},
+    {IN(setup.speculation, acceptance_length, REAL), 0, 1, 1 + PT_MAX_DRAFT_TOKENS, .uses = ESTIMATE | PLAN,
+     PT_SWEEPS(1, 4),
+     .label = "Acceptance length", .unit = "tokens", .hint = "the usual", .caption = "{} tokens a step",
+     .panel = PT_PANEL_FOLDED,
+     .doc = "the mean tokens that such a step yields, the model's own included; by default from a fitted rate"},
+    {PT_FIELD(pt_settings, draft_model, JSON), .shape = PT_SHAPE_MODEL, .uses = ESTIMATE | PLAN,
+     .label = "Draft",
+     .doc = "mtp, eagle, or a small model as `model` takes one; by default the model's MTP layer, else eagle"},
+    {PT_FIELD(pt_settings, replicas, INT), 1, 1, PT_MAX_REPLICAS, .uses = FLEET,
+     .label = "Replicas", .caption = "{} replicas",
+     .doc = "copies of the set-up that share the load; with a `prefill_fleet`, the decode workers"},
+    {PT_FIELD(pt_settings, prefill_fleet, JSON), .members = pt_prefill_fleet_fields, .uses = FLEET,
+     .doc = "separate workers that prefill, and hand each request's cache on"},
     {IN(workload, cached_tokens, INT), 0, 0, PT_MAX_LENGTH, .uses = ESTIMATE | PLAN, PT_SWEEPS(128, 131072),
      .label = "Cached tokens", .unit = "tokens", .hint = "0", .panel = PT_PANEL_FOLDED,
      .doc = "in the cache before the prompt; in serving, a prefix that all requests share"},

@@ -10,15 +10,18 @@
 typedef struct {
     const cJSON *model, *overrides, *hardware;
     const cJSON *host, *other_gpus, *tensor_split;
+    const cJSON *draft_model, *prefill_fleet;
     double host_memory_gib;
     const char *engine;
-    int weights, kv;
+    int weights, kv, replicas;
     pt_setup setup;
     pt_workload workload;
 } pt_settings;
 
-/* The table's uses. /sweep, /serving, /shortlist and calibrations take what an estimate does. */
-enum { PT_FOR_ESTIMATE = 1, PT_FOR_PLAN = 2, PT_FOR_TRAINING = 4 };
+/* The table's uses. /sweep and /shortlist take what an estimate does; /serving and calibrations, a fleet too.
+ */
+enum { PT_FOR_ESTIMATE = 1, PT_FOR_PLAN = 2, PT_FOR_TRAINING = 4, PT_FOR_FLEET = 8 };
+enum { PT_FOR_SERVING = PT_FOR_ESTIMATE | PT_FOR_FLEET };
 extern const char *const pt_use_names[]; /* by bit */
 
 extern const pt_field pt_scenario_fields[];

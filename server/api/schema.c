@@ -8,7 +8,7 @@
 #include "formats/profile.h"
 #include "formats/tensor.h"
 
-/* In replies.json a schema is an object of members, each "TYPE: what it is".
+/* In replies/ a schema is an object of members, each "TYPE: what it is".
  *   A TYPE is one of JSON Schema's, another schema's name, or several of those with | between them. It may
  *   end in [] for a list of that, or in {} for an object of that under any names.
  *   A member whose name ends in ? may be absent. One named ... stands for all of another schema's members. */
@@ -147,6 +147,21 @@ static void write_members(pt_out *out, const cJSON *schemas, const cJSON *schema
     }
 }
 
+/* All the files' schemas, in one object that the caller deletes; NULL on failure. */
+static cJSON *read_reply_schemas(pt_error *error) {
+    cJSON *all = cJSON_CreateObject();
+    bool ok = all || pt_fail_memory(error);
+    for (const pt_asset *file = pt_reply_schemas; ok && file->name; file++) {
+        cJSON *own = pt_json_parse(file->data, file->size, file->name, error);
+        ok = own;
+        while (ok && own->child) cJSON_AddItemToArray(all, cJSON_DetachItemViaPointer(own, own->child));
+        cJSON_Delete(own);
+    }
+    if (ok) return all;
+    cJSON_Delete(all);
+    return NULL;
+}
+
 bool pt_schema_components(pt_out *out, pt_error *error) {
     static const struct {
         const char *name;
@@ -164,7 +179,7 @@ bool pt_schema_components(pt_out *out, pt_error *error) {
     write_type(out, devices, strlen(devices));
     pt_out_end(out);
 
-    cJSON *schemas = pt_json_parse(pt_reply_schemas->data, pt_reply_schemas->size, "replies.json", error);
+    cJSON *schemas = read_reply_schemas(error);
     if (!schemas) return false;
     /* Replies stay open to more members, which later releases may add. */
     for (const cJSON *schema = schemas->child; schema; schema = schema->next) {

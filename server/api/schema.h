@@ -1,5 +1,5 @@
 /* JSON Schemas for the OpenAPI document: of requests from their tables of fields, and of replies from
- * replies.json. */
+ * replies/. */
 #pragma once
 
 #include "api/api.h"

@@ -51,7 +51,7 @@ bool pt_timings_open(pt_app *app, pt_timings *t, const cJSON *row, const cJSON *
     if (!t->fields) t->fields = cJSON_CreateArray();
     cJSON *fields = t->fields ? picked(row, defaults) : NULL;
     if (!fields) return pt_fail_memory(error);
-    pt_scenario *scenario = pt_scenario_read(app, fields, (pt_binding){0}, error);
+    pt_scenario *scenario = pt_scenario_read(app, fields, PT_FOR_SERVING, (pt_binding){0}, error);
     if (!scenario) {
         cJSON_Delete(fields);
         return false;

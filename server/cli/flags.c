@@ -70,7 +70,7 @@ void pt_flags_gather(pt_flags *flags, const pt_command *command) {
         for (pt_field_walk at = {route->fields, route->use}; pt_field_next(&at);)
             add_field(flags, at.field, NULL, false);
     /* A file of timings says for itself where it was made. */
-    if (route && route->use == PT_FOR_ESTIMATE && !route->takes_file)
+    if (route && route->use & PT_FOR_ESTIMATE && !route->takes_file)
         add_table(flags, scenario_options, NULL, true);
     if (command->path) add_table(flags, question_options, NULL, true);
 

@@ -113,10 +113,19 @@ void pt_write_request(pt_out *out, const pt_deployment *d, const pt_workload *wo
     pt_out_number(out, "tokens_per_s", (double)workload->batch * workload->output_tokens / (first + rest));
 }
 
-void pt_write_serving(pt_out *out, const pt_engine *engine, int devices, int batch, const pt_serving *serving,
-                      double price_per_hour) {
-    const double *bands = engine->bands;
-    pt_out_number(out, "batch", batch);
+void pt_write_prices(pt_out *out, const pt_fleet *fleet, const pt_workload *workload,
+                     const pt_serving *serving) {
+    pt_token_prices prices = pt_prices_per_million(fleet, workload, serving);
+    if (prices.all_on_output == 0) return;
+    pt_out_number(out, "price_per_million_tokens", prices.all_on_output);
+    pt_out_number(out, "input_price_per_million", prices.input);
+    pt_out_number(out, "output_price_per_million", prices.output);
+}
+
+void pt_write_serving(pt_out *out, const pt_fleet *fleet, const pt_workload *workload,
+                      const pt_serving *serving) {
+    const double *bands = pt_engine_of(fleet->decode.deployment)->bands;
+    pt_out_number(out, "batch", workload->batch);
     pt_out_number(out, "running", serving->running);
     pt_out_number(out, "first_token_seconds", serving->first_token_seconds);
     write_band(out, "first_token_seconds_low", "first_token_seconds_high", serving->first_token_seconds,
@@ -128,9 +137,12 @@ void pt_write_serving(pt_out *out, const pt_engine *engine, int devices, int bat
     pt_out_number(out, "waiting_seconds", serving->waiting_seconds);
     pt_out_number(out, "prefill_share", serving->prefill_share);
     pt_out_number(out, "tokens_per_s", serving->tokens_per_s);
-    pt_out_number(out, "tokens_per_s_per_device", serving->tokens_per_s / devices);
+    pt_out_number(out, "tokens_per_s_per_device", serving->tokens_per_s / pt_fleet_devices(fleet));
     pt_out_number(out, "tokens_per_s_per_user", 1 / serving->per_token_seconds);
-    if (price_per_hour > 0)
-        pt_out_number(out, "price_per_million_tokens",
-                      pt_price_per_million(serving, devices * price_per_hour));
+    pt_out_number(out, "requests_per_s", serving->tokens_per_s / workload->output_tokens);
+    if (pt_is_split(fleet)) {
+        pt_out_number(out, "transfer_seconds", serving->transfer_seconds);
+        pt_out_number(out, "prefill_utilisation", serving->prefill_utilisation);
+    }
+    pt_write_prices(out, fleet, workload, serving);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/json_out.h"
-#include "serve/serving.h"
+#include "serve/fleet.h"
 
 /* A step's totals. */
 void pt_write_cost(pt_out *out, const pt_deployment *deployment, const pt_workload *workload, pt_phase phase,
@@ -22,6 +22,10 @@ void pt_write_breakdown(pt_out *out, const pt_deployment *deployment, const pt_w
 void pt_write_request(pt_out *out, const pt_deployment *deployment, const pt_workload *workload,
                       const pt_cost *prefill, const pt_cost *generation);
 
-/* The price is of one device; 0 is none. */
-void pt_write_serving(pt_out *out, const pt_engine *engine, int devices, int batch, const pt_serving *serving,
-                      double price_per_hour);
+/* A steady state of the whole fleet, with the workload's `batch` in flight. */
+void pt_write_serving(pt_out *out, const pt_fleet *fleet, const pt_workload *workload,
+                      const pt_serving *serving);
+
+/* What a million tokens cost, if the devices have prices. */
+void pt_write_prices(pt_out *out, const pt_fleet *fleet, const pt_workload *workload,
+                     const pt_serving *serving);

@@ -49,7 +49,7 @@ static void assert_is_a_scenario(pt_app *app) {
     pt_error error;
     cJSON *fields = cJSON_Duplicate(pt_json_get(machine, "scenario"), true);
     cJSON_AddStringToObject(fields, "model", "qwen3-8b");
-    pt_scenario *scenario = pt_scenario_read(app, fields, (pt_binding){0}, &error);
+    pt_scenario *scenario = pt_scenario_read(app, fields, PT_FOR_ESTIMATE, (pt_binding){0}, &error);
     if (!scenario) fail_msg("%s", error.text);
     pt_scenario_free(scenario);
     cJSON_Delete(fields);

@@ -54,7 +54,8 @@ static void warn_of_assumptions(const pt_reader *r) {
     if (model->embedding.formats[PT_ROLE_EMBEDDING].type == PT_F32)
         pt_warn(r->warnings, "The checkpoint is float32. Engines usually load it in 16 bits: for that, set "
                              "`weights` to bf16.");
-    if (pt_read_draft_layers(r))
+    r->model->draft_layers = pt_read_draft_layers(r);
+    if (r->model->draft_layers)
         pt_warn(r->warnings,
                 "Multi-token-prediction layers are left out; only speculative decoding loads them.");
 }
