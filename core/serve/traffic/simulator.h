@@ -1,0 +1,82 @@
+/* A fleet under traffic, followed step by step: continuous batching, chunked prefill, a paged cache with
+ * preemption, and the reuse of prefixes. The same inputs always give the same figures. */
+#pragma once
+
+#include "cost/effort.h"
+#include "serve/capacity.h"
+#include "serve/traffic/demand.h"
+
+/* 0 is no target. */
+typedef struct {
+    double first_token_seconds, per_token_seconds;
+    double percentile; /* of the requests that must keep each, as 95 is; 0: their means must */
+} pt_latency_goals;
+
+/* One time, over the requests. */
+typedef struct {
+    double mean, p50, p95, p99;
+    double judged; /* what a target is held against: the mean, or the goals' percentile */
+} pt_spread;
+
+typedef enum {
+    PT_KEEPS_UP,
+    PT_NEARLY_FULL, /* the rate is below the most that it finishes, by less than the forecast's error */
+    PT_JUST_OVER,   /* above it by as little. The times are those of the most that it sustains. */
+    PT_OVERLOADED,  /* the times are NAN */
+} pt_pressure;
+
+typedef struct {
+    pt_serving serving;   /* the means, for the whole fleet; `running` is the most that ran at once */
+    pt_workload workload; /* the mean lengths of what was served; `batch` is the mean in flight, rounded up */
+    pt_spread first_token, per_token, request;
+    double within_targets; /* the share of the requests that kept both targets */
+
+    pt_pressure pressure;
+    double offered_per_s, requests_per_s; /* that arrive, and that finish */
+    double max_requests_per_s;            /* that it finishes when some always wait; 0 if none can run */
+
+    int requests;                        /* that the figures are of */
+    int rejected, first_rejected;        /* that no worker has room for, and the index of the first */
+    double seconds;                      /* over which they were measured */
+    double mean_running, mean_in_flight; /* the second counts those that wait too */
+    double preemptions;                  /* of those requests */
+    double prefix_hit_rate;              /* the share of their prompts' tokens that were found in a cache */
+} pt_simulated;
+
+/* Told now and then what share of a run is done. If it fails, so does the run. Zeroed, it is none. */
+typedef struct {
+    bool (*report)(void *context, double share, pt_error *error);
+    void *context;
+} pt_onlooker;
+
+/* It keeps the step times that it has costed, so later runs are quicker than the first. */
+typedef struct pt_simulator pt_simulator;
+
+/* It borrows the fleet's deployments as they are now, open choices and all. NULL on failure. */
+pt_simulator *pt_simulator_new(const pt_fleet *fleet, const pt_demand *demand, pt_latency_goals goals,
+                               pt_onlooker onlooker, pt_error *error);
+void pt_simulator_free(pt_simulator *simulator);
+
+/* A recording is sped up or slowed down to that mean rate. */
+bool pt_simulate_rate(pt_simulator *simulator, double requests_per_s, pt_simulated *result, pt_error *error);
+
+/* Each user sends a request as soon as the last one ends. Not for a recording. */
+bool pt_simulate_users(pt_simulator *simulator, int users, pt_simulated *result, pt_error *error);
+
+/* PT_LIMIT_NONE if it keeps the goals. If it cannot keep up, it misses them whatever they are, and without
+ * any the limit is PT_LIMIT_MEMORY. `miss` is by what factor: 1.2 is 20% over. */
+pt_limit pt_missed_goal(const pt_simulated *result, pt_latency_goals goals, double *miss);
+
+typedef struct {
+    bool meets;             /* false: not even requests that come alone keep the goals */
+    const char *limited_by; /* a target's name, "throughput", or "memory" if no request can run */
+    pt_simulated at;        /* the highest rate that keeps them, to within 1%; or else a very low one */
+} pt_highest_rate;
+
+bool pt_find_highest_rate(pt_simulator *simulator, pt_highest_rate *highest, pt_error *error);
+
+/* pt_find_highest_rate makes no more runs than this. */
+enum { PT_RATE_SEARCH_RUNS = 10 };
+
+/* The units of work in making a simulator and so many runs of it. `effort` is a decode worker's. */
+double pt_simulation_work(const pt_effort *effort, const pt_fleet *fleet, const pt_demand *demand, int runs);
