@@ -91,12 +91,34 @@ static void write_table(page *p, const pt_section *section, const cJSON *rows) {
     for (const cJSON *row = rows->child; row; row = row->next) write_row(p, columns, count, row);
 }
 
-/* The command is never wrapped, so that it can be pasted. */
+/* Indented but never wrapped, so that it can be pasted. */
+static void write_verbatim(page *p, const char *title, const char *text) {
+    if (!text) return;
+    pt_put_wrapped(p->out, title, 0, p->screen.columns);
+    while (*text) {
+        int length = (int)strcspn(text, "\n");
+        p->cell.length = 0;
+        pt_out_format(&p->cell, "%.*s", length, text);
+        if (p->cell.failed) return;
+        pt_neutralise(p->cell.text);
+        pt_out_format(p->out, "  %s\n", p->cell.text);
+        text += length + (text[length] == '\n');
+    }
+}
+
 static void write_launch(page *p, const char *title, const cJSON *row) {
     if (!pt_json_get(row, "launch.command")) return;
     pt_out_text(p->out, "\n");
     pt_put_wrapped(p->out, fill(p, title, row), 0, p->screen.columns);
     pt_out_format(p->out, "  %s\n", fill(p, "{launch.command}", row));
+    static const char *const parts[][2] = {
+        {"launch.other_nodes", "On each other node:"},
+        {"launch.config", "With this as options.yml:"},
+        {"launch.router", "To join the workers:"},
+        {"launch.router_config", "With this as router.yml:"},
+    };
+    for (size_t i = 0; i < PT_COUNT(parts); i++)
+        write_verbatim(p, parts[i][1], cJSON_GetStringValue(pt_json_get(row, parts[i][0])));
     const cJSON *note;
     cJSON_ArrayForEach (note, pt_json_get(row, "launch.notes"))
         pt_put_wrapped(p->out, note->valuestring, 0, p->screen.columns);

@@ -4,6 +4,9 @@
 #include "formats/json_out.h"
 #include "place/memory.h"
 
+/* The part that a worker plays in its fleet. */
+typedef enum { PT_LAUNCH_WHOLE, PT_LAUNCH_PREFILL, PT_LAUNCH_DECODE } pt_launch_role;
+
 typedef struct {
     const pt_placement *placement;
     pt_workload workload; /* its batch runs at once, at its context */
@@ -12,6 +15,7 @@ typedef struct {
     pt_format own_format;
     pt_packing own_packing;
     bool is_own; /* it runs as it is stored */
+    pt_launch_role role;
 } pt_launch;
 
 /* Writes the member `launch`, unless no command starts the engine so. */
