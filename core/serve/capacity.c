@@ -4,8 +4,8 @@
 
 #include "cost/arrange.h"
 
-const char *const pt_limit_names[] = {
-    "none", "memory", "first_token_seconds", "per_token_seconds", "max_sequences", "engine", NULL};
+const char *const pt_limit_names[] = {"none",          "memory", "first_token_seconds", "per_token_seconds",
+                                      "max_sequences", "engine", "throughput",          NULL};
 
 static pt_limit broken_target(const pt_serving *serving, const pt_targets *targets, double *miss) {
     double first =
@@ -67,27 +67,8 @@ bool pt_find_most_users(pt_deployment *workers, const pt_fleet *fleet, pt_worklo
     return true;
 }
 
-bool pt_plan_capacity(pt_deployment *d, pt_workload workload, const pt_targets *targets,
-                      pt_capacity_plan *plan, pt_error *error) {
-    pt_fleet fleet = pt_lone_worker(d);
-    pt_most_users most;
-    int room;
-    workload.batch = 1;
-    if (!pt_find_most_users(d, &fleet, workload, targets, &most, error) ||
-        !pt_arranged_room(d, &workload, &room, error))
-        return false;
-    *plan =
-        (pt_capacity_plan){most.users > 0, (int)pt_max(most.users, 1), 1, 1, most.limit, .miss = most.miss};
-    if (!plan->meets) return pt_serve_arranged(d, &workload, room, &plan->serving, error);
-    plan->replicas = (int)pt_ceil_div(targets->users, plan->max_batch);
-    workload.batch = plan->batch = (int)pt_ceil_div(targets->users, plan->replicas);
-    if (!pt_serve_arranged(d, &workload, room, &plan->serving, error)) return false;
-    plan->is_tight = pt_serving_is_tight(d, &workload, plan->batch);
-    return true;
-}
-
-/* Serving one request costs its generation, and serving more costs three steps. */
+/* Serving one request costs its generation, and serving more costs up to five steps. */
 double pt_capacity_work(const pt_effort *effort) {
-    double each = 3 * effort->step + effort->rearranging;
+    double each = 5 * effort->step + effort->rearranging;
     return effort->fitting + 2 * effort->generation + (log2(PT_MAX_SEQUENCES) / 2 + 2) * each;
 }

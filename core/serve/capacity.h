@@ -7,7 +7,6 @@
 /* 0 is no target. */
 typedef struct {
     double first_token_seconds, per_token_seconds;
-    int users; /* requests in flight, over all replicas */
 } pt_targets;
 
 typedef enum {
@@ -16,7 +15,8 @@ typedef enum {
     PT_LIMIT_FIRST_TOKEN,
     PT_LIMIT_PER_TOKEN,
     PT_LIMIT_SEQUENCES,
-    PT_LIMIT_ENGINE
+    PT_LIMIT_ENGINE,
+    PT_LIMIT_THROUGHPUT
 } pt_limit;
 extern const char *const pt_limit_names[];
 
@@ -30,20 +30,6 @@ typedef struct {
  */
 bool pt_find_most_users(pt_deployment *workers, const pt_fleet *fleet, pt_workload workload,
                         const pt_targets *targets, pt_most_users *most, pt_error *error);
-
-typedef struct {
-    bool meets;
-    int max_batch;       /* the most requests that one replica keeps within the targets */
-    int replicas, batch; /* that share the users evenly */
-    pt_limit limit;      /* what stops one request more; or if it does not meet them, what stops even one */
-    double miss;         /* then, by what factor: 1.2 is 20% over */
-    bool is_tight;       /* the margin by which it starts for `batch` */
-    pt_serving serving;  /* at `batch` */
-} pt_capacity_plan;
-
-/* A deployment whose choices are open is left as it is best for the plan's `batch`. */
-bool pt_plan_capacity(pt_deployment *deployment, pt_workload workload, const pt_targets *targets,
-                      pt_capacity_plan *plan, pt_error *error);
 
 /* The most units of work that it takes. */
 double pt_capacity_work(const pt_effort *effort);

@@ -1,203 +1,256 @@
+/* A branch and bound. A layout is dropped as soon as it cannot cost less than the best of its device and
+ * format, or than the last set-up that could still be listed; so the most promising devices go first. */
 #include "serve/search.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/names.h"
-#include "cost/arrange.h"
-#include "place/driver.h"
-#include "place/obstacle.h"
+#include "serve/plan/allowance.h"
+#include "serve/plan/frontier.h"
+#include "serve/plan/pairing.h"
+#include "serve/plan/steady.h"
 
-/* Up to this many cards, a split by layer tries every count. */
-enum { CARDS_IN_A_MACHINE = 8 };
+/* So many beyond those listed are searched in full, to take the places of any that the simulator sets back.
+ */
+enum { RESERVES = 8 };
 
 typedef struct {
-    const pt_search *search;
-    pt_model *models[PT_MAX_SCHEMES]; /* by scheme, made when first needed */
-    pt_packing packings[PT_MAX_SCHEMES];
-    pt_candidate *found;
-    int count;
+    pt_workshop shop;
+    pt_findings *found;
+    const pt_offer **offers; /* the most promising first */
+    pt_pairing pairing;
+    pt_layouts layouts;
+    pt_worker workers[2];
 } progress;
 
 static int compare_numbers(double a, double b) {
     return (a > b) - (a < b);
 }
 
-static bool is_well_measured(const pt_candidate *c) {
-    return c->engine->devices_measured > 1;
+static bool was_timed(const pt_candidate *c) {
+    return c->decode.offer->rows_measured[c->decode.packing] > 0;
+}
+
+static bool is_class_measured(const pt_candidate *c) {
+    return pt_team_engine(&c->decode)->devices_measured > 1;
 }
 
 static int by_merit(const void *left, const void *right) {
     const pt_candidate *a = left, *b = right;
-    int order = b->plan.meets - a->plan.meets;
-    if (!order && !a->plan.meets) order = compare_numbers(a->plan.miss, b->plan.miss);
-    if (!order)
-        order = compare_numbers(a->devices * a->offer->price_per_hour, b->devices * b->offer->price_per_hour);
-    if (!order) order = compare_numbers(a->devices, b->devices);
-    if (!order) order = a->plan.is_tight - b->plan.is_tight;
-    if (!order) order = is_well_measured(b) - is_well_measured(a);
+    const pt_offer *first = a->decode.offer, *second = b->decode.offer;
+    int order = b->meets - a->meets;
+    if (!order && !a->meets) order = compare_numbers(a->miss, b->miss);
+    if (!order) order = compare_numbers(pt_candidate_cost(a), pt_candidate_cost(b));
+    if (!order) order = compare_numbers(pt_candidate_devices(a), pt_candidate_devices(b));
+    if (!order) order = a->is_tight - b->is_tight;
+    if (!order) order = is_class_measured(b) - is_class_measured(a);
+    if (!order) order = was_timed(b) - was_timed(a);
     /* Without prices, the smaller device stands for the cheaper. */
-    if (!order) order = compare_numbers(a->offer->hardware.memory_bytes, b->offer->hardware.memory_bytes);
-    if (!order) order = compare_numbers(a->plan.serving.per_token_seconds, b->plan.serving.per_token_seconds);
-    return order;
+    if (!order) order = compare_numbers(first->hardware.memory_bytes, second->hardware.memory_bytes);
+    if (!order) order = compare_numbers(a->serving.per_token_seconds, b->serving.per_token_seconds);
+    if (!order) order = (first > second) - (first < second);
+    return order ? order : a->decode.scheme - b->decode.scheme;
 }
 
-/* NULL when out of memory. */
-static const pt_model *model_in(progress *p, int scheme) {
-    if (p->models[scheme]) return p->models[scheme];
-    p->models[scheme] = pt_model_copy(p->search->model);
-    if (!p->models[scheme]) return NULL;
-    pt_model_quantise(p->models[scheme], scheme);
-    p->packings[scheme] = pt_model_packing(p->models[scheme]);
-    return p->models[scheme];
+static double promise(const pt_offer *offer) {
+    return offer->hardware.bytes_per_s / (offer->price_per_hour > 0 ? offer->price_per_hour : 1);
 }
 
-/* Only a lone card is tried with the host: the search would take minutes with every split. */
-static bool takes_host(const pt_search *search, const pt_setup *setup) {
-    const pt_pool *pool = pt_main_pool(setup);
-    return search->host && pool->engine.traits == search->host->engine.traits &&
-           pt_is_card(&pool->hardware) && pt_setup_devices(setup) == 1;
+static int by_promise(const void *left, const void *right) {
+    const pt_offer *a = *(const pt_offer *const *)left, *b = *(const pt_offer *const *)right;
+    int order = compare_numbers(promise(b), promise(a));
+    return order ? order : (a > b) - (a < b);
 }
 
-/* Fills in the candidate's plan. Refuses a split that the model or the engine does not allow. */
-static bool try_split(const pt_search *search, const pt_model *model, pt_candidate *trial, pt_error *error) {
-    pt_setup setup = search->setup;
-    setup.pools[0].hardware = trial->offer->hardware;
-    setup.pools[0].engine = *trial->engine;
-    if (search->leaves_cache_open) setup.kv.type = pt_engine_cache(trial->engine->traits, model);
-    setup.degrees = (pt_degrees){trial->tensor_parallel, trial->expert_parallel, .data_parallel = 1};
-    setup.pipeline_parallel = trial->pipeline_parallel;
-    trial->has_host = takes_host(search, &setup);
-    if (trial->has_host) setup.pools[PT_HOST_POOL] = *search->host;
-    pt_deployment deployment;
-    bool ok = pt_arrange(&deployment, model, &setup, &search->workload, error);
-    if (ok && *deployment.placement.obstacle) {
-        pt_warn(search->obstacles, "Some set-ups are left out: %s.", deployment.placement.obstacle);
-        ok = pt_fail(error, PT_UNSUPPORTED, "%s", deployment.placement.obstacle);
+/* Moves a candidate that is new or has changed to its place among the others. */
+static void rank(pt_findings *found, int at) {
+    pt_candidate *all = found->candidates, moved = all[at];
+    for (; at > 0 && by_merit(&moved, &all[at - 1]) < 0; at--) all[at] = all[at - 1];
+    for (; at + 1 < found->count && by_merit(&moved, &all[at + 1]) > 0; at++) all[at] = all[at + 1];
+    all[at] = moved;
+}
+
+/* What a set-up may cost, and still be listed or be a reserve. */
+static double cutoff(const progress *p) {
+    int last = p->shop.search->listed + RESERVES - 1;
+    const pt_candidate *all = p->found->candidates;
+    return last < p->found->count && all[last].meets ? pt_candidate_cost(&all[last]) : INFINITY;
+}
+
+static bool any_meets(const progress *p) {
+    return p->found->count && p->found->candidates[0].meets;
+}
+
+static double bound_of(const pt_candidate *best, double cutoff) {
+    return best->meets ? fmin(pt_candidate_cost(best), cutoff) : INFINITY;
+}
+
+/* Until a layout meets the targets, each that does not is kept as it is for one user, in case it is nearest.
+ */
+static void try_replicas(progress *p, pt_worker *worker, double cutoff, pt_candidate *best) {
+    pt_trial trial = pt_trial_of(&p->shop, worker, NULL), alone = trial;
+    pt_candidate *c = &alone.candidate;
+    if (best->meets || pt_serves_one(&alone)) {
+        c->meets = pt_size_steadily(&trial, bound_of(best, cutoff));
+        c->limit = trial.candidate.limit;
+        c->miss = trial.candidate.miss;
+        if (c->meets) c = &trial.candidate;
     }
-    ok = ok && pt_plan_capacity(&deployment, search->workload, &search->targets, &trial->plan, error);
-    trial->devices = (int64_t)trial->plan.replicas * pt_setup_devices(&setup);
-    pt_deployment_release(&deployment);
-    return ok;
+    if (!p->shop.failed && (!best->decode.offer || by_merit(c, best) < 0)) *best = *c;
 }
 
-/* Splits each layer as widely as the engine, a node and the model's heads allow; stages make up the rest.
- * Leaves `best` alone if no split is allowed, and fails only for lack of memory. */
-static bool try_devices(const pt_search *search, const pt_model *model, pt_candidate trial, int devices,
-                        pt_candidate *best, pt_error *error) {
-    int widest = trial.engine->traits->splits_by_layer ? 1 : pt_hardware_node_devices(&trial.offer->hardware);
-    for (int across = (int)pt_min(devices, widest); across >= 1; across--) {
-        if (devices % across) continue;
-        trial.tensor_parallel = across;
-        /* Published fp8 checkpoints are mostly scaled by blocks, and whole experts suit any. */
-        trial.expert_parallel = pt_cuts_fp8_experts(model, across) ? across : 1;
-        trial.pipeline_parallel = devices / across;
-        if (try_split(search, model, &trial, error)) {
-            if (!best->devices || by_merit(&trial, best) < 0) *best = trial;
-            return true;
-        }
-        if (error->kind == PT_INTERNAL) return false;
-    }
-    return true;
-}
-
-static int next_count(const pt_engine_traits *traits, int devices) {
-    return traits->splits_by_layer && devices < CARDS_IN_A_MACHINE ? devices + 1 : 2 * devices;
-}
-
-static int most_devices(const pt_search *search, const pt_hardware *hardware) {
-    return hardware->link_bytes_per_s > 0 ? search->max_devices : 1;
-}
-
-static bool add_best_split(progress *p, const pt_model *model, pt_candidate trial, pt_error *error) {
-    const pt_hardware *hardware = &trial.offer->hardware;
-    int most = most_devices(p->search, hardware);
-    double weight_bytes = pt_model_total(model).weight_bytes;
+/* The best replicas of a team's device and format; a zeroed candidate if the engine takes no layout. Workers
+ * that could be half of something cheaper are noted for pairing. */
+static pt_candidate search_layouts(progress *p, pt_team team, double cutoff) {
+    pt_workshop *shop = &p->shop;
+    pt_worker *worker = &p->workers[0];
     pt_candidate best = {0};
-    for (int devices = 1; devices <= most; devices = next_count(trial.engine->traits, devices)) {
-        if (best.plan.meets && best.devices <= devices) break;
-        /* The largest counts are tried even if the weights do not fit, to say how near they come. */
-        double host_bytes = p->search->host && devices == 1 ? p->search->host->hardware.memory_bytes : 0;
-        if (devices * hardware->memory_bytes + host_bytes < weight_bytes && 2 * devices <= most) continue;
-        if (!try_devices(p->search, model, trial, devices, &best, error)) return false;
+    pt_list_layouts(shop->search, shop->stock[team.scheme].model, &team, &p->layouts);
+    int widest = pt_layout_devices(p->layouts.at[p->layouts.count - 1]);
+    for (int i = 0; i < p->layouts.count && pt_workshop_is_open(shop); i++) {
+        team.layout = p->layouts.at[i];
+        if (pt_worker_cost(&team) > bound_of(&best, cutoff)) break;
+        /* The widest are tried even if the weights do not fit, to say how near they come. */
+        bool may_be_nearest = !any_meets(p) && 2 * pt_layout_devices(team.layout) > widest;
+        if (!pt_may_hold_weights(shop, &team) && !may_be_nearest) continue;
+        if (pt_worker_make(shop, &team, false, worker)) {
+            try_replicas(p, worker, cutoff, &best);
+            if (shop->search->users != 1 && pt_may_pair(shop->search, &team) &&
+                pt_worker_cost(&team) < bound_of(&best, cutoff) && pt_worker_room(shop, worker)) {
+                pt_add_prefiller(shop, &p->pairing, worker);
+                pt_add_decoder(shop, &p->pairing, worker);
+            }
+        }
+        pt_worker_release(worker);
     }
-    if (best.devices) p->found[p->count++] = best;
-    return true;
+    best.is_settled = !best.meets || pt_candidate_cost(&best) <= cutoff;
+    return best;
 }
 
-static bool try_offer(progress *p, const pt_offer *offer, pt_error *error) {
-    const pt_search *search = p->search;
-    const char *const *usual = offer->engines[PT_PACKING_PLAIN].traits->planned_schemes;
-    bool is_asked = search->scheme_count > 0;
-    double own_bytes = INFINITY;
-    for (int i = 0; is_asked ? i < search->scheme_count : usual[i] != NULL; i++) {
-        int scheme = is_asked ? search->schemes[i] : pt_name_index(pt_scheme_names, usual[i]);
-        if (!pt_model_check_scheme(search->model, scheme, error)) return false;
-        const pt_model *model = model_in(p, scheme);
-        if (!model) return pt_fail_memory(error);
-        pt_candidate trial = {offer, .engine = &offer->engines[p->packings[scheme]]};
-        trial.scheme = pt_engine_scheme(trial.engine->traits, model, scheme);
-        model = model_in(p, trial.scheme);
-        if (!model) return pt_fail_memory(error);
+/* Why no layout was taken, by the plainest. */
+static void note_obstacle(progress *p, pt_team team) {
+    pt_worker *worker = &p->workers[0];
+    const char *obstacle = worker->deployment.placement.obstacle;
+    team.layout = p->layouts.at[0];
+    if (!pt_worker_make(&p->shop, &team, false, worker) && *obstacle)
+        pt_warn(p->shop.search->obstacles, "Some set-ups are left out: %s.", obstacle);
+    pt_worker_release(worker);
+}
 
-        double bytes = pt_model_total(model).weight_bytes;
-        if (!is_asked && bytes > PT_WORTHWHILE_SHRINKAGE * own_bytes) continue;
-        int before = p->count;
-        if (!add_best_split(p, model, trial, error)) return false;
-        if (i == 0 && p->count > before) own_bytes = bytes;
+static void search_offer(progress *p, const pt_offer *offer) {
+    pt_findings *found = p->found;
+    pt_team teams[PT_MAX_TRIED_SCHEMES];
+    int count = pt_list_teams(&p->shop, offer, teams);
+    for (const pt_team *team = teams; team < teams + count; team++) {
+        pt_candidate best = search_layouts(p, *team, cutoff(p));
+        if (!best.decode.offer) {
+            note_obstacle(p, *team);
+            continue;
+        }
+        found->candidates[found->count++] = best;
+        rank(found, found->count - 1);
     }
-    return true;
 }
 
-/* As if every count of devices were tried, and each were split into stages. */
-static double splits_work(const pt_search *search, pt_model_bulk model, const pt_engine_traits *traits,
-                          int most) {
-    pt_setup setup = search->setup;
-    double work = 0;
-    for (int devices = 1; devices <= most; devices = next_count(traits, devices)) {
-        setup.pipeline_parallel = devices;
-        pt_effort effort = pt_effort_of(model, &setup, &search->workload);
-        work += effort.deploying + pt_capacity_work(&effort);
+static void search_offers(progress *p) {
+    int count = p->shop.search->offer_count, done = 0;
+    while (done < count && pt_workshop_goes_on(&p->shop)) search_offer(p, p->offers[done++]);
+    p->found->offers_left_out = count - done;
+}
+
+/* A candidate only ever moves up, past those that are already done. */
+static void search_pairs(progress *p) {
+    for (int i = 0; i < p->found->count && pt_workshop_goes_on(&p->shop); i++) {
+        pt_candidate *c = &p->found->candidates[i];
+        double most = cutoff(p);
+        pt_find_pair(&p->shop, &p->pairing, c->meets ? bound_of(c, most) : most, c);
+        c->is_settled = !c->meets || pt_candidate_cost(c) <= most;
+        rank(p->found, i);
     }
-    return work;
 }
 
-static int count_schemes(const pt_search *search, const pt_offer *offer) {
-    if (search->scheme_count) return search->scheme_count;
-    int count = 0;
-    while (offer->engines[PT_PACKING_PLAIN].traits->planned_schemes[count]) count++;
-    return count;
+static void find_limit(progress *p, pt_candidate *c) {
+    pt_worker *decode = &p->workers[0], *prefill = c->prefill.offer ? &p->workers[1] : NULL;
+    bool ok = pt_worker_make(&p->shop, &c->decode, false, decode);
+    if (prefill) ok &= pt_worker_make(&p->shop, &c->prefill, true, prefill);
+    pt_trial trial = pt_trial_of(&p->shop, decode, prefill);
+    trial.candidate = *c;
+    if (ok) pt_find_limit(&trial);
+    *c = trial.candidate;
+    pt_worker_release(decode);
+    if (prefill) pt_worker_release(prefill);
 }
 
-/* For one format on one card. Unasked, a card is tried in its usual engine's formats. */
-static double host_work(const pt_search *search, pt_model_bulk model, const pt_offer *offer) {
-    if (!search->host || !pt_is_card(&offer->hardware)) return 0;
-    bool is_usual = offer->engines[PT_PACKING_PLAIN].traits == search->host->engine.traits;
-    if (!is_usual && !search->scheme_count) return 0;
-    pt_effort effort = pt_effort_with_choices(pt_effort_of(model, &search->setup, &search->workload), 1);
-    return effort.deploying + pt_capacity_work(&effort);
+static bool is_traced(const pt_findings *found, const pt_offer *offer) {
+    for (int i = 0; i < found->frontier_count; i++)
+        if (found->frontiers[i].points[0].decode.offer == offer) return true;
+    return false;
 }
 
-double pt_search_work(const pt_search *search) {
-    pt_model_bulk model = pt_bulk_of(search->model);
-    double work = 0;
-    for (const pt_offer *offer = search->offers; offer < search->offers + search->offer_count; offer++) {
-        int most = most_devices(search, &offer->hardware);
-        double dearest = 0;
-        for (pt_packing packing = 0; packing < PT_PACKING_COUNT; packing++)
-            dearest = fmax(dearest, splits_work(search, model, offer->engines[packing].traits, most));
-        work += count_schemes(search, offer) * (dearest + host_work(search, model, offer));
-    }
-    return work;
+static void trace(progress *p, const pt_offer *offer) {
+    pt_findings *found = p->found;
+    if (is_traced(found, offer) || !pt_workshop_goes_on(&p->shop)) return;
+    pt_frontier *frontier = &found->frontiers[found->frontier_count];
+    pt_find_frontier(&p->shop, offer, frontier);
+    found->frontier_count += frontier->count > 0;
 }
 
-bool pt_search_setups(const pt_search *search, pt_candidate *found, int *count, pt_error *error) {
-    progress p = {.search = search, .found = found};
-    bool ok = true;
-    for (int i = 0; ok && i < search->offer_count; i++)
-        ok = search->may_go_on(search->context, error) && try_offer(&p, &search->offers[i], error);
-    for (int scheme = 0; scheme < PT_MAX_SCHEMES; scheme++) pt_model_free(p.models[scheme]);
-    qsort(found, (size_t)p.count, sizeof *found, by_merit);
-    *count = p.count;
+/* Half of the devices are the best for this demand. A small one favours small devices, so the others are the
+ * most promising for a large one. */
+static void trace_frontiers(progress *p) {
+    const pt_search *search = p->shop.search;
+    pt_findings *found = p->found;
+    int most = (int)pt_min(search->frontier_devices, search->offer_count);
+    found->frontiers = pt_workshop_check(&p->shop, malloc((size_t)most * sizeof *found->frontiers));
+    if (!found->frontiers) return;
+    for (int i = 0; i < found->meeting && 2 * found->frontier_count < most; i++)
+        trace(p, found->candidates[i].decode.offer);
+    for (int i = 0; i < search->offer_count && found->frontier_count < most; i++) trace(p, p->offers[i]);
+}
+
+static void run(progress *p) {
+    pt_workshop *shop = &p->shop;
+    const pt_search *search = shop->search;
+    pt_findings *found = p->found;
+    pt_allowance allowance = pt_allowance_of(search);
+    for (int i = 0; i < search->offer_count; i++) p->offers[i] = &search->offers[i];
+    qsort((void *)p->offers, (size_t)search->offer_count, sizeof *p->offers, by_promise);
+
+    shop->work_left = allowance.searching;
+    search_offers(p);
+    search_pairs(p);
+    found->is_cut_short = shop->work_left <= 0;
+
+    while (found->meeting < found->count && found->candidates[found->meeting].meets) found->meeting++;
+    for (int i = 0; i < pt_min(found->meeting, search->listed); i++) find_limit(p, &found->candidates[i]);
+
+    if (!search->frontier_devices) return;
+    shop->work_left = allowance.tracing;
+    trace_frontiers(p);
+    found->is_cut_short |= shop->work_left <= 0;
+}
+
+bool pt_search_setups(const pt_search *search, pt_findings *found, pt_error *error) {
+    size_t offers = (size_t)search->offer_count;
+    *found = (pt_findings){.candidates = malloc(offers * PT_MAX_TRIED_SCHEMES * sizeof *found->candidates)};
+    progress *p = calloc(1, sizeof *p);
+    if (!p) return pt_fail_memory(error);
+    p->shop.search = search;
+    p->shop.error = error;
+    p->found = found;
+    p->offers = (const pt_offer **)malloc(offers * sizeof *p->offers);
+    if (pt_workshop_check(&p->shop, found->candidates) && pt_workshop_check(&p->shop, (void *)p->offers))
+        run(p);
+    bool ok = !p->shop.failed;
+    pt_workshop_release(&p->shop);
+    pt_pairing_release(&p->pairing);
+    free((void *)p->offers);
+    free(p);
     return ok;
+}
+
+void pt_findings_release(pt_findings *found) {
+    free(found->candidates);
+    free(found->frontiers);
+    *found = (pt_findings){0};
 }

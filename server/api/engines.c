@@ -13,18 +13,30 @@
 
 extern const pt_asset pt_engine_data[];
 
+/* Far above any file of timings: a count beyond it was typed in. */
+enum { MOST_CALIBRATED_ROWS = 1000000 };
+
 cJSON *pt_engines_load(pt_error *error) {
     const pt_asset *file = pt_asset_find(pt_engine_data, "engines/fitted.json");
     return pt_json_parse(file->data, file->size, file->name, error);
+}
+
+/* NULL if the engine was fitted on no device of that class. */
+static const cJSON *class_fit(const cJSON *fits, const pt_hardware *hardware) {
+    const cJSON *fit = pt_json_get(fits, hardware->kernel_class);
+    return fit ? fit : pt_json_get(fits, hardware->device_class);
+}
+
+static const cJSON *fits_of(const pt_app *app, const pt_engine_traits *traits) {
+    return pt_json_get(pt_json_get(app->fitted, "engines"), traits->id);
 }
 
 static bool read_built_in(const pt_app *app, const pt_engine_traits *traits, const pt_hardware *hardware,
                           pt_engine *engine, pt_error *error) {
     *engine = pt_engine_unfitted(traits);
     if (traits->is_roofline) return true;
-    const cJSON *fits = pt_json_get(pt_json_get(app->fitted, "engines"), traits->id);
-    const cJSON *any = pt_json_get(fits, PT_ANY_CLASS), *fit = pt_json_get(fits, hardware->kernel_class);
-    if (!fit) fit = pt_json_get(fits, hardware->device_class);
+    const cJSON *fits = fits_of(app, traits);
+    const cJSON *any = pt_json_get(fits, PT_ANY_CLASS), *fit = class_fit(fits, hardware);
     const cJSON *devices = fit == any ? NULL : pt_json_get(fit, "devices");
     engine->devices_measured = devices ? devices->valueint : 0;
     return pt_engine_fit_read(fit ? fit : any, PT_DEVICE_FIT, engine, error);
@@ -196,4 +208,39 @@ bool pt_host_engine_resolve(pt_app *app, const pt_engine *main, const pt_hardwar
                             pt_warnings *warnings, pt_error *error) {
     return pt_engine_find(main->id) ? read_built_in(app, main->traits, host, engine, error)
                                     : read_stored(app, main->id, host, true, engine, warnings, error);
+}
+
+/* A user's profile may have a built-in one's id, and be of another device. */
+static int published_rows(pt_app *app, const pt_engine *engine, const pt_hardware *hardware) {
+    const cJSON *timed = pt_json_get(class_fit(fits_of(app, engine->traits), hardware), "timed");
+    const cJSON *rows = pt_json_get(timed, hardware->id);
+    return rows && pt_built_in_profile(app, hardware->is_cpu ? pt_hosts : pt_profiles, hardware->id)
+               ? rows->valueint
+               : 0;
+}
+
+/* One timing may give several figures. An edited calibration has lost its errors, and so has no timings. */
+static int calibrated_rows(pt_app *app, const cJSON *json, const pt_hardware *hardware) {
+    pt_fit_members members;
+    if (!choose_members(app, json, hardware, false, &members) || !pt_fit_suits(json, members, hardware) ||
+        strcmp(pt_json_text(json, members == PT_HOST_FIT ? "host" : "hardware", ""), hardware->id) != 0)
+        return 0;
+    const cJSON *errors = pt_json_get(pt_json_get(json, "errors"), "after");
+    int rows = 0;
+    for (const char *const *figure = pt_figure_names; *figure; figure++) {
+        const cJSON *count = pt_json_get(pt_json_get(errors, *figure), "count");
+        if (count && count->valueint <= MOST_CALIBRATED_ROWS) rows = (int)pt_max(rows, count->valueint);
+    }
+    return rows;
+}
+
+bool pt_engine_rows_measured(pt_app *app, const pt_engine *engine, const pt_hardware *hardware, bool is_by_id,
+                             int *rows, pt_error *error) {
+    *rows = is_by_id ? published_rows(app, engine, hardware) : 0;
+    if (pt_engine_find(engine->id)) return true;
+    cJSON *json = NULL;
+    if (!pt_document_find(app, &pt_calibration_type, engine->id, &json, error)) return false;
+    if (json) *rows += calibrated_rows(app, json, hardware);
+    cJSON_Delete(json);
+    return true;
 }

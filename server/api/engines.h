@@ -21,6 +21,11 @@ bool pt_engine_resolve(pt_app *app, pt_engine_choice choice, const pt_hardware *
 bool pt_host_engine_resolve(pt_app *app, const pt_engine *main, const pt_hardware *host, pt_engine *engine,
                             pt_warnings *warnings, pt_error *error);
 
+/* How many timings of that engine are from this very device: the published ones, and a calibration's own.
+ * `is_by_id` is false for a profile that a request spelt out, whose id says nothing. */
+bool pt_engine_rows_measured(pt_app *app, const pt_engine *engine, const pt_hardware *hardware, bool is_by_id,
+                             int *rows, pt_error *error);
+
 extern const pt_field pt_calibration_fields[];
 
 /* A user's calibration: a built-in engine with constants of its own. Gives its device's, and checks any of a

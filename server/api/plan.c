@@ -1,261 +1,167 @@
-/* /plan: reads the devices and formats to try, and lists what the search finds. */
-#include <stdio.h>
+/* /plan: reads the demand, the targets and what may be tried, and runs the search. */
+#include "api/plan.h"
+
 #include <stdlib.h>
 
 #include "api/catalog.h"
-#include "api/engines.h"
 #include "api/handlers.h"
-#include "api/home.h"
-#include "api/scenario.h"
-#include "formats/results.h"
-#include "serve/search.h"
+#include "api/speculation.h"
 
-enum { MAX_DEVICES = 256 };
+typedef pt_plan_question question;
 
-typedef struct {
-    const cJSON *hardware, *weights, *prices;
-    int users, max_devices, limit;
-    double first_token_seconds, per_token_seconds;
-} question;
+static const char *const pace_names[] = {"poisson", "even", "bursty", NULL};
 
+/* clang-format off */
 const pt_field pt_plan_fields[] = {
     {PT_FIELD(question, users, INT), 1, 1, PT_MAX_SEQUENCES, .doc = "requests in flight"},
-    {PT_FIELD(question, first_token_seconds, REAL), 0, 1e-6, 1e6,
-     .doc = "the most that the first token may take"},
+    {PT_FIELD(question, requests_per_s, REAL), 0, 1e-6, 1e6, .doc = "that arrive, in place of `users`"},
+    {PT_FIELD(question, arrivals, CHOICE), .choices = pace_names, .doc = "how requests at a rate are spaced"},
+    {PT_FIELD(question, burstiness, REAL), 4, 1, 100,
+     .doc = "of bursty arrivals: the variance of the gaps over their mean squared"},
+    {PT_FIELD(question, length_spread, REAL), 0, 0, 0.99,
+     .doc = "prompts and outputs lie evenly within this share of their stated lengths"},
+    {PT_FIELD(question, first_token_seconds, REAL), 0, 1e-6, 1e6, .doc = "the most that the first token may take"},
     {PT_FIELD(question, per_token_seconds, REAL), 0, 1e-6, 1e6, .doc = "the most that each other may take"},
-    {PT_FIELD(question, hardware, JSON), .shape = PT_SHAPE_DEVICES,
-     .doc = "the devices to try; by default all"},
+    {PT_FIELD(question, tokens_per_s_per_user, REAL), 0, 1e-6, 1e6,
+     .doc = "the least that each user gets, in place of `per_token_seconds`"},
+    {PT_FIELD(question, percentile, REAL), 0, 50, 99.9,
+     .doc = "of the requests that must keep the targets, such as 95; by default their means must"},
+    {PT_FIELD(question, hardware, JSON), .shape = PT_SHAPE_DEVICES, .doc = "the devices to try; by default all"},
     {PT_FIELD(question, weights, JSON), .shape = PT_SHAPE_CHOICES, .choices = pt_scheme_names,
      .doc = "the formats to try; by default the model's own, 8 bits and 4 bits"},
+    {PT_FIELD(question, layouts, JSON), .shape = PT_SHAPE_CHOICES, .choices = pt_way_names,
+     .doc = "the ways of using several devices that may be tried, besides replicas; by default all"},
     {PT_FIELD(question, prices, JSON), .shape = PT_SHAPE_PRICES,
      .doc = "hourly prices by device id; ranks by price, and only those devices"},
-    {PT_FIELD(question, max_devices, INT), 16, 1, 64, .doc = "in one replica"},
+    {PT_FIELD(question, max_devices, INT), 72, 1, PT_MAX_WORKER_DEVICES, .doc = "in one replica or prefill worker"},
     {PT_FIELD(question, limit, INT), 20, 1, 1000, .doc = "how many set-ups to list"},
+    {PT_FIELD(question, confirm, INT), 20, 0, 1000,
+     .doc = "the most of those to confirm in the simulator, given a rate or a target"},
+    {PT_FIELD(question, frontier, BOOL), .doc = "add each user's speed against output a device, at its best"},
+    {PT_FIELD(question, frontier_devices, INT), 12, 1, PT_MAX_FRONTIER_DEVICES,
+     .doc = "how many devices the `frontier` has at most"},
     {0},
 };
+/* clang-format on */
 
-typedef struct {
-    question q;
-    pt_scenario *scenario;
-    pt_search search;
-    pt_pool host;
-    pt_offer offers[MAX_DEVICES];
-    pt_candidate found[MAX_DEVICES * PT_MAX_TRIED_SCHEMES];
-    int count;
-    pt_warnings warnings; /* not the scenario's, which would be of every set-up listed */
-    pt_warnings obstacles;
-} plan;
-
-/* The caller deletes the list; NULL when out of memory. */
-static cJSON *device_ids(const cJSON *prices) {
-    cJSON *list = cJSON_CreateArray();
-    bool ok = list;
-    if (prices) {
-        for (const cJSON *price = prices->child; ok && price; price = price->next)
-            ok = cJSON_AddItemToArray(list, cJSON_CreateString(price->string));
-    } else {
-        for (const pt_asset *profile = pt_profiles; ok && profile->name; profile++)
-            ok = cJSON_AddItemToArray(list, cJSON_CreateString(profile->name));
-    }
-    if (ok) return list;
-    cJSON_Delete(list);
-    return NULL;
+static bool is_given(const pt_plan *p, const char *field) {
+    const cJSON *value = pt_json_get(p->fields, field);
+    return value && !cJSON_IsNull(value);
 }
 
-static bool read_engines(pt_app *app, const pt_settings *given, pt_offer *offer, pt_error *error) {
-    pt_warnings ignored = {0}; /* most devices will not be listed */
-    for (pt_packing packing = 0; packing < PT_PACKING_COUNT; packing++) {
-        pt_engine_choice choice = {given->engine, packing, pt_asked_cache(given)};
-        bool is_like_first =
-            packing && (choice.id ||
-                        pt_engine_default(&offer->hardware, packing, choice.kv) == offer->engines[0].traits);
-        if (is_like_first)
-            offer->engines[packing] = offer->engines[0];
-        else if (!pt_engine_resolve(app, choice, &offer->hardware, &offer->engines[packing], &ignored, error))
-            return false;
+static bool read_demand(pt_plan *p, pt_error *error) {
+    const question *q = &p->q;
+    pt_search *search = &p->search;
+    if (q->requests_per_s > 0 && is_given(p, "users"))
+        return pt_refuse(error, "requests_per_s", "stands in for `users`; give one or the other");
+    if (q->requests_per_s == 0 && q->arrivals)
+        pt_warn(&p->warnings, "`arrivals` plays no part without `requests_per_s`.");
+    if (is_given(p, "burstiness") && q->arrivals != PT_PACE_BURSTY)
+        pt_warn(&p->warnings, "`burstiness` plays no part unless `arrivals` is bursty.");
+    search->requests_per_s = q->requests_per_s;
+    search->users = q->requests_per_s > 0 ? 0 : q->users;
+    search->demand = (pt_demand){p->scenario->given.workload, q->arrivals, q->burstiness, q->length_spread};
+    return true;
+}
+
+static bool read_goals(pt_plan *p, pt_error *error) {
+    const question *q = &p->q;
+    pt_latency_goals *goals = &p->search.goals;
+    if (q->tokens_per_s_per_user > 0 && q->per_token_seconds > 0)
+        return pt_refuse(error, "tokens_per_s_per_user",
+                         "is another way to give `per_token_seconds`; give one or the other");
+    *goals = (pt_latency_goals){q->first_token_seconds, q->per_token_seconds, q->percentile};
+    if (q->tokens_per_s_per_user > 0) goals->per_token_seconds = 1 / q->tokens_per_s_per_user;
+    bool has_target = goals->first_token_seconds > 0 || goals->per_token_seconds > 0;
+    if (q->percentile > 0 && !has_target)
+        pt_warn(&p->warnings, "`percentile` plays no part without a target.");
+    p->search.confirmed = has_target || q->requests_per_s > 0 ? (int)pt_min(q->confirm, q->limit) : 0;
+    return true;
+}
+
+static bool read_ways(const cJSON *layouts, unsigned *ways, pt_error *error) {
+    int count = pt_json_item_count(layouts), way;
+    if (count > PT_WAY_COUNT)
+        return pt_refuse(error, "layouts", "lists %d; there are %d", count, PT_WAY_COUNT);
+    pt_field field = {"layouts", .type = PT_FIELD_CHOICE, .choices = pt_way_names};
+    *ways = layouts ? 0 : (1U << PT_WAY_COUNT) - 1;
+    for (int i = 0; i < count; i++) {
+        if (!pt_field_set(&field, pt_json_item(layouts, i), "", &way, error)) return false;
+        *ways |= 1U << way;
     }
     return true;
 }
 
-/* Each replica of the host alone is one machine, so it is given no link. */
-static bool read_device(pt_app *app, const pt_scenario *s, const cJSON *device, pt_hardware *hardware,
-                        pt_error *error) {
-    if (!pt_home_means_host(s, device)) return pt_hardware_resolve(app, device, hardware, error);
-    *hardware = s->host;
-    hardware->link_bytes_per_s = 0;
-    snprintf(hardware->id, sizeof hardware->id, PT_NO_HARDWARE);
-    return true;
-}
-
-static bool read_offer(pt_app *app, const plan *p, const cJSON *device, pt_offer *offer, pt_error *error) {
-    if (!read_device(app, p->scenario, device, &offer->hardware, error) ||
-        !pt_check_memory_is_known(&offer->hardware, error) ||
-        !read_engines(app, &p->scenario->given, offer, error))
-        return false;
-    if (!p->q.prices) return true;
-    pt_field price = {offer->hardware.id, .type = PT_FIELD_REAL, .min = 1e-9, .max = 1e9};
-    return pt_field_set(&price, pt_json_get(p->q.prices, price.name), "prices.", &offer->price_per_hour,
-                        error);
-}
-
-static bool read_offers(pt_app *app, plan *p, pt_error *error) {
-    if (p->q.prices && !cJSON_IsObject(p->q.prices))
-        return pt_refuse(error, "prices", "must be an object, such as {\"h100-sxm\": 2.5}");
-    cJSON *ids = p->q.hardware ? NULL : device_ids(p->q.prices);
-    const cJSON *devices = p->q.hardware ? p->q.hardware : ids;
-    if (!devices) return pt_fail_memory(error);
-    int count = pt_json_item_count(devices);
-    bool ok = (count >= 1 && count <= MAX_DEVICES) ||
-              pt_refuse(error, "hardware", "or `prices` must name 1 to %d devices", MAX_DEVICES);
-    for (int i = 0; ok && i < count; i++)
-        ok = read_offer(app, p, pt_json_item(devices, i), &p->offers[i], error);
-    cJSON_Delete(ids);
-    p->search.offers = p->offers;
-    p->search.offer_count = count;
-    return ok;
-}
-
-/* Each set-up that is listed is made again. */
-static bool take_turn(plan *p, pt_error *error) {
-    pt_effort e = pt_scenario_effort(p->scenario);
-    double listed = (double)pt_min(p->q.limit, (int64_t)p->search.offer_count * PT_MAX_TRIED_SCHEMES);
-    return pt_turn_take(
-        &p->scenario->turn, pt_search_work(&p->search) + listed * (e.remaking + e.deploying),
-        "ask for fewer devices in `hardware`, fewer `weights`, a lower `max_devices` or `limit`", error);
-}
-
-/* With the engine that is named, if that can use one; else with the one that can. */
-static bool settle_host(plan *p, pt_error *error) {
+/* Unasked, only a draft that is known to exist is tried. */
+static bool read_draft(pt_plan *p, pt_error *error) {
     pt_scenario *s = p->scenario;
-    if (!s->has_host) return true;
-    pt_engine main = s->given.engine ? p->offers->engines[0] : pt_engine_unfitted(pt_home_engine());
-    if (!main.traits->uses_host) {
-        pt_warn(&p->warnings, "The `host` plays no part: only llama.cpp leaves layers there.");
-        return true;
-    }
-    p->host.hardware = s->host;
-    p->search.host = &p->host;
-    return pt_host_engine_resolve(s->app, &main, &s->host, &p->host.engine, &p->warnings, error);
+    bool is_open = !is_given(p, "draft_tokens");
+    if (is_open && s->given.setup.speculation.acceptance_length > 0)
+        return pt_refuse(error, "acceptance_length",
+                         "depends on the draft's length, so it needs `draft_tokens`");
+    p->search.leaves_draft_open = is_open && (s->model->draft_layers || s->given.draft_model);
+    return pt_read_draft(s, error) && pt_check_speculation(s, error);
+}
+
+static bool read_model(pt_plan *p, pt_error *error) {
+    pt_scenario *s = p->scenario;
+    if (!pt_scenario_keep_model(s, error) || !pt_scenario_make_model(s, error) ||
+        !pt_model_generates(s->model, error) || !read_draft(p, error))
+        return false;
+    p->search.model = s->model;
+    p->search.setup = s->given.setup;
+    pt_warn_all(&p->warnings, &s->model->warnings);
+    pt_warn_of_length(s->model, &s->given.workload, &p->warnings);
+    return true;
+}
+
+/* Each set-up that is listed is made again, with any prefill workers. */
+static bool take_turn(pt_plan *p, pt_error *error) {
+    pt_effort e = pt_scenario_effort(p->scenario);
+    int schemes = p->search.scheme_count ? p->search.scheme_count : PT_MAX_TRIED_SCHEMES;
+    double listed = (double)pt_min(p->q.limit, (int64_t)p->search.offer_count * schemes);
+    double writing = listed * 2 * (e.remaking + e.deploying);
+    p->search.most_work = PT_MAX_WORK - writing;
+    return pt_turn_take(
+        &p->scenario->turn, pt_search_work(&p->search) + writing,
+        "ask for fewer devices in `hardware`, fewer `weights`, a lower `max_devices` or `limit`", error);
 }
 
 static bool is_wanted(void *turn, pt_error *error) {
     return pt_turn_is_wanted(turn, error);
 }
 
-static bool run_search(pt_app *app, plan *p, pt_error *error) {
+static bool run_search(pt_plan *p, pt_error *error) {
     const question *q = &p->q;
-    pt_scenario *s = p->scenario;
     pt_search *search = &p->search;
-    s->app = app;
     *search = (pt_search){
-        .setup = s->given.setup,
-        .leaves_cache_open = !s->given.kv,
-        .workload = s->given.workload,
-        .targets = {q->first_token_seconds, q->per_token_seconds, q->users},
+        .leaves_cache_open = !p->scenario->given.kv,
         .max_devices = q->max_devices,
+        .listed = q->limit,
+        .frontier_devices = q->frontier ? q->frontier_devices : 0,
         .obstacles = &p->obstacles,
+        .may_go_on = is_wanted,
+        .context = &p->scenario->turn,
     };
-    if (!pt_home_read_host(s, error) || !read_offers(app, p, error) || !settle_host(p, error)) return false;
-    if (q->weights && !pt_schemes_read(q->weights, search->schemes, &search->scheme_count, error))
-        return false;
-    if (!pt_scenario_keep_model(s, error) || !pt_scenario_make_model(s, error) ||
-        !pt_model_generates(s->model, error))
-        return false;
-    search->model = s->model;
-    search->may_go_on = is_wanted;
-    search->context = &s->turn;
-    pt_warn_all(&p->warnings, &s->model->warnings);
-    pt_warn_of_length(s->model, &s->given.workload, &p->warnings);
-    return take_turn(p, error) && pt_search_setups(search, p->found, &p->count, error);
-}
-
-static void warn_of_engine(const pt_engine *engine, pt_warnings *warnings) {
-    if (engine->traits->is_roofline)
-        pt_warn(warnings, "Set-ups whose engine is %s are a best case, not a forecast.", engine->id);
-    else if (engine->devices_measured <= 1)
-        pt_warn(warnings, "For some set-ups the engine was measured on one device of that class or on "
-                          "none, and may not run there; devices_measured marks them.");
-}
-
-static void write_candidate(pt_out *out, const pt_scenario *s, const pt_candidate *c) {
-    const pt_setup *setup = &s->deployment.placement.setup;
-    const pt_pool *pool = pt_main_pool(setup);
-    double price_per_hour = c->offer->price_per_hour;
-    char kv[PT_FORMAT_NAME_BYTES];
-    pt_out_object(out, NULL);
-    pt_out_string(out, "hardware", pool->hardware.id);
-    pt_out_string(out, "hardware_name", pool->hardware.name);
-    pt_out_string(out, "engine", pool->engine.id);
-    pt_out_number(out, "devices_measured", pool->engine.devices_measured);
-    pt_out_string(out, "weights", pt_scheme_names[c->scheme]);
-    pt_out_string(out, "kv", pt_format_name(setup->kv, kv));
-    pt_out_number(out, "tensor_parallel", c->tensor_parallel);
-    pt_out_number(out, "expert_parallel", c->expert_parallel);
-    pt_out_number(out, "pipeline_parallel", c->pipeline_parallel);
-    pt_out_number(out, "memory_fraction", pool->memory_fraction);
-    pt_out_number(out, "replicas", c->plan.replicas);
-    pt_out_number(out, "devices", c->devices);
-    if (price_per_hour > 0) pt_out_number(out, "price_per_hour", c->devices * price_per_hour);
-    if (c->plan.meets)
-        pt_out_number(out, "max_batch", c->plan.max_batch);
-    else
-        pt_out_number(out, "misses_by", c->plan.miss);
-    pt_out_string(out, "limited_by", pt_limit_names[c->plan.limit]);
-    pt_out_bool(out, "tight", c->plan.is_tight);
-    pt_workload each = s->given.workload;
-    each.batch = c->plan.batch;
-    pt_write_serving(out, &(pt_fleet){.decode = {&s->deployment, 1, price_per_hour}}, &each,
-                     &c->plan.serving);
-    pt_write_offload(out, &s->deployment);
-    pt_scenario_write_launch(out, s, pt_serving_start(s->given.workload, c->plan.batch));
-    pt_out_end(out);
-}
-
-/* The scenario becomes the candidate, as if it had been asked for. */
-static bool become(pt_scenario *s, const pt_candidate *c, pt_error *error) {
-    s->given.weights = c->scheme;
-    s->given.setup.pools[0].hardware = c->offer->hardware;
-    s->given.setup.degrees = (pt_degrees){c->tensor_parallel, c->expert_parallel, .data_parallel = 1};
-    s->given.setup.pipeline_parallel = c->pipeline_parallel;
-    s->has_host = c->has_host;
-    pt_workload start = pt_serving_start(s->given.workload, c->plan.batch);
-    return pt_scenario_reshape(s, error) && pt_rearrange(&s->deployment, &start, error);
-}
-
-static bool write_first(pt_out *out, const char *key, plan *p, int count, pt_error *error) {
-    pt_out_array(out, key);
-    for (const pt_candidate *c = p->found; c < p->found + pt_min(count, p->q.limit); c++) {
-        if (!become(p->scenario, c, error)) return false;
-        warn_of_engine(c->engine, &p->warnings);
-        write_candidate(out, p->scenario, c);
-    }
-    pt_out_end(out);
-    return true;
-}
-
-static bool write_answer(pt_out *out, plan *p, pt_error *error) {
-    int meeting = 0;
-    while (meeting < p->count && p->found[meeting].plan.meets) meeting++;
-    pt_out_object(out, NULL);
-    pt_out_number(out, "meeting", meeting);
-    if (!write_first(out, "setups", p, meeting, error) ||
-        !write_first(out, "nearest", p, meeting ? 0 : p->count, error))
-        return false;
-    if (!meeting)
-        pt_warn(&p->warnings, "No set-up meets the targets, even for one user. The nearest are listed.");
-    if (!meeting || p->q.weights) pt_warn_all(&p->warnings, &p->obstacles);
-    pt_out_warnings(out, &p->warnings);
-    pt_out_end(out);
-    return true;
+    return read_demand(p, error) && read_goals(p, error) && read_ways(q->layouts, &search->ways, error) &&
+           pt_plan_read_offers(p, error) &&
+           (!q->weights || pt_schemes_read(q->weights, search->schemes, &search->scheme_count, error)) &&
+           read_model(p, error) && take_turn(p, error) && pt_search_setups(search, &p->found, error);
 }
 
 bool pt_api_plan(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
-    plan *p = calloc(1, sizeof *p);
+    pt_plan *p = calloc(1, sizeof *p);
     if (!p) return pt_fail_memory(error);
+    p->fields = request->fields;
     p->scenario = pt_scenario_parse(request->fields, PT_FOR_PLAN, (pt_binding){pt_plan_fields, &p->q}, error);
-    if (p->scenario) p->scenario->turn.client = request->client;
-    bool ok = p->scenario && run_search(app, p, error) && write_answer(&reply->out, p, error);
+    if (p->scenario) {
+        p->scenario->app = app;
+        p->scenario->turn.client = request->client;
+    }
+    bool ok = p->scenario && run_search(p, error) && pt_plan_write_reply(&reply->out, p, error);
+    pt_findings_release(&p->found);
     pt_scenario_free(p->scenario);
+    cJSON_Delete(p->own_ids);
     free(p);
     return ok;
 }

@@ -1,0 +1,170 @@
+#include "serve/plan/steady.h"
+
+#include <math.h>
+
+/* The steps that are costed for the times at one batch, at most. */
+enum { STEPS_AT_A_BATCH = 5 };
+
+static const pt_workload *workload_of(const pt_trial *t) {
+    return &t->shop->search->demand.workload;
+}
+
+static pt_rate rate_of(const pt_search *search) {
+    const pt_demand *d = &search->demand;
+    double variability = d->pace == PT_PACE_BURSTY ? d->burstiness : d->pace == PT_PACE_POISSON;
+    return (pt_rate){search->requests_per_s, variability};
+}
+
+/* At a rate, the steady state climbs through batches that each are half as large again. */
+static void count_work(const pt_trial *t) {
+    const pt_candidate *c = &t->candidate;
+    const pt_effort *e = &t->decode->effort;
+    double batch = fmax((double)c->serving.running / c->decode.replicas, 1);
+    double batches = c->users ? 1 : 1 + log(batch) / log(1.5);
+    if (t->prefill)
+        t->shop->work_left -= 3 * t->prefill->effort.step + (batches + 2) * e->step;
+    else
+        t->shop->work_left -= batches * STEPS_AT_A_BATCH * e->step + (batch == 1) * e->generation;
+}
+
+static bool serve(pt_trial *t, int room) {
+    pt_candidate *c = &t->candidate;
+    pt_fleet fleet = pt_trial_fleet(t);
+    pt_workload workload = *workload_of(t);
+    workload.batch = c->users;
+    int each = c->users ? (int)pt_ceil_div(c->users, c->decode.replicas) : room;
+    if (!pt_worker_arrange(t->shop, t->decode, (int)pt_min(each, room))) return false;
+    c->serving = c->users ? pt_fleet_serve(&fleet, &workload, room)
+                          : pt_fleet_serve_rate(&fleet, &workload, room, rate_of(t->shop->search));
+    count_work(t);
+    return true;
+}
+
+/* The steady state knows only means, so this is a first guess at a percentile, which the simulator puts
+ * right. Longer prompts take longer, and waits fall off exponentially. */
+static double judged_first_token(const pt_trial *t) {
+    const pt_serving *s = &t->candidate.serving;
+    double share = t->goals.percentile / 100;
+    if (share == 0) return s->first_token_seconds;
+    double busy = t->prefill ? s->prefill_utilisation : s->prefill_share;
+    double wait = busy > 1 - share ? s->waiting_seconds / busy * log(busy / (1 - share)) : 0;
+    double longer = 1 + t->shop->search->demand.length_spread * (2 * share - 1) / 2;
+    return (s->first_token_seconds - s->waiting_seconds) * longer + wait;
+}
+
+/* Keeps the worst of the misses. */
+static bool exceeds(pt_candidate *c, pt_limit limit, double value, double most) {
+    if (most <= 0 || value <= most) return false;
+    if (value / most > c->miss) {
+        c->miss = value / most;
+        c->limit = limit;
+    }
+    return true;
+}
+
+static unsigned judge_times(pt_trial *t) {
+    pt_candidate *c = &t->candidate;
+    unsigned lacks = 0, first_side = t->prefill ? PT_LACKS_PREFILL : PT_LACKS_DECODE;
+    if (exceeds(c, PT_LIMIT_PER_TOKEN, c->serving.per_token_seconds, t->goals.per_token_seconds))
+        lacks |= PT_LACKS_DECODE;
+    if (exceeds(c, PT_LIMIT_FIRST_TOKEN, judged_first_token(t), t->goals.first_token_seconds))
+        lacks |= first_side;
+    return lacks;
+}
+
+/* The requests that a decode worker finishes in a second with so many running. */
+static double finishing_rate(const pt_trial *t, int batch) {
+    double steps = pt_worker_steps(t->shop, t->decode);
+    if (t->prefill) return batch / (steps * pt_worker_step_seconds(t->shop, t->decode, batch));
+    pt_step_times times = pt_step_times_at(&t->decode->deployment, workload_of(t), batch);
+    t->shop->work_left -= STEPS_AT_A_BATCH * t->decode->effort.step;
+    return 1 / (times.added + steps * times.decode / batch);
+}
+
+/* Far quicker than the steady state at a rate. Requests that keep the target for each token make a batch no
+ * larger than this, so a worker that cannot keep up at that batch misses the target. */
+static bool cannot_keep_pace(const pt_trial *t, int room) {
+    double each = t->shop->search->requests_per_s / t->candidate.decode.replicas;
+    double batch = ceil(1 + each * workload_of(t)->output_tokens * t->goals.per_token_seconds);
+    return t->goals.per_token_seconds > 0 && batch < room && finishing_rate(t, (int)batch) < each;
+}
+
+unsigned pt_judge_steadily(pt_trial *t) {
+    pt_candidate *c = &t->candidate;
+    int room = pt_worker_room(t->shop, t->decode);
+    c->limit = PT_LIMIT_NONE;
+    c->miss = 0;
+    if (t->shop->failed || (!c->users && cannot_keep_pace(t, room)) || !serve(t, room))
+        return PT_LACKS_DECODE;
+    unsigned lacks = judge_times(t);
+    /* A fleet that starves its decode workers would keep any target for each token. */
+    if (t->prefill && exceeds(c, PT_LIMIT_THROUGHPUT, c->serving.prefill_utilisation, PT_PLANNED_UTILISATION))
+        lacks |= PT_LACKS_PREFILL;
+    return c->serving.is_overloaded && !(lacks & PT_LACKS_PREFILL) ? lacks | PT_LACKS_DECODE : lacks;
+}
+
+bool pt_serves_one(pt_trial *t) {
+    pt_candidate *c = &t->candidate;
+    c->users = c->decode.replicas = 1;
+    c->limit = PT_LIMIT_NONE;
+    c->miss = 0;
+    if (!serve(t, 1)) return false;
+    judge_times(t);
+    pt_memory memory = pt_worker_memory(t->shop, t->decode);
+    if (!memory.fits) {
+        c->limit = memory.obstacle ? PT_LIMIT_ENGINE : PT_LIMIT_MEMORY;
+        c->miss = fmax(c->miss, memory.total_bytes / memory.taken.budget_bytes);
+    }
+    c->meets = c->limit == PT_LIMIT_NONE;
+    return c->meets;
+}
+
+/* With room for every user, or with headroom over the rate. */
+static double least_decode_workers(pt_trial *t, int room) {
+    if (t->candidate.users) return ceil((double)t->candidate.users / room);
+    if (!pt_worker_arrange(t->shop, t->decode, room)) return INFINITY;
+    return fmax(ceil(t->shop->search->requests_per_s / (PT_PLANNED_UTILISATION * finishing_rate(t, room))),
+                1);
+}
+
+static bool is_tight(pt_trial *t) {
+    const pt_candidate *c = &t->candidate;
+    int each = (int)pt_ceil_div(c->serving.running, c->decode.replicas);
+    t->shop->work_left -= t->decode->effort.sizing;
+    return pt_worker_arrange(t->shop, t->decode, each) &&
+           pt_serving_is_tight(&t->decode->deployment, workload_of(t), each);
+}
+
+bool pt_size_steadily(pt_trial *t, double most_cost) {
+    pt_candidate *c = &t->candidate;
+    int room = c->users == 1 ? 1 : pt_worker_room(t->shop, t->decode);
+    double least = room ? least_decode_workers(t, room) : INFINITY;
+    if (least > PT_MAX_REPLICAS) {
+        c->limit = c->users ? PT_LIMIT_MEMORY : PT_LIMIT_THROUGHPUT;
+        c->miss = least / PT_MAX_REPLICAS;
+        return c->meets = false;
+    }
+    if (c->users == 1 && !t->prefill) {
+        if (!pt_serves_one(t)) return false;
+    } else {
+        /* Under a bound, most layouts fail at the most replicas that it allows, and so take one trial. */
+        if (!t->prefill) c->decode.replicas = isfinite(most_cost) ? PT_MAX_REPLICAS : 1;
+        if (!pt_size_fleet(t, pt_judge_steadily, (pt_bounds){(int)least, 1, most_cost, 0})) return false;
+    }
+    c->is_tight = is_tight(t);
+    return true;
+}
+
+void pt_find_limit(pt_trial *t) {
+    pt_candidate *c = &t->candidate;
+    pt_workshop *shop = t->shop;
+    pt_fleet fleet = pt_trial_fleet(t);
+    if (!t->prefill) fleet.decode.replicas = 1;
+    pt_targets targets = {t->goals.first_token_seconds, t->goals.per_token_seconds};
+    pt_most_users most;
+    shop->failed = shop->failed || !pt_find_most_users(&t->decode->deployment, &fleet, *workload_of(t),
+                                                       &targets, &most, shop->error);
+    if (shop->failed) return;
+    c->max_batch = (int)pt_max(pt_ceil_div(most.users, fleet.decode.replicas), 1);
+    c->limit = most.limit;
+}

@@ -1,0 +1,16 @@
+/* Fleets, judged by their steady state. */
+#pragma once
+
+#include "serve/plan/sizing.h"
+
+pt_judge pt_judge_steadily;
+
+/* Whether one replica serves one user within the goals. The candidate becomes that, with what it misses. */
+bool pt_serves_one(pt_trial *trial);
+
+/* Finds the fewest workers that keep the goals, if they cost no more than that. Split fleets start from the
+ * candidate's numbers. */
+bool pt_size_steadily(pt_trial *trial, double most_cost);
+
+/* Sets `max_batch` and `limit`, for a candidate that meets the goals. */
+void pt_find_limit(pt_trial *trial);

@@ -1,0 +1,158 @@
+#include "serve/plan/workshop.h"
+
+#include <math.h>
+
+#include "base/names.h"
+#include "cost/arrange.h"
+#include "place/driver.h"
+
+void pt_workshop_release(pt_workshop *shop) {
+    for (pt_stock *stock = shop->stock; stock < shop->stock + PT_MAX_SCHEMES; stock++) {
+        pt_model_free(stock->model);
+        pt_model_free(stock->draft);
+    }
+}
+
+bool pt_workshop_goes_on(pt_workshop *shop) {
+    shop->failed = shop->failed || !shop->search->may_go_on(shop->search->context, shop->error);
+    return pt_workshop_is_open(shop);
+}
+
+void *pt_workshop_check(pt_workshop *shop, void *memory) {
+    if (!memory) shop->failed = !pt_fail_memory(shop->error);
+    return memory;
+}
+
+static pt_model *copy_in(pt_workshop *shop, const pt_model *model, int scheme) {
+    shop->failed = shop->failed || !pt_model_check_scheme(model, scheme, shop->error);
+    pt_model *copy = shop->failed ? NULL : pt_workshop_check(shop, pt_model_copy(model));
+    if (copy && !copy->is_draft_head) pt_model_quantise(copy, scheme);
+    return copy;
+}
+
+/* NULL after a failure. */
+static const pt_stock *stock_in(pt_workshop *shop, int scheme) {
+    pt_stock *stock = &shop->stock[scheme];
+    if (shop->failed) return NULL;
+    if (stock->model) return stock;
+    const pt_model *draft = shop->search->setup.speculation.model;
+    stock->model = copy_in(shop, shop->search->model, scheme);
+    if (draft) stock->draft = copy_in(shop, draft, scheme);
+    if (shop->failed) return NULL;
+    stock->packing = pt_model_packing(stock->model);
+    stock->bulk = pt_bulk_of(stock->model);
+    stock->weight_bytes = pt_model_total(stock->model).weight_bytes;
+    return stock;
+}
+
+int pt_list_teams(pt_workshop *shop, const pt_offer *offer, pt_team teams[PT_MAX_TRIED_SCHEMES]) {
+    const pt_search *search = shop->search;
+    const char *const *usual = offer->engines[PT_PACKING_PLAIN].traits->planned_schemes;
+    bool is_asked = search->scheme_count > 0;
+    double own_bytes = INFINITY;
+    int count = 0;
+    for (int i = 0; is_asked ? i < search->scheme_count : usual[i] != NULL; i++) {
+        int scheme = is_asked ? search->schemes[i] : pt_name_index(pt_scheme_names, usual[i]);
+        const pt_stock *stock = stock_in(shop, scheme);
+        if (!stock) return 0;
+        pt_team team = {offer, stock->packing, .replicas = 1};
+        const pt_engine_traits *traits = pt_team_engine(&team)->traits;
+        team.scheme = pt_engine_scheme(traits, stock->model, scheme);
+        stock = stock_in(shop, team.scheme);
+        if (!stock) return 0;
+
+        if (!is_asked && stock->weight_bytes > PT_WORTHWHILE_SHRINKAGE * own_bytes) continue;
+        if (i == 0 && traits->loads >> stock->packing & 1) own_bytes = stock->weight_bytes;
+        teams[count++] = team;
+    }
+    return count;
+}
+
+/* Only a lone card is tried with the host: the search would take minutes with every split. */
+static bool takes_host(const pt_search *search, const pt_team *team) {
+    return search->host && pt_team_engine(team)->traits == search->host->engine.traits &&
+           pt_is_card(&team->offer->hardware) && pt_layout_devices(team->layout) == 1;
+}
+
+bool pt_may_hold_weights(const pt_workshop *shop, const pt_team *team) {
+    double bytes = pt_layout_devices(team->layout) * team->offer->hardware.memory_bytes;
+    if (takes_host(shop->search, team)) bytes += shop->search->host->hardware.memory_bytes;
+    return bytes >= shop->stock[team->scheme].weight_bytes;
+}
+
+double pt_worker_cost(const pt_team *team) {
+    double price = team->offer->price_per_hour;
+    return pt_layout_devices(team->layout) * (price > 0 ? price : 1);
+}
+
+double pt_candidate_cost(const pt_candidate *c) {
+    double prefill = c->prefill.offer ? c->prefill.replicas * pt_worker_cost(&c->prefill) : 0;
+    return c->decode.replicas * pt_worker_cost(&c->decode) + prefill;
+}
+
+static void set_up(const pt_search *search, const pt_stock *stock, pt_worker *w) {
+    pt_setup *setup = &w->setup;
+    pt_worker_layout layout = w->team.layout;
+    *setup = search->setup;
+    setup->pools[0].hardware = w->team.offer->hardware;
+    setup->pools[0].engine = *pt_team_engine(&w->team);
+    if (search->leaves_cache_open)
+        setup->kv.type = pt_engine_cache(setup->pools[0].engine.traits, stock->model);
+    setup->degrees = (pt_degrees){layout.tensor_parallel, layout.expert_parallel, .data_parallel = 1};
+    setup->pipeline_parallel = layout.pipeline_parallel;
+    setup->data_parallel_attention = layout.data_parallel_attention;
+    setup->speculation.draft_tokens = layout.draft_tokens;
+    setup->speculation.model = stock->draft;
+    if (w->only_prefills) setup->max_sequences = 0;
+    if (takes_host(search, &w->team)) setup->pools[PT_HOST_POOL] = *search->host;
+}
+
+bool pt_worker_make(pt_workshop *shop, const pt_team *team, bool only_prefills, pt_worker *w) {
+    const pt_stock *stock = &shop->stock[team->scheme];
+    const pt_workload *workload = &shop->search->demand.workload;
+    *w = (pt_worker){*team, .only_prefills = only_prefills, .room = PT_OPEN};
+    if (shop->failed) return false;
+    set_up(shop->search, stock, w);
+    w->effort = pt_effort_of(stock->bulk, &w->setup, workload);
+    shop->work_left -= w->effort.deploying;
+    if (pt_arrange(&w->deployment, stock->model, &w->setup, workload, shop->error))
+        return !*w->deployment.placement.obstacle;
+    shop->failed = shop->error->kind == PT_INTERNAL;
+    return false;
+}
+
+void pt_worker_release(pt_worker *w) {
+    pt_deployment_release(&w->deployment);
+}
+
+pt_memory pt_worker_memory(pt_workshop *shop, const pt_worker *w) {
+    pt_workload workload = shop->search->demand.workload;
+    if (w->only_prefills) workload = pt_prefill_workload(workload);
+    shop->work_left -= w->effort.sizing;
+    return pt_serving_memory(&w->deployment, &workload);
+}
+
+int pt_worker_room(pt_workshop *shop, pt_worker *w) {
+    if (shop->failed) return 0;
+    if (w->room != PT_OPEN) return w->room;
+    shop->failed = !pt_arranged_room(&w->deployment, &shop->search->demand.workload, &w->room, shop->error);
+    shop->work_left -= w->room ? w->effort.fitting : w->effort.sizing;
+    return shop->failed ? 0 : w->room;
+}
+
+bool pt_worker_arrange(pt_workshop *shop, pt_worker *w, int running) {
+    pt_workload start = pt_serving_start(shop->search->demand.workload, running);
+    shop->work_left -= w->effort.rearranging;
+    shop->failed = shop->failed || !pt_rearrange(&w->deployment, &start, shop->error);
+    return !shop->failed;
+}
+
+double pt_worker_step_seconds(pt_workshop *shop, const pt_worker *w, int batch) {
+    pt_load load = {.decoding = batch, .context = pt_mean_context(&shop->search->demand.workload)};
+    shop->work_left -= w->effort.step;
+    return pt_load_seconds(&w->deployment, load);
+}
+
+double pt_worker_steps(const pt_workshop *shop, const pt_worker *w) {
+    return (shop->search->demand.workload.output_tokens - 1) / pt_step_yield(&w->deployment);
+}

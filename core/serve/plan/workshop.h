@@ -1,0 +1,74 @@
+/* What the parts of a search share: the model in each format, the workers that are made of it, and the count
+ * of the work that is left. */
+#pragma once
+
+#include "serve/plan/layouts.h"
+
+/* The model in one scheme. */
+typedef struct {
+    pt_model *model, *draft; /* the second only if the draft is a model of its own */
+    pt_packing packing;
+    pt_model_bulk bulk;
+    double weight_bytes;
+} pt_stock;
+
+/* A failure closes it, and each of its functions then does nothing, so only the last caller need check. */
+typedef struct {
+    const pt_search *search;
+    pt_stock stock[PT_MAX_SCHEMES]; /* made when first needed */
+    double work_left;               /* for the part of the search that is under way */
+    bool failed;
+    pt_error *error;
+} pt_workshop;
+
+void pt_workshop_release(pt_workshop *shop);
+
+/* False once it has failed, or its work has run out. This also asks whether the answer is still wanted. */
+bool pt_workshop_goes_on(pt_workshop *shop);
+
+static inline bool pt_workshop_is_open(const pt_workshop *shop) {
+    return !shop->failed && shop->work_left > 0;
+}
+
+/* Notes a failure if `memory` is NULL. Returns it. */
+void *pt_workshop_check(pt_workshop *shop, void *memory);
+
+/* A team of one, with no layout yet, for each format that is worth trying on the offer. Returns how many. */
+int pt_list_teams(pt_workshop *shop, const pt_offer *offer, pt_team teams[PT_MAX_TRIED_SCHEMES]);
+
+/* By the size of the weights alone: false only if they cannot fit. */
+bool pt_may_hold_weights(const pt_workshop *shop, const pt_team *team);
+
+/* Of one worker, and of them all: their hourly price, or without prices their devices. */
+double pt_worker_cost(const pt_team *team);
+double pt_candidate_cost(const pt_candidate *candidate);
+
+/* A team's worker, deployed. It must not be moved, since the deployment may borrow the set-up. */
+typedef struct {
+    pt_team team;
+    pt_setup setup;
+    pt_deployment deployment;
+    pt_effort effort;
+    bool only_prefills;
+    int room; /* PT_OPEN until it is asked for */
+} pt_worker;
+
+/* False for a layout that the model or the engine does not allow; the deployment then has any obstacle.
+ * Release the worker even so. */
+bool pt_worker_make(pt_workshop *shop, const pt_team *team, bool only_prefills, pt_worker *worker);
+void pt_worker_release(pt_worker *worker);
+
+/* With one request, as its role has it. */
+pt_memory pt_worker_memory(pt_workshop *shop, const pt_worker *worker);
+
+/* How many requests it can run at once. */
+int pt_worker_room(pt_workshop *shop, pt_worker *worker);
+
+/* Makes any open choices again, for so many requests at once. */
+bool pt_worker_arrange(pt_workshop *shop, pt_worker *worker, int running);
+
+/* A step of so many requests that only decode, at their mean context. */
+double pt_worker_step_seconds(pt_workshop *shop, const pt_worker *worker, int batch);
+
+/* The steps that each request decodes for. */
+double pt_worker_steps(const pt_workshop *shop, const pt_worker *worker);

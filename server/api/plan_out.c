@@ -1,0 +1,246 @@
+/* The reply to /plan. */
+#include <math.h>
+
+#include "api/fleet.h"
+#include "api/plan.h"
+#include "api/speculation.h"
+#include "formats/results.h"
+
+static bool become_fleet(pt_plan *p, const pt_candidate *c, pt_error *error) {
+    pt_scenario *s = p->scenario;
+    pt_scenario_free(s->prefill);
+    s->prefill = NULL;
+    s->given.replicas = c->decode.replicas;
+    if (!c->prefill.offer) return true;
+    pt_out text = {0};
+    pt_plan_write_prefill_fields(&text, NULL, p, &c->prefill);
+    cJSON *fields = text.failed ? NULL : pt_json_parse(text.text, text.length, "the prefill fleet", error);
+    s->given.prefill_fleet = fields;
+    bool ok = text.failed ? pt_fail_memory(error) : fields && pt_scenario_read_fleet(s, error);
+    s->given.prefill_fleet = NULL;
+    cJSON_Delete(fields);
+    pt_out_release(&text);
+    return ok;
+}
+
+/* What the engine of each decode worker is started for. */
+static pt_workload start_of(const pt_plan *p, const pt_candidate *c) {
+    return pt_serving_start(p->search.demand.workload,
+                            (int)pt_ceil_div(c->serving.running, c->decode.replicas));
+}
+
+/* The scenario becomes the candidate, as if it had been asked for. */
+static bool become(pt_plan *p, const pt_candidate *c, pt_error *error) {
+    pt_scenario *s = p->scenario;
+    pt_setup *setup = &s->given.setup;
+    pt_worker_layout layout = c->decode.layout;
+    s->given.weights = c->decode.scheme;
+    s->given.engine = pt_team_engine(&c->decode)->id;
+    s->has_host = c->has_host;
+    setup->pools[0].hardware = c->decode.offer->hardware;
+    setup->degrees = (pt_degrees){layout.tensor_parallel, layout.expert_parallel, .data_parallel = 1};
+    setup->pipeline_parallel = layout.pipeline_parallel;
+    setup->data_parallel_attention = layout.data_parallel_attention;
+    setup->speculation.draft_tokens = layout.draft_tokens;
+    pt_workload start = start_of(p, c);
+    return pt_scenario_reshape(s, error) && pt_rearrange(&s->deployment, &start, error) &&
+           become_fleet(p, c, error);
+}
+
+static void warn_of_engine(const pt_team *team, pt_warnings *warnings) {
+    const pt_engine *engine = pt_team_engine(team);
+    if (engine->traits->is_roofline)
+        pt_warn(warnings, "Set-ups whose engine is %s are a best case, not a forecast.", engine->id);
+    else if (team->offer->rows_measured[team->packing])
+        return;
+    else if (engine->devices_measured <= 1)
+        pt_warn(warnings,
+                "For some set-ups the engine was never timed on the device, and on one other of its "
+                "class at most, so it may not run there; devices_measured marks them.");
+    else
+        pt_warn(warnings, "For some set-ups the engine was never timed on the device, so its constants come "
+                          "from others of the class; device_rows_measured is then 0.");
+}
+
+static void warn_of_team(const pt_team *team, pt_warnings *warnings) {
+    int devices = pt_layout_devices(team->layout);
+    warn_of_engine(team, warnings);
+    if (devices > 1) pt_hardware_warn_of_link(&team->offer->hardware, devices, warnings);
+}
+
+/* Once the scenario has become it. */
+static void warn_of(pt_plan *p, const pt_candidate *c, const pt_fleet *fleet) {
+    pt_scenario *s = p->scenario;
+    warn_of_team(&c->decode, &p->warnings);
+    if (c->prefill.offer) {
+        warn_of_team(&c->prefill, &p->warnings);
+        pt_warn_of_transfer(fleet, &p->warnings);
+    }
+    if (!c->decode.layout.draft_tokens) return;
+    s->warnings.count = 0;
+    pt_warn_of_speculation(s);
+    pt_warn_all(&p->warnings, &s->warnings);
+}
+
+static void write_device(pt_out *out, const pt_offer *offer) {
+    pt_out_string(out, "hardware", offer->hardware.id);
+    pt_out_string(out, "hardware_name", offer->hardware.name);
+}
+
+static void write_team(pt_out *out, const pt_team *team) {
+    pt_out_string(out, "engine", pt_team_engine(team)->id);
+    pt_out_number(out, "devices_measured", pt_team_engine(team)->devices_measured);
+    pt_out_number(out, "device_rows_measured", team->offer->rows_measured[team->packing]);
+    pt_out_plain(out, "weights", pt_scheme_names[team->scheme]);
+    pt_plan_write_layout(out, team->layout);
+    pt_out_number(out, "draft_tokens", team->layout.draft_tokens);
+}
+
+static void write_time(pt_out *out, const char *const keys[3], double seconds, double band) {
+    pt_out_number(out, keys[0], seconds);
+    pt_out_number(out, keys[1], seconds / band);
+    pt_out_number(out, keys[2], seconds * band);
+}
+
+/* One decode worker's part of a split fleet's load. It has no whole number of prefill workers, so it is no
+ * fleet that pt_write_serving could be given. */
+static void write_decode_worker(pt_out *out, const pt_fleet *fleet, const pt_workload *all,
+                                const pt_serving *s) {
+    static const char *const first[] = {"first_token_seconds", "first_token_seconds_low",
+                                        "first_token_seconds_high"};
+    static const char *const each[] = {"per_token_seconds", "per_token_seconds_low",
+                                       "per_token_seconds_high"};
+    const double *bands = pt_engine_of(fleet->decode.deployment)->bands;
+    int workers = fleet->decode.replicas;
+    pt_out_number(out, "batch", (double)pt_ceil_div(all->batch, workers));
+    pt_out_number(out, "running", (double)pt_ceil_div(s->running, workers));
+    write_time(out, first, s->first_token_seconds, bands[PT_FIGURE_FIRST_TOKEN]);
+    write_time(out, each, s->per_token_seconds, bands[PT_FIGURE_PER_TOKEN]);
+    pt_out_number(out, "request_seconds", s->request_seconds);
+    pt_out_number(out, "waiting_seconds", s->waiting_seconds);
+    pt_out_number(out, "prefill_share", s->prefill_share);
+    pt_out_number(out, "tokens_per_s", s->tokens_per_s / workers);
+    pt_out_number(out, "tokens_per_s_per_device", s->tokens_per_s / pt_fleet_devices(fleet));
+    pt_out_number(out, "tokens_per_s_per_user", 1 / s->per_token_seconds);
+    pt_out_number(out, "requests_per_s", s->tokens_per_s / workers / all->output_tokens);
+    pt_out_number(out, "transfer_seconds", s->transfer_seconds);
+    pt_out_number(out, "prefill_utilisation", s->prefill_utilisation);
+    pt_write_prices(out, fleet, all, s);
+}
+
+/* Users are dealt out whole, and the figures are the fullest replica's. A rate is shared evenly. */
+static void write_replica(pt_out *out, pt_workers workers, pt_workload load, pt_serving s, bool has_users) {
+    int batch = (int)pt_ceil_div(load.batch, workers.replicas);
+    s.tokens_per_s *= has_users ? (double)batch / load.batch : 1.0 / workers.replicas;
+    s.running = (int)pt_ceil_div(s.running, workers.replicas);
+    load.batch = batch;
+    workers.replicas = 1;
+    pt_write_serving(out, &(pt_fleet){.decode = workers}, &load, &s);
+}
+
+static void write_candidate(pt_out *out, pt_plan *p, const pt_candidate *c) {
+    const pt_scenario *s = p->scenario;
+    const pt_setup *setup = &s->deployment.placement.setup;
+    pt_fleet fleet = pt_scenario_fleet(s, c->decode.offer->price_per_hour);
+    char kv[PT_FORMAT_NAME_BYTES];
+    warn_of(p, c, &fleet);
+    pt_out_object(out, NULL);
+    write_device(out, c->decode.offer);
+    write_team(out, &c->decode);
+    pt_out_string(out, "kv", pt_format_name(setup->kv, kv));
+    pt_out_number(out, "memory_fraction", pt_main_pool(setup)->memory_fraction);
+    pt_write_fleet(out, s);
+    if (pt_fleet_price_per_hour(&fleet) > 0)
+        pt_out_number(out, "price_per_hour", pt_fleet_price_per_hour(&fleet));
+    pt_out_number(out, c->meets ? "max_batch" : "misses_by", c->meets ? c->max_batch : c->miss);
+    pt_out_string(out, "limited_by", pt_limit_names[c->limit]);
+    pt_out_bool(out, "tight", c->is_tight);
+
+    pt_workload all = p->search.demand.workload;
+    double in_flight = ceil(p->search.requests_per_s * c->serving.request_seconds);
+    all.batch = c->users ? c->users : (int)fmin(in_flight, PT_MAX_SEQUENCES);
+    if (pt_is_split(&fleet))
+        write_decode_worker(out, &fleet, &all, &c->serving);
+    else
+        write_replica(out, fleet.decode, all, c->serving, c->users);
+    pt_out_object(out, "fleet");
+    pt_write_serving(out, &fleet, &all, &c->serving);
+    pt_out_end(out);
+    pt_write_offload(out, &s->deployment);
+    pt_scenario_write_launch(out, s, start_of(p, c));
+    pt_plan_write_scenario(out, p, c);
+    pt_out_end(out);
+}
+
+static bool write_first(pt_out *out, const char *key, pt_plan *p, int count, pt_error *error) {
+    pt_out_array(out, key);
+    for (const pt_candidate *c = p->found.candidates; c < p->found.candidates + pt_min(count, p->q.limit);
+         c++) {
+        if (!become(p, c, error)) return false;
+        write_candidate(out, p, c);
+    }
+    pt_out_end(out);
+    return true;
+}
+
+static void write_point(pt_out *out, const pt_plan *p, const pt_candidate *c) {
+    pt_out_object(out, NULL);
+    pt_out_number(out, "tokens_per_s_per_user", 1 / c->serving.per_token_seconds);
+    pt_out_number(out, "tokens_per_s_per_device", c->serving.tokens_per_s / pt_candidate_devices(c));
+    pt_out_number(out, "first_token_seconds", c->serving.first_token_seconds);
+    if (c->prices.all_on_output > 0) {
+        pt_out_number(out, "price_per_million_tokens", c->prices.all_on_output);
+        pt_out_number(out, "input_price_per_million", c->prices.input);
+        pt_out_number(out, "output_price_per_million", c->prices.output);
+    }
+    write_team(out, &c->decode);
+    pt_out_number(out, "replicas", c->decode.replicas);
+    if (c->prefill.offer) pt_plan_write_prefill_fields(out, "prefill_fleet", p, &c->prefill);
+    pt_out_number(out, "devices", pt_candidate_devices(c));
+    pt_out_number(out, "users", c->users);
+    pt_plan_write_scenario(out, p, c);
+    pt_out_end(out);
+}
+
+static void write_frontier(pt_out *out, const pt_plan *p) {
+    pt_out_array(out, "frontier");
+    for (const pt_frontier *f = p->found.frontiers; f < p->found.frontiers + p->found.frontier_count; f++) {
+        pt_out_object(out, NULL);
+        write_device(out, f->points->decode.offer);
+        pt_out_array(out, "points");
+        for (const pt_candidate *c = f->points; c < f->points + f->count; c++) write_point(out, p, c);
+        pt_out_end(out);
+        pt_out_end(out);
+    }
+    pt_out_end(out);
+}
+
+static void warn_of_search(pt_plan *p) {
+    const pt_findings *found = &p->found;
+    if (!found->meeting)
+        pt_warn(&p->warnings, "No set-up meets the targets, even for one user. The nearest are listed.");
+    if (!found->meeting || p->q.weights) pt_warn_all(&p->warnings, &p->obstacles);
+    if (found->offers_left_out)
+        pt_warn(
+            &p->warnings,
+            "The search reached its limit of work, and left out split fleets and the %d devices with least "
+            "bandwidth for their price. Name fewer in `hardware`, or fewer `weights` or `layouts`.",
+            found->offers_left_out);
+    else if (found->is_cut_short)
+        pt_warn(&p->warnings, "The search reached its limit of work, so better set-ups may be missing. Name "
+                              "fewer devices in `hardware`, or fewer `weights` or `layouts`.");
+}
+
+bool pt_plan_write_reply(pt_out *out, pt_plan *p, pt_error *error) {
+    int meeting = p->found.meeting;
+    warn_of_search(p);
+    pt_out_object(out, NULL);
+    pt_out_number(out, "meeting", meeting);
+    if (!write_first(out, "setups", p, meeting, error) ||
+        !write_first(out, "nearest", p, meeting ? 0 : p->found.count, error))
+        return false;
+    if (p->q.frontier) write_frontier(out, p);
+    pt_out_warnings(out, &p->warnings);
+    pt_out_end(out);
+    return true;
+}
