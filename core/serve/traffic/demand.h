@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "base/util.h"
 #include "place/workload.h"
 
 typedef enum { PT_PACE_POISSON, PT_PACE_EVEN, PT_PACE_BURSTY } pt_pace;
@@ -10,11 +11,11 @@ extern const char *const pt_pace_names[];
 
 typedef struct pt_recording pt_recording;
 
-enum { PT_MAX_DRAWN_REQUESTS = 1000000 };
+enum { PT_MAX_DRAWN_REQUESTS = 1000000, PT_USUAL_BURSTINESS = 4 };
 
 /* But for `workload`, each member may be left zeroed. */
 typedef struct {
-    pt_workload workload; /* the mean lengths; its `batch` and `context` play no part */
+    pt_workload workload; /* the mean lengths; its `context` plays no part */
     pt_pace pace;
     double burstiness;       /* of a bursty pace: the variance of the gaps over their mean squared */
     double length_spread;    /* prompts and outputs lie evenly within this share of their means; below 1 */
@@ -24,3 +25,8 @@ typedef struct {
 
     const pt_recording *recording; /* borrowed; if there is one, it stands for all of the above */
 } pt_demand;
+
+/* How far a drawn length may lie from its mean. */
+static inline int pt_length_reach(const pt_demand *demand, int mean) {
+    return (int)pt_min(pt_min((int)(mean * demand->length_spread), mean - 1), PT_MAX_LENGTH - mean);
+}

@@ -18,10 +18,14 @@ typedef struct {
     double judged; /* what a target is held against: the mean, or the goals' percentile */
 } pt_spread;
 
+/* This share of the most that a fleet finishes is what it sustains. A queue that is nearer to its capacity
+ * takes longer to settle than any traffic stays the same. */
+#define PT_SUSTAINED_SHARE 0.98
+
 typedef enum {
     PT_KEEPS_UP,
     PT_NEARLY_FULL, /* the rate is below the most that it finishes, by less than the forecast's error */
-    PT_JUST_OVER,   /* above it by as little. The times are those of the most that it sustains. */
+    PT_JUST_OVER,   /* above what it sustains by as little; the times are those of that rate */
     PT_OVERLOADED,  /* the times are NAN */
 } pt_pressure;
 
@@ -29,7 +33,8 @@ typedef struct {
     pt_serving serving;   /* the means, for the whole fleet; `running` is the most that ran at once */
     pt_workload workload; /* the mean lengths of what was served; `batch` is the mean in flight, rounded up */
     pt_spread first_token, per_token, request;
-    double within_targets; /* the share of the requests that kept both targets */
+    double input_over_output; /* in tokens, which `workload` has only rounded */
+    double within_targets;    /* the share of the requests that kept both targets */
 
     pt_pressure pressure;
     double offered_per_s, requests_per_s; /* that arrive, and that finish */
@@ -43,9 +48,10 @@ typedef struct {
     double prefix_hit_rate;              /* the share of their prompts' tokens that were found in a cache */
 } pt_simulated;
 
-/* Told now and then what share of a run is done. If it fails, so does the run. Zeroed, it is none. */
+/* Told now and then how many runs are done, the present one in part; making a simulator takes one for each
+ * kind of worker. If it fails, so does the run. Zeroed, it is none. */
 typedef struct {
-    bool (*report)(void *context, double share, pt_error *error);
+    bool (*report)(void *context, double runs, pt_error *error);
     void *context;
 } pt_onlooker;
 
@@ -56,6 +62,9 @@ typedef struct pt_simulator pt_simulator;
 pt_simulator *pt_simulator_new(const pt_fleet *fleet, const pt_demand *demand, pt_latency_goals goals,
                                pt_onlooker onlooker, pt_error *error);
 void pt_simulator_free(pt_simulator *simulator);
+
+/* 0 if no request can run. */
+double pt_max_requests_per_s(const pt_simulator *simulator);
 
 /* A recording is sped up or slowed down to that mean rate. */
 bool pt_simulate_rate(pt_simulator *simulator, double requests_per_s, pt_simulated *result, pt_error *error);
@@ -75,8 +84,15 @@ typedef struct {
 
 bool pt_find_highest_rate(pt_simulator *simulator, pt_highest_rate *highest, pt_error *error);
 
-/* pt_find_highest_rate makes no more runs than this. */
-enum { PT_RATE_SEARCH_RUNS = 10 };
+/* The same for a closed loop, whose users are `at.workload.batch`. Its limits are those of pt_limit_names. */
+bool pt_find_highest_users(pt_simulator *simulator, pt_highest_rate *highest, pt_error *error);
 
-/* The units of work in making a simulator and so many runs of it. `effort` is a decode worker's. */
+/* The most users that it tries: those that can run at once. */
+int pt_most_simulated_users(const pt_fleet *fleet, const pt_workload *workload);
+
+/* The two searches make no more runs than these. */
+enum { PT_RATE_SEARCH_RUNS = 14, PT_USERS_SEARCH_RUNS = 18 };
+
+/* The units of work in making a simulator and so many runs of it. `effort` is a decode worker's. For
+ * runs with users, the demand's `batch` is the most of them. */
 double pt_simulation_work(const pt_effort *effort, const pt_fleet *fleet, const pt_demand *demand, int runs);

@@ -1,0 +1,174 @@
+#include <stdlib.h>
+
+#include "serve/traffic/rig.h"
+
+/* Whatever the forecast's error, a fleet this busy is nearly full. */
+static const double NEARLY_FULL = 0.9;
+
+static bool draw(pt_simulator *sim, pt_error *error) {
+    if (sim->demand.recording) return true;
+    pt_cell cell = pt_cell_at_a_rate(&sim->fleet, &sim->demand);
+    int count = (int)ceil(sim->demand.requests / cell.stayed);
+    if (!count) {
+        double crowd = pt_cell_crowd(&sim->fleet, cell, &sim->lengths.mean) / cell.stayed;
+        count = pt_measured_requests(&sim->demand, pt_reader_of(&sim->fleet), crowd, PT_USUAL_REQUESTS);
+    }
+    /* Every n-th of the gaps' ends is a sum of n gaps, which varies n times less. */
+    return pt_draw_requests(&sim->drawn, &sim->demand, count, pt_variability(&sim->demand) * cell.share,
+                            error);
+}
+
+static void survey(pt_simulator *sim) {
+    const pt_recording *all = pt_requests_of(sim);
+    double inputs = 0, outputs = 0;
+    for (int i = 0; i < all->count; i++) {
+        const pt_recorded *q = &all->requests[i];
+        if (!pt_fits_fleet(sim, q)) {
+            if (!sim->rejected++) sim->first_rejected = i;
+            continue;
+        }
+        inputs += q->input_tokens - sim->lengths.mean.cached_tokens;
+        outputs += q->output_tokens;
+    }
+    double served = fmax(all->count - sim->rejected, 1);
+    sim->mean_prompt = fmax(inputs / served, 1);
+    sim->mean_output = fmax(outputs / served, 1);
+}
+
+static bool set_up(pt_simulator *sim, pt_error *error) {
+    const pt_fleet *fleet = &sim->fleet;
+    if (!fleet->decode.deployment->placement.setup.kv_cache)
+        return pt_fail_in(error, "kv_cache", PT_INVALID, "traffic cannot be simulated with `kv_cache` off");
+    bool is_split = pt_is_split(fleet), is_varied = sim->demand.recording;
+    if (!pt_station_init(&sim->decode, fleet->decode.deployment, is_split ? PT_TAKES_OVER : PT_DOES_BOTH,
+                         sim->lengths, is_varied, error))
+        return false;
+    if (is_split && !pt_station_init(&sim->prefill, fleet->prefill.deployment, PT_ONLY_PREFILLS, sim->lengths,
+                                     is_varied, error))
+        return false;
+    if (!draw(sim, error)) return false;
+    survey(sim);
+    return pt_saturate(sim, error);
+}
+
+pt_simulator *pt_simulator_new(const pt_fleet *fleet, const pt_demand *demand, pt_latency_goals goals,
+                               pt_onlooker onlooker, pt_error *error) {
+    pt_simulator *sim = malloc(sizeof *sim);
+    if (!sim) return (void)pt_fail_memory(error), NULL;
+    *sim = (pt_simulator){*fleet, *demand, pt_lengths_of(demand), goals, .onlooker = onlooker};
+    sim->demand.workload = sim->lengths.mean;
+    if (set_up(sim, error)) return sim;
+    pt_simulator_free(sim);
+    return NULL;
+}
+
+void pt_simulator_free(pt_simulator *sim) {
+    if (!sim) return;
+    pt_station_release(&sim->prefill);
+    pt_station_release(&sim->decode);
+    pt_recording_release(&sim->drawn);
+    free(sim);
+}
+
+double pt_max_requests_per_s(const pt_simulator *sim) {
+    return sim->max_requests_per_s;
+}
+
+static pt_simulated unmeasured(const pt_simulator *sim) {
+    pt_spread none = {NAN, NAN, NAN, NAN, NAN};
+    pt_simulated r = {
+        .serving = {.first_token_seconds = NAN,
+                    .per_token_seconds = NAN,
+                    .request_seconds = NAN,
+                    .waiting_seconds = NAN},
+        .workload = sim->lengths.mean,
+        .first_token = none,
+        .per_token = none,
+        .request = none,
+        .input_over_output = sim->mean_prompt / sim->mean_output,
+        .max_requests_per_s = sim->max_requests_per_s,
+        .rejected = sim->rejected,
+        .first_rejected = sim->first_rejected,
+    };
+    r.workload.prompt_tokens = (int)round(sim->mean_prompt);
+    r.workload.output_tokens = (int)round(sim->mean_output);
+    return r;
+}
+
+/* A short trace may come faster than the fleet could keep up with, and yet leave no more behind than it can
+ * run at once. */
+static bool is_absorbed(const pt_simulator *sim, double load) {
+    const pt_recording *trace = sim->demand.recording;
+    return trace && trace->count * (1 - PT_SUSTAINED_SHARE / load) <=
+                        (double)sim->decode.crowd * sim->fleet.decode.replicas;
+}
+
+static pt_pressure pressure_at(const pt_simulator *sim, double requests_per_s) {
+    if (sim->max_requests_per_s == 0) return PT_OVERLOADED;
+    double band = pt_engine_of(sim->decode.deployment)->bands[PT_FIGURE_PER_TOKEN];
+    double load = requests_per_s / sim->max_requests_per_s;
+    if (load < fmin(1 / band, NEARLY_FULL)) return PT_KEEPS_UP;
+    if (requests_per_s <= PT_SUSTAINED_SHARE * sim->max_requests_per_s || is_absorbed(sim, load))
+        return PT_NEARLY_FULL;
+    return load < band ? PT_JUST_OVER : PT_OVERLOADED;
+}
+
+/* The queue grows for as long as it lasts, so there are no times; only what the devices get through. */
+static void overload(const pt_simulator *sim, pt_simulated *r) {
+    const pt_recording *all = pt_requests_of(sim);
+    r->requests_per_s = sim->max_requests_per_s * (1 - (double)sim->rejected / all->count);
+    r->serving.tokens_per_s = r->requests_per_s * sim->mean_output;
+    r->serving.is_overloaded = true;
+    if (r->requests_per_s == 0) return;
+    r->serving.running =
+        (int)pt_min((int64_t)sim->decode.crowd * sim->fleet.decode.replicas, PT_MAX_SEQUENCES);
+    r->serving.prefill_share = sim->saturated_prefill_share;
+    if (!pt_is_split(&sim->fleet)) return;
+    r->serving.transfer_seconds = pt_transfer_seconds(&sim->fleet, r->workload.prompt_tokens);
+    pt_share_split_fleet(sim, r->requests_per_s, &r->serving);
+}
+
+bool pt_simulate_rate(pt_simulator *sim, double requests_per_s, pt_simulated *result, pt_error *error) {
+    *result = unmeasured(sim);
+    result->offered_per_s = requests_per_s;
+    result->pressure = pressure_at(sim, requests_per_s);
+    if (result->pressure == PT_OVERLOADED) {
+        overload(sim, result);
+        return true;
+    }
+    if (result->pressure == PT_JUST_OVER) requests_per_s = PT_SUSTAINED_SHARE * sim->max_requests_per_s;
+    return pt_run_traffic(sim, requests_per_s, 0, result, error);
+}
+
+bool pt_simulate_users(pt_simulator *sim, int users, pt_simulated *result, pt_error *error) {
+    *result = unmeasured(sim);
+    if (sim->max_requests_per_s == 0) {
+        result->pressure = PT_OVERLOADED;
+        overload(sim, result);
+    } else if (!pt_run_traffic(sim, 0, users, result, error)) {
+        return false;
+    }
+    result->workload.batch = users;
+    result->serving.running = (int)pt_min(result->serving.running, users);
+    result->offered_per_s = result->requests_per_s;
+    result->max_requests_per_s = fmax(result->max_requests_per_s, result->requests_per_s);
+    return true;
+}
+
+static double over_target(double seconds, double target) {
+    return target > 0 ? seconds / target : 0;
+}
+
+pt_limit pt_missed_goal(const pt_simulated *r, pt_latency_goals goals, double *miss) {
+    if (r->pressure >= PT_JUST_OVER) {
+        *miss = r->max_requests_per_s > 0 ? r->offered_per_s / (PT_SUSTAINED_SHARE * r->max_requests_per_s)
+                                          : INFINITY;
+        if (goals.first_token_seconds > 0) return PT_LIMIT_FIRST_TOKEN;
+        return goals.per_token_seconds > 0 ? PT_LIMIT_PER_TOKEN : PT_LIMIT_MEMORY;
+    }
+    double first = over_target(r->first_token.judged, goals.first_token_seconds);
+    double each = over_target(r->per_token.judged, goals.per_token_seconds);
+    *miss = fmax(first, each);
+    if (*miss <= 1) return PT_LIMIT_NONE;
+    return first > each ? PT_LIMIT_FIRST_TOKEN : PT_LIMIT_PER_TOKEN;
+}

@@ -1,0 +1,94 @@
+/* How much is simulated, and so what it costs us. */
+#include "serve/split.h"
+#include "serve/traffic/rig.h"
+
+/* A run spans so many lives of a request, unless that would be more requests or chunks than these. */
+enum { USUAL_LIVES = 20, LEAST_LIVES = 2, AMPLE_REQUESTS = 40000, AMPLE_CHUNKS = 200000, FEW_REQUESTS = 200 };
+
+/* Units of work for a stretch and for a block of a prefix; and the entries of a step table that a run fills.
+ */
+static const double STRETCH_WORK = 0.25, BLOCK_WORK = 0.1, FILLED_ENTRIES = 2000;
+
+/* One worker of the rarer kind, and its share of the others. Rounding gives it too many prefill workers, and
+ * what they read beyond its share goes elsewhere. A trace is too uneven for a part to stand for the whole. */
+pt_cell pt_cell_at_a_rate(const pt_fleet *fleet, const pt_demand *demand) {
+    int prefill = fleet->prefill.replicas, decode = fleet->decode.replicas;
+    if (demand->recording) return (pt_cell){prefill, decode, 1, 1};
+    if (!pt_is_split(fleet)) return (pt_cell){0, 1, 1.0 / decode, 1};
+    pt_cell cell = {(int)pt_ceil_div(prefill, decode), (int)pt_max(decode / prefill, 1), 0, 0};
+    cell.share = (double)cell.prefill / prefill;
+    cell.stayed = (double)cell.decode / decode / cell.share;
+    return cell;
+}
+
+pt_cell pt_cell_with_users(const pt_fleet *fleet) {
+    int cells = fleet->decode.replicas;
+    for (int rest = fleet->prefill.replicas; rest;) {
+        int next = cells % rest;
+        cells = rest;
+        rest = next;
+    }
+    return (pt_cell){fleet->prefill.replicas / cells, fleet->decode.replicas / cells, 1.0 / cells, 1};
+}
+
+double pt_cell_crowd(const pt_fleet *fleet, pt_cell cell, const pt_workload *usual) {
+    double each = pt_crowd_of(fleet->decode.deployment, usual);
+    if (pt_is_split(fleet)) {
+        pt_rate fed = {pt_prefill_capacity(fleet, usual), 1};
+        each = (double)pt_fleet_serve_rate(fleet, usual, (int)each, fed).running / fleet->decode.replicas;
+    }
+    return each * cell.decode;
+}
+
+static double chunks_of(const pt_deployment *reader, const pt_workload *usual) {
+    return ((double)usual->cached_tokens + usual->prompt_tokens) / reader->placement.setup.chunk_tokens;
+}
+
+int pt_measured_requests(const pt_demand *demand, const pt_deployment *reader, double crowd, int usual) {
+    double steady = fmax(usual * fmax(pt_variability(demand), 1), USUAL_LIVES * crowd);
+    double ample = fmin(AMPLE_REQUESTS, AMPLE_CHUNKS / chunks_of(reader, &demand->workload));
+    return (int)fmin(fmax(fmin(steady, ample), fmax(LEAST_LIVES * crowd, FEW_REQUESTS)),
+                     PT_MAX_DRAWN_REQUESTS);
+}
+
+int pt_warming_requests(int measured, double crowd) {
+    return (int)fmin(fmax(crowd, fmin(2 * crowd, measured / 2.0)) + measured / 10.0, INT32_MAX / 2);
+}
+
+/* A request's arrival, its chunks and its end each take one, and so does each knot that its context passes.
+ */
+double pt_foreseen_stretches(const pt_deployment *reader, const pt_workload *usual, double requests) {
+    double knots = 2 * log2(1 + (double)usual->output_tokens / usual->prompt_tokens);
+    return requests * (3 + chunks_of(reader, usual) + knots);
+}
+
+/* With those that come before the measured ones, and those that come while the last of them finish. */
+static double drawn_requests(int measured, double crowd) {
+    return measured + pt_warming_requests(measured, crowd) + 2 * crowd;
+}
+
+static double requests_in_a_run(const pt_fleet *fleet, const pt_demand *demand, const pt_workload *usual) {
+    if (demand->recording) return demand->recording->count;
+    pt_cell cell = pt_cell_at_a_rate(fleet, demand);
+    double crowd = pt_cell_crowd(fleet, cell, usual) / cell.stayed;
+    int measured = demand->requests
+                       ? demand->requests
+                       : pt_measured_requests(demand, pt_reader_of(fleet), crowd, PT_USUAL_REQUESTS);
+    double users = demand->workload.batch * pt_cell_with_users(fleet).share;
+    return drawn_requests((int)fmax(measured, LEAST_LIVES * users), fmax(crowd, users));
+}
+
+double pt_simulation_work(const pt_effort *effort, const pt_fleet *fleet, const pt_demand *demand, int runs) {
+    const pt_deployment *reader = pt_reader_of(fleet);
+    const pt_recording *recording = demand->recording;
+    pt_workload usual = pt_lengths_of(demand).mean;
+    double crowd = pt_crowd_of(fleet->decode.deployment, &usual);
+    double saturating =
+        drawn_requests(pt_measured_requests(demand, reader, crowd, PT_SATURATING_REQUESTS), crowd);
+    if (recording) saturating += recording->count;
+    double requests =
+        (1 + pt_is_split(fleet)) * (saturating + runs * requests_in_a_run(fleet, demand, &usual));
+    double blocks = recording ? requests * recording->prefix_count / recording->count : 0;
+    return STRETCH_WORK * pt_foreseen_stretches(reader, &usual, requests) + BLOCK_WORK * blocks +
+           sqrt(runs + 1) * FILLED_ENTRIES * effort->step + PT_ROOM_KNOTS * effort->fitting;
+}

@@ -1,0 +1,56 @@
+/* One worker's scheduler. It goes from one stretch to the next: a step that reads prompts, or a run of steps
+ * that only decode and in which nothing else happens. */
+#pragma once
+
+#include "serve/traffic/heap.h"
+#include "serve/traffic/jobs.h"
+#include "serve/traffic/station.h"
+
+typedef struct {
+    double starts, ends;  /* the second is infinite if the worker has nothing to do */
+    double steps;         /* 0: it is idle until then */
+    double seconds, rise; /* of the first step's decoding alone, and how much longer each next one takes */
+    int prompts;          /* the first so many of those that it is reading have a piece in it */
+    bool heeds_arrivals;  /* it is cut short for a request that is ready */
+} pt_stretch;
+
+/* What its prompts add to it. */
+static inline double pt_reading_seconds(const pt_stretch *stretch) {
+    return stretch->prompts ? fmax(stretch->ends - stretch->starts - stretch->seconds, 0) : 0;
+}
+
+typedef struct pt_worker {
+    pt_station *station;
+    pt_jobs *jobs;
+    int most_sequences;
+
+    pt_job_line waiting, reading, decoding;
+    pt_job_line done; /* with this worker, for the caller to take */
+    pt_heap endings;  /* of those that decode, by their last step; a preempted one's stays behind */
+    pt_prefix_cache prefixes;
+
+    double steps;       /* so far */
+    double contexts;    /* the sum, over those that decode */
+    double taken, rise; /* the share of the cache, and what each step adds */
+    double held_until;  /* the step up to which prompts may wait for company */
+    pt_stretch stretch;
+} pt_worker;
+
+pt_worker pt_idle_worker(pt_station *station, pt_jobs *jobs, int users);
+void pt_worker_release(pt_worker *worker);
+
+static inline int pt_worker_running(const pt_worker *worker) {
+    return worker->reading.count + worker->decoding.count;
+}
+
+/* Queues a job that must fit an empty cache. The stretch may then end sooner. */
+void pt_worker_offer(pt_worker *worker, int job, double now);
+
+/* These return false if memory runs out. */
+
+/* Before the first stretch, lets a job start with a share of its output made, as if it had come earlier. */
+bool pt_worker_seat(pt_worker *worker, int job, double age, bool *is_seated);
+
+/* Once the stretch has ended: counts its tokens, and then plans the next. Jobs may be offered in between. */
+bool pt_worker_finish(pt_worker *worker);
+bool pt_worker_plan(pt_worker *worker, double now);
