@@ -12,7 +12,10 @@
 
 extern const pt_asset pt_profiles[], pt_hosts[];
 
-/* With the what-ifs applied. The caller frees the model; NULL on failure. */
+/* A preset, a config or a spec, which may be only a draft head. The caller frees it; NULL on failure. */
+pt_model *pt_model_or_head(const cJSON *value, pt_error *error);
+
+/* The same, of a whole model, with the what-ifs applied. */
 pt_model *pt_model_resolve(const cJSON *value, const pt_overrides *what_ifs, pt_error *error);
 
 /* Refuses an encoder. */

@@ -32,7 +32,7 @@ static pt_model *read_text(const char *bytes, size_t size, pt_error *error) {
     return model;
 }
 
-static pt_model *read_value(const cJSON *value, pt_error *error) {
+pt_model *pt_model_or_head(const cJSON *value, pt_error *error) {
     if (!cJSON_IsString(value)) return read_object(value, error);
     const char *typed = value->valuestring;
     const pt_asset *preset;
@@ -49,9 +49,19 @@ static pt_model *read_value(const cJSON *value, pt_error *error) {
     return model;
 }
 
+static bool stands_alone(const pt_model *model, pt_error *error) {
+    return !model->is_draft_head ||
+           pt_refuse(
+               error, "model",
+               "is an EAGLE head, which cannot run without the model that it drafts for; name that one, "
+               "and give the head as `draft_model`");
+}
+
 pt_model *pt_model_resolve(const cJSON *value, const pt_overrides *what_ifs, pt_error *error) {
-    pt_model *model = read_value(value, error);
-    if (!model || !pt_overrides_any(what_ifs) || pt_model_override(model, what_ifs, error)) return model;
+    pt_model *model = pt_model_or_head(value, error);
+    if (model && stands_alone(model, error) &&
+        (!pt_overrides_any(what_ifs) || pt_model_override(model, what_ifs, error)))
+        return model;
     pt_model_free(model);
     return NULL;
 }
@@ -100,6 +110,8 @@ void pt_write_model(pt_out *out, const pt_model *model) {
         pt_out_number(out, "window", window);
     }
     if (model->tower_parameters > 0) pt_out_number(out, "tower_parameters", model->tower_parameters);
+    pt_out_number(out, "draft_layers", model->draft_layers);
+    if (model->is_draft_head) pt_out_bool(out, "is_draft_head", true);
     if (mlp) pt_out_number(out, "mlp_width", mlp->width);
     if (experts) {
         pt_out_number(out, "experts", experts->experts);

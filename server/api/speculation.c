@@ -9,19 +9,38 @@
 /* Models of one family pad their vocabularies differently. */
 enum { VOCAB_SLACK = 512 };
 
+/* A head may predict fewer words than it reads. */
+static int words_of(const pt_model *model) {
+    return model->vocab + (model->is_draft_head ? model->embedding.spare_rows : 0);
+}
+
 static bool check_draft(const pt_scenario *s, pt_error *error) {
-    if (abs(s->draft->vocab - s->model->vocab) > VOCAB_SLACK)
+    const pt_model *draft = s->draft;
+    int read_width = draft->embedding.width ? draft->embedding.width : draft->hidden;
+    if (draft->is_draft_head && read_width != s->model->hidden)
+        return pt_refuse(
+            error, "draft_model",
+            "is a head for a model of hidden size %d, and this one's is %d; a head drafts only for "
+            "the model that it was trained on",
+            read_width, s->model->hidden);
+    if (abs(words_of(draft) - s->model->vocab) > VOCAB_SLACK)
         return pt_refuse(
             error, "draft_model",
             "has a vocabulary of %d and the model one of %d; a draft must share the model's tokeniser",
-            s->draft->vocab, s->model->vocab);
+            words_of(draft), s->model->vocab);
     return true;
 }
 
+/* The config of a first EAGLE's head does not say that it is one. */
+static void recognise_head(pt_scenario *s) {
+    if (s->draft->is_draft_head || s->draft->layer_count > 1 || s->draft->hidden != s->model->hidden) return;
+    s->draft->is_draft_head = s->draft->tied = true;
+    pt_warn(&s->warnings,
+            "The `draft_model` is one layer as wide as the model, so it is taken for an EAGLE head.");
+}
+
 static bool read_draft_model(pt_scenario *s, pt_error *error) {
-    pt_overrides none;
-    if (!s->draft_as_given && pt_overrides_read(NULL, &none, error))
-        s->draft_as_given = pt_model_resolve(s->given.draft_model, &none, error);
+    if (!s->draft_as_given) s->draft_as_given = pt_model_or_head(s->given.draft_model, error);
     if (!s->draft_as_given || !pt_model_generates(s->draft_as_given, error) ||
         !pt_model_check_scheme(s->draft_as_given, s->given.weights, error)) {
         pt_error_blame(error, "draft_model");
@@ -31,6 +50,7 @@ static bool read_draft_model(pt_scenario *s, pt_error *error) {
     pt_model_free(s->draft);
     s->draft = pt_model_copy(s->draft_as_given);
     if (!s->draft) return pt_fail_memory(error);
+    recognise_head(s);
     if (!s->draft->is_draft_head) pt_model_quantise(s->draft, s->given.weights);
     return check_draft(s, error);
 }

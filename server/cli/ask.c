@@ -73,8 +73,10 @@ static bool add_asked(const pt_call *call) {
     cJSON *asked = cJSON_AddObjectToObject(call->reply, "asked");
     for (const pt_flag *flag = call->flags->at; asked && flag < call->flags->at + call->flags->count;
          flag++) {
-        if (flag->field->type != PT_FIELD_INT || flag->parent) continue;
+        if (flag->parent) continue;
         const cJSON *given = pt_json_get(call->fields, flag->path);
+        if (cJSON_IsTrue(given) && !cJSON_AddTrueToObject(asked, flag->path)) return false;
+        if (flag->field->type != PT_FIELD_INT) continue;
         if (!cJSON_AddNumberToObject(asked, flag->path, given ? given->valuedouble : flag->field->fallback))
             return false;
     }

@@ -13,6 +13,7 @@
 #include "cli/files.h"
 #include "cli/hub_model.h"
 #include "formats/config/config.h"
+#include "model/draft.h"
 
 enum { MAX_NAMED = 8 };
 
@@ -194,4 +195,11 @@ cJSON *pt_model_value(const char *typed, pt_error *error) {
     }
     pt_gathered_release(&m.gathered);
     return value;
+}
+
+cJSON *pt_draft_value(const char *typed, pt_error *error) {
+    if (pt_name_index(pt_draft_kind_names, typed) < 0) return pt_model_value(typed, error);
+    cJSON *kind = cJSON_CreateString(typed);
+    if (!kind) pt_error_set(error, PT_INTERNAL, "out of memory");
+    return kind;
 }

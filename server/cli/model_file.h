@@ -9,3 +9,6 @@ bool pt_model_inspect(const char *typed, const cJSON *fields, pt_reply *reply, p
 
 /* A request's `model`: a preset's id, or a spec that carries the reader's warnings. NULL on failure. */
 cJSON *pt_model_value(const char *typed, pt_error *error);
+
+/* The same, or a kind of draft such as mtp. */
+cJSON *pt_draft_value(const char *typed, pt_error *error);

@@ -8,7 +8,6 @@
 enum { MAX_KEY_BYTES = 128 };
 
 static bool add(cJSON *row, const char *key, cJSON *value) {
-    if (cJSON_IsString(value)) pt_neutralise(value->valuestring);
     if (cJSON_AddItemToObject(row, key, value)) return true;
     cJSON_Delete(value);
     return false;
@@ -95,7 +94,9 @@ void pt_rows_write_csv(pt_out *out, const cJSON *rows) {
         ok = cJSON_AddItemToArray(alike, copy);
         for (const cJSON *column = columns->child; ok && column; column = column->next) {
             const cJSON *cell = pt_json_get(row, column->string);
-            ok = add(copy, column->string, cJSON_Duplicate(cell ? cell : column, false));
+            cJSON *value = cJSON_Duplicate(cell ? cell : column, false);
+            if (cJSON_IsString(value)) pt_neutralise(value->valuestring);
+            ok = add(copy, column->string, value);
         }
     }
     if (ok) pt_write_csv(out, alike);

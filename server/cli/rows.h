@@ -4,8 +4,8 @@
 #include "formats/json_in.h"
 #include "formats/json_out.h"
 
-/* Returns a list of objects whose members have dotted names, such as "decode.seconds", and neutralised text.
- * Lists in them are borrowed from `reply`. The caller deletes it; NULL if memory ran out.
+/* Returns a list of objects whose members have dotted names, such as "decode.seconds". Their text is not yet
+ * neutralised. Lists in them are borrowed from `reply`. The caller deletes it; NULL if memory ran out.
  *
  * Each step of `path`, between slashes, names one or more members: "decode|prefill", or "*" for all. A list
  * gives a row for each item, and a step that names several gives each row its member's name as "key" (a

@@ -102,6 +102,7 @@ static cJSON *read_json(const pt_flag *flag, const char *text, pt_error *error) 
     if (*text == '{' || (*text == '[' && !field->members && field->shape != PT_SHAPE_MODEL))
         return pt_json_parse(text, strlen(text), flag->name, error);
     if (pt_flag_is_list(flag)) return read_list(flag, text, error);
+    if (strcmp(flag->path, "draft_model") == 0) return pt_draft_value(text, error);
     if (field->shape == PT_SHAPE_MODEL) return pt_model_value(text, error);
     if (field->shape == PT_SHAPE_DEVICE) return read_device(text, error);
     if (field->shape != PT_SHAPE_ANY) return pt_file_read_json(text, error);

@@ -15,8 +15,8 @@ static const char *const norm_names[] = {"scale", "scale_and_bias", "plain", NUL
 static const char *const use_names[] = {"generator", "encoder", "causal_encoder", NULL};
 
 typedef struct {
-    int pertoken_spec, hidden, vocab, trained_context, norm, use, loader;
-    bool tied, headless, asks_fp8_cache;
+    int pertoken_spec, hidden, vocab, trained_context, norm, use, loader, draft_layers;
+    bool tied, headless, asks_fp8_cache, is_draft_head;
     double extra_bytes, tower_parameters;
     const char *name, *family, *checkpoint, *unread;
     const cJSON *embedding, *head, *blocks, *layers, *warnings;
@@ -39,6 +39,8 @@ static const pt_field spec_fields[] = {
     {PT_FIELD(spec, extra_bytes, REAL), 0, -1e15, 1e15},
     {PT_FIELD(spec, tower_parameters, REAL), 0, 0, PT_MAX_TOWER_PARAMETERS},
     {PT_FIELD(spec, asks_fp8_cache, BOOL)},
+    {PT_FIELD(spec, draft_layers, INT), 0, 0, PT_MAX_LAYERS},
+    {PT_FIELD(spec, is_draft_head, BOOL)},
     {PT_FIELD(spec, loader, CHOICE), .choices = pt_loader_names},
     {PT_FIELD(spec, unread, TEXT), .max = 4 * PT_NAME_BYTES},
     {PT_FIELD(spec, embedding, JSON), .required = true, .doc = "the first block"},
@@ -139,6 +141,8 @@ static bool fill(const spec *s, pt_model *model, pt_error *error) {
     model->extra_bytes = s->extra_bytes;
     model->tower_parameters = s->tower_parameters;
     model->asks_fp8_cache = s->asks_fp8_cache;
+    model->draft_layers = s->draft_layers;
+    model->is_draft_head = s->is_draft_head;
     model->loader = s->loader;
     snprintf(model->unread, sizeof model->unread, "%s", s->unread ? s->unread : "");
     pt_model_set_checkpoint(model, s->checkpoint ? s->checkpoint : "");
@@ -237,6 +241,8 @@ void pt_spec_write(pt_out *out, const char *key, const pt_model *model) {
     if (model->extra_bytes != 0) pt_out_number(out, "extra_bytes", model->extra_bytes);
     if (model->tower_parameters > 0) pt_out_number(out, "tower_parameters", model->tower_parameters);
     if (model->asks_fp8_cache) pt_out_bool(out, "asks_fp8_cache", true);
+    if (model->draft_layers) pt_out_number(out, "draft_layers", model->draft_layers);
+    if (model->is_draft_head) pt_out_bool(out, "is_draft_head", true);
     if (model->loader) pt_out_string(out, "loader", pt_loader_names[model->loader]);
     if (*model->unread) pt_out_string(out, "unread", model->unread);
     write_block(out, "embedding", model, &model->embedding);

@@ -122,6 +122,35 @@ test("an answer ends with its command, and a plan has the best one's or all", as
   assert.deepEqual([await commands(""), await commands("--commands")], [1, 3]);
 });
 
+test("an estimate tells of its draft and its split, and prints a file line by line", async (t) => {
+  const sh = shell(t);
+  const layout = "--tensor-parallel 2 --expert-parallel 2 --data-parallel-attention --engine tensorrt-llm";
+  const line = `pertoken estimate qwen3.5-35b-a3b ${layout} --draft-tokens 3 --draft-model mtp`;
+  const [text, { speculation }] = [await sh.text(line), await sh.json(line)];
+  const [yields, speedup] = [speculation.acceptance_length, speculation.speedup].map((x) => x.toPrecision(3));
+  assert.ok(text.split("\n")[0].includes(`with speculation, if a step yields ${yields} tokens`), text);
+  for (const part of [
+    "data-parallel attention: each device",
+    "mtp, 3 tokens a step",
+    "which is an assumption",
+    `${speedup} times`,
+    "stops paying",
+    "options.yml:\n  enable_attention_dp: true\n  speculative_config:\n    decoding_type: MTP\n",
+  ])
+    assert.ok(text.includes(part), `${part} is not in ${text}`);
+  assert.doesNotMatch(await sh.text("pertoken estimate qwen3-8b"), /specul|Draft|data-parallel/);
+});
+
+test("a draft is also a head's folder", async (t) => {
+  const sh = shell(t);
+  const head = { ...preset("llama-3.1-8b"), num_hidden_layers: 1, draft_vocab_size: 32000 };
+  mkdirSync(join(sh.cwd, "head"));
+  writeFileSync(join(sh.cwd, "head/config.json"), JSON.stringify(head));
+  const { launch } = await sh.json("pertoken estimate llama-3.1-8b --draft-tokens 2 --draft-model head");
+  assert.match(launch.command, /"method":"eagle3","model":"head"/);
+  assert.match((await sh.run("pertoken estimate head")).stderr, /give the head as --draft-model/);
+});
+
 test("a model is a config.json, a GGUF file, a folder or standard input", async (t) => {
   const sh = shell(t);
   const write = (folder, name, bytes) => {

@@ -31,13 +31,16 @@ static const pt_cell op_columns[] = {
 };
 
 static const pt_section estimate_view[] = {
-    {"{explanation.verdict}"},
+    {"{explanation.verdict}[{memory.fits:if} That is with speculation, if a step yields "
+     "{speculation.acceptance_length} tokens; without it, {speculation.plain_seconds:inverse} tokens a second.]"},
     {.rows = "explanation/remedies", .cells = PT_CELLS(PT_REMEDY_COLUMNS)},
     {.cells = PT_CELLS(
         {"Model",   PT_MODEL_SUMMARY},
         {"Set-up",  "[{asked.alone}][{asked.like_devices} × {scenario.hardware}][ + {scenario.other_gpus}], "
                     "{scenario.engine}; "
                     "weights {model.main_format} ({model.bits_per_weight} bits), cache {scenario.kv}"},
+        {"Split",   "{asked.data_parallel_attention:if}data-parallel attention: each device holds all of "
+                    "attention, and the cache of its own requests"},
         {"Host",    "{scenario.host}, with {scenario.host_memory_gib} GiB"},
         {"Placed",  PT_PLACED("")},
         {"Load",    "batch {scenario.batch}, context {scenario.context:length}"},
@@ -46,6 +49,15 @@ static const pt_section estimate_view[] = {
         {"A token", "{decode.gpu_seconds:seconds} on the GPU, {decode.link_seconds:seconds} on the link, "
                     "{decode.host_seconds:seconds} on the host"},
         {"Request", PT_LENGTHS " take {request.seconds:seconds} (" PT_BAND("request.seconds") ")"})},
+    {.cells = PT_CELLS(
+        {"Draft",     "{speculation.kind}, {speculation.draft_tokens} tokens a step; each device holds "
+                      "{speculation.weight_bytes:bytes} of its weights[ and {speculation.kv_bytes:bytes} of its cache]"},
+        {"A step",    "takes {speculation.step_seconds:seconds} and yields {speculation.acceptance_length} tokens, "
+                      "{speculation.acceptance_assumed?which is an assumption|as you gave}; "
+                      "decode, below, is one token's share"},
+        {"Speed-up",  "{speculation.speedup} times, from {speculation.plain_seconds:seconds} a token"
+                      "[; it stops paying at a batch of {speculation.stops_paying_at_batch}]"
+                      "[{speculation.stops_paying_at_batch:null}; no batch was found at which it stops paying]"})},
     {.rows = "memory/places", .cells = PT_CELLS(
         {"Memory",      "{name}"},
         {"Weights",     "{weight_bytes:bytes}"},
@@ -79,6 +91,7 @@ const pt_command pt_estimate_command = {
                  "estimate gpt-oss-120b --hardware rtx-4090 --host desktop-ddr5-6000",
                  "estimate model.gguf --hardware m4-max-40 --ops",
                  "estimate config.json --context 128k --kv fp8 --kv-heads 4",
+                 "estimate qwen3.5-27b --draft-tokens 3 --draft-model mtp",
                  "estimate llama-3.1-70b --tensor-parallel 4 --batch 16 --json"},
     .options = estimate_options,
     .method = PT_POST, .path = "/estimate",

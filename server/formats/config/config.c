@@ -54,10 +54,9 @@ static void warn_of_assumptions(const pt_reader *r) {
     if (model->embedding.formats[PT_ROLE_EMBEDDING].type == PT_F32)
         pt_warn(r->warnings, "The checkpoint is float32. Engines usually load it in 16 bits: for that, set "
                              "`weights` to bf16.");
-    r->model->draft_layers = pt_read_draft_layers(r);
-    if (r->model->draft_layers)
-        pt_warn(r->warnings,
-                "Multi-token-prediction layers are left out; only speculative decoding loads them.");
+    if (model->draft_layers)
+        pt_warn(r->warnings, "Multi-token-prediction layers are left out of the model's size; only "
+                             "speculation, with `draft_tokens`, loads them.");
 }
 
 static void refuse_other_uses(pt_reader *r) {
@@ -90,9 +89,16 @@ static void refuse_bulk(pt_reader *r) {
             (long long)values, r->is[LAYERS]);
 }
 
+static void read_beyond_layers(pt_reader *r) {
+    r->model->draft_layers = pt_read_draft_layers(r);
+    pt_read_towers(r);
+    if (r->files && !r->failed) pt_read_weights(r);
+}
+
 static void read_model(pt_reader *r, const pt_family *family) {
     pt_read_settings(r, family);
     refuse_other_uses(r);
+    pt_refuse_other_drafts(r);
     if (!r->failed) refuse_bulk(r);
     if (r->oddity->settle && !r->failed) r->oddity->settle(r);
     if (r->failed) return;
@@ -109,21 +115,26 @@ static void read_model(pt_reader *r, const pt_family *family) {
     if (r->failed) return;
 
     pt_read_quantization(r);
-    if (r->model->use == PT_GENERATOR) pt_read_towers(r);
-    if (r->model->use == PT_GENERATOR && r->files && !r->failed) pt_read_weights(r);
+    if (pt_is_eagle(r))
+        pt_read_eagle(r);
+    else if (r->model->use == PT_GENERATOR)
+        read_beyond_layers(r);
     warn_of_assumptions(r);
     const char *model_type = pt_json_text(r->top, "model_type", family->model_type);
     const char *name = pt_json_text(r->top, "name", pt_json_text(r->top, "_name_or_path", ""));
     snprintf(r->model->family, sizeof r->model->family, "%s", model_type);
-    snprintf(r->model->name, sizeof r->model->name, "%s", *name ? name : model_type);
+    if (!*name) name = r->model->is_draft_head ? "EAGLE head" : model_type;
+    snprintf(r->model->name, sizeof r->model->name, "%s", name);
     /* Not _name_or_path, which in a quantised checkpoint often names the original. */
     pt_model_set_checkpoint(r->model, pt_json_text(r->top, "repository", ""));
     r->model->warnings = *r->warnings;
 }
 
 pt_model *pt_config_read(const cJSON *config, const pt_files *beside, pt_error *error) {
-    const pt_family *family = find_family(config, error);
-    const cJSON *nested = pt_json_get(config, family && family->part ? family->part : "text_config");
+    const cJSON *nested = pt_json_get(config, "transformer_layer_config"); /* the speculators library's */
+    const pt_family *family = find_family(cJSON_IsObject(nested) ? nested : config, error);
+    if (!cJSON_IsObject(nested))
+        nested = pt_json_get(config, family && family->part ? family->part : "text_config");
     if (family && family->wraps_any && pt_json_get(nested, "model_type")) family = find_family(nested, error);
     if (!family) return NULL;
 

@@ -124,6 +124,11 @@ void pt_read_quantization(pt_reader *reader);
 void pt_read_towers(pt_reader *reader);
 void pt_read_weights(pt_reader *reader);
 
+/* A draft head's config is that of its few layers, with some keys more. It is read as a model first. */
+bool pt_is_eagle(const pt_reader *reader);
+void pt_read_eagle(pt_reader *reader);
+void pt_refuse_other_drafts(pt_reader *reader);
+
 /* A key that only an oddity reads. A null is 0. */
 int pt_read_int(pt_reader *reader, const char *key, int fallback, int max);
 bool pt_read_switch(pt_reader *reader, const char *key, bool fallback);

@@ -84,7 +84,9 @@ static void take(void *context, const pt_stored_tensor *tensor) {
     const pt_model *model = t->r->model;
     const char *rest;
     int i = pt_layer_named(&t->r->names, tensor->name, &rest);
-    if (i >= model->layer_count || (i < 0 && pt_names_draft(tensor->name)) || is_unused(tensor->name)) return;
+    bool drafts = i >= model->layer_count || (i < 0 && pt_names_draft(tensor->name));
+    if (drafts && !model->draft_layers) t->r->model->draft_layers = 1; /* Qwen3-Next's config omits it */
+    if (drafts || is_unused(tensor->name)) return;
     if (i < 0 && pt_names_tower(tensor->name)) {
         t->tower_bytes += tensor->type == PT_F32 ? tensor->bytes / 2 : tensor->bytes; /* as it is loaded */
         return;

@@ -44,6 +44,7 @@ void pt_read_index(pt_reader *r, const cJSON *index) {
         return;
     }
     contents c = contents_of(r, pt_json_get(index, "weight_map"));
+    if (!model->draft_layers) model->draft_layers = c.draft_layers > 0; /* Qwen3-Next's config omits it */
     if (!c.has_towers) model->tower_parameters = 0;
     r->has_measured_towers = !c.has_towers;
     double table_bytes = (double)WIDE_BYTES * model->vocab * model->hidden,

@@ -85,6 +85,7 @@ static void settle_formats(pt_model *model, const pt_slots *slots, pt_gguf_total
 static bool build(pt_builder *b, pt_slots *slots, pt_error *error) {
     pt_model *model = b->model;
     pt_gguf_totals in_file = pt_sort_tensors(b->file, slots, model->layer_count, &model->warnings);
+    if (!in_file.has_draft) model->draft_layers = 0; /* some converters count layers that they drop */
     b->ends = &slots[model->layer_count];
     build_ends(b, model);
     if (b->missing)
@@ -116,13 +117,14 @@ static pt_model *read_model(const pt_gguf *file, pt_error *error) {
                      b.architecture);
         return NULL;
     }
-    int64_t layers =
-        (int64_t)pt_builder_setting(&b, "block_count", 0) - pt_builder_setting(&b, "nextn_predict_layers", 0);
+    int64_t draft_layers = pt_builder_setting(&b, "nextn_predict_layers", 0);
+    int64_t layers = pt_builder_setting(&b, "block_count", 0) - draft_layers;
     if (layers < 1 || layers > PT_MAX_LAYERS) {
         pt_error_set(error, PT_INVALID, "the GGUF file's block_count must be from 1 to %d", PT_MAX_LAYERS);
         return NULL;
     }
     b.model = pt_model_new((int)layers);
+    if (b.model && draft_layers > 0) b.model->draft_layers = (int)pt_min(draft_layers, PT_MAX_LAYERS);
     pt_slots *slots = calloc((size_t)layers + 1, sizeof *slots);
     bool ok = ((b.model && slots) || pt_fail_memory(error)) && build(&b, slots, error);
     free(slots);

@@ -109,6 +109,7 @@ pt_gguf_totals pt_sort_tensors(const pt_gguf *file, pt_slots *layers, int layer_
                 pt_warn(warnings,
                         "Tensors beyond the model's %d layers, for multi-token prediction, are left out.",
                         layer_count);
+                totals.has_draft = true;
                 continue;
             }
         }

@@ -36,7 +36,8 @@ typedef struct {
 
 typedef struct {
     double parameters, bytes;
-    bool has_unknown; /* tensors */
+    bool has_unknown;
+    bool has_draft; /* tensors beyond the layers, which are not counted */ /* tensors */
 } pt_gguf_totals;
 
 /* `layers` has layer_count + 1 zeroed entries; the last gets the tensors outside any layer. Tensors of
