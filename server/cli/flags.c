@@ -107,7 +107,7 @@ static const pt_command *command_at(const char *route) {
 static void spell(char *name, const void *flags) {
     const pt_flag *flag = flag_called(flags, name);
     const pt_command *command = command_at(name);
-    if (flag && flag->field->shape != PT_SHAPE_MODEL) snprintf(name, PT_FIELD_PATH_BYTES, "%s", flag->name);
+    if (flag && strcmp(flag->path, "model") != 0) snprintf(name, PT_FIELD_PATH_BYTES, "%s", flag->name);
     if (command) snprintf(name, PT_FIELD_PATH_BYTES, "`pertoken %s`", command->name);
 }
 

@@ -39,14 +39,14 @@ static bool fill_hole(filling *f, char *hole, bool is_optional) {
     if (!f->first) f->first = value;
     if (has_other) {
         pt_out_text(f->out, cJSON_IsString(value) ? value->valuestring : detail);
+    } else if (strcmp(detail, "null") == 0) {
+        return cJSON_IsNull(value);
     } else if (cJSON_IsNumber(value) && !(is_optional && value->valuedouble == 0)) {
         pt_put_quantity(f->out, value->valuedouble, detail);
     } else if (cJSON_IsString(value) && *value->valuestring) {
         put_text(f->out, value->valuestring, strcmp(detail, "words") == 0);
     } else if (strcmp(detail, "if") == 0) {
         return cJSON_IsTrue(value);
-    } else if (strcmp(detail, "null") == 0) {
-        return cJSON_IsNull(value);
     } else if (cJSON_IsBool(value)) {
         size_t yes = strcspn(detail, "|");
         const char *no = detail + yes + !!detail[yes];

@@ -31,7 +31,7 @@ static const pt_cell op_columns[] = {
 };
 
 static const pt_section estimate_view[] = {
-    {"{explanation.verdict}[{memory.fits:if} That is with speculation, if a step yields "
+    {"{explanation.verdict}[{memory.fits:if} The speed is with speculation, if a step yields "
      "{speculation.acceptance_length} tokens; without it, {speculation.plain_seconds:inverse} tokens a second.]"},
     {.rows = "explanation/remedies", .cells = PT_CELLS(PT_REMEDY_COLUMNS)},
     {.cells = PT_CELLS(
@@ -91,8 +91,7 @@ const pt_command pt_estimate_command = {
                  "estimate gpt-oss-120b --hardware rtx-4090 --host desktop-ddr5-6000",
                  "estimate model.gguf --hardware m4-max-40 --ops",
                  "estimate config.json --context 128k --kv fp8 --kv-heads 4",
-                 "estimate qwen3.5-27b --draft-tokens 3 --draft-model mtp",
-                 "estimate llama-3.1-70b --tensor-parallel 4 --batch 16 --json"},
+                 "estimate llama-3.1-70b --tensor-parallel 4 --batch 16 --draft-tokens 3 --json"},
     .options = estimate_options,
     .method = PT_POST, .path = "/estimate",
     .table_needs = "{\"explain\": true}",
