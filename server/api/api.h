@@ -17,6 +17,7 @@ typedef struct pt_app pt_app;
 typedef struct {
     bool (*has_left)(void *context);
     void *context;
+    void (*show_progress)(void *context, double share); /* of long work; may be NULL */
 } pt_client;
 
 typedef struct {
@@ -67,6 +68,7 @@ typedef struct {
     bool needs_token;              /* on a shared server: it starts work or changes what is stored */
     bool is_conditional;           /* takes If-Match */
     bool takes_file;               /* the body is not parsed, and a longer one is cut rather than refused */
+    bool takes_rows;               /* that file is read a row at a time, and whole: a longer one is refused */
     bool takes_form;               /* of several files */
 } pt_route;
 

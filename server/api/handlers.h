@@ -8,6 +8,7 @@ pt_handler pt_api_models, pt_api_inspect, pt_api_fields;
 pt_handler pt_api_hardware, pt_api_hosts, pt_api_engines, pt_api_accuracy;
 pt_handler pt_api_profile, pt_api_calibrations, pt_api_calibration, pt_api_calibrate;
 pt_handler pt_api_estimate, pt_api_sweep, pt_api_shortlist, pt_api_serving, pt_api_plan;
+pt_handler pt_api_serving_trace, pt_api_simulation;
 pt_handler pt_api_machine, pt_api_runnable;
 pt_handler pt_api_training, pt_api_nemo;
 pt_handler pt_api_attention, pt_api_attention_trace;

@@ -6,11 +6,13 @@
 #include "api/engines.h"
 #include "api/handlers.h"
 #include "api/scenario_fields.h"
+#include "api/serving_options.h"
 #include "base/names.h"
 #include "formats/bench_request.h"
 #include "formats/gguf/gguf.h"
 #include "formats/profile.h"
 #include "formats/trace.h"
+#include "formats/traffic/trace_file.h"
 
 #define READS(...)                                                                                           \
     .fields = (const pt_field *const[]) {                                                                    \
@@ -60,8 +62,15 @@ const pt_route pt_routes[] = {
      .reply = "Runnable",
      EXAMPLE({"hardware": "rtx-3060", "host": "desktop-ddr4-3200"})},
     {PT_GET | PT_POST, "/serving", pt_api_serving, "serving", "Inference",
-     "Continuous batching", SCENARIO(SERVING, pt_serving_fields), .reply = "Serving",
+     "Continuous batching, with users or at a rate", SCENARIO(DRAWN_SERVING, pt_serving_fields), .reply = "Serving",
      EXAMPLE({"model": "llama-3.1-8b", "batch": 32, "price_per_hour": 2.5})},
+    {PT_POST, "/serving/trace", pt_api_serving_trace, "serveTrace", "Inference",
+     "Play a trace of requests", SCENARIO(TRACE_SERVING, pt_serving_fields), .reply = "Serving",
+     .max_body_bytes = PT_MAX_SENT_TRACE_MIB << 20, .takes_file = true, .takes_rows = true},
+    {PT_GET, "/simulations/{id}", pt_api_simulation, "getSimulation", "Inference",
+     "The progress of the simulation that was given this progress_id", .reply = "Simulation"},
+    {PT_DELETE, "/simulations/{id}", pt_api_simulation, "cancelSimulation", "Inference",
+     "Cancel it", .reply = "Simulation"},
     {PT_GET | PT_POST, "/plan", pt_api_plan, "plan", "Inference",
      "The cheapest set-ups that meet latency targets", SCENARIO(PLAN, pt_plan_fields), .reply = "Plan",
      EXAMPLE({"model": "llama-3.1-70b", "users": 50, "per_token_seconds": 0.05, "limit": 3})},

@@ -1,27 +1,11 @@
-#include "api/catalog.h"
+/* /serving: the steady state of a closed loop. Anything else goes to the simulator (traffic.c). */
 #include "api/fleet.h"
 #include "api/handlers.h"
 #include "api/speculation.h"
+#include "api/traffic.h"
 #include "formats/memory_out.h"
 #include "formats/results.h"
 #include "serve/capacity.h"
-
-typedef struct {
-    double price_per_hour;
-    pt_targets targets;
-    bool curve, capacity;
-} options;
-
-const pt_field pt_serving_fields[] = {
-    {PT_FIELD(options, price_per_hour, REAL), 0, 0, 1e9, .doc = "of one device, in any currency"},
-    {"first_token_seconds", .type = PT_FIELD_REAL, .offset = offsetof(options, targets.first_token_seconds),
-     0, 1e-6, 1e6, .doc = "a target; adds the most users that keep it"},
-    {"per_token_seconds", .type = PT_FIELD_REAL, .offset = offsetof(options, targets.per_token_seconds), 0,
-     1e-6, 1e6, .doc = "a target for each later token, likewise"},
-    {PT_FIELD(options, capacity, BOOL), .doc = "add the most users even with no target"},
-    {PT_FIELD(options, curve, BOOL), .doc = "also answer for each batch from 1 to the most that fit"},
-    {0},
-};
 
 /* Writes the steady state with so many users in all. `room` is one replica's. */
 static bool write_load(pt_out *out, pt_scenario *s, int users, int room, double price_per_hour,
@@ -62,23 +46,24 @@ static bool write_curve(pt_out *out, pt_scenario *s, int room, double price_per_
     return true;
 }
 
-static bool write_capacity(pt_out *out, pt_scenario *s, options o, int room, pt_error *error) {
+static bool write_capacity(pt_out *out, pt_scenario *s, const pt_serving_options *o, int room,
+                           pt_error *error) {
     pt_fleet fleet = pt_scenario_fleet(s, 0);
+    pt_targets targets = {o->goals.first_token_seconds, o->goals.per_token_seconds};
     pt_most_users most;
     pt_serving serving;
-    if (!pt_find_most_users(&s->deployment, &fleet, s->given.workload, &o.targets, &most, error))
-        return false;
+    if (!pt_find_most_users(&s->deployment, &fleet, s->given.workload, &targets, &most, error)) return false;
     pt_out_object(out, "capacity");
     pt_out_bool(out, "meets", most.users > 0);
     pt_out_string(out, "limited_by", pt_limit_names[most.limit]);
-    if (!write_load(out, s, (int)pt_max(most.users, 1), room, o.price_per_hour, &serving, error))
+    if (!write_load(out, s, (int)pt_max(most.users, 1), room, o->price_per_hour, &serving, error))
         return false;
     write_start(out, s, &serving);
     pt_out_end(out);
     return true;
 }
 
-static void warn(pt_scenario *s, const pt_memory *alone, int room, const options *o) {
+static void warn(pt_scenario *s, const pt_memory *alone, int room, const pt_serving_options *o) {
     int batch = s->given.workload.batch, most = room_in_all(s, room);
     pt_scenario_warn_of_memory(s, alone);
     if (!room)
@@ -91,41 +76,32 @@ static void warn(pt_scenario *s, const pt_memory *alone, int room, const options
                 "The %s %d requests at once; the other %d wait their turn, which delays the first token.",
                 room == pt_sequence_limit(&s->given.setup).most ? "engine runs" : "cache holds", most,
                 batch - most);
-    if (s->given.workload.context)
-        pt_warn(&s->warnings, "`context` plays no part in serving; the lengths decide it.");
-    pt_fleet fleet = pt_scenario_fleet(s, o->price_per_hour);
-    if (o->price_per_hour > 0 && pt_fleet_price_per_hour(&fleet) == 0)
-        pt_warn(&s->warnings,
-                "Tokens have no price until `prefill_fleet.price_per_hour` gives the other device's.");
+    pt_warn_of_options(s, o);
     pt_workload_warn(&s->deployment, &s->given.workload, &s->warnings);
 }
 
-static bool asks_capacity(const options *o) {
-    return o->capacity || o->targets.first_token_seconds > 0 || o->targets.per_token_seconds > 0;
-}
-
 /* The longest curve has 75 batches, of up to ten steps each. */
-static bool take_turn(pt_scenario *s, const options *o, pt_error *error) {
+static bool take_turn(pt_scenario *s, const pt_serving_options *o, pt_error *error) {
     pt_effort e = pt_scenario_effort(s);
     double alone = e.generation + e.fitting, capacity = pt_capacity_work(&e);
-    double work = alone + pt_speculation_work(s, &e) + asks_capacity(o) * (capacity + alone) +
+    double work = alone + pt_speculation_work(s, &e) + pt_asks_capacity(o) * (capacity + alone) +
                   o->curve * (e.generation + 750 * e.step + 75 * e.rearranging);
     return pt_turn_take(&s->turn, work, "ask for fewer `output_tokens`", error);
 }
 
-static bool write_answer(pt_out *out, pt_scenario *s, options o, pt_error *error) {
+static bool write_answer(pt_out *out, pt_scenario *s, const pt_serving_options *o, pt_error *error) {
     int room;
     pt_serving serving;
     pt_out_object(out, NULL);
     pt_out_string(out, "engine", pt_engine_of(&s->deployment)->id);
     if (!pt_arranged_room(&s->deployment, &s->given.workload, &room, error) ||
-        !write_load(out, s, s->given.workload.batch, room, o.price_per_hour, &serving, error))
+        !write_load(out, s, s->given.workload.batch, room, o->price_per_hour, &serving, error))
         return false;
     pt_workload decoding = {.batch = (int)pt_max(running_in_each(s, &serving), 1),
                             .context = pt_mean_context(&s->given.workload)};
     pt_memory alone = pt_fleet_memory(s);
     alone.is_tight = pt_serving_is_tight(&s->deployment, &s->given.workload, decoding.batch);
-    warn(s, &alone, room, &o);
+    warn(s, &alone, room, o);
 
     pt_write_verdict(out, &alone);
     pt_out_number(out, "kv_capacity_bytes", alone.kv_capacity_bytes);
@@ -133,19 +109,21 @@ static bool write_answer(pt_out *out, pt_scenario *s, options o, pt_error *error
     pt_write_fleet(out, s);
     write_start(out, s, &serving);
     if (!pt_write_speculation(out, s, &decoding, error)) return false;
-    if (asks_capacity(&o) && !write_capacity(out, s, o, room, error)) return false;
-    if (o.curve && !write_curve(out, s, room, o.price_per_hour, error)) return false;
+    if (pt_asks_capacity(o) && !write_capacity(out, s, o, room, error)) return false;
+    if (o->curve && !write_curve(out, s, room, o->price_per_hour, error)) return false;
     pt_out_warnings(out, &s->warnings);
     pt_out_end(out);
     return true;
 }
 
 bool pt_api_serving(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
-    options o;
-    pt_scenario *s =
-        pt_scenario_read(app, request->fields, PT_FOR_SERVING, (pt_binding){pt_serving_fields, &o}, error);
-    bool ok = s && pt_check_memory_is_known(&pt_scenario_pool(s)->hardware, error) &&
-              take_turn(s, &o, error) && write_answer(&reply->out, s, o, error);
+    pt_traffic_question q = {0};
+    const pt_serving_options *o = &q.options;
+    pt_scenario *s = q.scenario = pt_serving_read(app, request, PT_FOR_DRAWN, &q.options, error);
+    bool ok = s && pt_watch_begin(&q.watch, o->progress_id, request->client, error) &&
+              (o->simulate ? pt_answer_traffic(&reply->out, &q, error)
+                           : take_turn(s, o, error) && write_answer(&reply->out, s, o, error));
+    pt_watch_end(&q.watch);
     pt_scenario_free(s);
     return ok;
 }

@@ -15,6 +15,7 @@ static pt_line lines[] = {
     {.least_work = PT_MAX_WORK / 5, .most_running = 2, .most_in_line = 32},
     {.least_work = 10000, .most_running = 8, .most_in_line = 256},
 };
+static pt_line traces = {.most_running = 2, .most_in_line = 32};
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t turn_ended = PTHREAD_COND_INITIALIZER;
 
@@ -32,12 +33,20 @@ static bool wait_in(pt_line *line, pt_turn *turn, pt_error *error) {
                    line->most_in_line);
 }
 
+bool pt_check_work(double work, double limit, const char *advice, pt_error *error) {
+    return work <= limit ||
+           pt_fail(error, PT_INVALID,
+                   "this would take %.1f million units of work, and the limit for one calculation is %.0f "
+                   "million; %s, or a model with fewer layers and fewer different blocks",
+                   ceil(work / 1e5) / 10, limit / 1e6, advice);
+}
+
+bool pt_turn_take_for_trace(pt_turn *turn, pt_error *error) {
+    return wait_in(&traces, turn, error);
+}
+
 bool pt_turn_take(pt_turn *turn, double work, const char *advice, pt_error *error) {
-    if (work > PT_MAX_WORK)
-        return pt_fail(error, PT_INVALID,
-                       "this would take %.1f million units of work, and the limit for one calculation is %d "
-                       "million; %s, or a model with fewer layers and fewer different blocks",
-                       ceil(work / 1e5) / 10, PT_MAX_WORK / 1000000, advice);
+    if (!pt_check_work(work, PT_MAX_WORK, advice, error)) return false;
     for (pt_line *line = lines; line < lines + PT_COUNT(lines); line++)
         if (work >= line->least_work) return wait_in(line, turn, error) && pt_turn_is_wanted(turn, error);
     return true;

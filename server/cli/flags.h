@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 
-enum { PT_MAX_FLAGS = 96, PT_FLAG_BYTES = 64 };
+enum { PT_MAX_FLAGS = 128, PT_FLAG_BYTES = 64 };
 
 typedef struct {
     const pt_field *field, *parent;

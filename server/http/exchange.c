@@ -129,8 +129,10 @@ static bool has_left(void *context) {
 static void answer_route(exchange *x, const char *id) {
     const pt_route *route = x->route;
     size_t limit = route->max_body_bytes ? route->max_body_bytes : PT_MAX_BODY_BYTES;
+    bool may_cut = route->takes_file && !route->takes_rows;
     pt_body body = {.share = &x->share,
-                    .has_more = !route->takes_file && x->info->content_length > (long long)limit};
+                    .is_rows = route->takes_rows,
+                    .has_more = !may_cut && x->info->content_length > (long long)limit};
     pt_error error;
     bool ok = body.has_more || pt_body_read(x->connection, limit, &body, &error);
     x->body_is_unread = body.has_more || !ok;
@@ -143,7 +145,7 @@ static void answer_route(exchange *x, const char *id) {
                           .if_none_match = mg_get_header(x->connection, "If-None-Match"),
                           .client = {has_left, x},
                           .is_local = pt_guard_is_local(&x->caller, x->site->options)};
-    if (ok && body.has_more && !route->takes_file) {
+    if (ok && body.has_more && !may_cut) {
         pt_error_set(&error, PT_INVALID, "the body is over this route's limit of %zu MiB", limit >> 20);
         refuse(x, 413, &error);
     } else if (!ok || !call_handler(x, &request, &error)) {

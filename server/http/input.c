@@ -40,7 +40,9 @@ static size_t parsed_bytes(const char *text, size_t size) {
 }
 
 static bool append(pt_body *body, const char *piece, size_t size, pt_error *error) {
-    if (!pt_share_grow(body->share, parsed_bytes(piece, size), error)) return false;
+    enum { ROWS_COPIES = 6 }; /* itself, a decoded copy, and what is kept of each row */
+    if (!pt_share_grow(body->share, body->is_rows ? ROWS_COPIES * size : parsed_bytes(piece, size), error))
+        return false;
     pt_out_bytes(&body->out, piece, size);
     return !body->out.failed || pt_fail_memory(error);
 }

@@ -13,6 +13,7 @@ int pt_head_check(const struct mg_request_info *request, pt_error *error);
 
 typedef struct {
     pt_share *share; /* grows by what the body and the query will take once parsed */
+    bool is_rows;    /* of which only one at a time is parsed */
     pt_out out;
     bool has_more; /* than was read */
 } pt_body;

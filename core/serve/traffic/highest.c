@@ -39,7 +39,7 @@ bool pt_find_highest_rate(pt_simulator *sim, pt_highest_rate *highest, pt_error 
     *highest = (pt_highest_rate){0};
     if (!pt_simulate_rate(sim, kept, &highest->at, error)) return false;
     if (!judge_least(sim, highest)) return true;
-    highest->limited_by = "throughput";
+    highest->limited_by = pt_limit_names[PT_LIMIT_THROUGHPUT];
     double rate = missed;
     for (int runs = 1; runs < PT_RATE_SEARCH_RUNS && missed - kept > RATE_PRECISION * kept; runs++) {
         if (!pt_simulate_rate(sim, rate, &trial, error)) return false;

@@ -23,7 +23,7 @@ typedef struct {
     int unread, piece;            /* tokens that it must still read, and those of them in the running step */
     double share, rise;           /* of the cache when it began to decode, and what each step adds */
     double first_step, last_step; /* of its worker; the last is 0 unless it is decoding */
-    const struct pt_worker *worker;
+    const struct pt_scheduler *worker;
 } pt_job;
 
 typedef struct {

@@ -10,6 +10,7 @@ typedef struct {
     double seconds;
     int input_tokens, output_tokens; /* at least 1 of each */
     int cached_tokens;               /* the part of the input that is said to be in the cache; never all */
+    int line;                        /* of its file */
     int first_block, block_count;    /* its prefixes among the recording's */
 } pt_recorded;
 

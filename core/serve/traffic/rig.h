@@ -1,8 +1,8 @@
 /* The simulator's own state, which its runs share. */
 #pragma once
 
+#include "serve/traffic/scheduler.h"
 #include "serve/traffic/simulator.h"
-#include "serve/traffic/worker.h"
 
 /* The workers that are simulated. Requests are dealt out in turn, so a few of them fare as all do. */
 typedef struct {
@@ -39,7 +39,8 @@ struct pt_simulator {
     pt_recording drawn;         /* without a recording */
 
     int rejected, first_rejected;    /* of the recording, or of what was drawn */
-    double mean_prompt, mean_output; /* of the others; the first without the tokens that all share */
+    pt_workload longest;             /* of the others */
+    double mean_prompt, mean_output; /* likewise; the first without the tokens that all share */
     double max_requests_per_s, prefill_requests_per_s, saturated_prefill_share;
 
     pt_onlooker onlooker;

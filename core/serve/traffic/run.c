@@ -8,7 +8,7 @@
 #include "serve/traffic/tally.h"
 
 typedef struct {
-    pt_worker worker;
+    pt_scheduler worker;
     double link_is_free; /* from that time on */
     int64_t clock;       /* which that time is by */
 } post;
@@ -47,9 +47,9 @@ static int next_worker(run *r, const pt_job *job) {
 static bool deliver(run *r, int id, double time) {
     if (time > r->now) return pt_heap_push(&r->events, time, -id);
     int number = next_worker(r, &r->jobs.at[id]);
-    pt_worker *w = &r->posts[number].worker;
+    pt_scheduler *w = &r->posts[number].worker;
     double ends = w->stretch.ends;
-    pt_worker_offer(w, id, r->now);
+    pt_scheduler_offer(w, id, r->now);
     return w->stretch.ends == ends || pt_heap_push(&r->events, w->stretch.ends, number);
 }
 
@@ -138,7 +138,7 @@ static bool transfer(run *r, post *from, int id) {
 }
 
 static bool pass_on_done(run *r, post *p) {
-    pt_worker *w = &p->worker;
+    pt_scheduler *w = &p->worker;
     while (w->done.count) {
         int id = pt_leave_line(&r->jobs, &w->done, w->done.first);
         if (!(w->station->duty == PT_ONLY_PREFILLS ? transfer(r, p, id) : leave(r, id))) return false;
@@ -149,7 +149,7 @@ static bool pass_on_done(run *r, post *p) {
 /* A request of one token ends as soon as a decode worker takes it over, which is in planning. */
 static bool plan(run *r, int number) {
     post *p = &r->posts[number];
-    if (!pt_worker_plan(&p->worker, r->now)) return false;
+    if (!pt_scheduler_plan(&p->worker, r->now)) return false;
     double ends = p->worker.stretch.ends;
     return (isinf(ends) || pt_heap_push(&r->events, ends, number)) && pass_on_done(r, p);
 }
@@ -158,7 +158,7 @@ static bool end_stretch(run *r, int number) {
     post *p = &r->posts[number];
     if (p->worker.stretch.ends != r->now) return true; /* it was cut short, and has ended already */
     if (number < r->cell.decode) pt_tally_stretch(&r->tally, &p->worker);
-    return pt_worker_finish(&p->worker) && pass_on_done(r, p) && plan(r, number);
+    return pt_scheduler_finish(&p->worker) && pass_on_done(r, p) && plan(r, number);
 }
 
 static bool next_event(run *r) {
@@ -178,7 +178,7 @@ static bool seat_crowd(run *r, int crowd) {
         bool is_seated;
         double age = r->cell.prefill ? pt_staggered_age(i, crowd, 1) : pt_staggered_age(i, each, group);
         if (!next_job_that_fits(r, &id) ||
-            !pt_worker_seat(&r->posts[i % workers].worker, id, age, &is_seated))
+            !pt_scheduler_seat(&r->posts[i % workers].worker, id, age, &is_seated))
             return false;
         if (!is_seated && !deliver(r, id, 0)) return false;
     }
@@ -194,8 +194,8 @@ static bool play(run *r, int crowd, pt_error *error) {
     if (!r->posts) return pt_fail_memory(error);
     int users_each = (int)pt_ceil_div(r->users, r->cell.decode);
     for (int i = 0; i < r->cell.decode + r->cell.prefill; i++)
-        r->posts[i].worker = i < r->cell.decode ? pt_idle_worker(&r->sim->decode, &r->jobs, users_each)
-                                                : pt_idle_worker(&r->sim->prefill, &r->jobs, 0);
+        r->posts[i].worker = i < r->cell.decode ? pt_idle_scheduler(&r->sim->decode, &r->jobs, users_each)
+                                                : pt_idle_scheduler(&r->sim->prefill, &r->jobs, 0);
     pt_begin_run(r->sim, (1 + !!r->cell.prefill) * ((double)r->end + 2.0 * (crowd + r->users)));
     if (!seat_crowd(r, crowd)) return pt_fail_memory(error);
     int64_t awaited = r->end + !r->sim->demand.recording; /* whose arrival closes the window */
@@ -222,7 +222,7 @@ static int expected_crowd(const run *r, double requests_per_s) {
 
 static void release(run *r) {
     for (int i = 0; r->posts && i < r->cell.decode + r->cell.prefill; i++)
-        pt_worker_release(&r->posts[i].worker);
+        pt_scheduler_release(&r->posts[i].worker);
     free(r->posts);
     free(r->events.items);
     free(r->jobs.at);

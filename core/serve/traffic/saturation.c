@@ -10,7 +10,7 @@ typedef struct {
     const pt_recording *requests;
     int ways; /* that a trace is dealt out */
     pt_jobs jobs;
-    pt_worker worker;
+    pt_scheduler worker;
     int64_t offered, ended;
     double link_seconds, reading_seconds; /* since the start */
 } mill;
@@ -30,7 +30,7 @@ static bool next_job(mill *m, int *id) {
 
 static void offer(mill *m, int id, double now) {
     if (m->worker.station->duty == PT_TAKES_OVER) pt_hand_over(&m->jobs.at[id]);
-    pt_worker_offer(&m->worker, id, now);
+    pt_scheduler_offer(&m->worker, id, now);
     m->jobs.at[id].ready = now;
 }
 
@@ -41,20 +41,21 @@ static bool seat_crowd(mill *m) {
         bool is_seated;
         if (!next_job(m, &id)) return false;
         m->jobs.at[id].prefix.count *= s->duty == PT_DOES_BOTH;
-        if (!pt_worker_seat(&m->worker, id, pt_staggered_age(i, s->crowd, group), &is_seated)) return false;
+        if (!pt_scheduler_seat(&m->worker, id, pt_staggered_age(i, s->crowd, group), &is_seated))
+            return false;
         if (!is_seated) offer(m, id, 0);
     }
     return true;
 }
 
 static bool take_stretch(mill *m, double *now) {
-    pt_worker *w = &m->worker;
+    pt_scheduler *w = &m->worker;
     for (int id; w->waiting.count <= w->station->crowd; offer(m, id, *now))
         if (!next_job(m, &id)) return false;
-    if (!pt_worker_plan(w, *now)) return false;
+    if (!pt_scheduler_plan(w, *now)) return false;
     if (w->stretch.steps > 0) *now = w->stretch.ends;
     m->reading_seconds += pt_reading_seconds(&w->stretch);
-    if (!pt_worker_finish(w)) return false;
+    if (!pt_scheduler_finish(w)) return false;
     for (; w->done.count; m->ended++) {
         int id = pt_leave_line(&m->jobs, &w->done, w->done.first);
         if (w->station->duty == PT_ONLY_PREFILLS)
@@ -91,7 +92,7 @@ static bool saturate(pt_simulator *sim, pt_station *station, int workers, double
     int wanted =
         pt_measured_requests(&sim->demand, pt_reader_of(&sim->fleet), station->crowd, PT_SATURATING_REQUESTS);
     mill m = {sim, all, .ways = (int)pt_min(workers, all->count)};
-    m.worker = pt_idle_worker(station, &m.jobs, 0);
+    m.worker = pt_idle_scheduler(station, &m.jobs, 0);
     pt_recording drawn = {0};
     bool ok = true;
     if (sim->demand.recording || sim->rejected) {
@@ -105,7 +106,7 @@ static bool saturate(pt_simulator *sim, pt_station *station, int workers, double
     *requests_per_s *= (double)workers * all->count / served;
     sim->runs++;
     pt_recording_release(&drawn);
-    pt_worker_release(&m.worker);
+    pt_scheduler_release(&m.worker);
     free(m.jobs.at);
     return ok;
 }

@@ -20,16 +20,23 @@ static bool draw(pt_simulator *sim, pt_error *error) {
 
 static void survey(pt_simulator *sim) {
     const pt_recording *all = pt_requests_of(sim);
+    pt_workload *longest = &sim->longest;
     double inputs = 0, outputs = 0;
+    *longest = (pt_workload){1, .cached_tokens = sim->lengths.mean.cached_tokens};
     for (int i = 0; i < all->count; i++) {
         const pt_recorded *q = &all->requests[i];
         if (!pt_fits_fleet(sim, q)) {
             if (!sim->rejected++) sim->first_rejected = i;
             continue;
         }
-        inputs += q->input_tokens - sim->lengths.mean.cached_tokens;
+        int prompt = q->input_tokens - longest->cached_tokens;
+        longest->prompt_tokens = (int)pt_max(longest->prompt_tokens, prompt);
+        longest->context = (int)pt_max(longest->context, q->input_tokens + q->output_tokens);
+        inputs += prompt;
         outputs += q->output_tokens;
     }
+    longest->output_tokens = longest->context - longest->cached_tokens - longest->prompt_tokens;
+    if (sim->rejected == all->count) *longest = pt_serving_start(sim->lengths.mean, 1);
     double served = fmax(all->count - sim->rejected, 1);
     sim->mean_prompt = fmax(inputs / served, 1);
     sim->mean_output = fmax(outputs / served, 1);
@@ -87,9 +94,16 @@ static pt_simulated unmeasured(const pt_simulator *sim) {
         .request = none,
         .input_over_output = sim->mean_prompt / sim->mean_output,
         .max_requests_per_s = sim->max_requests_per_s,
+        .longest = sim->longest,
+        .mean_running = NAN,
+        .mean_in_flight = NAN,
+        .prefix_hit_rate = NAN,
+        .rejected_share = (double)sim->rejected / pt_requests_of(sim)->count,
         .rejected = sim->rejected,
         .first_rejected = sim->first_rejected,
     };
+    if (sim->max_requests_per_s == 0) return r;
+    r.most_running = (int)pt_min((int64_t)sim->decode.crowd * sim->fleet.decode.replicas, PT_MAX_SEQUENCES);
     r.workload.prompt_tokens = (int)round(sim->mean_prompt);
     r.workload.output_tokens = (int)round(sim->mean_output);
     return r;
@@ -115,13 +129,11 @@ static pt_pressure pressure_at(const pt_simulator *sim, double requests_per_s) {
 
 /* The queue grows for as long as it lasts, so there are no times; only what the devices get through. */
 static void overload(const pt_simulator *sim, pt_simulated *r) {
-    const pt_recording *all = pt_requests_of(sim);
-    r->requests_per_s = sim->max_requests_per_s * (1 - (double)sim->rejected / all->count);
+    r->requests_per_s = sim->max_requests_per_s * (1 - r->rejected_share);
     r->serving.tokens_per_s = r->requests_per_s * sim->mean_output;
     r->serving.is_overloaded = true;
     if (r->requests_per_s == 0) return;
-    r->serving.running =
-        (int)pt_min((int64_t)sim->decode.crowd * sim->fleet.decode.replicas, PT_MAX_SEQUENCES);
+    r->serving.running = r->most_running;
     r->serving.prefill_share = sim->saturated_prefill_share;
     if (!pt_is_split(&sim->fleet)) return;
     r->serving.transfer_seconds = pt_transfer_seconds(&sim->fleet, r->workload.prompt_tokens);
@@ -163,8 +175,7 @@ pt_limit pt_missed_goal(const pt_simulated *r, pt_latency_goals goals, double *m
     if (r->pressure >= PT_JUST_OVER) {
         *miss = r->max_requests_per_s > 0 ? r->offered_per_s / (PT_SUSTAINED_SHARE * r->max_requests_per_s)
                                           : INFINITY;
-        if (goals.first_token_seconds > 0) return PT_LIMIT_FIRST_TOKEN;
-        return goals.per_token_seconds > 0 ? PT_LIMIT_PER_TOKEN : PT_LIMIT_MEMORY;
+        return r->max_requests_per_s > 0 ? PT_LIMIT_THROUGHPUT : PT_LIMIT_MEMORY;
     }
     double first = over_target(r->first_token.judged, goals.first_token_seconds);
     double each = over_target(r->per_token.judged, goals.per_token_seconds);

@@ -32,6 +32,7 @@ typedef enum {
 typedef struct {
     pt_serving serving;   /* the means, for the whole fleet; `running` is the most that ran at once */
     pt_workload workload; /* the mean lengths of what was served; `batch` is the mean in flight, rounded up */
+    pt_workload longest;  /* as long as the longest that was, and with the longest prompt */
     pt_spread first_token, per_token, request;
     double input_over_output; /* in tokens, which `workload` has only rounded */
     double within_targets;    /* the share of the requests that kept both targets */
@@ -40,8 +41,10 @@ typedef struct {
     double offered_per_s, requests_per_s; /* that arrive, and that finish */
     double max_requests_per_s;            /* that it finishes when some always wait; 0 if none can run */
 
-    int requests;                        /* that the figures are of */
-    int rejected, first_rejected;        /* that no worker has room for, and the index of the first */
+    int requests;                 /* that the figures are of */
+    int rejected, first_rejected; /* that no worker has room for, and the index of the first */
+    double rejected_share;
+    int most_running;                    /* that the fleet could run at once, of the mean length */
     double seconds;                      /* over which they were measured */
     double mean_running, mean_in_flight; /* the second counts those that wait too */
     double preemptions;                  /* of those requests */
@@ -72,8 +75,8 @@ bool pt_simulate_rate(pt_simulator *simulator, double requests_per_s, pt_simulat
 /* Each user sends a request as soon as the last one ends. Not for a recording. */
 bool pt_simulate_users(pt_simulator *simulator, int users, pt_simulated *result, pt_error *error);
 
-/* PT_LIMIT_NONE if it keeps the goals. If it cannot keep up, it misses them whatever they are, and without
- * any the limit is PT_LIMIT_MEMORY. `miss` is by what factor: 1.2 is 20% over. */
+/* PT_LIMIT_NONE if it keeps the goals. If it cannot keep up, it misses them whatever they are. `miss` is by
+ * what factor: 1.2 is 20% over. */
 pt_limit pt_missed_goal(const pt_simulated *result, pt_latency_goals goals, double *miss);
 
 typedef struct {

@@ -11,12 +11,12 @@ void pt_tally_time(pt_tally *t, double from, double to, int in_flight) {
     t->in_flight_seconds += seconds * in_flight;
 }
 
-void pt_tally_stretch(pt_tally *t, const pt_worker *w) {
+void pt_tally_stretch(pt_tally *t, const pt_scheduler *w) {
     const pt_stretch *s = &w->stretch;
     double seconds = within_window(t, s->starts, s->ends);
     if (seconds == 0) return;
-    t->running_seconds += seconds * pt_worker_running(w);
-    t->most_running = (int)pt_max(t->most_running, pt_worker_running(w));
+    t->running_seconds += seconds * pt_scheduler_running(w);
+    t->most_running = (int)pt_max(t->most_running, pt_scheduler_running(w));
     t->reading_seconds += seconds * pt_reading_seconds(s) / (s->ends - s->starts);
 }
 

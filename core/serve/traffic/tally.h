@@ -18,7 +18,7 @@ typedef struct {
 void pt_tally_time(pt_tally *tally, double from, double to, int in_flight);
 
 /* A decode worker's, as it ends. */
-void pt_tally_stretch(pt_tally *tally, const pt_worker *worker);
+void pt_tally_stretch(pt_tally *tally, const pt_scheduler *worker);
 
 void pt_tally_job(pt_tally *tally, const pt_job *job, double now);
 

@@ -19,7 +19,7 @@ static inline double pt_reading_seconds(const pt_stretch *stretch) {
     return stretch->prompts ? fmax(stretch->ends - stretch->starts - stretch->seconds, 0) : 0;
 }
 
-typedef struct pt_worker {
+typedef struct pt_scheduler {
     pt_station *station;
     pt_jobs *jobs;
     int most_sequences;
@@ -34,23 +34,23 @@ typedef struct pt_worker {
     double taken, rise; /* the share of the cache, and what each step adds */
     double held_until;  /* the step up to which prompts may wait for company */
     pt_stretch stretch;
-} pt_worker;
+} pt_scheduler;
 
-pt_worker pt_idle_worker(pt_station *station, pt_jobs *jobs, int users);
-void pt_worker_release(pt_worker *worker);
+pt_scheduler pt_idle_scheduler(pt_station *station, pt_jobs *jobs, int users);
+void pt_scheduler_release(pt_scheduler *worker);
 
-static inline int pt_worker_running(const pt_worker *worker) {
+static inline int pt_scheduler_running(const pt_scheduler *worker) {
     return worker->reading.count + worker->decoding.count;
 }
 
 /* Queues a job that must fit an empty cache. The stretch may then end sooner. */
-void pt_worker_offer(pt_worker *worker, int job, double now);
+void pt_scheduler_offer(pt_scheduler *worker, int job, double now);
 
 /* These return false if memory runs out. */
 
 /* Before the first stretch, lets a job start with a share of its output made, as if it had come earlier. */
-bool pt_worker_seat(pt_worker *worker, int job, double age, bool *is_seated);
+bool pt_scheduler_seat(pt_scheduler *worker, int job, double age, bool *is_seated);
 
 /* Once the stretch has ended: counts its tokens, and then plans the next. Jobs may be offered in between. */
-bool pt_worker_finish(pt_worker *worker);
-bool pt_worker_plan(pt_worker *worker, double now);
+bool pt_scheduler_finish(pt_scheduler *worker);
+bool pt_scheduler_plan(pt_scheduler *worker, double now);

@@ -3,7 +3,7 @@
  *
  * All that decode gain their tokens together. So the worker keeps sums, and touches a request only when it
  * starts and ends. */
-#include "serve/traffic/worker.h"
+#include "serve/traffic/scheduler.h"
 
 #include <stdlib.h>
 
@@ -16,48 +16,48 @@ static const double LEAST_PROMPT_SHARE = 0.125;
 /* Shares that make a whole must not miss it by a rounding error. */
 static const double WHOLE_CACHE = 1 + 1e-9;
 
-pt_worker pt_idle_worker(pt_station *station, pt_jobs *jobs, int users) {
-    return (pt_worker){station, jobs, pt_most_sequences(station->deployment, users),
-                       .stretch = {.ends = INFINITY, .heeds_arrivals = true}};
+pt_scheduler pt_idle_scheduler(pt_station *station, pt_jobs *jobs, int users) {
+    return (pt_scheduler){station, jobs, pt_most_sequences(station->deployment, users),
+                          .stretch = {.ends = INFINITY, .heeds_arrivals = true}};
 }
 
-void pt_worker_release(pt_worker *w) {
+void pt_scheduler_release(pt_scheduler *w) {
     free(w->endings.items);
     pt_prefix_cache_release(&w->prefixes);
 }
 
-static pt_job *job_of(const pt_worker *w, int id) {
+static pt_job *job_of(const pt_scheduler *w, int id) {
     return &w->jobs->at[id];
 }
 
-static const pt_setup *setup_of(const pt_worker *w) {
+static const pt_setup *setup_of(const pt_scheduler *w) {
     return &w->station->deployment->placement.setup;
 }
 
-static double free_share(const pt_worker *w) {
+static double free_share(const pt_scheduler *w) {
     return WHOLE_CACHE - w->taken + (double)w->prefixes.reused * w->station->room.block_share;
 }
 
-static double share_with(const pt_worker *w, const pt_job *job, int made) {
+static double share_with(const pt_scheduler *w, const pt_job *job, int made) {
     return pt_cache_share(&w->station->room, job->input_tokens - job->shared_tokens + made);
 }
 
-static double first_share(const pt_worker *w, const pt_job *job) {
+static double first_share(const pt_scheduler *w, const pt_job *job) {
     bool takes_all = w->station->room.admits_whole && w->station->duty != PT_ONLY_PREFILLS;
     return share_with(w, job, takes_all ? job->output_tokens : job->made);
 }
 
-static void evict(pt_worker *w) {
+static void evict(pt_scheduler *w) {
     if (w->prefixes.idle) pt_evict_prefixes(&w->prefixes, free_share(w) / w->station->room.block_share);
 }
 
-static void give_room_up(pt_worker *w, const pt_job *job) {
+static void give_room_up(pt_scheduler *w, const pt_job *job) {
     w->taken -= job->share;
     pt_drop_prefix(&w->prefixes, job->prefix);
-    if (!pt_worker_running(w)) w->taken = 0;
+    if (!pt_scheduler_running(w)) w->taken = 0;
 }
 
-static bool start_decoding(pt_worker *w, int id, double now) {
+static bool start_decoding(pt_scheduler *w, int id, double now) {
     pt_job *job = job_of(w, id);
     if (isnan(job->first_token)) job->first_token = now;
     if (job->made >= job->output_tokens || w->station->duty == PT_ONLY_PREFILLS) {
@@ -76,7 +76,7 @@ static bool start_decoding(pt_worker *w, int id, double now) {
     return pt_heap_push(&w->endings, job->last_step, id);
 }
 
-static void stop_decoding(pt_worker *w, int id) {
+static void stop_decoding(pt_scheduler *w, int id) {
     pt_job *job = job_of(w, pt_leave_line(w->jobs, &w->decoding, id));
     double steps = w->steps - job->first_step, gained = steps * w->station->yield;
     w->contexts -= job->input_tokens + job->made + gained;
@@ -87,7 +87,7 @@ static void stop_decoding(pt_worker *w, int id) {
     job->last_step = 0;
 }
 
-static void preempt_newest(pt_worker *w) {
+static void preempt_newest(pt_scheduler *w) {
     int id = w->reading.count ? w->reading.last : w->decoding.last;
     if (w->reading.count)
         pt_leave_line(w->jobs, &w->reading, id);
@@ -99,14 +99,14 @@ static void preempt_newest(pt_worker *w) {
 }
 
 /* With room for the next step of all that decode, so that it is not put out again at once. */
-static bool has_room_for(const pt_worker *w, const pt_job *job) {
-    if (!pt_worker_running(w)) return true;
-    if (pt_worker_running(w) >= w->most_sequences) return false;
+static bool has_room_for(const pt_scheduler *w, const pt_job *job) {
+    if (!pt_scheduler_running(w)) return true;
+    if (pt_scheduler_running(w) >= w->most_sequences) return false;
     double saved = pt_match_prefix(&w->prefixes, job->prefix).in_use * w->station->room.block_share;
     return first_share(w, job) - saved + w->rise <= free_share(w);
 }
 
-static bool admit(pt_worker *w, int id, double now) {
+static bool admit(pt_scheduler *w, int id, double now) {
     pt_job *job = job_of(w, id);
     evict(w);
     int64_t in_blocks = (int64_t)pt_match_prefix(&w->prefixes, job->prefix).found * PT_PREFIX_BLOCK_TOKENS;
@@ -126,7 +126,7 @@ static bool admit(pt_worker *w, int id, double now) {
     return true;
 }
 
-bool pt_worker_seat(pt_worker *w, int id, double age, bool *is_seated) {
+bool pt_scheduler_seat(pt_scheduler *w, int id, double age, bool *is_seated) {
     pt_job *job = job_of(w, id);
     job->made = 1 + (int)(age * (job->output_tokens - 1));
     *is_seated = job->made < job->output_tokens && has_room_for(w, job);
@@ -142,7 +142,7 @@ typedef struct {
     double budget;        /* tokens that are left */
 } pieces;
 
-static void add_piece(const pt_worker *w, pt_job *job, int most_tokens, pieces *p) {
+static void add_piece(const pt_scheduler *w, pt_job *job, int most_tokens, pieces *p) {
     job->piece = (int)pt_min(job->unread, most_tokens);
     if (w->reading.count > 1 || w->decoding.count) job->piece = (int)fmin(job->piece, p->budget);
     p->count++;
@@ -151,14 +151,14 @@ static void add_piece(const pt_worker *w, pt_job *job, int most_tokens, pieces *
     p->budget -= job->piece;
 }
 
-static pieces no_pieces(const pt_worker *w) {
+static pieces no_pieces(const pt_scheduler *w) {
     double all = w->station->step_tokens;
     double checked = (double)w->decoding.count * (1 + setup_of(w)->speculation.draft_tokens);
     return (pieces){.budget = ceil(fmax(all - checked, LEAST_PROMPT_SHARE * all))};
 }
 
 /* Goes on with the prompts that are begun, and starts waiting requests while there are tokens and room. */
-static bool fill_step(pt_worker *w, double now, pieces *p) {
+static bool fill_step(pt_scheduler *w, double now, pieces *p) {
     int chunk = setup_of(w)->chunk_tokens;
     *p = no_pieces(w);
     for (int id = w->reading.first; id && p->budget > 0; id = job_of(w, id)->after)
@@ -173,26 +173,27 @@ static bool fill_step(pt_worker *w, double now, pieces *p) {
 }
 
 /* It waits only for as much company as is likely to come in time. */
-static bool holds_prompts(const pt_worker *w, const pieces *p) {
+static bool holds_prompts(const pt_scheduler *w, const pieces *p) {
     if (!setup_of(w)->data_parallel_attention || p->budget <= 0 || w->steps >= w->held_until) return false;
     double likely = 1 + w->decoding.count * MOST_HELD_STEPS / fmax(w->station->usual_steps, 1);
-    return p->count + 0.5 < fmin(likely, pt_prompts_together(w->station->deployment, pt_worker_running(w)));
+    return p->count + 0.5 <
+           fmin(likely, pt_prompts_together(w->station->deployment, pt_scheduler_running(w)));
 }
 
-static double mean_context(const pt_worker *w) {
+static double mean_context(const pt_scheduler *w) {
     return w->decoding.count ? fmax(w->contexts / w->decoding.count, 1) : 0;
 }
 
 /* A prompt that is alone is read in one go, as an estimate has it: its chunks follow each other through the
  * stages, and a newcomer would only queue behind them. Not so where other ranks could start on the newcomer.
  */
-static bool is_read_whole(const pt_worker *w) {
-    return pt_worker_running(w) == 1 &&
+static bool is_read_whole(const pt_scheduler *w) {
+    return pt_scheduler_running(w) == 1 &&
            (!setup_of(w)->data_parallel_attention || pt_setup_stages(setup_of(w)) > 1);
 }
 
 /* Unlike pieces are costed as equal ones that have as many tokens and score as many pairs. */
-static void plan_reading(pt_worker *w, pieces p) {
+static void plan_reading(pt_scheduler *w, pieces p) {
     if (is_read_whole(w)) {
         p = no_pieces(w);
         add_piece(w, job_of(w, w->reading.first), INT32_MAX, &p);
@@ -226,17 +227,17 @@ static void cut_short(pt_stretch *s, double time) {
 }
 
 /* Until a request ends, the cache is full, held prompts are due, or the step's time stops being straight. */
-static void plan_decoding(pt_worker *w, double reach) {
+static void plan_decoding(pt_scheduler *w, double reach) {
     double steps =
         fmin(pt_heap_least(&w->endings) - w->steps, ceil((reach - mean_context(w)) / w->station->yield));
-    if (w->rise > 0 && pt_worker_running(w) > 1) steps = fmin(steps, floor(free_share(w) / w->rise));
+    if (w->rise > 0 && pt_scheduler_running(w) > 1) steps = fmin(steps, floor(free_share(w) / w->rise));
     if (w->reading.count) steps = fmin(steps, w->held_until - w->steps);
     w->stretch.steps = fmax(steps, 1);
     w->stretch.ends = w->stretch.starts + seconds_of(&w->stretch, w->stretch.steps);
 }
 
-bool pt_worker_plan(pt_worker *w, double now) {
-    while (pt_worker_running(w) > 1 && w->rise > free_share(w)) preempt_newest(w);
+bool pt_scheduler_plan(pt_scheduler *w, double now) {
+    while (pt_scheduler_running(w) > 1 && w->rise > free_share(w)) preempt_newest(w);
     pieces p;
     if (!fill_step(w, now, &p)) return false;
     pt_decode_step step = {0};
@@ -255,21 +256,21 @@ bool pt_worker_plan(pt_worker *w, double now) {
 
 /* The steps that are scheduled ahead of it; or those of a handover, whose wait for the running step counts.
  */
-static double seconds_unseen(const pt_worker *w, const pt_job *job) {
+static double seconds_unseen(const pt_scheduler *w, const pt_job *job) {
     const double *k = pt_engine_of(w->station->deployment)->constants;
     if (!job->is_handed_over) return k[PT_STEPS_AHEAD] * w->stretch.seconds;
     if (w->decoding.count) return fmax(k[PT_HANDOVER_STEPS] - 0.5, 0) * w->stretch.seconds;
     return k[PT_HANDOVER_STEPS] * pt_tabled_decode(&w->station->steps, 1, job->input_tokens + 1).seconds;
 }
 
-void pt_worker_offer(pt_worker *w, int id, double now) {
+void pt_scheduler_offer(pt_scheduler *w, int id, double now) {
     pt_job *job = job_of(w, id);
     job->ready = now + seconds_unseen(w, job);
     pt_append_job(w->jobs, &w->waiting, id);
     if (w->waiting.count == 1) cut_short(&w->stretch, job->ready);
 }
 
-static void end_requests(pt_worker *w) {
+static void end_requests(pt_scheduler *w) {
     while (pt_heap_least(&w->endings) <= w->steps) {
         pt_keyed ending = pt_heap_pop(&w->endings);
         const pt_job *job = job_of(w, ending.id);
@@ -280,7 +281,7 @@ static void end_requests(pt_worker *w) {
     }
 }
 
-bool pt_worker_finish(pt_worker *w) {
+bool pt_scheduler_finish(pt_scheduler *w) {
     const pt_stretch *s = &w->stretch;
     w->steps += s->steps;
     w->contexts += s->steps * w->decoding.count * w->station->yield;
