@@ -16,7 +16,9 @@ const server = useServer();
 /** Benchmarks share this one's data folder, so that they find the device probed. */
 const beside = useProbedServer();
 
-const SMALL_SHAPE = "--q-heads 4 --kv-heads 2 --head-dim 32 --max-disturbance 1000000";
+/** Tests share the cores, so a timing would otherwise be taken six times. */
+const UNFUSSY = "--max-disturbance 1000000";
+const SMALL_SHAPE = `--q-heads 4 --kv-heads 2 --head-dim 32 ${UNFUSSY}`;
 
 /** A shell in a newcomer's folder, which is also where the data folder goes. */
 function shell(t) {
@@ -231,11 +233,17 @@ test("every example in --help runs, and is in the man page", async (t) => {
   for (const command of commandsIn(await sh.text("pertoken --help")))
     examples.push(...((await sh.text(`pertoken ${command} --help`)).match(/(?<=^ {2})pertoken .*/gm) ?? []));
   assert.ok(examples.length > 20);
+  const folder = `--data-dir '${beside.dataDir}'`;
+  const moreFlags = { bench: `${UNFUSSY} ${folder}`, runs: folder };
   for (const example of examples) {
     assert.ok(manual.includes(example), example);
     // These two need each other, and have tests of their own.
-    if (!/^pertoken (serve|health)\b/.test(example))
-      assert.ok((await sh.text(example)) || example.includes(" > "), example);
+    const command = example.split(" ")[1];
+    if (command !== "serve" && command !== "health")
+      assert.ok(
+        (await sh.text(`${example} ${moreFlags[command] ?? ""}`)) || example.includes(" > "),
+        example,
+      );
   }
 });
 
@@ -315,7 +323,7 @@ test("a running server sees a benchmark, and Ctrl-C keeps what it has measured",
   const { benchmarks } = await until(
     beside,
     "/benchmarks",
-    (list) => list.benchmarks[0]?.request.kv_len.length > 1,
+    (list) => list.benchmarks[0]?.request.kv_len.length === LONG.kv_len.length,
   );
   const route = `/benchmarks/${benchmarks[0].id}`;
   await until(beside, route, (run) => run.results.length || hasEnded(run));

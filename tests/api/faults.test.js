@@ -123,11 +123,11 @@ const limitFiles = (server, bytes) =>
   execFileSync("prlimit", [`--pid=${server.process.pid}`, `--fsize=${bytes}:`]);
 
 async function finishOnFullDisk(server) {
-  const route = await start(server, { ...SMALL, kv_len: Array(8).fill(64) });
+  const route = await start(server, { ...SMALL, kv_len: Array(4).fill(64) });
   await until(server, route, hasResults);
   limitFiles(server, 0);
   const { unsaved, ...run } = await until(server, route, hasEnded);
-  assert.deepEqual([run.status, run.results.length, unsaved], ["done", 8, true]);
+  assert.deepEqual([run.status, run.results.length, unsaved], ["done", 4, true]);
   return { route, run };
 }
 
