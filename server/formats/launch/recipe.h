@@ -79,4 +79,4 @@ bool pt_recipe_has_block(const pt_recipe *recipe, bool (*test)(const pt_block *)
 /* The flags by which vLLM's and SGLang's routers are told of the workers, which listen at `port`. */
 void pt_recipe_add_workers(pt_recipe *recipe, int port);
 
-enum { PT_ROUTER_PORT = 8080 };
+enum { PT_ROUTER_PORT = 9000 };
