@@ -6,8 +6,10 @@
 #include <stdlib.h>
 
 #include "serve/plan/allowance.h"
+#include "serve/plan/best.h"
+#include "serve/plan/confirm.h"
 #include "serve/plan/frontier.h"
-#include "serve/plan/pairing.h"
+#include "serve/plan/ranking.h"
 #include "serve/plan/steady.h"
 
 /* So many beyond those listed are searched in full, to take the places of any that the simulator sets back.
@@ -19,61 +21,16 @@ typedef struct {
     pt_findings *found;
     const pt_offer **offers; /* the most promising first */
     pt_pairing pairing;
-    pt_layouts layouts;
-    pt_worker workers[2];
 } progress;
 
-static int compare_numbers(double a, double b) {
-    return (a > b) - (a < b);
-}
-
-static bool was_timed(const pt_candidate *c) {
-    return c->decode.offer->rows_measured[c->decode.packing] > 0;
-}
-
-static bool is_class_measured(const pt_candidate *c) {
-    return pt_team_engine(&c->decode)->devices_measured > 1;
-}
-
-static int by_merit(const void *left, const void *right) {
-    const pt_candidate *a = left, *b = right;
-    const pt_offer *first = a->decode.offer, *second = b->decode.offer;
-    int order = b->meets - a->meets;
-    if (!order && !a->meets) order = compare_numbers(a->miss, b->miss);
-    if (!order) order = compare_numbers(pt_candidate_cost(a), pt_candidate_cost(b));
-    if (!order) order = compare_numbers(pt_candidate_devices(a), pt_candidate_devices(b));
-    if (!order) order = a->is_tight - b->is_tight;
-    if (!order) order = is_class_measured(b) - is_class_measured(a);
-    if (!order) order = was_timed(b) - was_timed(a);
-    /* Without prices, the smaller device stands for the cheaper. */
-    if (!order) order = compare_numbers(first->hardware.memory_bytes, second->hardware.memory_bytes);
-    if (!order) order = compare_numbers(a->serving.per_token_seconds, b->serving.per_token_seconds);
-    if (!order) order = (first > second) - (first < second);
-    return order ? order : a->decode.scheme - b->decode.scheme;
-}
-
-static double promise(const pt_offer *offer) {
-    return offer->hardware.bytes_per_s / (offer->price_per_hour > 0 ? offer->price_per_hour : 1);
-}
-
-static int by_promise(const void *left, const void *right) {
-    const pt_offer *a = *(const pt_offer *const *)left, *b = *(const pt_offer *const *)right;
-    int order = compare_numbers(promise(b), promise(a));
-    return order ? order : (a > b) - (a < b);
-}
-
-/* Moves a candidate that is new or has changed to its place among the others. */
-static void rank(pt_findings *found, int at) {
-    pt_candidate *all = found->candidates, moved = all[at];
-    for (; at > 0 && by_merit(&moved, &all[at - 1]) < 0; at--) all[at] = all[at - 1];
-    for (; at + 1 < found->count && by_merit(&moved, &all[at + 1]) > 0; at++) all[at] = all[at + 1];
-    all[at] = moved;
+static int contenders(const progress *p) {
+    return p->shop.search->listed + RESERVES;
 }
 
 /* What a set-up may cost, and still be listed or be a reserve. */
 static double cutoff(const progress *p) {
-    int last = p->shop.search->listed + RESERVES - 1;
     const pt_candidate *all = p->found->candidates;
+    int last = contenders(p) - 1;
     return last < p->found->count && all[last].meets ? pt_candidate_cost(&all[last]) : INFINITY;
 }
 
@@ -81,104 +38,108 @@ static bool any_meets(const progress *p) {
     return p->found->count && p->found->candidates[0].meets;
 }
 
-static double bound_of(const pt_candidate *best, double cutoff) {
-    return best->meets ? fmin(pt_candidate_cost(best), cutoff) : INFINITY;
-}
-
-/* Until a layout meets the targets, each that does not is kept as it is for one user, in case it is nearest.
- */
-static void try_replicas(progress *p, pt_worker *worker, double cutoff, pt_candidate *best) {
-    pt_trial trial = pt_trial_of(&p->shop, worker, NULL), alone = trial;
-    pt_candidate *c = &alone.candidate;
-    if (best->meets || pt_serves_one(&alone)) {
-        c->meets = pt_size_steadily(&trial, bound_of(best, cutoff));
-        c->limit = trial.candidate.limit;
-        c->miss = trial.candidate.miss;
-        if (c->meets) c = &trial.candidate;
+/* The worst candidate whose device outclasses the team's, if even that one cannot be listed; else NULL. */
+static const pt_candidate *better_loser(const progress *p, const pt_team *team) {
+    double most = cutoff(p);
+    for (int i = p->found->count - 1; i >= 0; i--) {
+        const pt_candidate *c = &p->found->candidates[i];
+        if (c->meets ? pt_candidate_cost(c) <= most : !any_meets(p) && i < contenders(p)) break;
+        if (pt_outclasses(&c->decode, team)) return c;
     }
-    if (!p->shop.failed && (!best->decode.offer || by_merit(c, best) < 0)) *best = *c;
-}
-
-/* The best replicas of a team's device and format; a zeroed candidate if the engine takes no layout. Workers
- * that could be half of something cheaper are noted for pairing. */
-static pt_candidate search_layouts(progress *p, pt_team team, double cutoff) {
-    pt_workshop *shop = &p->shop;
-    pt_worker *worker = &p->workers[0];
-    pt_candidate best = {0};
-    pt_list_layouts(shop->search, shop->stock[team.scheme].model, &team, &p->layouts);
-    int widest = pt_layout_devices(p->layouts.at[p->layouts.count - 1]);
-    for (int i = 0; i < p->layouts.count && pt_workshop_is_open(shop); i++) {
-        team.layout = p->layouts.at[i];
-        if (pt_worker_cost(&team) > bound_of(&best, cutoff)) break;
-        /* The widest are tried even if the weights do not fit, to say how near they come. */
-        bool may_be_nearest = !any_meets(p) && 2 * pt_layout_devices(team.layout) > widest;
-        if (!pt_may_hold_weights(shop, &team) && !may_be_nearest) continue;
-        if (pt_worker_make(shop, &team, false, worker)) {
-            try_replicas(p, worker, cutoff, &best);
-            if (shop->search->users != 1 && pt_may_pair(shop->search, &team) &&
-                pt_worker_cost(&team) < bound_of(&best, cutoff) && pt_worker_room(shop, worker)) {
-                pt_add_prefiller(shop, &p->pairing, worker);
-                pt_add_decoder(shop, &p->pairing, worker);
-            }
-        }
-        pt_worker_release(worker);
-    }
-    best.is_settled = !best.meets || pt_candidate_cost(&best) <= cutoff;
-    return best;
+    return NULL;
 }
 
 /* Why no layout was taken, by the plainest. */
 static void note_obstacle(progress *p, pt_team team) {
-    pt_worker *worker = &p->workers[0];
-    const char *obstacle = worker->deployment.placement.obstacle;
-    team.layout = p->layouts.at[0];
-    if (!pt_worker_make(&p->shop, &team, false, worker) && *obstacle)
+    pt_specimen worker;
+    const char *obstacle = worker.deployment.placement.obstacle;
+    team.layout = (pt_worker_layout){1, 1, 1, p->shop.search->setup.speculation.draft_tokens, false};
+    if (!pt_specimen_make(&p->shop, &team, false, &worker) && *obstacle)
         pt_warn(p->shop.search->obstacles, "Some set-ups are left out: %s.", obstacle);
-    pt_worker_release(worker);
+    pt_specimen_release(&worker);
 }
 
-static void search_offer(progress *p, const pt_offer *offer) {
+/* Behind a better device that lost, it matters only whether this one meets the targets at all. */
+static void search_team(progress *p, const pt_team *team) {
     pt_findings *found = p->found;
-    pt_team teams[PT_MAX_TRIED_SCHEMES];
-    int count = pt_list_teams(&p->shop, offer, teams);
-    for (const pt_team *team = teams; team < teams + count; team++) {
-        pt_candidate best = search_layouts(p, *team, cutoff(p));
-        if (!best.decode.offer) {
-            note_obstacle(p, *team);
-            continue;
-        }
-        found->candidates[found->count++] = best;
-        rank(found, found->count - 1);
+    const pt_candidate *loser = better_loser(p, team);
+    if (loser && !loser->meets) return;
+    pt_candidate best =
+        pt_find_best(&p->shop, &p->pairing, *team, (pt_interest){loser ? 0 : cutoff(p), !any_meets(p)});
+    if (!best.decode.offer) {
+        note_obstacle(p, *team);
+        return;
     }
+    found->candidates[found->count++] = best;
+    pt_rank(found, found->count - 1);
 }
 
 static void search_offers(progress *p) {
     int count = p->shop.search->offer_count, done = 0;
-    while (done < count && pt_workshop_goes_on(&p->shop)) search_offer(p, p->offers[done++]);
+    for (; done < count && pt_workshop_goes_on(&p->shop); done++) {
+        pt_team teams[PT_MAX_TRIED_SCHEMES];
+        int formats = pt_list_teams(&p->shop, p->offers[done], teams);
+        for (int i = 0; i < formats; i++) search_team(p, &teams[i]);
+    }
     p->found->offers_left_out = count - done;
 }
 
-/* A candidate only ever moves up, past those that are already done. */
-static void search_pairs(progress *p) {
+/* Unlike devices can be weighed against each other only by price. A candidate only ever moves up here, past
+ * those that are already done. */
+static void mix_devices(progress *p) {
+    if (p->offers[0]->price_per_hour == 0) return;
     for (int i = 0; i < p->found->count && pt_workshop_goes_on(&p->shop); i++) {
-        pt_candidate *c = &p->found->candidates[i];
-        double most = cutoff(p);
-        pt_find_pair(&p->shop, &p->pairing, c->meets ? bound_of(c, most) : most, c);
-        c->is_settled = !c->meets || pt_candidate_cost(c) <= most;
-        rank(p->found, i);
+        pt_mix_devices(&p->shop, &p->pairing, cutoff(p), &p->found->candidates[i]);
+        pt_rank(p->found, i);
     }
 }
 
-static void find_limit(progress *p, pt_candidate *c) {
-    pt_worker *decode = &p->workers[0], *prefill = c->prefill.offer ? &p->workers[1] : NULL;
-    bool ok = pt_worker_make(&p->shop, &c->decode, false, decode);
-    if (prefill) ok &= pt_worker_make(&p->shop, &c->prefill, true, prefill);
-    pt_trial trial = pt_trial_of(&p->shop, decode, prefill);
-    trial.candidate = *c;
-    if (ok) pt_find_limit(&trial);
-    *c = trial.candidate;
-    pt_worker_release(decode);
-    if (prefill) pt_worker_release(prefill);
+/* One that was out of the running, until others were set back, was not searched in full. */
+static void settle(progress *p, pt_candidate *c) {
+    pt_team team = c->decode;
+    team.replicas = 1;
+    pt_candidate best = pt_find_best(&p->shop, &p->pairing, team, (pt_interest){INFINITY, false});
+    if (best.decode.offer) *c = best;
+    c->is_settled = best.decode.offer;
+}
+
+/* Takes the best that is not yet confirmed, until as many as were asked for lead the list. Past the usual
+ * work it goes on only for a winner. */
+static void confirm_best(progress *p, double usual_work) {
+    const pt_search *search = p->shop.search;
+    pt_findings *found = p->found;
+    double enough = p->shop.work_left - usual_work;
+    for (int at = 0; at < pt_min(search->listed, found->count) && pt_workshop_goes_on(&p->shop);) {
+        pt_candidate *c = &found->candidates[at];
+        bool is_due = at < search->confirmed && !c->is_put_to_test && (at == 0 || p->shop.work_left > enough);
+        if (!c->meets) break;
+        if (c->is_settled && !is_due) {
+            at++;
+            continue;
+        }
+        if (c->is_settled) {
+            pt_confirm(&p->shop, c);
+            c->is_put_to_test = true;
+        } else {
+            settle(p, c);
+        }
+        pt_rank(found, at);
+        at = 0;
+    }
+}
+
+static void finish_listing(progress *p) {
+    pt_findings *found = p->found;
+    while (found->meeting < found->count && found->candidates[found->meeting].meets) found->meeting++;
+    for (; found->listed < pt_min(found->meeting, p->shop.search->listed); found->listed++) {
+        pt_candidate *c = &found->candidates[found->listed];
+        if (!c->is_settled) break;
+        pt_crew crew;
+        pt_trial trial;
+        if (pt_crew_make(&p->shop, c, &crew, &trial)) pt_find_limit(&trial);
+        *c = trial.candidate;
+        pt_crew_release(&crew);
+    }
 }
 
 static bool is_traced(const pt_findings *found, const pt_offer *offer) {
@@ -210,21 +171,20 @@ static void trace_frontiers(progress *p) {
 
 static void run(progress *p) {
     pt_workshop *shop = &p->shop;
-    const pt_search *search = shop->search;
     pt_findings *found = p->found;
-    pt_allowance allowance = pt_allowance_of(search);
-    for (int i = 0; i < search->offer_count; i++) p->offers[i] = &search->offers[i];
-    qsort((void *)p->offers, (size_t)search->offer_count, sizeof *p->offers, by_promise);
+    pt_allowance allowance = pt_allowance_of(shop->search);
+    pt_order_offers(shop->search, p->offers);
 
     shop->work_left = allowance.searching;
     search_offers(p);
-    search_pairs(p);
+    mix_devices(p);
     found->is_cut_short = shop->work_left <= 0;
 
-    while (found->meeting < found->count && found->candidates[found->meeting].meets) found->meeting++;
-    for (int i = 0; i < pt_min(found->meeting, search->listed); i++) find_limit(p, &found->candidates[i]);
+    shop->work_left = fmax(shop->work_left, 0) + allowance.confirming;
+    confirm_best(p, allowance.usual_confirming);
+    finish_listing(p);
+    if (!shop->search->frontier_devices) return;
 
-    if (!search->frontier_devices) return;
     shop->work_left = allowance.tracing;
     trace_frontiers(p);
     found->is_cut_short |= shop->work_left <= 0;
@@ -233,20 +193,15 @@ static void run(progress *p) {
 bool pt_search_setups(const pt_search *search, pt_findings *found, pt_error *error) {
     size_t offers = (size_t)search->offer_count;
     *found = (pt_findings){.candidates = malloc(offers * PT_MAX_TRIED_SCHEMES * sizeof *found->candidates)};
-    progress *p = calloc(1, sizeof *p);
-    if (!p) return pt_fail_memory(error);
-    p->shop.search = search;
-    p->shop.error = error;
-    p->found = found;
-    p->offers = (const pt_offer **)malloc(offers * sizeof *p->offers);
-    if (pt_workshop_check(&p->shop, found->candidates) && pt_workshop_check(&p->shop, (void *)p->offers))
-        run(p);
-    bool ok = !p->shop.failed;
-    pt_workshop_release(&p->shop);
-    pt_pairing_release(&p->pairing);
-    free((void *)p->offers);
-    free(p);
-    return ok;
+    progress p = {{.search = search, .goals = search->goals, .error = error},
+                  found,
+                  .offers = (const pt_offer **)malloc(offers * sizeof *p.offers)};
+    if (pt_workshop_check(&p.shop, found->candidates) && pt_workshop_check(&p.shop, (void *)p.offers))
+        run(&p);
+    pt_workshop_release(&p.shop);
+    pt_pairing_release(&p.pairing);
+    free((void *)p.offers);
+    return !p.shop.failed;
 }
 
 void pt_findings_release(pt_findings *found) {

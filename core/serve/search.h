@@ -10,7 +10,7 @@
 /* No fleet is planned for a rate above this share of the most that it can finish. */
 #define PT_PLANNED_UTILISATION 0.85
 
-enum { PT_MAX_WORKER_DEVICES = 256, PT_MAX_FRONTIER_DEVICES = 32, PT_MAX_FRONTIER_POINTS = 40 };
+enum { PT_MAX_WORKER_DEVICES = 256, PT_MAX_FRONTIER_DEVICES = 32, PT_MAX_FRONTIER_POINTS = 32 };
 
 typedef struct {
     pt_hardware hardware;
@@ -79,8 +79,9 @@ typedef struct {
     pt_team decode;  /* which also prefill, unless there are the next */
     pt_team prefill; /* zeroed if there are none */
     bool has_host;
-    int users;              /* that the figures are of; 0: they are of the search's rate */
-    pt_serving serving;     /* the steady state of the whole fleet */
+    int users; /* that the figures are of; 0: they are of the search's rate */
+    pt_serving
+        serving; /* of the whole fleet: its steady state, or at a rate the simulator's means if it ran */
     pt_token_prices prices; /* of a point of a frontier */
 
     bool meets;
@@ -89,8 +90,9 @@ typedef struct {
     int max_batch;  /* once it is listed: the most users for each decode worker that keep the targets */
     bool is_tight;  /* the margin by which it starts */
 
-    bool is_settled; /* its other layouts were ruled out by its own cost, not only by better devices' */
-    bool is_simulated;
+    bool is_settled; /* false: all that is known is that it meets the targets, and costs more than those
+                        listed */
+    bool is_put_to_test, is_simulated; /* the simulator may not have been able to run it */
     pt_simulated simulated;
 } pt_candidate;
 
@@ -109,7 +111,7 @@ typedef struct {
     /* The best for each offer and format. Those that meet the targets come first, cheapest first; then the
      * others, nearest first. */
     pt_candidate *candidates;
-    int count, meeting;
+    int count, meeting, listed; /* the last is how many of those that meet them are complete */
     pt_frontier *frontiers;
     int frontier_count;
     int offers_left_out; /* the least promising, when the work ran out */

@@ -9,14 +9,15 @@
 
 typedef pt_plan_question question;
 
-static const char *const pace_names[] = {"poisson", "even", "bursty", NULL};
+/* For users and targets on the means, which the steady state answers by itself. */
+enum { USUALLY_CONFIRMED = 3 };
 
 /* clang-format off */
 const pt_field pt_plan_fields[] = {
     {PT_FIELD(question, users, INT), 1, 1, PT_MAX_SEQUENCES, .doc = "requests in flight"},
     {PT_FIELD(question, requests_per_s, REAL), 0, 1e-6, 1e6, .doc = "that arrive, in place of `users`"},
-    {PT_FIELD(question, arrivals, CHOICE), .choices = pace_names, .doc = "how requests at a rate are spaced"},
-    {PT_FIELD(question, burstiness, REAL), 4, 1, 100,
+    {PT_FIELD(question, arrivals, CHOICE), .choices = pt_pace_names, .doc = "how requests at a rate are spaced"},
+    {PT_FIELD(question, burstiness, REAL), PT_USUAL_BURSTINESS, 1, 100,
      .doc = "of bursty arrivals: the variance of the gaps over their mean squared"},
     {PT_FIELD(question, length_spread, REAL), 0, 0, 0.99,
      .doc = "prompts and outputs lie evenly within this share of their stated lengths"},
@@ -35,8 +36,8 @@ const pt_field pt_plan_fields[] = {
      .doc = "hourly prices by device id; ranks by price, and only those devices"},
     {PT_FIELD(question, max_devices, INT), 72, 1, PT_MAX_WORKER_DEVICES, .doc = "in one replica or prefill worker"},
     {PT_FIELD(question, limit, INT), 20, 1, 1000, .doc = "how many set-ups to list"},
-    {PT_FIELD(question, confirm, INT), 20, 0, 1000,
-     .doc = "the most of those to confirm in the simulator, given a rate or a target"},
+    {PT_FIELD(question, confirm, INT), PT_OPEN, 0, 1000,
+     .doc = "the most of those to confirm in the simulator; by default all for a rate or a percentile, and 3 for other targets"},
     {PT_FIELD(question, frontier, BOOL), .doc = "add each user's speed against output a device, at its best"},
     {PT_FIELD(question, frontier_devices, INT), 12, 1, PT_MAX_FRONTIER_DEVICES,
      .doc = "how many devices the `frontier` has at most"},
@@ -75,7 +76,9 @@ static bool read_goals(pt_plan *p, pt_error *error) {
     bool has_target = goals->first_token_seconds > 0 || goals->per_token_seconds > 0;
     if (q->percentile > 0 && !has_target)
         pt_warn(&p->warnings, "`percentile` plays no part without a target.");
-    p->search.confirmed = has_target || q->requests_per_s > 0 ? (int)pt_min(q->confirm, q->limit) : 0;
+    bool needs_simulator = q->requests_per_s > 0 || (has_target && q->percentile > 0);
+    int usual = needs_simulator ? q->limit : has_target * USUALLY_CONFIRMED;
+    p->search.confirmed = (int)pt_min(q->confirm == PT_OPEN ? usual : q->confirm, q->limit);
     return true;
 }
 

@@ -138,6 +138,33 @@ static void write_replica(pt_out *out, pt_workers workers, pt_workload load, pt_
     pt_write_serving(out, &(pt_fleet){.decode = workers}, &load, &s);
 }
 
+static void write_spread(pt_out *out, const char *key, const pt_spread *spread) {
+    pt_out_object(out, key);
+    pt_out_number(out, "p50", spread->p50);
+    pt_out_number(out, "p95", spread->p95);
+    pt_out_number(out, "p99", spread->p99);
+    pt_out_end(out);
+}
+
+static void write_confirmation(pt_out *out, const pt_latency_goals *goals, const pt_candidate *c) {
+    const pt_simulated *s = &c->simulated;
+    pt_out_object(out, "confirmed");
+    pt_out_bool(out, "meets", c->meets);
+    pt_out_number(out, "first_token_seconds", s->first_token.mean);
+    pt_out_number(out, "per_token_seconds", s->per_token.mean);
+    pt_out_number(out, "request_seconds", s->request.mean);
+    pt_out_object(out, "percentiles");
+    write_spread(out, "first_token_seconds", &s->first_token);
+    write_spread(out, "per_token_seconds", &s->per_token);
+    write_spread(out, "request_seconds", &s->request);
+    pt_out_end(out);
+    if (goals->first_token_seconds > 0 || goals->per_token_seconds > 0)
+        pt_out_number(out, "within_targets", s->within_targets);
+    if (!c->users) pt_out_number(out, "max_requests_per_s", s->max_requests_per_s);
+    pt_out_number(out, "requests", s->requests);
+    pt_out_end(out);
+}
+
 static void write_candidate(pt_out *out, pt_plan *p, const pt_candidate *c) {
     const pt_scenario *s = p->scenario;
     const pt_setup *setup = &s->deployment.placement.setup;
@@ -166,6 +193,7 @@ static void write_candidate(pt_out *out, pt_plan *p, const pt_candidate *c) {
     pt_out_object(out, "fleet");
     pt_write_serving(out, &fleet, &all, &c->serving);
     pt_out_end(out);
+    if (c->is_simulated) write_confirmation(out, &p->search.goals, c);
     pt_write_offload(out, &s->deployment);
     pt_scenario_write_launch(out, s, start_of(p, c));
     pt_plan_write_scenario(out, p, c);
@@ -218,14 +246,22 @@ static void write_frontier(pt_out *out, const pt_plan *p) {
 static void warn_of_search(pt_plan *p) {
     const pt_findings *found = &p->found;
     if (!found->meeting)
-        pt_warn(&p->warnings, "No set-up meets the targets, even for one user. The nearest are listed.");
+        pt_warn(&p->warnings,
+                "No set-up meets the targets, however many replicas share the load. The nearest are listed.");
+    int unconfirmed = 0;
+    for (int i = 0; i < found->listed; i++) unconfirmed += !found->candidates[i].is_simulated;
+    if (unconfirmed && (!p->search.users || p->search.goals.percentile > 0))
+        pt_warn(&p->warnings,
+                "Of the set-ups listed, %d did not go through the simulator. They rest on the steady state, "
+                "which knows only means, and may need more workers; name their devices in `hardware` to have "
+                "them confirmed.",
+                unconfirmed);
     if (!found->meeting || p->q.weights) pt_warn_all(&p->warnings, &p->obstacles);
     if (found->offers_left_out)
-        pt_warn(
-            &p->warnings,
-            "The search reached its limit of work, and left out split fleets and the %d devices with least "
-            "bandwidth for their price. Name fewer in `hardware`, or fewer `weights` or `layouts`.",
-            found->offers_left_out);
+        pt_warn(&p->warnings,
+                "The search reached its limit of work, and left out the %d devices with least "
+                "bandwidth for their price. Name fewer in `hardware`, or fewer `weights` or `layouts`.",
+                found->offers_left_out);
     else if (found->is_cut_short)
         pt_warn(&p->warnings, "The search reached its limit of work, so better set-ups may be missing. Name "
                               "fewer devices in `hardware`, or fewer `weights` or `layouts`.");
@@ -236,7 +272,7 @@ bool pt_plan_write_reply(pt_out *out, pt_plan *p, pt_error *error) {
     warn_of_search(p);
     pt_out_object(out, NULL);
     pt_out_number(out, "meeting", meeting);
-    if (!write_first(out, "setups", p, meeting, error) ||
+    if (!write_first(out, "setups", p, p->found.listed, error) ||
         !write_first(out, "nearest", p, meeting ? 0 : p->found.count, error))
         return false;
     if (p->q.frontier) write_frontier(out, p);

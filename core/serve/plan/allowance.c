@@ -7,8 +7,14 @@
 /* The steps that sizing a fleet may cost, and that tracing a layout's batches may. */
 enum { STEPS_FOR_USERS = 100, STEPS_AT_A_RATE = 600, STEPS_TO_TRACE = 200 };
 
+/* Units of work for confirming a set-up that passes, and for putting right one that does not. */
+static const double USUAL_TO_CONFIRM = 3e5, MOST_TO_CONFIRM = 6e5;
+
+/* What keeps an answer quick, however many are to be confirmed. */
+static const double USUAL_FOR_ALL = 1e6;
+
 /* Of the work that there is, the most that these two parts get. */
-static const double CONFIRMING_SHARE = 0.2, TRACING_SHARE = 0.3;
+static const double CONFIRMING_SHARE = 0.25, TRACING_SHARE = 0.3;
 
 static int count_schemes(const pt_search *search, const pt_offer *offer) {
     if (search->scheme_count) return search->scheme_count;
@@ -68,9 +74,14 @@ pt_allowance pt_allowance_of(const pt_search *search) {
     const pt_effort *dearest = search->host ? &hosted : &usual;
     double traced = (double)pt_min(search->frontier_devices, search->offer_count);
     pt_allowance a = {.listing =
-                          fmin(search->listed, teams) * (2 * dearest->deploying + pt_capacity_work(dearest))};
+                          fmin(search->listed, teams) *
+                          (2 * dearest->deploying + (search->users ? pt_capacity_work(dearest)
+                                                                   : trying(dearest, STEPS_AT_A_RATE / 2)))};
     double left = fmax(search->most_work - a.listing, 0);
-    a.confirming = fmin(search->confirmed, teams) > 0 ? CONFIRMING_SHARE * left : 0;
+    double confirmed = fmin(search->confirmed, teams);
+    a.confirming =
+        fmin((confirmed > 0) * MOST_TO_CONFIRM + confirmed * USUAL_TO_CONFIRM, CONFIRMING_SHARE * left);
+    a.usual_confirming = fmin(confirmed * USUAL_TO_CONFIRM, USUAL_FOR_ALL);
     a.tracing = fmin(traced * all.tracing, TRACING_SHARE * left);
     a.searching = fmax(fmin(all.searching, left - a.confirming - a.tracing), all.least);
     return a;

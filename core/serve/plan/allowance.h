@@ -5,8 +5,10 @@
 #include "serve/search.h"
 
 typedef struct {
-    double searching, confirming, tracing; /* the last is for the frontier */
-    double listing;                        /* which is never cut short */
+    double searching, tracing; /* the second is for the frontier */
+    double confirming;         /* which also gets what searching leaves */
+    double usual_confirming;   /* the part of that after which no more is begun, once there is a winner */
+    double listing;            /* which is never cut short */
 } pt_allowance;
 
 pt_allowance pt_allowance_of(const pt_search *search);

@@ -91,3 +91,13 @@ void pt_list_layouts(const pt_search *search, const pt_model *model, const pt_te
     layouts->count = 0;
     for (int devices = 1; devices <= most; devices++) add_layouts_of(&l, devices);
 }
+
+bool pt_is_split_alike(pt_worker_layout a, pt_worker_layout b) {
+    return a.tensor_parallel == b.tensor_parallel && a.expert_parallel == b.expert_parallel &&
+           a.pipeline_parallel == b.pipeline_parallel &&
+           a.data_parallel_attention == b.data_parallel_attention;
+}
+
+bool pt_has_middling_draft(const pt_search *search, pt_worker_layout layout) {
+    return search->leaves_draft_open && layout.draft_tokens > 0 && layout.draft_tokens < LONGEST_TRIED_DRAFT;
+}

@@ -56,9 +56,10 @@ static bool is_outdone(const pt_halves *prefillers, const pt_half *half, bool sp
     return false;
 }
 
-void pt_add_prefiller(pt_workshop *shop, pt_pairing *pairing, const pt_worker *w) {
+void pt_add_prefiller(pt_workshop *shop, pt_pairing *pairing, const pt_specimen *w) {
     const pt_workload *workload = &shop->search->demand.workload;
-    double target = shop->search->goals.first_token_seconds;
+    double target = shop->goals.first_token_seconds;
+    if (pt_has_middling_draft(shop->search, w->team.layout)) return; /* prefill is the same with any length */
     pt_half half = {w->team, .seconds = pt_lone_prefill_seconds(&w->deployment, workload)};
     shop->work_left -= 3 * w->effort.step;
     if (target > 0 && half.seconds > target) return;
@@ -68,34 +69,43 @@ void pt_add_prefiller(pt_workshop *shop, pt_pairing *pairing, const pt_worker *w
 }
 
 /* The largest whose steps take no longer, or up to a sixteenth more; 0 if there is none. */
-static int batch_within(pt_workshop *shop, const pt_worker *w, int room, double step_seconds) {
-    if (step_seconds == 0 || pt_worker_step_seconds(shop, w, room) <= step_seconds) return room;
-    if (pt_worker_step_seconds(shop, w, 1) > step_seconds) return 0;
+static int batch_within(pt_workshop *shop, const pt_specimen *w, int room, double step_seconds) {
+    if (step_seconds == 0 || pt_specimen_step_seconds(shop, w, room) <= step_seconds) return room;
+    if (pt_specimen_step_seconds(shop, w, 1) > step_seconds) return 0;
     int within = 1, beyond = room;
     while (beyond - within > 1 + within / 16) {
         int middle = (int)fmax(sqrt((double)within * beyond), within + 1);
-        *(pt_worker_step_seconds(shop, w, middle) <= step_seconds ? &within : &beyond) = middle;
+        *(pt_specimen_step_seconds(shop, w, middle) <= step_seconds ? &within : &beyond) = middle;
     }
     return beyond;
 }
 
-void pt_add_decoder(pt_workshop *shop, pt_pairing *pairing, pt_worker *w) {
+void pt_add_decoder(pt_workshop *shop, pt_pairing *pairing, pt_specimen *w) {
     const pt_search *search = shop->search;
-    int room = pt_worker_room(shop, w), most = search->users ? (int)pt_min(room, search->users) : room;
+    int room = pt_specimen_room(shop, w), most = search->users ? (int)pt_min(room, search->users) : room;
     if (!room) return;
-    int batch = batch_within(shop, w, most, search->goals.per_token_seconds * pt_step_yield(&w->deployment));
+    int batch = batch_within(shop, w, most, shop->goals.per_token_seconds * pt_step_yield(&w->deployment));
     if (!batch) return;
-    double seconds = pt_worker_steps(shop, w) * pt_worker_step_seconds(shop, w, batch);
-    add_half(shop, &pairing->decoders, (pt_half){w->team, seconds, batch / seconds, room});
+    pt_half half = {w->team, .room = room, .batch = batch,
+                    .step_seconds = pt_specimen_step_seconds(shop, w, batch)};
+    half.seconds = pt_specimen_steps(shop, w) * half.step_seconds;
+    half.requests_per_s = batch / half.seconds;
+    if (shop->goals.first_token_seconds > 0) half.lone_step_seconds = pt_specimen_step_seconds(shop, w, 1);
+    add_half(shop, &pairing->decoders, half);
 }
 
-/* As a scenario has it, both fleets share the engine, the formats and the draft. Unlike devices can be
- * weighed against each other only by price. */
+/* As a scenario has it, both fleets share the engine, the formats and the draft. */
 bool pt_hands_on_to(const pt_half *prefiller, const pt_team *decode) {
     const pt_team *prefill = &prefiller->team;
-    return prefill->scheme == decode->scheme && prefill->layout.draft_tokens == decode->layout.draft_tokens &&
-           (prefill->offer == decode->offer || decode->offer->price_per_hour > 0) &&
+    return prefill->scheme == decode->scheme &&
+           !prefill->layout.draft_tokens == !decode->layout.draft_tokens &&
            pt_team_engine(prefill)->traits == pt_team_engine(decode)->traits;
+}
+
+pt_team pt_prefill_team(const pt_half *prefiller, const pt_team *decode) {
+    pt_team team = prefiller->team;
+    team.layout.draft_tokens = decode->layout.draft_tokens;
+    return team;
 }
 
 typedef struct {
@@ -107,13 +117,27 @@ static int count_of(double workers) {
     return (int)fmin(fmax(ceil(workers), 1), PT_MAX_REPLICAS);
 }
 
+/* A first token also waits for some of the decode worker's steps, so a target for it may hold the batch down.
+ * False if to nothing. */
+static bool leave_time_to_prefill(pt_half *decoder, const pt_half *prefiller, double target) {
+    const double *k = pt_team_engine(&decoder->team)->constants;
+    double left = target - k[PT_REQUEST_SECONDS] - prefiller->seconds;
+    if (target == 0 || k[PT_HANDOVER_STEPS] * decoder->step_seconds <= left) return true;
+    if (k[PT_HANDOVER_STEPS] * decoder->lone_step_seconds > left) return false;
+    double step = left / k[PT_HANDOVER_STEPS];
+    double share = (step - decoder->lone_step_seconds) / (decoder->step_seconds - decoder->lone_step_seconds);
+    decoder->seconds *= step / decoder->step_seconds;
+    decoder->requests_per_s = (1 + share * (decoder->batch - 1)) / decoder->seconds;
+    return true;
+}
+
 static pair pair_of(const pt_search *search, const pt_half *decoder, const pt_half *prefiller) {
     double rate =
         search->users ? search->users / (decoder->seconds + 2 * prefiller->seconds) : search->requests_per_s;
     double decoders = rate / decoder->requests_per_s;
     double prefillers = rate / (PT_PLANNED_UTILISATION * prefiller->requests_per_s);
     double for_room = (double)search->users / decoder->room, share = search->users ? LEAST_BUSY_SHARE : 1;
-    pair p = {decoder->team, prefiller->team, 0, 0};
+    pair p = {decoder->team, pt_prefill_team(prefiller, &decoder->team), 0, 0};
     p.decode.replicas = count_of(fmax(decoders, for_room));
     p.prefill.replicas = count_of(prefillers);
     double decode_cost = pt_worker_cost(&p.decode), prefill_cost = pt_worker_cost(&p.prefill);
@@ -135,8 +159,8 @@ static int shortlist(pair pairs[MOST_PAIRS], int count, pair p) {
     return count;
 }
 
-static int list_pairs(pt_workshop *shop, const pt_pairing *pairing, const pt_team *stock, double bound,
-                      pair pairs[MOST_PAIRS]) {
+static int list_pairs(pt_workshop *shop, const pt_pairing *pairing, const pt_team *stock, bool mixes,
+                      double bound, pair pairs[MOST_PAIRS]) {
     const pt_halves *decoders = &pairing->decoders, *prefillers = &pairing->prefillers;
     int count = 0;
     for (int i = 0; i < decoders->count; i++) {
@@ -144,8 +168,12 @@ static int list_pairs(pt_workshop *shop, const pt_pairing *pairing, const pt_tea
         if (!is_same_stock(&decoder->team, stock)) continue;
         shop->work_left -= (double)prefillers->count / PAIRS_IN_A_UNIT_OF_WORK;
         for (int j = 0; j < prefillers->count; j++) {
-            if (!pt_hands_on_to(&prefillers->at[j], &decoder->team)) continue;
-            pair p = pair_of(shop->search, decoder, &prefillers->at[j]);
+            bool is_other = prefillers->at[j].team.offer != stock->offer;
+            if (is_other != mixes || !pt_hands_on_to(&prefillers->at[j], &decoder->team)) continue;
+            pt_half slowed = *decoder;
+            if (!leave_time_to_prefill(&slowed, &prefillers->at[j], shop->goals.first_token_seconds))
+                continue;
+            pair p = pair_of(shop->search, &slowed, &prefillers->at[j]);
             if (p.least_cost <= bound) count = shortlist(pairs, count, p);
         }
     }
@@ -153,21 +181,20 @@ static int list_pairs(pt_workshop *shop, const pt_pairing *pairing, const pt_tea
 }
 
 static bool try_pair(pt_workshop *shop, const pair *p, double bound, pt_candidate *best) {
-    pt_worker decode, prefill;
-    bool found = pt_worker_make(shop, &p->decode, false, &decode);
-    found &= pt_worker_make(shop, &p->prefill, true, &prefill);
-    pt_trial trial = pt_trial_of(shop, &decode, &prefill);
-    found = found && pt_worker_memory(shop, &prefill).fits && pt_size_steadily(&trial, bound);
+    pt_crew crew;
+    pt_trial trial;
+    pt_candidate c = {p->decode, p->prefill, .users = shop->search->users};
+    bool found = pt_crew_make(shop, &c, &crew, &trial) && pt_size_steadily(&trial, bound);
     if (found) *best = trial.candidate;
-    pt_worker_release(&decode);
-    pt_worker_release(&prefill);
+    pt_crew_release(&crew);
     return found;
 }
 
-void pt_find_pair(pt_workshop *shop, const pt_pairing *pairing, double bound, pt_candidate *best) {
+void pt_find_pair(pt_workshop *shop, const pt_pairing *pairing, bool mixes, double bound,
+                  pt_candidate *best) {
     pair pairs[MOST_PAIRS];
     bound *= CHEAPER;
-    int count = list_pairs(shop, pairing, &best->decode, bound, pairs);
+    int count = list_pairs(shop, pairing, &best->decode, mixes, bound, pairs);
     for (const pair *p = pairs; p < pairs + count && pt_workshop_is_open(shop); p++)
         if (p->least_cost <= bound && try_pair(shop, p, bound, best))
             bound = CHEAPER * pt_candidate_cost(best);

@@ -13,15 +13,31 @@ typedef unsigned pt_judge(pt_trial *trial);
 
 struct pt_trial {
     pt_workshop *shop;
-    pt_worker *decode, *prefill; /* the second may be NULL */
+    pt_specimen *decode, *prefill; /* the second may be NULL */
     pt_latency_goals goals;
     pt_candidate candidate;
+    double requests_per_s; /* if the candidate has no users */
 };
 
-/* For the search's own demand and goals, with the workers' teams as they are. */
-pt_trial pt_trial_of(pt_workshop *shop, pt_worker *decode, pt_worker *prefill);
+/* For the search's demand and the workshop's goals, with the workers' teams as they are. */
+pt_trial pt_trial_of(pt_workshop *shop, pt_specimen *decode, pt_specimen *prefill);
 
 pt_fleet pt_trial_fleet(const pt_trial *trial);
+
+/* A candidate's workers, deployed again. */
+typedef struct {
+    pt_specimen decode, prefill;
+} pt_crew;
+
+/* Makes them, and a trial of the candidate as it is. False if either does not start; release them even so. */
+bool pt_crew_make(pt_workshop *shop, const pt_candidate *candidate, pt_crew *crew, pt_trial *trial);
+void pt_crew_release(pt_crew *crew);
+
+/* For judges. Whether a figure is past a limit, unless that is 0; the candidate keeps the worst such miss. */
+bool pt_exceeds(pt_candidate *candidate, pt_limit limit, double value, double most);
+
+/* Holds those two times to the trial's goals likewise, and returns what the fleet lacks. */
+unsigned pt_judge_times(pt_trial *trial, double first_token_seconds, double per_token_seconds);
 
 typedef struct {
     int least_decode, least_prefill;

@@ -2,17 +2,15 @@
 
 #include <math.h>
 
+#include "serve/traffic/recording.h"
+
 /* The steps that are costed for the times at one batch, at most. */
 enum { STEPS_AT_A_BATCH = 5 };
 
+enum { RATE_TRIALS = 5 };
+
 static const pt_workload *workload_of(const pt_trial *t) {
     return &t->shop->search->demand.workload;
-}
-
-static pt_rate rate_of(const pt_search *search) {
-    const pt_demand *d = &search->demand;
-    double variability = d->pace == PT_PACE_BURSTY ? d->burstiness : d->pace == PT_PACE_POISSON;
-    return (pt_rate){search->requests_per_s, variability};
 }
 
 /* At a rate, the steady state climbs through batches that each are half as large again. */
@@ -33,9 +31,10 @@ static bool serve(pt_trial *t, int room) {
     pt_workload workload = *workload_of(t);
     workload.batch = c->users;
     int each = c->users ? (int)pt_ceil_div(c->users, c->decode.replicas) : room;
-    if (!pt_worker_arrange(t->shop, t->decode, (int)pt_min(each, room))) return false;
+    if (!pt_specimen_arrange(t->shop, t->decode, (int)pt_min(each, room))) return false;
+    pt_rate rate = {t->requests_per_s, pt_variability(&t->shop->search->demand)};
     c->serving = c->users ? pt_fleet_serve(&fleet, &workload, room)
-                          : pt_fleet_serve_rate(&fleet, &workload, room, rate_of(t->shop->search));
+                          : pt_fleet_serve_rate(&fleet, &workload, room, rate);
     count_work(t);
     return true;
 }
@@ -52,30 +51,14 @@ static double judged_first_token(const pt_trial *t) {
     return (s->first_token_seconds - s->waiting_seconds) * longer + wait;
 }
 
-/* Keeps the worst of the misses. */
-static bool exceeds(pt_candidate *c, pt_limit limit, double value, double most) {
-    if (most <= 0 || value <= most) return false;
-    if (value / most > c->miss) {
-        c->miss = value / most;
-        c->limit = limit;
-    }
-    return true;
-}
-
 static unsigned judge_times(pt_trial *t) {
-    pt_candidate *c = &t->candidate;
-    unsigned lacks = 0, first_side = t->prefill ? PT_LACKS_PREFILL : PT_LACKS_DECODE;
-    if (exceeds(c, PT_LIMIT_PER_TOKEN, c->serving.per_token_seconds, t->goals.per_token_seconds))
-        lacks |= PT_LACKS_DECODE;
-    if (exceeds(c, PT_LIMIT_FIRST_TOKEN, judged_first_token(t), t->goals.first_token_seconds))
-        lacks |= first_side;
-    return lacks;
+    return pt_judge_times(t, judged_first_token(t), t->candidate.serving.per_token_seconds);
 }
 
 /* The requests that a decode worker finishes in a second with so many running. */
 static double finishing_rate(const pt_trial *t, int batch) {
-    double steps = pt_worker_steps(t->shop, t->decode);
-    if (t->prefill) return batch / (steps * pt_worker_step_seconds(t->shop, t->decode, batch));
+    double steps = pt_specimen_steps(t->shop, t->decode);
+    if (t->prefill) return batch / (steps * pt_specimen_step_seconds(t->shop, t->decode, batch));
     pt_step_times times = pt_step_times_at(&t->decode->deployment, workload_of(t), batch);
     t->shop->work_left -= STEPS_AT_A_BATCH * t->decode->effort.step;
     return 1 / (times.added + steps * times.decode / batch);
@@ -84,21 +67,26 @@ static double finishing_rate(const pt_trial *t, int batch) {
 /* Far quicker than the steady state at a rate. Requests that keep the target for each token make a batch no
  * larger than this, so a worker that cannot keep up at that batch misses the target. */
 static bool cannot_keep_pace(const pt_trial *t, int room) {
-    double each = t->shop->search->requests_per_s / t->candidate.decode.replicas;
+    double each = t->requests_per_s / t->candidate.decode.replicas;
     double batch = ceil(1 + each * workload_of(t)->output_tokens * t->goals.per_token_seconds);
     return t->goals.per_token_seconds > 0 && batch < room && finishing_rate(t, (int)batch) < each;
 }
 
 unsigned pt_judge_steadily(pt_trial *t) {
     pt_candidate *c = &t->candidate;
-    int room = pt_worker_room(t->shop, t->decode);
+    int room = pt_specimen_room(t->shop, t->decode);
     c->limit = PT_LIMIT_NONE;
     c->miss = 0;
-    if (t->shop->failed || (!c->users && cannot_keep_pace(t, room)) || !serve(t, room))
+    if (t->shop->failed) return PT_LACKS_DECODE;
+    if (!c->users && cannot_keep_pace(t, room)) {
+        c->limit = PT_LIMIT_PER_TOKEN;
         return PT_LACKS_DECODE;
+    }
+    if (!serve(t, room)) return PT_LACKS_DECODE;
     unsigned lacks = judge_times(t);
     /* A fleet that starves its decode workers would keep any target for each token. */
-    if (t->prefill && exceeds(c, PT_LIMIT_THROUGHPUT, c->serving.prefill_utilisation, PT_PLANNED_UTILISATION))
+    if (t->prefill &&
+        pt_exceeds(c, PT_LIMIT_THROUGHPUT, c->serving.prefill_utilisation, PT_PLANNED_UTILISATION))
         lacks |= PT_LACKS_PREFILL;
     return c->serving.is_overloaded && !(lacks & PT_LACKS_PREFILL) ? lacks | PT_LACKS_DECODE : lacks;
 }
@@ -110,7 +98,7 @@ bool pt_serves_one(pt_trial *t) {
     c->miss = 0;
     if (!serve(t, 1)) return false;
     judge_times(t);
-    pt_memory memory = pt_worker_memory(t->shop, t->decode);
+    pt_memory memory = pt_specimen_memory(t->shop, t->decode);
     if (!memory.fits) {
         c->limit = memory.obstacle ? PT_LIMIT_ENGINE : PT_LIMIT_MEMORY;
         c->miss = fmax(c->miss, memory.total_bytes / memory.taken.budget_bytes);
@@ -122,22 +110,22 @@ bool pt_serves_one(pt_trial *t) {
 /* With room for every user, or with headroom over the rate. */
 static double least_decode_workers(pt_trial *t, int room) {
     if (t->candidate.users) return ceil((double)t->candidate.users / room);
-    if (!pt_worker_arrange(t->shop, t->decode, room)) return INFINITY;
-    return fmax(ceil(t->shop->search->requests_per_s / (PT_PLANNED_UTILISATION * finishing_rate(t, room))),
-                1);
+    if (!pt_specimen_arrange(t->shop, t->decode, room)) return INFINITY;
+    return fmax(ceil(t->requests_per_s / (PT_PLANNED_UTILISATION * finishing_rate(t, room))), 1);
 }
 
 static bool is_tight(pt_trial *t) {
     const pt_candidate *c = &t->candidate;
     int each = (int)pt_ceil_div(c->serving.running, c->decode.replicas);
     t->shop->work_left -= t->decode->effort.sizing;
-    return pt_worker_arrange(t->shop, t->decode, each) &&
+    return pt_specimen_arrange(t->shop, t->decode, each) &&
            pt_serving_is_tight(&t->decode->deployment, workload_of(t), each);
 }
 
 bool pt_size_steadily(pt_trial *t, double most_cost) {
     pt_candidate *c = &t->candidate;
-    int room = c->users == 1 ? 1 : pt_worker_room(t->shop, t->decode);
+    if (pt_worker_cost(&c->decode) > most_cost) return c->meets = false;
+    int room = c->users == 1 ? 1 : pt_specimen_room(t->shop, t->decode);
     double least = room ? least_decode_workers(t, room) : INFINITY;
     if (least > PT_MAX_REPLICAS) {
         c->limit = c->users ? PT_LIMIT_MEMORY : PT_LIMIT_THROUGHPUT;
@@ -155,7 +143,26 @@ bool pt_size_steadily(pt_trial *t, double most_cost) {
     return true;
 }
 
-void pt_find_limit(pt_trial *t) {
+/* Raises the rate towards the most that is planned for, to see what gives first. */
+static void find_rate_limit(pt_trial *t) {
+    pt_candidate *c = &t->candidate;
+    pt_trial higher = *t;
+    int room = pt_specimen_room(t->shop, t->decode);
+    if (!pt_specimen_arrange(t->shop, t->decode, room)) return;
+    double kept = t->requests_per_s, in_flight = kept * c->serving.request_seconds;
+    double broken = PT_PLANNED_UTILISATION * c->decode.replicas * finishing_rate(t, room);
+    c->limit = PT_LIMIT_THROUGHPUT;
+    for (int i = 0; i < RATE_TRIALS && broken > kept; i++) {
+        higher.requests_per_s = i ? sqrt(kept * broken) : broken;
+        bool keeps = !pt_judge_steadily(&higher);
+        *(keeps ? &kept : &broken) = higher.requests_per_s;
+        if (keeps) in_flight = fmax(in_flight, kept * higher.candidate.serving.request_seconds);
+        if (higher.candidate.limit) c->limit = higher.candidate.limit;
+    }
+    c->max_batch = (int)fmin(ceil(in_flight / c->decode.replicas), PT_MAX_SEQUENCES);
+}
+
+static void find_users_limit(pt_trial *t) {
     pt_candidate *c = &t->candidate;
     pt_workshop *shop = t->shop;
     pt_fleet fleet = pt_trial_fleet(t);
@@ -167,4 +174,11 @@ void pt_find_limit(pt_trial *t) {
     if (shop->failed) return;
     c->max_batch = (int)pt_max(pt_ceil_div(most.users, fleet.decode.replicas), 1);
     c->limit = most.limit;
+}
+
+void pt_find_limit(pt_trial *t) {
+    if (t->candidate.users)
+        find_users_limit(t);
+    else
+        find_rate_limit(t);
 }

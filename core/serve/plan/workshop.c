@@ -90,7 +90,7 @@ double pt_candidate_cost(const pt_candidate *c) {
     return c->decode.replicas * pt_worker_cost(&c->decode) + prefill;
 }
 
-static void set_up(const pt_search *search, const pt_stock *stock, pt_worker *w) {
+static void set_up(const pt_search *search, const pt_stock *stock, pt_specimen *w) {
     pt_setup *setup = &w->setup;
     pt_worker_layout layout = w->team.layout;
     *setup = search->setup;
@@ -107,10 +107,10 @@ static void set_up(const pt_search *search, const pt_stock *stock, pt_worker *w)
     if (takes_host(search, &w->team)) setup->pools[PT_HOST_POOL] = *search->host;
 }
 
-bool pt_worker_make(pt_workshop *shop, const pt_team *team, bool only_prefills, pt_worker *w) {
+bool pt_specimen_make(pt_workshop *shop, const pt_team *team, bool only_prefills, pt_specimen *w) {
     const pt_stock *stock = &shop->stock[team->scheme];
     const pt_workload *workload = &shop->search->demand.workload;
-    *w = (pt_worker){*team, .only_prefills = only_prefills, .room = PT_OPEN};
+    *w = (pt_specimen){*team, .only_prefills = only_prefills, .room = PT_OPEN};
     if (shop->failed) return false;
     set_up(shop->search, stock, w);
     w->effort = pt_effort_of(stock->bulk, &w->setup, workload);
@@ -121,18 +121,18 @@ bool pt_worker_make(pt_workshop *shop, const pt_team *team, bool only_prefills, 
     return false;
 }
 
-void pt_worker_release(pt_worker *w) {
+void pt_specimen_release(pt_specimen *w) {
     pt_deployment_release(&w->deployment);
 }
 
-pt_memory pt_worker_memory(pt_workshop *shop, const pt_worker *w) {
+pt_memory pt_specimen_memory(pt_workshop *shop, const pt_specimen *w) {
     pt_workload workload = shop->search->demand.workload;
     if (w->only_prefills) workload = pt_prefill_workload(workload);
     shop->work_left -= w->effort.sizing;
     return pt_serving_memory(&w->deployment, &workload);
 }
 
-int pt_worker_room(pt_workshop *shop, pt_worker *w) {
+int pt_specimen_room(pt_workshop *shop, pt_specimen *w) {
     if (shop->failed) return 0;
     if (w->room != PT_OPEN) return w->room;
     shop->failed = !pt_arranged_room(&w->deployment, &shop->search->demand.workload, &w->room, shop->error);
@@ -140,19 +140,19 @@ int pt_worker_room(pt_workshop *shop, pt_worker *w) {
     return shop->failed ? 0 : w->room;
 }
 
-bool pt_worker_arrange(pt_workshop *shop, pt_worker *w, int running) {
+bool pt_specimen_arrange(pt_workshop *shop, pt_specimen *w, int running) {
     pt_workload start = pt_serving_start(shop->search->demand.workload, running);
     shop->work_left -= w->effort.rearranging;
     shop->failed = shop->failed || !pt_rearrange(&w->deployment, &start, shop->error);
     return !shop->failed;
 }
 
-double pt_worker_step_seconds(pt_workshop *shop, const pt_worker *w, int batch) {
+double pt_specimen_step_seconds(pt_workshop *shop, const pt_specimen *w, int batch) {
     pt_load load = {.decoding = batch, .context = pt_mean_context(&shop->search->demand.workload)};
     shop->work_left -= w->effort.step;
     return pt_load_seconds(&w->deployment, load);
 }
 
-double pt_worker_steps(const pt_workshop *shop, const pt_worker *w) {
+double pt_specimen_steps(const pt_workshop *shop, const pt_specimen *w) {
     return (shop->search->demand.workload.output_tokens - 1) / pt_step_yield(&w->deployment);
 }

@@ -15,6 +15,7 @@ typedef struct {
 /* A failure closes it, and each of its functions then does nothing, so only the last caller need check. */
 typedef struct {
     const pt_search *search;
+    pt_latency_goals goals;         /* the search's, unless the simulator has corrected them for a while */
     pt_stock stock[PT_MAX_SCHEMES]; /* made when first needed */
     double work_left;               /* for the part of the search that is under way */
     bool failed;
@@ -43,7 +44,7 @@ bool pt_may_hold_weights(const pt_workshop *shop, const pt_team *team);
 double pt_worker_cost(const pt_team *team);
 double pt_candidate_cost(const pt_candidate *candidate);
 
-/* A team's worker, deployed. It must not be moved, since the deployment may borrow the set-up. */
+/* One of a team's workers, deployed. It must not be moved, since the deployment may borrow the set-up. */
 typedef struct {
     pt_team team;
     pt_setup setup;
@@ -51,24 +52,24 @@ typedef struct {
     pt_effort effort;
     bool only_prefills;
     int room; /* PT_OPEN until it is asked for */
-} pt_worker;
+} pt_specimen;
 
 /* False for a layout that the model or the engine does not allow; the deployment then has any obstacle.
  * Release the worker even so. */
-bool pt_worker_make(pt_workshop *shop, const pt_team *team, bool only_prefills, pt_worker *worker);
-void pt_worker_release(pt_worker *worker);
+bool pt_specimen_make(pt_workshop *shop, const pt_team *team, bool only_prefills, pt_specimen *worker);
+void pt_specimen_release(pt_specimen *worker);
 
 /* With one request, as its role has it. */
-pt_memory pt_worker_memory(pt_workshop *shop, const pt_worker *worker);
+pt_memory pt_specimen_memory(pt_workshop *shop, const pt_specimen *worker);
 
 /* How many requests it can run at once. */
-int pt_worker_room(pt_workshop *shop, pt_worker *worker);
+int pt_specimen_room(pt_workshop *shop, pt_specimen *worker);
 
 /* Makes any open choices again, for so many requests at once. */
-bool pt_worker_arrange(pt_workshop *shop, pt_worker *worker, int running);
+bool pt_specimen_arrange(pt_workshop *shop, pt_specimen *worker, int running);
 
 /* A step of so many requests that only decode, at their mean context. */
-double pt_worker_step_seconds(pt_workshop *shop, const pt_worker *worker, int batch);
+double pt_specimen_step_seconds(pt_workshop *shop, const pt_specimen *worker, int batch);
 
 /* The steps that each request decodes for. */
-double pt_worker_steps(const pt_workshop *shop, const pt_worker *worker);
+double pt_specimen_steps(const pt_workshop *shop, const pt_specimen *worker);

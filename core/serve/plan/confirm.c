@@ -1,0 +1,156 @@
+/* A run of the simulator costs as much as a hundred steady states. So the first run only shows how far the
+ * steady state is out, and the steady state, corrected by that much, says what to run next. */
+#include "serve/plan/confirm.h"
+
+#include <math.h>
+
+#include "serve/plan/best.h"
+#include "serve/plan/steady.h"
+
+/* Where so many times the workers do not keep a target, the fault lies in each of them. */
+static const double MOST_GROWTH = 4;
+
+/* A fleet may be this share larger than the least that passes. */
+static const double SLACK = 0.06;
+
+/* The steady state plans for less, so that a small difference between the two adds no worker. */
+static const double MOST_UTILISATION = 0.9;
+
+enum { OTHER_LAYOUTS = 2 };
+
+/* False if it was not run. One that the simulator cannot answer is no failure of the plan's. */
+static bool simulate(pt_trial *t) {
+    pt_workshop *shop = t->shop;
+    pt_candidate *c = &t->candidate;
+    pt_fleet fleet = pt_trial_fleet(t);
+    pt_demand demand = shop->search->demand;
+    demand.workload.batch = (int)pt_max(c->users, 1);
+    if (!pt_workshop_goes_on(shop)) return false;
+    double work = pt_simulation_work(&t->decode->effort, &fleet, &demand, 1);
+    if (work > shop->work_left) return false;
+    shop->work_left -= work;
+    pt_simulator *simulator = pt_simulator_new(&fleet, &demand, t->goals, (pt_onlooker){0}, shop->error);
+    bool ok = simulator && (c->users ? pt_simulate_users(simulator, c->users, &c->simulated, shop->error)
+                                     : pt_simulate_rate(simulator, shop->search->requests_per_s,
+                                                        &c->simulated, shop->error));
+    pt_simulator_free(simulator);
+    shop->failed = !ok && shop->error->kind == PT_INTERNAL;
+    return ok;
+}
+
+static unsigned judge_pressure(pt_trial *t) {
+    pt_candidate *c = &t->candidate;
+    const pt_simulated *s = &c->simulated;
+    if (s->rejected) {
+        pt_exceeds(c, PT_LIMIT_MEMORY, 1 + t->shop->search->demand.length_spread + s->rejected, s->rejected);
+        return PT_LACKS_DECODE;
+    }
+    if (c->users ||
+        !pt_exceeds(c, PT_LIMIT_THROUGHPUT, s->offered_per_s, MOST_UTILISATION * s->max_requests_per_s))
+        return 0;
+    return t->prefill && s->serving.prefill_utilisation > MOST_UTILISATION ? PT_LACKS_PREFILL
+                                                                           : PT_LACKS_DECODE;
+}
+
+/* With users, a set-up's figures stay the steady state's, as they do in /serving, and so it must pass too. */
+static unsigned judge_in_simulator(pt_trial *t) {
+    pt_candidate *c = &t->candidate;
+    unsigned lacks = pt_judge_steadily(t);
+    c->is_simulated = (!lacks || !c->users) && simulate(t);
+    if (!c->is_simulated) return lacks ? lacks : PT_LACKS_DECODE;
+    c->limit = PT_LIMIT_NONE;
+    c->miss = 0;
+    lacks = judge_pressure(t);
+    return lacks ? lacks : pt_judge_times(t, c->simulated.first_token.judged, c->simulated.per_token.judged);
+}
+
+/* The goals that the steady state must keep in the mean, for the simulator to keep the real ones. */
+static pt_latency_goals corrected_goals(const pt_trial *t) {
+    const pt_candidate *c = &t->candidate;
+    if (c->simulated.pressure >= PT_JUST_OVER) return t->goals;
+    return (pt_latency_goals){
+        t->goals.first_token_seconds * c->serving.first_token_seconds / c->simulated.first_token.judged,
+        t->goals.per_token_seconds * c->serving.per_token_seconds / c->simulated.per_token.judged, 0};
+}
+
+/* With the numbers of workers that those goals ask for; if there are none, as many as are allowed. */
+static pt_trial resized(pt_trial t, pt_latency_goals goals, double most_cost) {
+    pt_trial guess = t;
+    guess.goals = goals;
+    double growth = most_cost / pt_candidate_cost(&t.candidate);
+    bool is_sized = pt_size_steadily(&guess, most_cost);
+    pt_team *decode = &t.candidate.decode, *prefill = &t.candidate.prefill;
+    decode->replicas = is_sized ? guess.candidate.decode.replicas : (int)(growth * decode->replicas);
+    prefill->replicas = is_sized ? guess.candidate.prefill.replicas : (int)(growth * prefill->replicas);
+    return t;
+}
+
+static void take_spare_workers(pt_trial *t, pt_latency_goals goals) {
+    double cost = pt_candidate_cost(&t->candidate);
+    pt_trial fewer = resized(*t, goals, cost);
+    if (pt_candidate_cost(&fewer.candidate) < cost / (1 + SLACK) && !judge_in_simulator(&fewer)) *t = fewer;
+}
+
+static void add_workers(pt_trial *t, unsigned lacks, pt_latency_goals goals, double most_cost) {
+    pt_candidate *c = &t->candidate;
+    pt_bounds bounds = {c->decode.replicas + !!(lacks & PT_LACKS_DECODE),
+                        c->prefill.replicas + !!(lacks & PT_LACKS_PREFILL),
+                        fmin(most_cost, MOST_GROWTH * pt_candidate_cost(c)), SLACK};
+    pt_trial more = resized(*t, goals, bounds.most_cost);
+    more.candidate.prefill.replicas = (int)pt_max(more.candidate.prefill.replicas, bounds.least_prefill);
+    c->meets = pt_size_fleet(&more, judge_in_simulator, bounds);
+    if (c->meets) *t = more;
+}
+
+/* Returns whether it passed as it was, or could not be run. Else `goals` are the corrected ones. */
+static bool confirm_layout(pt_workshop *shop, pt_candidate *c, double most_cost, pt_latency_goals *goals) {
+    pt_crew crew;
+    pt_trial t;
+    unsigned lacks = 0;
+    if (pt_crew_make(shop, c, &crew, &t)) lacks = judge_in_simulator(&t);
+    bool was_run = t.candidate.is_simulated;
+    if (was_run) {
+        *goals = corrected_goals(&t);
+        if (lacks)
+            add_workers(&t, lacks, *goals, most_cost);
+        else if (!c->users)
+            take_spare_workers(&t, *goals);
+        *c = t.candidate;
+    }
+    pt_crew_release(&crew);
+    return !was_run || !lacks;
+}
+
+static bool is_laid_out_alike(const pt_team *a, const pt_team *b) {
+    return a->offer == b->offer && pt_is_split_alike(a->layout, b->layout) &&
+           a->layout.draft_tokens == b->layout.draft_tokens;
+}
+
+static pt_candidate best_under(pt_workshop *shop, pt_latency_goals goals, pt_team team, double cutoff) {
+    pt_pairing pairing = {0};
+    team.replicas = 1;
+    shop->goals = goals;
+    pt_candidate best = pt_find_best(shop, &pairing, team, (pt_interest){cutoff, false});
+    shop->goals = shop->search->goals;
+    pt_pairing_release(&pairing);
+    return best;
+}
+
+void pt_confirm(pt_workshop *shop, pt_candidate *c) {
+    pt_latency_goals goals;
+    pt_candidate tried = *c;
+    bool is_done = confirm_layout(shop, c, INFINITY, &goals);
+    for (int i = 0; i < OTHER_LAYOUTS && !is_done; i++) {
+        double to_beat = c->meets ? pt_candidate_cost(c) / (1 + SLACK) : INFINITY;
+        pt_candidate other = best_under(shop, goals, c->decode, to_beat);
+        if (!other.meets || pt_candidate_cost(&other) > to_beat ||
+            (is_laid_out_alike(&other.decode, &tried.decode) &&
+             is_laid_out_alike(&other.prefill, &tried.prefill)))
+            break;
+        tried = other;
+        is_done = confirm_layout(shop, &other, to_beat, &goals);
+        if (other.meets && other.is_simulated) *c = other;
+    }
+    if (c->is_simulated && c->meets && !c->users) c->serving = c->simulated.serving;
+    c->is_settled = true;
+}
