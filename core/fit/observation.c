@@ -16,8 +16,8 @@ static double predict_request(const pt_deployment *d, const pt_observation *o) {
 }
 
 /* The engine as it was in the observation's release. */
-static pt_deployment as_timed(const pt_observation *o, const double *constants) {
-    pt_deployment d = *o->deployment;
+static pt_deployment as_timed(const pt_observation *o, const pt_deployment *deployment, const double *constants) {
+    pt_deployment d = *deployment;
     pt_engine *engine = &d.placement.setup.pools[o->pool].engine;
     if (constants) {
         memcpy(engine->constants, constants, sizeof engine->constants);
@@ -31,8 +31,20 @@ static pt_deployment as_timed(const pt_observation *o, const double *constants) 
 }
 
 bool pt_same_serving_run(const pt_observation *a, const pt_observation *b) {
-    return pt_is_serving(a) && a->deployment == b->deployment &&
+    return pt_is_serving(a) && a->deployment == b->deployment && a->rate.requests_per_s == b->rate.requests_per_s &&
+ a->rate.variability == b->rate.variability &&
            memcmp(&a->workload, &b->workload, sizeof a->workload) == 0;
+}
+
+static pt_serving predict_serving(const pt_deployment *d, const pt_observation *o, const double *constants) {
+    pt_fleet fleet = {{d, (int)pt_max(o->replicas, 1), 0}, o->prefill};
+    pt_deployment prefill;
+    if (pt_is_split(&fleet)) {
+        prefill = as_timed(o, o->prefill.deployment, constants);
+        fleet.prefill.deployment = &prefill;
+    }
+    return o->rate.requests_per_s > 0 ? pt_fleet_serve_rate(&fleet, &o->workload, o->room, o->rate)
+                                      : pt_fleet_serve(&fleet, &o->workload, o->room);
 }
 
 void pt_predict(const pt_observation *observations, int count, const double *constants, double *seconds) {
@@ -41,12 +53,12 @@ void pt_predict(const pt_observation *observations, int count, const double *con
     for (int i = 0; i < count; i++) {
         const pt_observation *o = &observations[i];
         if (i == 0 || o->deployment != o[-1].deployment || o->pool != o[-1].pool || o->age || o[-1].age)
-            d = as_timed(o, constants);
+            d = as_timed(o, o->deployment, constants);
         if (!pt_is_serving(o)) {
             seconds[i] = predict_request(&d, o);
             continue;
         }
-        if (i == 0 || !pt_same_serving_run(o - 1, o)) serving = pt_serve(&d, &o->workload, o->room);
+        if (i == 0 || !pt_same_serving_run(o - 1, o)) serving = predict_serving(&d, o, constants);
         seconds[i] =
             o->figure == PT_FIGURE_PER_TOKEN ? serving.per_token_seconds : serving.first_token_seconds;
     }

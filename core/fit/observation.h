@@ -1,7 +1,7 @@
 /* A measured time, beside what it takes to predict it. */
 #pragma once
 
-#include "serve/serving.h"
+#include "serve/fleet.h"
 
 /* How the release that was timed differs from today's. Each has the drawbacks of those before it. */
 typedef enum { PT_AGE_CURRENT, PT_AGE_OLD_SCHEDULER, PT_AGE_NO_GRAPHS } pt_age;
@@ -12,7 +12,10 @@ typedef struct {
     pt_workload workload;
     int pool; /* whose constants a fit moves; the others keep their own */
     pt_figure figure;
-    int room; /* pt_serving_room, for the serving figures */
+    /* For the serving figures. */
+    int room, replicas; /* the first is pt_serving_room */
+    pt_workers prefill;
+    pt_rate rate; /* zeroed: the workload's batch was always in flight */
     double seconds;
     pt_age age;
     double weight;                /* in a fit; 0 leaves it out */

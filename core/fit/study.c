@@ -3,6 +3,7 @@
  * in turn. The errors on left-out devices set the bands. */
 #include "fit/study.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -198,8 +199,14 @@ static void keep_fit(const work *w, group g, pt_engine engine, pt_study *study) 
     for (pt_figure figure = 0; figure < PT_FIGURE_COUNT; figure++)
         engine.bands[figure] = band(w, g, NO_ROWS, figure);
     const char *device_class = pool_of(&w->observations[g.row])->hardware.kernel_class;
-    study->fits[study->fit_count++] =
-        (pt_engine_fit){g.by == CLASS ? device_class : NULL, count_rows(w, g, NO_ROWS), engine};
+    pt_engine_fit *fit = &study->fits[study->fit_count++];
+    *fit = (pt_engine_fit){g.by == CLASS ? device_class : NULL, count_rows(w, g, NO_ROWS), .engine = engine};
+    assert(engine.devices_measured <= PT_MAX_TIMED_DEVICES);
+    for (int i = 0, listed = 0; i < w->count; i++) {
+        if (!is_in(w, i, g) || !opens(w, i, DEVICE)) continue;
+        fit->timed[listed].id = pool_of(&w->observations[i])->hardware.id;
+        fit->timed[listed++].rows = count_rows(w, (group){DEVICE, i}, NO_ROWS);
+    }
 }
 
 static void fit_all_rows_of_engine(work *w, int first, pt_study *study) {

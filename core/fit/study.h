@@ -6,10 +6,16 @@
 /* What a fit is kept from seeing, and is then judged on. A source is one publisher's runs of one release. */
 typedef enum { PT_SEEN, PT_UNSEEN_DEVICE, PT_UNSEEN_SOURCE, PT_UNSEEN_CLASS, PT_TRIAL_COUNT } pt_trial;
 
+enum { PT_MAX_TIMED_DEVICES = 64 };
+
 typedef struct {
     const char *device_class; /* borrowed; NULL for the fit over all of the engine's classes */
     int rows;
     pt_engine engine;
+    struct {
+        const char *id; /* borrowed */
+        int rows;
+    } timed[PT_MAX_TIMED_DEVICES]; /* as many as the engine's `devices_measured` */
 } pt_engine_fit;
 
 typedef struct {

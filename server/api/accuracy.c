@@ -50,8 +50,8 @@ static void write_observation(pt_out *out, const pt_observation *o, const cJSON 
     pt_out_string(out, "source", o->source);
     pt_out_plain(out, "age", pt_age_names[o->age]);
     pt_out_object(out, "scenario");
-    for (const pt_field *field = pt_scenario_fields; field->name; field++)
-        if (pt_json_get(row, field->name)) pt_out_tree(out, field->name, pt_json_get(row, field->name));
+    for (pt_field_walk at = {(const pt_field *const[]){pt_scenario_fields, pt_rate_columns, NULL}}; pt_field_next(&at);)
+        if (pt_json_get(row, at.field->name)) pt_out_tree(out, at.field->name, pt_json_get(row, at.field->name));
     pt_out_end(out);
     pt_out_end(out);
 }

@@ -49,16 +49,21 @@ static pt_scenario *last_scenario(const calibration *c) {
 static void warn_of_unused_columns(const cJSON *row, pt_warnings *warnings) {
     for (const cJSON *cell = row->child; cell; cell = cell->next)
         if (pt_name_index(pt_figure_columns, cell->string) < 0 &&
-            !pt_field_find(pt_scenario_fields, cell->string))
+            !pt_field_find(pt_scenario_fields, cell->string) && !pt_field_find(pt_rate_columns, cell->string))
             pt_warn(warnings, "The column \"%.64s\" is not a field of a scenario, and was ignored.",
                     cell->string);
+}
+
+static bool has_size(const cJSON *row, const cJSON *defaults, const char *name) {
+    return pt_json_get(row, name) || cJSON_IsNumber(pt_json_get(defaults, name)) ||
+           (strcmp(name, "batch") == 0 && pt_json_get(row, "requests_per_s"));
 }
 
 static bool check_sizes(const cJSON *row, const cJSON *defaults, pt_error *error) {
     for (pt_figure figure = 0; figure < PT_FIGURE_COUNT; figure++)
         for (const char *const *need = needs[figure]; pt_json_get(row, pt_figure_columns[figure]) && *need;
              need++)
-            if (!pt_json_get(row, *need) && !cJSON_IsNumber(pt_json_get(defaults, *need)))
+            if (!has_size(row, defaults, *need))
                 return pt_fail(error, PT_INVALID, "%s needs %s", pt_figure_columns[figure], *need);
     return true;
 }

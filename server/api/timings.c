@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/fleet.h"
 #include "base/asset.h"
 #include "base/names.h"
 #include "formats/table.h"
@@ -70,13 +71,40 @@ static bool make_room(pt_timings *t, pt_error *error) {
     return (observations && rows) || pt_fail_memory(error);
 }
 
+typedef struct {
+    double requests_per_s;
+    int arrivals;
+} pace;
+
+static const char *const arrival_names[] = {"poisson", "even", NULL};
+
+const pt_field pt_rate_columns[] = {
+    {PT_FIELD(pace, requests_per_s, REAL), 0, 1e-6, 1e6},
+    {PT_FIELD(pace, arrivals, CHOICE), .choices = arrival_names},
+    {0},
+};
+
+static bool describe_load(const pt_scenario *s, const cJSON *row, pt_observation *o, pt_error *error) {
+    pace given = {0};
+    for (const pt_field *column = pt_rate_columns; column->name; column++) {
+        const cJSON *cell = pt_json_get(row, column->name);
+        if (cell && !pt_field_set(column, cell, "", &given, error)) return false;
+    }
+    o->rate = (pt_rate){given.requests_per_s, .variability = given.arrivals == 0};
+    o->room = pt_serving_room(o->deployment, &o->workload);
+    o->replicas = s->given.replicas;
+    o->prefill = pt_scenario_fleet(s, 0).prefill;
+    return true;
+}
+
 static bool add_observations(pt_timings *t, const cJSON *row, pt_workload workload, pt_error *error) {
     int before = t->count;
+    const pt_scenario *s = t->scenarios[t->scenario_count - 1];
     for (pt_figure figure = 0; figure < PT_FIGURE_COUNT; figure++) {
         const cJSON *value = pt_json_get(row, pt_figure_columns[figure]);
         if (!value) continue;
         pt_observation o = {
-            .deployment = &t->scenarios[t->scenario_count - 1]->deployment,
+            .deployment = &s->deployment,
             .workload = workload,
             .figure = figure,
             .source = pt_json_text(row, "source", ""),
@@ -85,7 +113,7 @@ static bool add_observations(pt_timings *t, const cJSON *row, pt_workload worklo
         if (pt_works_on_host(&o.deployment->placement)) o.pool = PT_HOST_POOL;
         pt_field seconds = {pt_figure_columns[figure], .type = PT_FIELD_REAL, .min = 1e-7, .max = 1e6};
         if (!pt_field_set(&seconds, value, "", &o.seconds, error)) return false;
-        if (pt_is_serving(&o)) o.room = pt_serving_room(o.deployment, &workload);
+        if (pt_is_serving(&o) && !describe_load(s, row, &o, error)) return false;
         t->rows[t->count] = row;
         t->observations[t->count++] = o;
     }
@@ -145,10 +173,12 @@ static bool add_table(cJSON *rows, const char *name, pt_error *error) {
 }
 
 cJSON *pt_published_rows(pt_error *error) {
+    static const char *const tables[] = {"measured/timings.csv", "measured/serving.csv", "measured/wide.csv",
+                                         "measured/rates.csv", "measured/home.csv"};
     cJSON *rows = cJSON_CreateArray();
-    if ((rows || pt_fail_memory(error)) && add_table(rows, "measured/timings.csv", error) &&
-        add_table(rows, "measured/serving.csv", error) && add_table(rows, "measured/home.csv", error))
-        return rows;
+    bool ok = rows || pt_fail_memory(error);
+    for (size_t i = 0; ok && i < PT_COUNT(tables); i++) ok = add_table(rows, tables[i], error);
+    if (ok) return rows;
     cJSON_Delete(rows);
     return NULL;
 }

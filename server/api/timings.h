@@ -8,6 +8,9 @@
 /* The figures' columns, in the order of pt_figure; NULL-ended. */
 extern const char *const pt_figure_columns[];
 
+/* Those of a server that was timed at a rate, in place of `batch`. */
+extern const pt_field pt_rate_columns[];
+
 typedef struct {
     int count, scenario_count;
     pt_observation *observations;

@@ -78,6 +78,8 @@ bool pt_engine_fit_migrate(const cJSON *json, const pt_engine *built_in, const p
     engine->constants[PT_LAUNCH_SECONDS] = 0; /* its prefill_op_seconds holds that */
     engine->constants[PT_STAGE_OVERLAP] = 0;  /* and its shares of the peak hold any overlap */
     engine->constants[PT_CACHE_UNPACK_FLOPS] = 0;
+    engine->constants[PT_FULL_ATTENTION_COMPUTE] = 0; /* its decode_attention_compute holds for any heads */
+    engine->constants[PT_UNEVEN_LOAD] = 0;
     if (!merge_sets(json, built_in, engine, warnings, error)) return false;
     if (hardware->is_cpu) migrate_cpu(engine);
     return true;
@@ -111,12 +113,19 @@ void pt_write_errors(pt_out *out, const char *key, const pt_errors *errors) {
     pt_out_end(out);
 }
 
+static void write_timed(pt_out *out, const pt_engine_fit *fit) {
+    pt_out_object(out, "timed");
+    for (int i = 0; i < fit->engine.devices_measured; i++) pt_out_number(out, fit->timed[i].id, fit->timed[i].rows);
+    pt_out_end(out);
+}
+
 static void write_fits_of(pt_out *out, const pt_study *study, const pt_engine_traits *traits, bool with_any) {
     for (const pt_engine_fit *fit = study->fits; fit < study->fits + study->fit_count; fit++) {
         if (fit->engine.traits != traits || !(fit->device_class || with_any)) continue;
         pt_out_object(out, fit->device_class ? fit->device_class : PT_ANY_CLASS);
         pt_out_number(out, "rows", fit->rows);
         pt_out_number(out, "devices", fit->engine.devices_measured);
+        if (fit->device_class) write_timed(out, fit);
         pt_engine_fit_write(out, &fit->engine, PT_DEVICE_FIT, study->fitted);
         pt_out_end(out);
     }
