@@ -57,6 +57,14 @@ static void warn_of_windows(const pt_placement *p, pt_warnings *warnings) {
     }
 }
 
+static void warn_of_redundancy(const pt_placement *p, pt_warnings *warnings) {
+    for (const pt_part *part = p->parts; part < p->parts + p->part_count; part++)
+        if (pt_redundant_experts(part))
+            pt_warn(warnings,
+                    "%d experts do not divide among %d devices, so each layer has %d redundant copies.",
+                    part->block->experts, part->place.degrees.expert_parallel, pt_redundant_experts(part));
+}
+
 static void warn_of_order(const pt_setup *setup, pt_warnings *warnings) {
     const pt_hardware *first = &pt_main_pool(setup)->hardware, *host = &setup->pools[PT_HOST_POOL].hardware;
     for (int i = 0; i < setup->other_gpus; i++) {
@@ -84,4 +92,5 @@ void pt_deployment_warn(const pt_deployment *d, pt_warnings *warnings) {
     if (cpu->assumes_cores)
         pt_warn(warnings, "The host's cores are not given; %d are assumed from its bandwidth.", cpu->cores);
     warn_of_windows(&d->placement, warnings);
+    warn_of_redundancy(&d->placement, warnings);
 }

@@ -27,9 +27,15 @@ typedef struct {
 /* What should hold four in five real runs, around a forecast of `seconds`. */
 pt_interval pt_phase_band(const pt_engine *engine, pt_phase phase, double seconds, double ideal_seconds);
 
-/* A server has work of its own to do on a request before its prefill. */
-static inline double pt_first_token_seconds(const pt_engine *engine, double prefill_seconds) {
-    return engine->constants[PT_REQUEST_SECONDS] + prefill_seconds;
+/* A server has work of its own to do on a request before its prefill, some of it for each token. */
+static inline double pt_intake_seconds(const pt_engine *engine, double tokens) {
+    return engine->constants[PT_REQUEST_SECONDS] + tokens * engine->constants[PT_TOKENISE_SECONDS];
+}
+
+static inline double pt_first_token_seconds(const pt_engine *engine, const pt_workload *workload,
+                                            double prefill_seconds) {
+    return pt_intake_seconds(engine, (double)workload->cached_tokens + workload->prompt_tokens) +
+           prefill_seconds;
 }
 
 /* What a decode step's cost is counted in. */

@@ -133,7 +133,8 @@ static pt_op *add_product(expansion *x, const pt_tensor *tensor) {
         op->scope.experts = tensor->copies;
         op->scope.top_k = tensor->copies_used;
         times(op, tensor->copies_used, "experts");
-        op->bytes[WEIGHTS][PT_PER_EXPERT] = weight_bytes / tensor->copies;
+        op->bytes[WEIGHTS][PT_PER_EXPERT] =
+            pt_expert_redundancy(x->part, tensor->role) * weight_bytes / tensor->copies;
         op->expert_groups = x->part->place.degrees.expert_parallel;
         whole /= x->part->place.degrees.expert_parallel; /* a device sees only its own experts' tokens */
     } else {
@@ -324,18 +325,14 @@ static void add_exchange(expansion *x) {
     add_transfer(x, "combine", PT_PER_TOKEN, receivers * width / devices)->pattern = PT_TO_ALL;
 }
 
+/* Unless tokens are sent to their experts, every device has them all, and the sums are all that moves. */
 static void add_collectives(expansion *x) {
     const pt_block *b = x->block;
     const pt_model *model = x->part->model;
     double hidden = model->hidden, groups = x->part->place.degrees.expert_parallel;
-    bool has_split_experts = b->experts && groups > 1 && x->part->roles & PT_ROLE_BIT(PT_ROLE_EXPERT_DOWN);
-    if (has_split_experts && x->setup->data_parallel_attention && groups == x->devices) {
+    if (x->setup->data_parallel_attention && groups > 1 && groups == x->devices) {
         add_exchange(x);
         return;
-    }
-    if (has_split_experts && getenv("A2A")) {
-        double sent = b->top_k * (b->latent_width ? b->latent_width : hidden) / groups;
-        add_transfer(x, "all_to_all", PT_PER_TOKEN, 2 * sent * (groups - 1) / groups); /* out, and back */
     }
     if (x->devices == 1 || b->kind == PT_BLOCK_LAYER_INPUT) return;
     double others = (x->devices - 1) / x->devices;

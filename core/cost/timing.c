@@ -10,8 +10,7 @@ enum { TENSOR_SPEEDUP = 8 };
 
 enum { ATTENTION_TILE_QUERIES = 128 };
 
-/* A prefill of a few tokens runs as decode does. By this many it has kernels of its own, outside any graph.
- */
+/* A prefill of a few tokens runs as decode does. By this many it has kernels of its own. */
 static const double FULL_PREFILL_TOKENS = 128;
 
 /* A round over PCIe or a network takes about six times as long as one over NVLink. */
@@ -79,6 +78,12 @@ static bool unpacks(const timing *t) {
     return t->op->quantised && (t->traits->unpacks_all || t->math == PT_MATH_F16);
 }
 
+/* A server multiplies all of a layer's experts in one grouped kernel, which is less efficient than a dense
+ * one. */
+static double grouped_share(const timing *t, pt_constant share) {
+    return t->op->scope.experts && !t->traits->has_vector_kernels ? t->k[share] : 1;
+}
+
 static double product_share(const timing *t) {
     if (unpacks(t)) return t->k[PT_UNPACKED_COMPUTE];
     return t->k[t->op->quantised ? PT_NARROW_COMPUTE : PT_WIDE_COMPUTE];
@@ -95,7 +100,9 @@ static double decode_attention_share(const timing *t) {
 }
 
 static double compute_share(const timing *t, bool decoding) {
-    if (t->op->kind == PT_OP_LINEAR) return product_share(t) * (decoding ? t->k[PT_DECODE_COMPUTE] : 1);
+    if (t->op->kind == PT_OP_LINEAR)
+        return product_share(t) * grouped_share(t, PT_EXPERT_COMPUTE) *
+               (decoding ? t->k[PT_DECODE_COMPUTE] : 1);
     if (t->op->flops_per != PT_PER_PAIR) return t->k[PT_WIDE_COMPUTE];
     if (t->op->scope.reach.square) return t->k[PT_UNFUSED_COMPUTE];
     return decoding ? decode_attention_share(t) : t->k[PT_PREFILL_ATTENTION_COMPUTE];
@@ -170,10 +177,12 @@ static bool unpacks_cache(const pt_setup *setup, const timing *t, const pt_exten
            t->op->block->kind == PT_BLOCK_ATTENTION && !pt_is_mac(t->hardware);
 }
 
-/* From 0 in decode to 1 in a prefill of some size. */
-static double prefill_share(const pt_extent *run) {
+/* From 0 in decode to 1 in a prefill of some size that is not replayed from a graph. */
+static double prefill_share(const timing *t, const pt_extent *run) {
     if (run->decoding) return 0;
-    return fmin((run->per[PT_PER_TOKEN] / run->per[PT_PER_STEP] - 1) / (FULL_PREFILL_TOKENS - 1), 1);
+    double graphed = t->engine->has_no_prefill_graphs ? 0 : t->traits->graphed_prefill_tokens;
+    double beyond = fmax(run->per[PT_PER_TOKEN] / run->per[PT_PER_STEP] - 1 - graphed, 0);
+    return fmin(beyond / (FULL_PREFILL_TOKENS - 1), 1);
 }
 
 /* A collective takes a round for each doubling of its devices; those beyond a node are slow ones. */
@@ -196,13 +205,13 @@ static double fixed_seconds(const timing *t, const pt_extent *run, bool has_work
         return steps * (k[PT_STEP_SECONDS] + has_workers * k[PT_WORKERS_SECONDS]) +
                run->per[PT_PER_SEQUENCE] * k[PT_SEQUENCE_SECONDS];
     if (t->op->kind == PT_OP_LINK) return steps * link_latency(t);
-    double beyond_decode = prefill_share(run) * fmax(k[PT_PREFILL_OP_SECONDS] - k[PT_OP_SECONDS], 0);
+    double beyond_decode = prefill_share(t, run) * fmax(k[PT_PREFILL_OP_SECONDS] - k[PT_OP_SECONDS], 0);
     return steps * (k[PT_OP_SECONDS] + beyond_decode + (t->op->routes ? k[PT_ROUTING_SECONDS] : 0));
 }
 
 static double launch_seconds(const timing *t, const pt_extent *run) {
     if (!t->traits->launches_from_python || t->op->kind == PT_OP_HOST) return 0;
-    double each = fmax(prefill_share(run) * t->k[PT_LAUNCH_SECONDS], t->engine->decode_launch_seconds);
+    double each = fmax(prefill_share(t, run) * t->k[PT_LAUNCH_SECONDS], t->engine->decode_launch_seconds);
     return run->per[PT_PER_STEP] * each;
 }
 
@@ -217,7 +226,7 @@ static void divide_by_rates(const timing *t, double *traffic) {
         for (int i = 0; i < PT_TRAFFIC_COUNT; i++) traffic[i] *= each;
         return;
     }
-    traffic[PT_TRAFFIC_WEIGHTS] /= readable * k[PT_WEIGHT_BANDWIDTH];
+    traffic[PT_TRAFFIC_WEIGHTS] /= readable * k[PT_WEIGHT_BANDWIDTH] * grouped_share(t, PT_EXPERT_BANDWIDTH);
     traffic[PT_TRAFFIC_KV] /=
         readable * k[t->op->scope.reach.square ? PT_UNFUSED_BANDWIDTH : PT_KV_BANDWIDTH];
     traffic[PT_TRAFFIC_ACTIVATIONS] /= readable * k[PT_ACTIVATION_BANDWIDTH];

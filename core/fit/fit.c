@@ -117,9 +117,11 @@ static void take_step(double system[N][N + 1], double damping, const double *fro
     for (int i = 0; i < N; i++) to[i] = from[i] + a[i][N] / a[i][i];
 }
 
+/* A step that overshoots may gain little although there is far to go, so it takes two in a row to stop. */
 static void descend(const problem *p, double *moves) {
+    int slight_gains = 0;
     double best = loss(p, moves), damping = 1e-3, system[N][N + 1], trial[N];
-    for (int iteration = 0; iteration < MAX_ITERATIONS && best > 0; iteration++) {
+    for (int iteration = 0; iteration < MAX_ITERATIONS && best > 0 && slight_gains < 2; iteration++) {
         linearise(p, moves, system);
         double before = best;
         while (best == before && damping < 1e3) {
@@ -129,7 +131,8 @@ static void descend(const problem *p, double *moves) {
             if (value < best) memcpy(moves, trial, sizeof trial);
             best = fmin(best, value);
         }
-        if (before - best <= SETTLED * best) return;
+        if (best == before) return;
+        slight_gains = before - best <= SETTLED * best ? slight_gains + 1 : 0;
     }
 }
 

@@ -11,12 +11,13 @@ static double predict_request(const pt_deployment *d, const pt_observation *o) {
     pt_phase first = o->figure == PT_FIGURE_DECODE ? PT_PHASE_DECODE : PT_PHASE_PREFILL;
     double seconds = pt_phase_cost(d, &o->workload, first, NULL).seconds;
     if (o->figure != PT_FIGURE_REQUEST) return seconds;
-    return pt_first_token_seconds(pt_engine_of(d), seconds) +
+    return pt_first_token_seconds(pt_engine_of(d), &o->workload, seconds) +
            pt_phase_cost(d, &o->workload, PT_PHASE_GENERATION, NULL).seconds;
 }
 
 /* The engine as it was in the observation's release. */
-static pt_deployment as_timed(const pt_observation *o, const pt_deployment *deployment, const double *constants) {
+static pt_deployment as_timed(const pt_observation *o, const pt_deployment *deployment,
+                              const double *constants) {
     pt_deployment d = *deployment;
     pt_engine *engine = &d.placement.setup.pools[o->pool].engine;
     if (constants) {
@@ -24,6 +25,7 @@ static pt_deployment as_timed(const pt_observation *o, const pt_deployment *depl
         engine->has_no_dots = false; /* a fit is stored in today's terms, whatever it starts from */
     }
     double *k = engine->constants;
+    if (constants || o->age) engine->has_no_prefill_graphs = o->age >= PT_AGE_OLD_SCHEDULER;
     if (o->age >= PT_AGE_OLD_SCHEDULER) k[PT_SEQUENCE_SECONDS] += k[PT_OLDER_SEQUENCE_SECONDS];
     if (o->age >= PT_AGE_NO_GRAPHS && o->figure == PT_FIGURE_DECODE)
         engine->decode_launch_seconds = k[PT_OLDER_LAUNCH_SECONDS];
@@ -31,8 +33,8 @@ static pt_deployment as_timed(const pt_observation *o, const pt_deployment *depl
 }
 
 bool pt_same_serving_run(const pt_observation *a, const pt_observation *b) {
-    return pt_is_serving(a) && a->deployment == b->deployment && a->rate.requests_per_s == b->rate.requests_per_s &&
- a->rate.variability == b->rate.variability &&
+    return pt_is_serving(a) && a->deployment == b->deployment &&
+           a->rate.requests_per_s == b->rate.requests_per_s && a->rate.variability == b->rate.variability &&
            memcmp(&a->workload, &b->workload, sizeof a->workload) == 0;
 }
 

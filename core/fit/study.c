@@ -17,6 +17,11 @@ static const double ENGINE_STIFFNESS = 15, CLASS_STIFFNESS = 0.15;
 /* Widens a band that its own class's errors cannot set, there being no second device to leave out. */
 static const double MARGIN = 1.1;
 
+/* What a serving row is worth beside a lone step's. A closed loop's formats and lengths are partly assumed,
+ * while a sweep of rates pins the costs of a step down finely. A first token also depends on how the users
+ * started. */
+static const double CLOSED_LOOP_WORTH = 0.5, RATE_WORTH = 3, FIRST_TOKEN_WORTH = 0.3;
+
 /* Ways for rows to be alike. Each but the first is within one engine and one class. */
 typedef enum { ENGINE, CLASS, DEVICE, SOURCE, GROUPING_COUNT } grouping;
 
@@ -73,15 +78,27 @@ static void sort_into_groups(work *w) {
         }
 }
 
-/* A source that swept one device finely would drown the others, so n like rows count as the root of n. */
+static double worth_of(const pt_observation *o) {
+    if (!pt_is_serving(o)) return 1;
+    return (o->rate.requests_per_s > 0 ? RATE_WORTH : CLOSED_LOOP_WORTH) *
+           (o->figure == PT_FIGURE_FIRST_TOKEN ? FIRST_TOKEN_WORTH : 1);
+}
+
+static bool are_of_one_sweep(const pt_observation *a, const pt_observation *b) {
+    return a->figure == b->figure && strcmp(a->source, b->source) == 0 &&
+           strcmp(a->deployment->placement.model->name, b->deployment->placement.model->name) == 0;
+}
+
+/* A source that swept one model on one device finely would drown the others, so n like rows count as the root
+ * of n.
+ */
 static void weigh(work *w) {
     for (int i = 0; i < w->count; i++) {
         const pt_observation *o = &w->observations[i];
         int alike = 0;
         for (int j = 0; j < w->count; j++)
-            alike += is_in(w, j, (group){DEVICE, i}) && w->observations[j].figure == o->figure &&
-                     strcmp(w->observations[j].source, o->source) == 0;
-        w->rows[i].weight = 1 / sqrt(alike);
+            alike += is_in(w, j, (group){DEVICE, i}) && are_of_one_sweep(&w->observations[j], o);
+        w->rows[i].weight = worth_of(o) / sqrt(alike);
     }
 }
 

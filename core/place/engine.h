@@ -26,14 +26,15 @@ typedef struct {
     bool is_roofline;
     bool adds_times; /* a roofline in which compute and memory time do not overlap */
 
-    bool sums_in_f16;          /* whatever the weights' format, which GeForce cards do at twice the rate */
-    bool unpacks_all;          /* it has no arithmetic on quantised weights as they are stored */
-    bool has_vector_kernels;   /* so a product of few tokens is not padded to a tensor core's tile */
-    bool launches_from_python; /* slowly enough that a short prefill waits for the host */
-    bool splits_by_layer;      /* over any number of devices; else each layer is split among a power of two */
-    bool overlaps_stages;      /* a prompt's micro-batches follow one another through them */
-    bool pipelines_batches;    /* so do a server's batches, in decode too */
-    bool splits_by_request;    /* it has data-parallel attention */
+    bool sums_in_f16;           /* whatever the weights' format, which GeForce cards do at twice the rate */
+    bool unpacks_all;           /* it has no arithmetic on quantised weights as they are stored */
+    bool has_vector_kernels;    /* so a product of few tokens is not padded to a tensor core's tile */
+    bool launches_from_python;  /* slowly enough that a short prefill waits for the host */
+    int graphed_prefill_tokens; /* except a step of up to so many, which it replays from a graph */
+    bool splits_by_layer;   /* over any number of devices; else each layer is split among a power of two */
+    bool overlaps_stages;   /* a prompt's micro-batches follow one another through them */
+    bool pipelines_batches; /* so do a server's batches, in decode too */
+    bool splits_by_request; /* it has data-parallel attention */
     bool splits_dense_by_request; /* and not only beside experts */
     bool splits_fleets;           /* its workers can hand a cache on */
     bool drafts_with_heads;       /* MTP layers and EAGLE, as well as whole models */
@@ -84,8 +85,9 @@ enum { PT_MAX_BAND = 1000 };
 typedef struct {
     char id[64]; /* its traits', or a calibration's */
     const pt_engine_traits *traits;
-    int devices_measured; /* of this class: what the constants were fitted to */
-    bool has_no_dots;     /* it times a CPU's products as a GPU's: a calibration from release 0.1.0 */
+    int devices_measured;       /* of this class: what the constants were fitted to */
+    bool has_no_dots;           /* it times a CPU's products as a GPU's: a calibration from release 0.1.0 */
+    bool has_no_prefill_graphs; /* an older release */
     double constants[PT_CONSTANT_COUNT];
     double decode_launch_seconds;  /* for each op; 0 in today's releases, which replay decode from graphs */
     double bands[PT_FIGURE_COUNT]; /* four in five measurements lie within this factor of the prediction */

@@ -19,6 +19,15 @@ double pt_shards(const pt_part *part, pt_split split) {
     return part->block->kind == PT_BLOCK_LATENT ? 1 : (double)pt_min(part->block->kv_heads, devices);
 }
 
+int pt_redundant_experts(const pt_part *part) {
+    int groups = part->place.degrees.expert_parallel;
+    return (groups - part->block->experts % groups) % groups;
+}
+
+double pt_expert_redundancy(const pt_part *part, pt_role role) {
+    return pt_role_is_routed(role) ? 1 + (double)pt_redundant_experts(part) / part->block->experts : 1;
+}
+
 void pt_part_tensors(const pt_placement *p, const pt_part *part, pt_tensors *tensors) {
     pt_block_tensors(part->model, part->block, tensors);
     bool is_beside_lender = pt_same_devices(part->place, p->embedding_place) ||
@@ -45,7 +54,8 @@ static void size_tensors(const pt_placement *p, pt_part *part) {
             part->working_bytes += PT_ACTIVATION_BYTES * tensor->rows * tensor->copies_used /
                                    (split == PT_SPLIT_COLUMNS ? receivers : shards);
         if (tensor->borrowed) tensor->rows = 0; /* its bias is its own */
-        part->weight_bytes += pt_tensor_bytes(part->block, tensor) / shards;
+        part->weight_bytes +=
+            pt_expert_redundancy(part, tensor->role) * pt_tensor_bytes(part->block, tensor) / shards;
         if (pt_roles[tensor->role].use == PT_USE_PRODUCT)
             part->largest_matrix_bytes =
                 fmax(part->largest_matrix_bytes, pt_tensor_bytes(part->block, tensor) / shards);
@@ -138,18 +148,19 @@ static pt_place place_in_stage(const pt_placement *p, int stage, pt_role_set *ro
 /* What keeps a block from being split so. */
 typedef enum { NO_MISFIT, HEADS, KV_HEADS, EXPERTS } misfit;
 
-static misfit misfit_of(const pt_block *block, pt_degrees degrees) {
+static misfit misfit_of(const pt_placement *p, const pt_block *block, pt_degrees degrees) {
     int devices = degrees.tensor_parallel;
     if (block->heads % devices) return HEADS;
     if (block->kind == PT_BLOCK_ATTENTION && block->kv_heads % devices && devices % block->kv_heads)
         return KV_HEADS;
+    if (p->setup.data_parallel_attention && block->experts >= degrees.expert_parallel) return NO_MISFIT;
     return block->experts % degrees.expert_parallel ? EXPERTS : NO_MISFIT;
 }
 
 /* A draft runs beside the head. What of it cannot be split as the model is, each device holds whole. */
 static pt_place place_of_draft(const pt_placement *p, const pt_block *block, pt_role_set *roles) {
     pt_place place = place_in_stage(p, pt_setup_stages(&p->setup) - 1, roles);
-    if (misfit_of(block, place.degrees)) place.degrees.tensor_parallel = place.degrees.expert_parallel = 1;
+    if (misfit_of(p, block, place.degrees)) place.degrees.tensor_parallel = place.degrees.expert_parallel = 1;
     if (!block->experts) place.degrees.expert_parallel = 1;
     return place;
 }
@@ -245,10 +256,10 @@ static bool list_sites(pt_placement *p, pt_error *error) {
     return true;
 }
 
-static bool check_part(const pt_part *part, pt_error *error) {
+static bool check_part(const pt_placement *p, const pt_part *part, pt_error *error) {
     const pt_block *block = part->block;
     int devices = part->place.degrees.tensor_parallel, groups = part->place.degrees.expert_parallel;
-    switch (misfit_of(block, part->place.degrees)) {
+    switch (misfit_of(p, block, part->place.degrees)) {
     case HEADS:
         return pt_refuse(error, "tensor_parallel", "is %d; it must divide the model's %d %s heads", devices,
                          block->heads, pt_block_kind_names[block->kind]);
@@ -272,7 +283,7 @@ static bool check_split(const pt_placement *p, pt_error *error) {
         return pt_refuse(error, "pipeline_parallel", "is %d; it can be at most the model's %d layers",
                          p->setup.pipeline_parallel, p->model->layer_count);
     for (const pt_part *part = p->parts; part < p->parts + p->part_count; part++)
-        if (!check_part(part, error)) return false;
+        if (!check_part(p, part, error)) return false;
     if (degrees.expert_parallel > 1 && !p->has_experts)
         return pt_refuse(error, "expert_parallel", "is %d, but the model has no experts; it must be 1",
                          degrees.expert_parallel);

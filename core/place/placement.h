@@ -85,5 +85,10 @@ bool pt_works_on_host(const pt_placement *placement);
 /* The block's tensors that this part holds. A tied head is `borrowed` only beside its table. */
 void pt_part_tensors(const pt_placement *placement, const pt_part *part, pt_tensors *tensors);
 
+/* Where ranks send tokens to experts that do not divide among them, the engine fills each device up with
+ * copies of popular ones. This is how many there are, and all the experts over the model's own. */
+int pt_redundant_experts(const pt_part *part);
+double pt_expert_redundancy(const pt_part *part, pt_role role);
+
 /* Into how many different pieces tensor parallelism cuts one of the part's tensors, or its cache. */
 double pt_shards(const pt_part *part, pt_split split);

@@ -40,9 +40,13 @@ static knot between(knot a, knot b, double batch) {
                    a.times.together + share * (b.times.together - a.times.together)}};
 }
 
-/* Prefills take a share of the time, and stretch the steps by as much. */
+/* A request's steps are stretched by the prefills of all that arrive from its own prefill on. Of even
+ * arrivals it meets half a one fewer, since the first comes a whole gap after it. */
 static double stretched_step(flow f, knot at) {
-    return at.times.decode / (1 - fmin(f.requests_per_s * at.times.added, MOST_UTILISATION));
+    double share = fmin(f.requests_per_s * at.times.added, MOST_UTILISATION);
+    double at_its_start = share - fmax(1 - f.variability, 0) / 2;
+    double step = (at.times.decode + at_its_start * at.times.added / fmax(f.steps, 1)) / (1 - share);
+    return fmax(step, at.times.decode);
 }
 
 /* The batch that a request finds itself in. Random arrivals find the mean of the others; even ones are
@@ -93,7 +97,8 @@ pt_serving pt_serve_paced(const pt_workers *w, const pt_workload *workload, int 
     double waiting = pt_queue_seconds(prefill_share, added, f.variability);
     pt_serving s = {
         .running = (int)fmin(ceil(at.batch) * w->replicas, PT_MAX_SEQUENCES),
-        .first_token_seconds = k[PT_REQUEST_SECONDS] + waiting + busy * amid_others + (1 - busy) * prefill,
+        .first_token_seconds = pt_first_token_seconds(pt_engine_of(d), workload,
+                                                      waiting + busy * amid_others + (1 - busy) * prefill),
         .per_token_seconds = step / yield,
         .waiting_seconds = waiting,
         .prefill_share = fmin(prefill_share, 1),

@@ -94,7 +94,7 @@ typedef struct {
 static life life_alone(const pt_deployment *d, pt_workload workload) {
     workload.batch = 1;
     double prefill = pt_lone_prefill_seconds(d, &workload);
-    return (life){pt_first_token_seconds(pt_engine_of(d), prefill),
+    return (life){pt_first_token_seconds(pt_engine_of(d), &workload, prefill),
                   pt_phase_cost(d, &workload, PT_PHASE_GENERATION, NULL).seconds, prefill,
                   pt_load_seconds(d, (pt_load){.decoding = 1, .context = pt_mean_context(&workload)})};
 }
@@ -111,7 +111,7 @@ static life life_among(const pt_deployment *d, const pt_workload *workload, int 
     double step_room = times.added * step_tokens / workload->prompt_tokens;
     double alongside = fmin((1 - k[PT_BURST_SHARE]) * others_prefills, steps * step_room);
     double own = pt_own_prefill_seconds(d, workload, times, prefill) + k[PT_QUEUE_STEPS] * times.decode;
-    return (life){pt_first_token_seconds(pt_engine_of(d), own) + others_prefills - alongside,
+    return (life){pt_first_token_seconds(pt_engine_of(d), workload, own) + others_prefills - alongside,
                   steps * times.decode + alongside, prefill / times.together + others_prefills, times.decode};
 }
 

@@ -78,8 +78,9 @@ static double unqueued_seconds(const split *p, decoding at, double requests_per_
     const station *s = &p->prefill;
     double step = prefill_step_seconds(s, requests_per_s), busy = fmin(requests_per_s / s->workers * step, 1);
     if (p->users == 1) busy = 0;
-    return p->k[PT_REQUEST_SECONDS] + step * (1 + busy / 2) + s->transfer_seconds +
-           p->k[PT_HANDOVER_STEPS] * at.step_seconds;
+    return pt_first_token_seconds(pt_engine_of(p->fleet->prefill.deployment), p->workload,
+                                  step * (1 + busy / 2)) +
+           s->transfer_seconds + p->k[PT_HANDOVER_STEPS] * at.step_seconds;
 }
 
 /* Users who start together stay in waves, and wait behind a share of each other's prefills. */

@@ -138,8 +138,9 @@ static void write_forecast(pt_out *out, const pt_scenario *s) {
     pt_out_number(out, "tokens_per_s", 1 / seconds);
     pt_out_number(out, "tokens_per_s_low", 1 / band.high);
     pt_out_number(out, "tokens_per_s_high", 1 / band.low);
-    pt_out_number(out, "first_token_seconds",
-                  pt_first_token_seconds(engine, pt_phase_cost(d, workload, PT_PHASE_PREFILL, NULL).seconds));
+    pt_out_number(
+        out, "first_token_seconds",
+        pt_first_token_seconds(engine, workload, pt_phase_cost(d, workload, PT_PHASE_PREFILL, NULL).seconds));
     pt_write_offload(out, d);
     pt_scenario_write_launch(out, s, *workload);
 }

@@ -50,7 +50,8 @@ static bool write_format(pt_out *out, const pt_scenario *s, double bits, const p
     pt_out_number(out, "per_token_seconds_high", band.high);
     pt_out_number(out, "tokens_per_s", 1 / seconds);
     double prefill = pt_phase_cost(d, &s->given.workload, PT_PHASE_PREFILL, NULL).seconds;
-    pt_out_number(out, "first_token_seconds", pt_first_token_seconds(pt_engine_of(d), prefill));
+    pt_out_number(out, "first_token_seconds",
+                  pt_first_token_seconds(pt_engine_of(d), &s->given.workload, prefill));
     pt_write_offload(out, d);
     pt_scenario_write_launch(out, s, s->given.workload);
     pt_out_end(out);

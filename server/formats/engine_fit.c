@@ -79,7 +79,9 @@ bool pt_engine_fit_migrate(const cJSON *json, const pt_engine *built_in, const p
     engine->constants[PT_STAGE_OVERLAP] = 0;  /* and its shares of the peak hold any overlap */
     engine->constants[PT_CACHE_UNPACK_FLOPS] = 0;
     engine->constants[PT_FULL_ATTENTION_COMPUTE] = 0; /* its decode_attention_compute holds for any heads */
-    engine->constants[PT_UNEVEN_LOAD] = 0;
+    engine->constants[PT_UNEVEN_LOAD] = engine->constants[PT_TOKENISE_SECONDS] = 0;
+    engine->constants[PT_EXPERT_BANDWIDTH] = engine->constants[PT_EXPERT_COMPUTE] = 1;
+    engine->has_no_prefill_graphs = true;
     if (!merge_sets(json, built_in, engine, warnings, error)) return false;
     if (hardware->is_cpu) migrate_cpu(engine);
     return true;
@@ -115,7 +117,8 @@ void pt_write_errors(pt_out *out, const char *key, const pt_errors *errors) {
 
 static void write_timed(pt_out *out, const pt_engine_fit *fit) {
     pt_out_object(out, "timed");
-    for (int i = 0; i < fit->engine.devices_measured; i++) pt_out_number(out, fit->timed[i].id, fit->timed[i].rows);
+    for (int i = 0; i < fit->engine.devices_measured; i++)
+        pt_out_number(out, fit->timed[i].id, fit->timed[i].rows);
     pt_out_end(out);
 }
 

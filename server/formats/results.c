@@ -100,9 +100,9 @@ void pt_write_request(pt_out *out, const pt_deployment *d, const pt_workload *wo
     const pt_engine *engine = pt_engine_of(d);
     pt_interval band = pt_phase_band(engine, PT_PHASE_PREFILL, prefill->seconds,
                                      pt_ideal_seconds(d, workload, PT_PHASE_PREFILL));
-    double first = pt_first_token_seconds(engine, prefill->seconds);
-    double first_low = pt_first_token_seconds(engine, band.low),
-           first_high = pt_first_token_seconds(engine, band.high);
+    double first = pt_first_token_seconds(engine, workload, prefill->seconds);
+    double first_low = pt_first_token_seconds(engine, workload, band.low),
+           first_high = pt_first_token_seconds(engine, workload, band.high);
     double rest = generation->seconds, factor = engine->bands[PT_FIGURE_REQUEST];
     pt_out_number(out, "seconds", first + rest);
     pt_out_number(out, "seconds_low", first_low + rest / factor);
