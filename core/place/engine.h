@@ -31,14 +31,21 @@ typedef struct {
     bool has_vector_kernels;    /* so a product of few tokens is not padded to a tensor core's tile */
     bool launches_from_python;  /* slowly enough that a short prefill waits for the host */
     int graphed_prefill_tokens; /* except a step of up to so many, which it replays from a graph */
-    bool splits_by_layer;   /* over any number of devices; else each layer is split among a power of two */
-    bool overlaps_stages;   /* a prompt's micro-batches follow one another through them */
-    bool pipelines_batches; /* so do a server's batches, in decode too */
-    bool splits_by_request; /* it has data-parallel attention */
+    bool splits_by_layer; /* over any number of devices; else each layer is split among a power of two */
+    bool overlaps_stages; /* a prompt's micro-batches follow one another through them */
+    bool uses_host;       /* it can leave layers there, and mix unlike cards */
+
+    /* Serving on many devices. */
+    bool pipelines_batches;       /* its batches are in different stages at once, in decode too */
+    bool splits_by_request;       /* it has data-parallel attention */
     bool splits_dense_by_request; /* and not only beside experts */
     bool splits_fleets;           /* its workers can hand a cache on */
-    bool drafts_with_heads;       /* MTP layers and EAGLE, as well as whole models */
-    bool uses_host;               /* it can leave layers there, and mix unlike cards */
+    bool receives_in_one_stage;   /* but not to a pipeline */
+
+    /* Speculation. Any engine can draft with a whole model. */
+    bool drafts_with_heads; /* MTP layers and EAGLE */
+    bool drafts_in_pipelines;
+    bool drafts_by_request_with_heads_only; /* under data-parallel attention */
 
     /* Schemes of weights, widest first and NULL-ended: those that a plan tries unasked, and a shortlist. */
     const char *planned_schemes[PT_MAX_TRIED_SCHEMES + 1], *listed_schemes[PT_MAX_TRIED_SCHEMES + 1];

@@ -94,8 +94,16 @@ static bool stops_at_scales(pt_placement *p) {
 }
 
 static bool stops_at_draft(pt_placement *p, const pt_engine_traits *traits) {
-    return p->draft && p->draft->is_draft_head && !traits->drafts_with_heads &&
-           stop(p, "is known to draft only with a whole model; name a small one as `draft_model`");
+    if (!p->draft) return false;
+    if (p->draft->is_draft_head && !traits->drafts_with_heads)
+        return stop(p, "drafts only with a whole model; name a small one as `draft_model`");
+    if (!p->draft->is_draft_head && p->setup.data_parallel_attention &&
+        traits->drafts_by_request_with_heads_only)
+        return stop(
+            p, "cannot draft with a whole model under `data_parallel_attention`; set `draft_model` to eagle");
+    return pt_setup_stages(&p->setup) > 1 && !traits->drafts_in_pipelines &&
+           stop(p, "does not speculate across pipeline stages; set `draft_tokens` to 0, or "
+                   "`pipeline_parallel` to 1");
 }
 
 static bool stops_at_split(pt_placement *p, const pt_engine_traits *traits) {

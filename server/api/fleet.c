@@ -68,6 +68,10 @@ static bool check_handover(const pt_scenario *s, pt_error *error) {
         return pt_refuse(error, "prefill_fleet",
                          "needs an `engine` that hands its cache on, such as vllm; %s does not",
                          traits->name);
+    if (traits->receives_in_one_stage && s->given.setup.pipeline_parallel > 1)
+        return pt_refuse(error, "pipeline_parallel",
+                         "must be 1 beside a `prefill_fleet`, since %s hands no cache to a pipeline",
+                         traits->name);
     if (!s->given.setup.kv_cache)
         return pt_refuse(error, "prefill_fleet", "hands a cache on, so it needs `kv_cache`");
     return !s->deployment.asked ||

@@ -168,6 +168,9 @@ void pt_scenario_write_launch(pt_out *out, const pt_scenario *s, pt_workload wor
     launch.is_own = !s->given.weights ||
                     (pt_model_packing(s->model) != PT_PACKING_GGUF && s->own_packing != PT_PACKING_OTHER &&
                      pt_format_equal(pt_model_total(s->model).main_format, s->own_format));
+    launch.role = s->prefill               ? PT_LAUNCH_DECODE
+                  : s->given.prefill_fleet ? PT_LAUNCH_PREFILL
+                                           : PT_LAUNCH_WHOLE;
     pt_write_launch(out, &launch);
 }
 

@@ -62,3 +62,12 @@ void pt_recipe_add_workers(pt_recipe *r, int port) {
     pt_shell_words(&r->router, "--decode http://%s:%d", pt_recipe_blank(r, PT_DECODE_NODE), port);
     pt_shell_words(&r->router, "--host 127.0.0.1 --port %d", PT_ROUTER_PORT);
 }
+
+pt_expert_slots pt_recipe_expert_slots(const pt_recipe *r) {
+    const pt_placement *p = r->launch->placement;
+    for (const pt_part *part = p->parts; part < p->parts + p->part_count; part++) {
+        int redundant = pt_redundant_experts(part);
+        if (redundant) return (pt_expert_slots){redundant, part->block->experts + redundant};
+    }
+    return (pt_expert_slots){0};
+}

@@ -73,6 +73,12 @@ bool pt_recipe_exchanges_between_nodes(const pt_recipe *recipe);
 /* Whether they go by the network, and not by a rack's own link, so that the wait is worth hiding. */
 bool pt_recipe_exchanges_by_network(const pt_recipe *recipe);
 
+/* The copies of experts that even out each layer's among the devices; and with them, all of a layer's. */
+typedef struct {
+    int redundant, slots;
+} pt_expert_slots;
+pt_expert_slots pt_recipe_expert_slots(const pt_recipe *recipe);
+
 bool pt_recipe_is_on(const pt_recipe *recipe, const char *device_class);
 bool pt_recipe_has_block(const pt_recipe *recipe, bool (*test)(const pt_block *));
 

@@ -47,6 +47,8 @@ static void add_layout(pt_recipe *r) {
     if (r->ranks == 1) return;
     pt_shell_words(&r->command, "--dp-size %d --enable-dp-attention --enable-dp-lm-head", r->ranks);
     if (r->launch->placement->has_experts) pt_shell_words(&r->command, "--moe-dense-tp-size 1");
+    int redundant = pt_recipe_expert_slots(r).redundant;
+    if (redundant) pt_shell_words(&r->command, "--enable-eplb --ep-num-redundant-experts %d", redundant);
 }
 
 static bool is_unlike_deepseek(const pt_block *block) {

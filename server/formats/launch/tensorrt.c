@@ -71,6 +71,11 @@ void pt_recipe_tensorrt(pt_recipe *r) {
                    r->context, r->rank_sequences, r->step_tokens);
     pt_shell_words(c, "--kv_cache_free_gpu_memory_fraction %.6g", r->pool->memory_fraction);
     if (r->ranks > 1) pt_out_text(&r->config, "enable_attention_dp: true\n");
+    int slots = pt_recipe_expert_slots(r).slots;
+    if (slots)
+        pt_out_format(&r->config,
+                      "moe_config:\n  load_balancer:\n    num_slots: %d\n    layer_updates_per_iter: 1\n",
+                      slots);
     add_speculation(r);
     if (r->launch->role != PT_LAUNCH_WHOLE) add_role(r);
     if (r->config.length) pt_shell_words(c, "--config options.yml");

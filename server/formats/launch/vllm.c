@@ -8,6 +8,10 @@ static void add_layout(pt_recipe *r) {
                          r->setup->degrees.tensor_parallel);
     pt_recipe_add_degree(r, "--pipeline-parallel-size", r->setup->pipeline_parallel);
     if (r->setup->degrees.expert_parallel > 1) pt_shell_words(&r->command, "--enable-expert-parallel");
+    int redundant = pt_recipe_expert_slots(r).redundant;
+    if (redundant)
+        pt_shell_words(&r->command, "--enable-eplb --eplb-config '{\"num_redundant_experts\":%d}'",
+                       redundant);
 }
 
 /* Within a machine or a rack, its own choice is the usual one. */
