@@ -63,9 +63,10 @@ static bool add_devices(cJSON *asked, const cJSON *fields) {
     const cJSON *given = pt_json_get(fields, "devices");
     double replica = cJSON_GetNumberValue(pt_json_get(asked, "tensor_parallel")) *
                      cJSON_GetNumberValue(pt_json_get(asked, "pipeline_parallel"));
+    bool is_fleet = pt_json_get(fields, "replicas") || pt_json_get(fields, "prefill_fleet");
     return (is_host_alone ? cJSON_AddStringToObject(asked, "alone", "the host alone")
                           : cJSON_AddNumberToObject(asked, "like_devices", replica)) &&
-           cJSON_AddStringToObject(asked, "hardware", name) &&
+           cJSON_AddBoolToObject(asked, "is_fleet", is_fleet) && cJSON_AddStringToObject(asked, "hardware", name) &&
            cJSON_AddNumberToObject(asked, "device_count", given ? given->valuedouble : replica);
 }
 
