@@ -121,6 +121,7 @@ static bool admit(pt_scheduler *w, int id, double now) {
     }
     if (!job->preemptions) job->found_tokens = found;
     job->unread = job->input_tokens + job->made - found;
+    job->read = 0;
     if (!w->reading.count) w->held_until = w->steps + MOST_HELD_STEPS;
     pt_append_job(w->jobs, &w->reading, id);
     return true;
@@ -142,12 +143,15 @@ typedef struct {
     double budget;        /* tokens that are left */
 } pieces;
 
-static void add_piece(const pt_scheduler *w, pt_job *job, int most_tokens, pieces *p) {
-    job->piece = (int)pt_min(job->unread, most_tokens);
-    if (w->reading.count > 1 || w->decoding.count) job->piece = (int)fmin(job->piece, p->budget);
+static int past_of(const pt_job *job) {
+    return job->input_tokens + job->made - job->unread;
+}
+
+static void add_piece(pt_job *job, int chunk_tokens, pieces *p) {
+    job->piece = (int)fmin((double)pt_min(job->unread, chunk_tokens), p->budget);
     p->count++;
     p->tokens += job->piece;
-    p->pairs += job->piece * (job->input_tokens + job->made - job->unread + job->piece / 2.0);
+    p->pairs += job->piece * (past_of(job) + job->piece / 2.0);
     p->budget -= job->piece;
 }
 
@@ -162,12 +166,12 @@ static bool fill_step(pt_scheduler *w, double now, pieces *p) {
     int chunk = setup_of(w)->chunk_tokens;
     *p = no_pieces(w);
     for (int id = w->reading.first; id && p->budget > 0; id = job_of(w, id)->after)
-        add_piece(w, job_of(w, id), chunk, p);
+        add_piece(job_of(w, id), chunk, p);
     for (int id; (id = w->waiting.first) && p->budget > 0;) {
         pt_job *job = job_of(w, id);
         if (job->ready > now || !has_room_for(w, job)) break;
         if (!admit(w, pt_leave_line(w->jobs, &w->waiting, id), now)) return false;
-        if (w->reading.last == id) add_piece(w, job, chunk, p);
+        if (w->reading.last == id) add_piece(job, chunk, p);
     }
     return true;
 }
@@ -184,27 +188,29 @@ static double mean_context(const pt_scheduler *w) {
     return w->decoding.count ? fmax(w->contexts / w->decoding.count, 1) : 0;
 }
 
-/* A prompt that is alone is read in one go, as an estimate has it: its chunks follow each other through the
- * stages, and a newcomer would only queue behind them. Not so where other ranks could start on the newcomer.
- */
-static bool is_read_whole(const pt_scheduler *w) {
-    return pt_scheduler_running(w) == 1 &&
-           (!setup_of(w)->data_parallel_attention || pt_setup_stages(setup_of(w)) > 1);
+/* A chunk of a prompt that is alone costs what it adds to the prompt so far. The chunks then come to what an
+ * estimate has for the whole, in which they follow each other through the stages. */
+static double lone_piece_seconds(pt_scheduler *w, const pt_job *job) {
+    pt_load load = {.prompts = 1, .prompt_tokens = job->read, .prompt_past = past_of(job) - job->read};
+    double before = job->read ? pt_tabled_seconds(&w->station->steps, load) : 0;
+    load.prompt_tokens += job->piece;
+    return fmax(pt_tabled_seconds(&w->station->steps, load) - before, 0);
 }
 
 /* Unlike pieces are costed as equal ones that have as many tokens and score as many pairs. */
-static void plan_reading(pt_scheduler *w, pieces p) {
-    if (is_read_whole(w)) {
-        p = no_pieces(w);
-        add_piece(w, job_of(w, w->reading.first), INT32_MAX, &p);
-    }
+static double pieces_seconds(pt_scheduler *w, pieces p) {
+    if (pt_scheduler_running(w) == 1) return lone_piece_seconds(w, job_of(w, w->reading.first));
     double tokens = p.tokens / p.count;
     pt_load load = {w->decoding.count, (int)mean_context(w), p.count, (int)round(tokens),
                     (int)(p.pairs / p.tokens - tokens / 2)};
+    return pt_tabled_seconds(&w->station->steps, load);
+}
+
+static void plan_reading(pt_scheduler *w, pieces p) {
     pt_stretch *s = &w->stretch;
     s->steps = 1;
     s->prompts = p.count;
-    s->ends = s->starts + pt_tabled_seconds(&w->station->steps, load);
+    s->ends = s->starts + pieces_seconds(w, p);
     s->heeds_arrivals = false;
     w->held_until = 0;
 }
@@ -292,6 +298,7 @@ bool pt_scheduler_finish(pt_scheduler *w) {
         pt_job *job = job_of(w, id);
         next = job->after;
         job->unread -= job->piece;
+        job->read += job->piece;
         if (job->unread) continue;
         job->made++;
         if (!start_decoding(w, pt_leave_line(w->jobs, &w->reading, id), s->ends)) return false;

@@ -103,7 +103,7 @@ double pt_tabled_seconds(pt_step_table *t, pt_load load) {
     int tokens = load.prompt_tokens, past = load.prompt_past;
     pt_knots pieces = pt_with_knot(pt_knots_around(tokens, 2, 1), tokens, t->usual.prompt_tokens);
     pt_knots knots[AXES] = {
-        [DECODING] = pt_knots_around(load.decoding, 1, 1),
+        [DECODING] = request_knots(t, load.decoding, 1, FELT_TEETH / 4),
         [CONTEXT] = pt_knots_around(load.context, 0, 1),
         [PROMPTS] = request_knots(t, load.prompts, 1, FELT_TEETH / 4),
         [TOKENS] = pt_with_knot(pieces, tokens, t->deployment->placement.setup.chunk_tokens),
