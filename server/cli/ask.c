@@ -66,7 +66,8 @@ static bool add_devices(cJSON *asked, const cJSON *fields) {
     bool is_fleet = pt_json_get(fields, "replicas") || pt_json_get(fields, "prefill_fleet");
     return (is_host_alone ? cJSON_AddStringToObject(asked, "alone", "the host alone")
                           : cJSON_AddNumberToObject(asked, "like_devices", replica)) &&
-           cJSON_AddBoolToObject(asked, "is_fleet", is_fleet) && cJSON_AddStringToObject(asked, "hardware", name) &&
+           cJSON_AddBoolToObject(asked, "is_fleet", is_fleet) &&
+           cJSON_AddStringToObject(asked, "hardware", name) &&
            cJSON_AddNumberToObject(asked, "device_count", given ? given->valuedouble : replica);
 }
 

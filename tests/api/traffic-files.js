@@ -17,13 +17,16 @@ export function* madeUp(count, perSecond) {
     const input = Math.round(60 * 100 ** uniform());
     const document = 10 * Math.floor(20 * uniform());
     const blocks = Math.ceil(input / BLOCK_TOKENS);
-    const ids = Array.from({ length: blocks }, (_, at) => (at < Math.min(4, blocks - 1) ? document + at : fresh++));
+    const ids = Array.from({ length: blocks }, (_, at) =>
+      at < Math.min(4, blocks - 1) ? document + at : fresh++,
+    );
     yield { ms: Math.round(ms), input, output: Math.round(10 * 80 ** uniform()), ids };
   }
 }
 
 /** @param {number} ms */
-const date = (ms) => new Date(Date.UTC(2023, 11, 31, 23, 59, 50) + ms).toISOString().slice(0, -1).replace("T", " ");
+const date = (ms) =>
+  new Date(Date.UTC(2023, 11, 31, 23, 59, 50) + ms).toISOString().slice(0, -1).replace("T", " ");
 
 /** @type {Record<string, {header: string, row: (request: Request) => string}>} */
 export const LAYOUTS = {

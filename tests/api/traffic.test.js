@@ -28,7 +28,11 @@ test("a rate gets means, percentiles, prices and a launch, and the same ones aga
   assert.deepEqual([reply.overloaded, reply.near_overload, reply.devices], [false, false, 2]);
   assertNear(reply.tokens_per_s, 1200, 1e-4);
   assertNear(reply.price_per_million_tokens, 2000 / 1200, 1e-4);
-  assertNear(10 * reply.input_price_per_million + reply.output_price_per_million, reply.price_per_million_tokens, 1e-4);
+  assertNear(
+    10 * reply.input_price_per_million + reply.output_price_per_million,
+    reply.price_per_million_tokens,
+    1e-4,
+  );
   assertNear(reply.traffic.mean_in_flight, 12 * reply.request_seconds, 0.02);
   assert.ok(Number(/--max-model-len (\d+)/.exec(reply.launch.command)[1]) > 1600, "the longest request fits");
   assert.deepEqual(await serve(fields), reply);
@@ -38,7 +42,11 @@ test("a rate gets means, percentiles, prices and a launch, and the same ones aga
 test("the highest rate keeps the targets, and the curve leads up to overload", async () => {
   const alone = await serve({});
   const targets = { tokens_per_s_per_user: 0.6 / alone.per_token_seconds, percentile: 95, requests: 2000 };
-  const { capacity, curve, max_requests_per_s: most } = await serve({ ...targets, requests_per_s: 1, curve: true });
+  const {
+    capacity,
+    curve,
+    max_requests_per_s: most,
+  } = await serve({ ...targets, requests_per_s: 1, curve: true });
   assert.deepEqual([capacity.meets, capacity.limited_by], [true, "per_token_seconds"]);
   const at = await serve({ ...targets, requests_per_s: capacity.requests_per_s });
   const above = await serve({ ...targets, requests_per_s: 1.03 * capacity.requests_per_s });
@@ -54,14 +62,22 @@ test("an overloaded set-up is called so, and one at the edge meets no target", a
   const most = await capacityOf({});
   const over = await serve({ requests_per_s: 3 * most });
   assert.deepEqual(
-    [over.overloaded, over.first_token_seconds, over.per_token_seconds_high, over.percentiles.request_seconds.p50],
+    [
+      over.overloaded,
+      over.first_token_seconds,
+      over.per_token_seconds_high,
+      over.percentiles.request_seconds.p50,
+    ],
     [true, null, null, null],
   );
   assertNear(over.requests_per_s, most);
   warns(over, /backlog never clears/);
 
   const edge = await serve({ requests_per_s: 1.01 * most, first_token_seconds: 1e6, requests: 2000 });
-  assert.deepEqual([edge.overloaded, edge.near_overload, edge.meets, edge.within_targets], [false, true, false, 0]);
+  assert.deepEqual(
+    [edge.overloaded, edge.near_overload, edge.meets, edge.within_targets],
+    [false, true, false, 0],
+  );
   assert.ok(edge.first_token_seconds > 0);
   assert.equal(edge.capacity.limited_by, "throughput");
   warns(edge, /may be overloaded/);
@@ -74,7 +90,12 @@ test("a set-up that does not start gets its verdict, and requests that cannot fi
 
   const small = { hardware: "rtx-4090", engine: "vllm", output_tokens: 1 };
   const { memory } = await server.ask("/estimate", { ...base, ...small });
-  const half = await serve({ ...small, prompt_tokens: memory.max_context, length_spread: 0.5, requests_per_s: 0.001 });
+  const half = await serve({
+    ...small,
+    prompt_tokens: memory.max_context,
+    length_spread: 0.5,
+    requests_per_s: 0.001,
+  });
   assertNear(half.traffic.rejected, half.traffic.requests, 0.02);
   warns(half, /too long for a worker's memory/);
 });
@@ -85,17 +106,26 @@ test("a prefix that is missed is read like the prompt", async () => {
     [1, 0.5, 0].map((prefix_hit_rate) => serve({ ...rate, cached_tokens: 3000, prefix_hit_rate })),
   );
   assertNear(half.traffic.prefix_hit_rate, 0.375);
-  assert.ok(hit.first_token_seconds < half.first_token_seconds && half.first_token_seconds < missed.first_token_seconds);
+  assert.ok(
+    hit.first_token_seconds < half.first_token_seconds &&
+      half.first_token_seconds < missed.first_token_seconds,
+  );
   assertNear(missed.request_seconds, (await serve({ ...rate, prompt_tokens: 4000 })).request_seconds, 0.01);
 });
 
 test("users in the simulator agree with the steady state in every layout", async () => {
-  const wide = { model: "deepseek-v3", hardware: "b200", tensor_parallel: 8, expert_parallel: 8, output_tokens: 500 };
+  const wide = {
+    model: "deepseek-v3",
+    hardware: "b200-sxm",
+    tensor_parallel: 8,
+    expert_parallel: 8,
+    output_tokens: 500,
+  };
   for (const layout of [
     { replicas: 3 },
     { model: "llama-3.1-70b", tensor_parallel: 2, pipeline_parallel: 2 },
     { ...wide, data_parallel_attention: true, draft_tokens: 2 },
-    { replicas: 2, prefill_fleet: { replicas: 3, hardware: "h200" } },
+    { replicas: 2, prefill_fleet: { replicas: 3, hardware: "h200-sxm" } },
     { hardware: "rtx-4090", weights: "q4_k_m" },
   ]) {
     const steady = await serve({ ...layout, batch: 48 });
@@ -109,7 +139,12 @@ test("users take a speed as their target, on the mean or on a percentile", async
   const speed = 0.5 * (await serve({})).tokens_per_s_per_user;
   const { capacity: mean } = await serve({ tokens_per_s_per_user: speed });
   assert.deepEqual(mean, (await serve({ per_token_seconds: 1 / speed })).capacity);
-  const { capacity: tail } = await serve({ tokens_per_s_per_user: speed, percentile: 99, length_spread: 0.8, requests: 1000 });
+  const { capacity: tail } = await serve({
+    tokens_per_s_per_user: speed,
+    percentile: 99,
+    length_spread: 0.8,
+    requests: 1000,
+  });
   assert.ok(tail.meets && tail.batch < mean.batch && tail.percentiles.per_token_seconds.p99 <= 1 / speed);
 });
 
@@ -166,7 +201,10 @@ test("a trace reads the same in each layout, however it was saved", async () => 
 
 test("a trace's prefixes are reused, and its failed and oversized requests are counted", async () => {
   const shared = await play(traceFile("mooncake", requests));
-  assert.ok(shared.traffic.prefix_hit_rate > 0.3 && shared.first_token_seconds < (await play(plain)).first_token_seconds);
+  assert.ok(
+    shared.traffic.prefix_hit_rate > 0.3 &&
+      shared.first_token_seconds < (await play(plain)).first_token_seconds,
+  );
   assertNear((await play("time,prompt,output,cached\n0,100,5,\n9,100,5,50")).traffic.prefix_hit_rate, 0.25);
 
   const odd = await play(`${plain}7,100,0\n8,9000000,5\n`);
@@ -178,7 +216,11 @@ test("a trace can be sped up, as far as its targets or its backlog allow", async
   const long = traceFile("plain", madeUp(3000, 1));
   const twice = await play(long, { speedup: 2, first_token_seconds: 0.5, percentile: 99 });
   assertNear(twice.traffic.requests_per_s, 2 * twice.trace.requests_per_s);
-  assertAlike(await play(long, { requests_per_s: twice.traffic.requests_per_s, percentile: 99 }), twice, "by rate");
+  assertAlike(
+    await play(long, { requests_per_s: twice.traffic.requests_per_s, percentile: 99 }),
+    twice,
+    "by rate",
+  );
   assert.ok(twice.capacity.speedup > 2 && twice.capacity.percentiles.first_token_seconds.p99 <= 0.5);
   const swamped = await play(long, { speedup: 1000 });
   assert.deepEqual([swamped.overloaded, swamped.first_token_seconds], [true, null]);
@@ -237,13 +279,17 @@ function run(flags, input) {
 }
 
 test("the command line plays a trace as the server does, and shows a fleet", async () => {
-  assert.deepEqual(JSON.parse(run("--trace - --speedup 2 --json", plain).stdout), await play(plain, { speedup: 2 }));
+  assert.deepEqual(
+    JSON.parse(run("--trace - --speedup 2 --json", plain).stdout),
+    await play(plain, { speedup: 2 }),
+  );
   assert.match(run("--trace -", plain).stdout, /The trace has 300 requests[^]*First token .* p95 /);
   assert.match(run("--trace - --arrivals even", plain).stderr, /--arrivals shapes requests that are drawn/);
   assert.match(run("--speedup 2").stderr, /--speedup needs a --trace/);
   assert.match(run("--requests-per-s 1k").stdout, /it is overloaded/);
   assert.match(
-    run("--batch 8 --prefill-fleet.replicas 2 --draft-model eagle --draft-tokens 2 --price-per-hour 2").stdout,
+    run("--batch 8 --prefill-fleet.replicas 2 --draft-model eagle --draft-tokens 2 --price-per-hour 2")
+      .stdout,
     /Fleet +3 devices[^]*Draft +eagle[^]*a cache moves in[^]*for input and[^]*To start each prefill worker/,
   );
 });

@@ -1,5 +1,5 @@
-/* The simulator against the steady state, queueing theory and sums done by hand. The engines here have the first
- * guess at each constant, so no fit moves these figures. */
+/* The simulator against the steady state, queueing theory and sums done by hand. The engines here have the
+ * first guess at each constant, so no fit moves these figures. */
 #include "unit.h"
 
 #include "base/statistics.h"
@@ -104,12 +104,14 @@ TEST(a_lone_request_takes_what_an_estimate_says) {
         for (const pt_workload *w = lengths; w < lengths + PT_COUNT(lengths); w++) {
             bench b;
             open_bench(&b, setup_for("vllm", kind), kind);
-            pt_simulator *simulator = simulator_of(&b, (pt_demand){*w, .pace = PT_PACE_EVEN, .requests = 50}, no_goals);
+            pt_simulator *simulator =
+                simulator_of(&b, (pt_demand){*w, .pace = PT_PACE_EVEN, .requests = 50}, no_goals);
             pt_simulated r = at_rate(simulator, 1e-6);
-            double first = pt_first_token_seconds(pt_engine_of(&b.deployment),
-                                                  pt_phase_cost(&b.deployment, w, PT_PHASE_PREFILL, NULL).seconds);
+            double first = pt_first_token_seconds(
+                pt_engine_of(&b.deployment), pt_phase_cost(&b.deployment, w, PT_PHASE_PREFILL, NULL).seconds);
             assert_near(r.first_token.mean, first, 1e-6);
-            assert_near(r.request.mean, first + pt_phase_cost(&b.deployment, w, PT_PHASE_GENERATION, NULL).seconds, 0.005);
+            assert_near(r.request.mean,
+                        first + pt_phase_cost(&b.deployment, w, PT_PHASE_GENERATION, NULL).seconds, 0.005);
             pt_simulator_free(simulator);
             close_bench(&b);
         }
@@ -141,10 +143,12 @@ TEST(requests_at_a_rate_fare_as_in_the_steady_state) {
             pt_demand demand = {usual, .pace = pace, .requests = 3000};
             pt_simulator *simulator = simulator_of(&b, demand, no_goals);
             pt_rate rate = {0.5 * pt_max_requests_per_s(simulator), pt_variability(&demand)};
-            pt_serving steady = pt_fleet_serve_rate(&b.fleet, &usual, pt_serving_room(&b.deployment, &usual), rate);
+            pt_serving steady =
+                pt_fleet_serve_rate(&b.fleet, &usual, pt_serving_room(&b.deployment, &usual), rate);
             pt_simulated r = at_rate(simulator, rate.requests_per_s);
             assert_near(r.per_token.mean, steady.per_token_seconds, 0.05);
-            if (kind != RANKS) assert_near(r.first_token.mean, steady.first_token_seconds, 0.15); /* it holds them */
+            if (kind != RANKS)
+                assert_near(r.first_token.mean, steady.first_token_seconds, 0.15);     /* it holds them */
             assert_near(r.mean_in_flight, rate.requests_per_s * r.request.mean, 0.02); /* Little's law */
             pt_simulator_free(simulator);
             close_bench(&b);
@@ -173,7 +177,8 @@ TEST(one_sequence_at_a_time_is_the_queue_of_the_textbooks) {
         assert_near(pt_max_requests_per_s(simulator), 1 / service, 0.01);
         for (int tenths = 3; tenths <= 7; tenths += 4) {
             pt_simulated r = at_rate(simulator, tenths / 10.0 / service);
-            double wait = queueing_wait(tenths / 10.0, service, demand.length_spread * demand.length_spread / 3);
+            double wait =
+                queueing_wait(tenths / 10.0, service, demand.length_spread * demand.length_spread / 3);
             assert_near(r.serving.waiting_seconds, wait, 0.06);
             assert_near(r.mean_running, tenths / 10.0, 0.01);
         }
@@ -263,7 +268,8 @@ TEST(a_full_cache_preempts_unless_requests_take_their_room_at_once) {
 static void record(pt_recording *recording, double seconds, int blocks, uint64_t first_id) {
     pt_recorded request = {seconds, blocks * PT_PREFIX_BLOCK_TOKENS, .output_tokens = 2};
     assert_true(pt_record_request(recording, request, &(pt_error){0}));
-    for (int i = 0; i < blocks; i++) assert_true(pt_record_block(recording, first_id + (uint64_t)i, &(pt_error){0}));
+    for (int i = 0; i < blocks; i++)
+        assert_true(pt_record_block(recording, first_id + (uint64_t)i, &(pt_error){0}));
 }
 
 /* Documents of four blocks are read in turn, twice over. */
@@ -354,7 +360,8 @@ TEST(the_highest_rate_keeps_the_goals_and_a_higher_one_does_not) {
     bench b;
     open_bench(&b, setup_for("vllm", PLAIN), PLAIN);
     pt_latency_goals goals = {.per_token_seconds = 0.01, .percentile = 90};
-    pt_simulator *simulator = simulator_of(&b, (pt_demand){usual, .length_spread = 0.5, .requests = 2000}, goals);
+    pt_simulator *simulator =
+        simulator_of(&b, (pt_demand){usual, .length_spread = 0.5, .requests = 2000}, goals);
     pt_highest_rate highest;
     assert_true(pt_find_highest_rate(simulator, &highest, &(pt_error){0}) && highest.meets);
     assert_string_equal(highest.limited_by, "per_token_seconds");
@@ -374,7 +381,8 @@ TEST(quantiles_by_selection_are_those_by_sorting) {
         float values[MOST];
         double copies[MOST], p = count % 7 ? pt_uniform(&random) : 1;
         for (int i = 0; i < count; i++) copies[i] = values[i] = (float)up_to(&random, count % 2 ? 4 : 1000);
-        assert_near(pt_series_quantile(&(pt_series){values, count, 0}, p), pt_quantile(copies, count, p), 1e-12);
+        assert_near(pt_series_quantile(&(pt_series){values, count, 0}, p), pt_quantile(copies, count, p),
+                    1e-12);
     }
 }
 

@@ -21,7 +21,7 @@ typedef struct {
 
     int made;                     /* tokens of output, when it last began to decode or was stopped */
     int unread, piece;            /* tokens that it must still read, and those of them in the running step */
-    int read; /* since it was admitted */
+    int read;                     /* since it was admitted */
     double share, rise;           /* of the cache when it began to decode, and what each step adds */
     double first_step, last_step; /* of its worker; the last is 0 unless it is decoding */
     const struct pt_scheduler *worker;

@@ -120,7 +120,8 @@ static bool ask_trace(pt_call *call, const char *path, pt_request request, pt_er
     pt_out bytes = {0};
     bool ok = pt_file_read(path, (size_t)PT_MAX_TRACE_MIB << 20, &bytes, error);
     request.files = &(pt_files){1, &(pt_file){.bytes = bytes.text, .size = bytes.length}};
-    ok = ok && pt_ask_at(call, PT_APP_READS, "/serving/trace", request, &(pt_display){trace_view, "curve,"}, error);
+    ok = ok &&
+         pt_ask_at(call, PT_APP_READS, "/serving/trace", request, &(pt_display){trace_view, "curve,"}, error);
     pt_out_release(&bytes);
     return ok;
 }

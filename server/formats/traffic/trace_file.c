@@ -57,6 +57,7 @@ static bool find_header(reader *r, pt_table *table, pt_error *error) {
                 "Azure's, BurstGPT's and Mooncake's layouts are read as they are");
         pt_cursor_take_line(&r->cursor, table->row.text);
     }
+    r->columns.has_decimal_commas = table->separator == ';';
     return pt_table_check_header(table, error) &&
            (pt_find_trace_columns(table_has, table, false, &r->columns, error) ||
             blame_line(table->header_line, error));

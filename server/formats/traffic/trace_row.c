@@ -1,6 +1,8 @@
 #include "formats/traffic/trace_row.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/names.h"
@@ -57,16 +59,29 @@ bool pt_find_trace_columns(bool (*has)(const void *header, const char *name), co
     return true;
 }
 
+/* A table leaves "1,250" as text, since that could be a thousand. Between semicolons it is not. NAN if it is
+ * no number. */
+static double number_in(const pt_trace_columns *c, const cJSON *value) {
+    if (!cJSON_IsString(value) || !c->has_decimal_commas) return cJSON_GetNumberValue(value);
+    char digits[sizeof "999,999"], *end;
+    if (snprintf(digits, sizeof digits, "%s", value->valuestring) >= (int)sizeof digits ||
+        !strchr(digits, ','))
+        return NAN;
+    *strchr(digits, ',') = '.';
+    double number = strtod(digits, &end);
+    return *end ? NAN : number;
+}
+
 static bool read_time(const pt_trace_columns *c, const cJSON *row, double *seconds, pt_error *error) {
     const char *name = c->names[PT_TIME_COLUMN];
     const cJSON *value = pt_json_get(row, name);
     char quote[PT_QUOTE_BYTES];
     if (cJSON_IsString(value) && pt_read_date(value->valuestring, seconds)) return true;
-    if (!cJSON_IsNumber(value))
+    *seconds = number_in(c, value) * c->time_unit;
+    if (isnan(*seconds))
         return pt_fail(error, PT_INVALID,
                        "%s is %s; it must be a number, or a date like 2024-05-10 14:30:00.25", name,
                        pt_json_quote(value, quote));
-    *seconds = value->valuedouble * c->time_unit;
     return fabs(*seconds) < MOST_SECONDS ||
            pt_fail(error, PT_INVALID, "%s is %s, which is too large to be in %s", name,
                    pt_json_quote(value, quote),

@@ -19,6 +19,7 @@ typedef enum {
 typedef struct {
     const char *names[PT_TRACE_COLUMNS];
     double time_unit; /* in seconds */
+    bool has_decimal_commas;
     const char *layout;
 } pt_trace_columns;
 
