@@ -104,11 +104,11 @@ static void settle(progress *p, pt_candidate *c) {
 }
 
 /* Takes the best that is not yet confirmed, until as many as were asked for lead the list. Past the usual
- * work it goes on only for a winner. */
+ * work, or when little is left for adding workers, it goes on only for a winner. */
 static void confirm_best(progress *p, double usual_work) {
     const pt_search *search = p->shop.search;
     pt_findings *found = p->found;
-    double enough = p->shop.work_left - usual_work;
+    double enough = fmax(p->shop.work_left - usual_work, p->shop.work_left / 4);
     for (int at = 0; at < pt_min(search->listed, found->count) && pt_workshop_goes_on(&p->shop);) {
         pt_candidate *c = &found->candidates[at];
         bool is_due = at < search->confirmed && !c->is_put_to_test && (at == 0 || p->shop.work_left > enough);
@@ -180,8 +180,9 @@ static void run(progress *p) {
     mix_devices(p);
     found->is_cut_short = shop->work_left <= 0;
 
+    double searched = allowance.searching - shop->work_left;
     shop->work_left = fmax(shop->work_left, 0) + allowance.confirming;
-    confirm_best(p, allowance.usual_confirming);
+    confirm_best(p, pt_usual_confirming(shop->search, searched));
     finish_listing(p);
     if (!shop->search->frontier_devices) return;
 

@@ -7,9 +7,6 @@
 /* Unasked, there is no point in trying a format that leaves more than this of the model's own size. */
 #define PT_WORTHWHILE_SHRINKAGE 0.9
 
-/* No fleet is planned for a rate above this share of the most that it can finish. */
-#define PT_PLANNED_UTILISATION 0.85
-
 enum { PT_MAX_WORKER_DEVICES = 256, PT_MAX_FRONTIER_DEVICES = 32, PT_MAX_FRONTIER_POINTS = 32 };
 
 typedef struct {
@@ -79,7 +76,8 @@ typedef struct {
     pt_team decode;  /* which also prefill, unless there are the next */
     pt_team prefill; /* zeroed if there are none */
     bool has_host;
-    int users; /* that the figures are of; 0: they are of the search's rate */
+    int placed_for; /* the requests at once for which the host's share of the layers was chosen */
+    int users;      /* that the figures are of; 0: they are of the search's rate */
     pt_serving
         serving; /* of the whole fleet: its steady state, or at a rate the simulator's means if it ran */
     pt_token_prices prices; /* of a point of a frontier */

@@ -16,10 +16,11 @@ enum { USUALLY_CONFIRMED = 3 };
 const pt_field pt_plan_fields[] = {
     {PT_FIELD(question, users, INT), 1, 1, PT_MAX_SEQUENCES, .doc = "requests in flight"},
     {PT_FIELD(question, requests_per_s, REAL), 0, 1e-6, 1e6, .doc = "that arrive, in place of `users`"},
-    {PT_FIELD(question, arrivals, CHOICE), .choices = pt_pace_names, .doc = "how requests at a rate are spaced"},
-    {PT_FIELD(question, burstiness, REAL), PT_USUAL_BURSTINESS, 1, 100,
-     .doc = "of bursty arrivals: the variance of the gaps over their mean squared"},
-    {PT_FIELD(question, length_spread, REAL), 0, 0, 0.99,
+    {PT_FIELD(question, arrivals, CHOICE), PT_OPEN, .choices = pt_pace_names,
+     .doc = "how they are spaced; by default poisson"},
+    {PT_FIELD(question, burstiness, REAL), 0, 1, 100,
+     .doc = "of bursty arrivals: the gaps' variance over their mean squared; by default 4"},
+    {PT_FIELD(question, length_spread, REAL), 0, 0, 1,
      .doc = "prompts and outputs lie evenly within this share of their stated lengths"},
     {PT_FIELD(question, first_token_seconds, REAL), 0, 1e-6, 1e6, .doc = "the most that the first token may take"},
     {PT_FIELD(question, per_token_seconds, REAL), 0, 1e-6, 1e6, .doc = "the most that each other may take"},
@@ -55,13 +56,15 @@ static bool read_demand(pt_plan *p, pt_error *error) {
     pt_search *search = &p->search;
     if (q->requests_per_s > 0 && is_given(p, "users"))
         return pt_refuse(error, "requests_per_s", "stands in for `users`; give one or the other");
-    if (q->requests_per_s == 0 && q->arrivals)
-        pt_warn(&p->warnings, "`arrivals` plays no part without `requests_per_s`.");
-    if (is_given(p, "burstiness") && q->arrivals != PT_PACE_BURSTY)
-        pt_warn(&p->warnings, "`burstiness` plays no part unless `arrivals` is bursty.");
+    if (q->requests_per_s == 0 && (q->arrivals != PT_OPEN || q->burstiness > 0))
+        return pt_refuse(error, q->arrivals != PT_OPEN ? "arrivals" : "burstiness", "needs `requests_per_s`");
+    pt_pace usual = q->burstiness > 0 ? PT_PACE_BURSTY : PT_PACE_POISSON;
+    pt_pace pace = q->arrivals == PT_OPEN ? usual : (pt_pace)q->arrivals;
+    if (q->burstiness > 0 && pace != PT_PACE_BURSTY)
+        return pt_refuse(error, "burstiness", "is for bursty `arrivals`, not %s ones", pt_pace_names[pace]);
     search->requests_per_s = q->requests_per_s;
     search->users = q->requests_per_s > 0 ? 0 : q->users;
-    search->demand = (pt_demand){p->scenario->given.workload, q->arrivals, q->burstiness, q->length_spread};
+    search->demand = (pt_demand){p->scenario->given.workload, pace, q->burstiness, q->length_spread};
     return true;
 }
 
@@ -165,6 +168,7 @@ bool pt_api_plan(pt_app *app, const pt_request *request, pt_reply *reply, pt_err
     pt_findings_release(&p->found);
     pt_scenario_free(p->scenario);
     cJSON_Delete(p->own_ids);
+    cJSON_Delete(p->prefill_fields);
     free(p);
     return ok;
 }

@@ -25,7 +25,8 @@ typedef struct {
     pt_offer offers[PT_MAX_OFFERS];
     const cJSON *devices[PT_MAX_OFFERS]; /* how each offer was named */
     pt_findings found;
-    pt_warnings warnings; /* not the scenario's, which would be of every set-up listed */
+    cJSON *prefill_fields; /* which the scenario borrows, while it stands for a split fleet */
+    pt_warnings warnings;  /* not the scenario's, which would be of every set-up listed */
     pt_warnings obstacles;
 } pt_plan;
 

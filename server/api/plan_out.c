@@ -1,32 +1,37 @@
 /* The reply to /plan. */
 #include <math.h>
+#include <stdio.h>
 
 #include "api/fleet.h"
 #include "api/plan.h"
 #include "api/speculation.h"
 #include "formats/results.h"
+#include "serve/traffic/recording.h"
 
 static bool become_fleet(pt_plan *p, const pt_candidate *c, pt_error *error) {
     pt_scenario *s = p->scenario;
     pt_scenario_free(s->prefill);
+    cJSON_Delete(p->prefill_fields);
     s->prefill = NULL;
+    s->given.prefill_fleet = p->prefill_fields = NULL;
     s->given.replicas = c->decode.replicas;
     if (!c->prefill.offer) return true;
     pt_out text = {0};
     pt_plan_write_prefill_fields(&text, NULL, p, &c->prefill);
-    cJSON *fields = text.failed ? NULL : pt_json_parse(text.text, text.length, "the prefill fleet", error);
-    s->given.prefill_fleet = fields;
-    bool ok = text.failed ? pt_fail_memory(error) : fields && pt_scenario_read_fleet(s, error);
-    s->given.prefill_fleet = NULL;
-    cJSON_Delete(fields);
+    bool ok = !text.failed || pt_fail_memory(error);
+    if (ok)
+        s->given.prefill_fleet = p->prefill_fields =
+            pt_json_parse(text.text, text.length, "the prefill fleet", error);
     pt_out_release(&text);
-    return ok;
+    if (!p->prefill_fields || !pt_scenario_read_fleet(s, error)) return false;
+    s->prefill->given.workload = pt_prefill_workload(pt_lengths_of(&p->search.demand).longest);
+    return true;
 }
 
-/* What the engine of each decode worker is started for. */
+/* What the engine of each decode worker is started for: the most that run at once, and the longest. */
 static pt_workload start_of(const pt_plan *p, const pt_candidate *c) {
-    return pt_serving_start(p->search.demand.workload,
-                            (int)pt_ceil_div(c->serving.running, c->decode.replicas));
+    int running = (int)pt_ceil_div(c->serving.running, c->decode.replicas);
+    return pt_serving_start(pt_lengths_of(&p->search.demand).longest, running);
 }
 
 /* The scenario becomes the candidate, as if it had been asked for. */
@@ -42,7 +47,7 @@ static bool become(pt_plan *p, const pt_candidate *c, pt_error *error) {
     setup->pipeline_parallel = layout.pipeline_parallel;
     setup->data_parallel_attention = layout.data_parallel_attention;
     setup->speculation.draft_tokens = layout.draft_tokens;
-    pt_workload start = start_of(p, c);
+    pt_workload start = pt_serving_start(start_of(p, c), c->placed_for);
     return pt_scenario_reshape(s, error) && pt_rearrange(&s->deployment, &start, error) &&
            become_fleet(p, c, error);
 }
@@ -85,6 +90,24 @@ static void warn_of(pt_plan *p, const pt_candidate *c, const pt_fleet *fleet) {
 static void write_device(pt_out *out, const pt_offer *offer) {
     pt_out_string(out, "hardware", offer->hardware.id);
     pt_out_string(out, "hardware_name", offer->hardware.name);
+}
+
+static void write_measured(pt_out *out, const pt_team *team) {
+    const pt_engine *engine = pt_team_engine(team);
+    int rows = team->offer->rows_measured[team->packing], others = engine->devices_measured;
+    char words[64];
+    if (rows)
+        snprintf(words, sizeof words, "%d timing%s", rows, rows == 1 ? "" : "s");
+    else if (engine->traits->is_roofline)
+        snprintf(words, sizeof words, "a best case");
+    else if (!pt_engine_find(engine->id))
+        snprintf(words, sizeof words, "never timed; calibrated elsewhere");
+    else if (others)
+        snprintf(words, sizeof words, "never timed; %d %s", others,
+                 others == 1 ? "other of its class was" : "others of its class were");
+    else
+        snprintf(words, sizeof words, "never timed, nor was its class");
+    pt_out_plain(out, "measured", words);
 }
 
 static void write_team(pt_out *out, const pt_team *team) {
@@ -143,6 +166,7 @@ static void write_spread(pt_out *out, const char *key, const pt_spread *spread) 
     pt_out_number(out, "p50", spread->p50);
     pt_out_number(out, "p95", spread->p95);
     pt_out_number(out, "p99", spread->p99);
+    pt_out_number(out, "judged", spread->judged);
     pt_out_end(out);
 }
 
@@ -174,6 +198,7 @@ static void write_candidate(pt_out *out, pt_plan *p, const pt_candidate *c) {
     pt_out_object(out, NULL);
     write_device(out, c->decode.offer);
     write_team(out, &c->decode);
+    write_measured(out, &c->decode);
     pt_out_string(out, "kv", pt_format_name(setup->kv, kv));
     pt_out_number(out, "memory_fraction", pt_main_pool(setup)->memory_fraction);
     pt_write_fleet(out, s);
@@ -186,6 +211,7 @@ static void write_candidate(pt_out *out, pt_plan *p, const pt_candidate *c) {
     pt_workload all = p->search.demand.workload;
     double in_flight = ceil(p->search.requests_per_s * c->serving.request_seconds);
     all.batch = c->users ? c->users : (int)fmin(in_flight, PT_MAX_SEQUENCES);
+    if (c->is_simulated && c->meets) all.batch = c->simulated.workload.batch;
     if (pt_is_split(&fleet))
         write_decode_worker(out, &fleet, &all, &c->serving);
     else

@@ -10,8 +10,8 @@ enum { STEPS_FOR_USERS = 100, STEPS_AT_A_RATE = 600, STEPS_TO_TRACE = 200 };
 /* Units of work for confirming a set-up that passes, and for putting right one that does not. */
 static const double USUAL_TO_CONFIRM = 3e5, MOST_TO_CONFIRM = 6e5;
 
-/* What keeps an answer quick, however many are to be confirmed. */
-static const double USUAL_FOR_ALL = 1e6;
+/* What an answer usually takes in all, and a frontier of that. The simulator gets the rest, or the least. */
+static const double USUAL_WORK = 3e6, USUAL_TO_TRACE = 1e6, LEAST_TO_CONFIRM = 6e5;
 
 /* Of the work that there is, the most that these two parts get. */
 static const double CONFIRMING_SHARE = 0.25, TRACING_SHARE = 0.3;
@@ -81,7 +81,6 @@ pt_allowance pt_allowance_of(const pt_search *search) {
     double confirmed = fmin(search->confirmed, teams);
     a.confirming =
         fmin((confirmed > 0) * MOST_TO_CONFIRM + confirmed * USUAL_TO_CONFIRM, CONFIRMING_SHARE * left);
-    a.usual_confirming = fmin(confirmed * USUAL_TO_CONFIRM, USUAL_FOR_ALL);
     a.tracing = fmin(traced * all.tracing, TRACING_SHARE * left);
     a.searching = fmax(fmin(all.searching, left - a.confirming - a.tracing), all.least);
     return a;
@@ -90,4 +89,8 @@ pt_allowance pt_allowance_of(const pt_search *search) {
 double pt_search_work(const pt_search *search) {
     pt_allowance a = pt_allowance_of(search);
     return floor(a.searching + a.confirming + a.tracing + a.listing);
+}
+
+double pt_usual_confirming(const pt_search *search, double searched) {
+    return fmax(USUAL_WORK - searched - (search->frontier_devices ? USUAL_TO_TRACE : 0), LEAST_TO_CONFIRM);
 }

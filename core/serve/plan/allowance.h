@@ -7,8 +7,11 @@
 typedef struct {
     double searching, tracing; /* the second is for the frontier */
     double confirming;         /* which also gets what searching leaves */
-    double usual_confirming;   /* the part of that after which no more is begun, once there is a winner */
     double listing;            /* which is never cut short */
 } pt_allowance;
 
 pt_allowance pt_allowance_of(const pt_search *search);
+
+/* The work after which no more confirmations are begun, once there is a winner, if searching took that much.
+ */
+double pt_usual_confirming(const pt_search *search, double searched);

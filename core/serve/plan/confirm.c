@@ -13,9 +13,6 @@ static const double MOST_GROWTH = 4;
 /* A fleet may be this share larger than the least that passes. */
 static const double SLACK = 0.06;
 
-/* The steady state plans for less, so that a small difference between the two adds no worker. */
-static const double MOST_UTILISATION = 0.9;
-
 enum { OTHER_LAYOUTS = 2 };
 
 /* False if it was not run. One that the simulator cannot answer is no failure of the plan's. */
@@ -42,14 +39,13 @@ static unsigned judge_pressure(pt_trial *t) {
     pt_candidate *c = &t->candidate;
     const pt_simulated *s = &c->simulated;
     if (s->rejected) {
-        pt_exceeds(c, PT_LIMIT_MEMORY, 1 + t->shop->search->demand.length_spread + s->rejected, s->rejected);
+        pt_exceeds(c, PT_LIMIT_MEMORY, 1 + s->rejected_share, 1);
         return PT_LACKS_DECODE;
     }
-    if (c->users ||
-        !pt_exceeds(c, PT_LIMIT_THROUGHPUT, s->offered_per_s, MOST_UTILISATION * s->max_requests_per_s))
-        return 0;
-    return t->prefill && s->serving.prefill_utilisation > MOST_UTILISATION ? PT_LACKS_PREFILL
-                                                                           : PT_LACKS_DECODE;
+    if (c->users || s->pressure == PT_KEEPS_UP) return 0;
+    double planned = pt_planned_utilisation(&c->decode, false);
+    pt_exceeds(c, PT_LIMIT_THROUGHPUT, s->offered_per_s, planned * s->max_requests_per_s);
+    return t->prefill && s->serving.prefill_utilisation >= planned ? PT_LACKS_PREFILL : PT_LACKS_DECODE;
 }
 
 /* With users, a set-up's figures stay the steady state's, as they do in /serving, and so it must pass too. */

@@ -71,7 +71,7 @@ static sample sample_split(const curve *c, int batch) {
     double rate = batch / (pt_specimen_steps(shop, c->worker) * step);
     pt_spot s = {
         .speed = pt_step_yield(&c->worker->deployment) / step,
-        .prefill_workers = rate / (PT_PLANNED_UTILISATION * c->prefiller->requests_per_s),
+        .prefill_workers = rate / (pt_planned_utilisation(decode, true) * c->prefiller->requests_per_s),
         .candidate = {*decode, pt_prefill_team(c->prefiller, decode), .users = batch},
     };
     double devices =
@@ -154,7 +154,8 @@ static bool make(survey *s, const pt_team *team, pt_specimen *worker) {
 
 static void trace_split(survey *s, pt_specimen *worker) {
     const pt_half *prefiller = best_prefiller(s, &worker->team);
-    if (prefiller && pt_workshop_is_open(s->shop)) trace(&(curve){s, worker, prefiller});
+    if (prefiller && pt_takes_caches(&worker->team) && pt_workshop_is_open(s->shop))
+        trace(&(curve){s, worker, prefiller});
 }
 
 /* Every prefiller must be known before any split fleet is, so the workers are kept for a second round. */

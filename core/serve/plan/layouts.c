@@ -36,7 +36,7 @@ static int experts_of(const pt_model *model) {
     return 0;
 }
 
-/* Unasked, no draft is put in a pipeline: not every release of the engines takes the two together. */
+/* Unasked, a pipeline gets no draft, which most engines refuse there. */
 static void add_with_drafts(listing *l, pt_worker_layout layout) {
     const pt_speculation *asked = &l->search->setup.speculation;
     bool can_draft = layout.pipeline_parallel == 1 && (l->traits->drafts_with_heads || asked->model);

@@ -28,6 +28,10 @@ bool pt_may_pair(const pt_search *search, const pt_team *team) {
            team->offer->hardware.link_bytes_per_s > 0 && search->demand.workload.output_tokens > 1;
 }
 
+bool pt_takes_caches(const pt_team *team) {
+    return team->layout.pipeline_parallel == 1 || !pt_team_engine(team)->traits->receives_in_one_stage;
+}
+
 static void add_half(pt_workshop *shop, pt_halves *halves, pt_half half) {
     if (halves->count == halves->capacity) {
         int capacity = 2 * halves->capacity + 64;
@@ -60,7 +64,8 @@ void pt_add_prefiller(pt_workshop *shop, pt_pairing *pairing, const pt_specimen 
     const pt_workload *workload = &shop->search->demand.workload;
     double target = shop->goals.first_token_seconds;
     if (pt_has_middling_draft(shop->search, w->team.layout)) return; /* prefill is the same with any length */
-    pt_half half = {w->team, .seconds = pt_lone_prefill_seconds(&w->deployment, workload)};
+    double lone = pt_lone_prefill_seconds(&w->deployment, workload);
+    pt_half half = {w->team, .seconds = pt_first_token_seconds(pt_team_engine(&w->team), workload, lone)};
     shop->work_left -= 3 * w->effort.step;
     if (target > 0 && half.seconds > target) return;
     pt_workers one = {&w->deployment, 1, 0};
@@ -82,6 +87,7 @@ static int batch_within(pt_workshop *shop, const pt_specimen *w, int room, doubl
 
 void pt_add_decoder(pt_workshop *shop, pt_pairing *pairing, pt_specimen *w) {
     const pt_search *search = shop->search;
+    if (!pt_takes_caches(&w->team)) return;
     int room = pt_specimen_room(shop, w), most = search->users ? (int)pt_min(room, search->users) : room;
     if (!room) return;
     int batch = batch_within(shop, w, most, shop->goals.per_token_seconds * pt_step_yield(&w->deployment));
@@ -121,7 +127,7 @@ static int count_of(double workers) {
  * False if to nothing. */
 static bool leave_time_to_prefill(pt_half *decoder, const pt_half *prefiller, double target) {
     const double *k = pt_team_engine(&decoder->team)->constants;
-    double left = target - k[PT_REQUEST_SECONDS] - prefiller->seconds;
+    double left = target - prefiller->seconds;
     if (target == 0 || k[PT_HANDOVER_STEPS] * decoder->step_seconds <= left) return true;
     if (k[PT_HANDOVER_STEPS] * decoder->lone_step_seconds > left) return false;
     double step = left / k[PT_HANDOVER_STEPS];
@@ -135,7 +141,8 @@ static pair pair_of(const pt_search *search, const pt_half *decoder, const pt_ha
     double rate =
         search->users ? search->users / (decoder->seconds + 2 * prefiller->seconds) : search->requests_per_s;
     double decoders = rate / decoder->requests_per_s;
-    double prefillers = rate / (PT_PLANNED_UTILISATION * prefiller->requests_per_s);
+    double prefillers =
+        rate / (pt_planned_utilisation(&decoder->team, search->users) * prefiller->requests_per_s);
     double for_room = (double)search->users / decoder->room, share = search->users ? LEAST_BUSY_SHARE : 1;
     pair p = {decoder->team, pt_prefill_team(prefiller, &decoder->team), 0, 0};
     p.decode.replicas = count_of(fmax(decoders, for_room));

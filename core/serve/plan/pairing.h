@@ -28,6 +28,9 @@ void pt_pairing_release(pt_pairing *pairing);
 /* Whether the team's workers may be either half of a split fleet. */
 bool pt_may_pair(const pt_search *search, const pt_team *team);
 
+/* And then, whether they may be the half that decodes. */
+bool pt_takes_caches(const pt_team *team);
+
 /* Adds the worker as a prefiller, unless it is too slow for the target or as many of another do as well. */
 void pt_add_prefiller(pt_workshop *shop, pt_pairing *pairing, const pt_specimen *worker);
 

@@ -25,14 +25,26 @@ static void count_work(const pt_trial *t) {
         t->shop->work_left -= batches * STEPS_AT_A_BATCH * e->step + (batch == 1) * e->generation;
 }
 
+/* A host's share of the layers is chosen as /serving chooses it: for the users, or for twice what the rate
+ * keeps running with the share that suits one request. */
+static bool place(pt_trial *t, const pt_fleet *fleet, int room, pt_rate rate) {
+    pt_candidate *c = &t->candidate;
+    int64_t running = c->users;
+    if (!c->users && c->has_host) {
+        if (!pt_specimen_arrange(t->shop, t->decode, 1)) return false;
+        running = 2 * (int64_t)pt_fleet_serve_rate(fleet, workload_of(t), room, rate).running;
+    }
+    c->placed_for = (int)pt_min(pt_ceil_div(running, c->decode.replicas), room);
+    return pt_specimen_arrange(t->shop, t->decode, c->placed_for);
+}
+
 static bool serve(pt_trial *t, int room) {
     pt_candidate *c = &t->candidate;
     pt_fleet fleet = pt_trial_fleet(t);
+    pt_rate rate = {t->requests_per_s, pt_variability(&t->shop->search->demand)};
     pt_workload workload = *workload_of(t);
     workload.batch = c->users;
-    int each = c->users ? (int)pt_ceil_div(c->users, c->decode.replicas) : room;
-    if (!pt_specimen_arrange(t->shop, t->decode, (int)pt_min(each, room))) return false;
-    pt_rate rate = {t->requests_per_s, pt_variability(&t->shop->search->demand)};
+    if (!place(t, &fleet, room, rate)) return false;
     c->serving = c->users ? pt_fleet_serve(&fleet, &workload, room)
                           : pt_fleet_serve_rate(&fleet, &workload, room, rate);
     count_work(t);
@@ -85,8 +97,8 @@ unsigned pt_judge_steadily(pt_trial *t) {
     if (!serve(t, room)) return PT_LACKS_DECODE;
     unsigned lacks = judge_times(t);
     /* A fleet that starves its decode workers would keep any target for each token. */
-    if (t->prefill &&
-        pt_exceeds(c, PT_LIMIT_THROUGHPUT, c->serving.prefill_utilisation, PT_PLANNED_UTILISATION))
+    if (t->prefill && pt_exceeds(c, PT_LIMIT_THROUGHPUT, c->serving.prefill_utilisation,
+                                 pt_planned_utilisation(&c->decode, c->users)))
         lacks |= PT_LACKS_PREFILL;
     return c->serving.is_overloaded && !(lacks & PT_LACKS_PREFILL) ? lacks | PT_LACKS_DECODE : lacks;
 }
@@ -111,14 +123,16 @@ bool pt_serves_one(pt_trial *t) {
 static double least_decode_workers(pt_trial *t, int room) {
     if (t->candidate.users) return ceil((double)t->candidate.users / room);
     if (!pt_specimen_arrange(t->shop, t->decode, room)) return INFINITY;
-    return fmax(ceil(t->requests_per_s / (PT_PLANNED_UTILISATION * finishing_rate(t, room))), 1);
+    return fmax(ceil(t->requests_per_s /
+                     (pt_planned_utilisation(&t->candidate.decode, false) * finishing_rate(t, room))),
+                1);
 }
 
 static bool is_tight(pt_trial *t) {
     const pt_candidate *c = &t->candidate;
     int each = (int)pt_ceil_div(c->serving.running, c->decode.replicas);
     t->shop->work_left -= t->decode->effort.sizing;
-    return pt_specimen_arrange(t->shop, t->decode, each) &&
+    return pt_specimen_arrange(t->shop, t->decode, c->placed_for) &&
            pt_serving_is_tight(&t->decode->deployment, workload_of(t), each);
 }
 
@@ -150,7 +164,7 @@ static void find_rate_limit(pt_trial *t) {
     int room = pt_specimen_room(t->shop, t->decode);
     if (!pt_specimen_arrange(t->shop, t->decode, room)) return;
     double kept = t->requests_per_s, in_flight = kept * c->serving.request_seconds;
-    double broken = PT_PLANNED_UTILISATION * c->decode.replicas * finishing_rate(t, room);
+    double broken = pt_planned_utilisation(&c->decode, false) * c->decode.replicas * finishing_rate(t, room);
     c->limit = PT_LIMIT_THROUGHPUT;
     for (int i = 0; i < RATE_TRIALS && broken > kept; i++) {
         higher.requests_per_s = i ? sqrt(kept * broken) : broken;

@@ -5,6 +5,10 @@
 #include "base/names.h"
 #include "cost/arrange.h"
 #include "place/driver.h"
+#include "serve/traffic/recording.h"
+
+/* Beyond this, waits grow steeply however good the forecast is. */
+static const double MOST_UTILISATION = 0.85;
 
 void pt_workshop_release(pt_workshop *shop) {
     for (pt_stock *stock = shop->stock; stock < shop->stock + PT_MAX_SCHEMES; stock++) {
@@ -80,6 +84,10 @@ bool pt_may_hold_weights(const pt_workshop *shop, const pt_team *team) {
     return bytes >= shop->stock[team->scheme].weight_bytes;
 }
 
+double pt_planned_utilisation(const pt_team *team, bool has_users) {
+    return fmin(MOST_UTILISATION, has_users ? 1 : 1 / pt_team_engine(team)->bands[PT_FIGURE_PER_TOKEN]);
+}
+
 double pt_worker_cost(const pt_team *team) {
     double price = team->offer->price_per_hour;
     return pt_layout_devices(team->layout) * (price > 0 ? price : 1);
@@ -126,7 +134,7 @@ void pt_specimen_release(pt_specimen *w) {
 }
 
 pt_memory pt_specimen_memory(pt_workshop *shop, const pt_specimen *w) {
-    pt_workload workload = shop->search->demand.workload;
+    pt_workload workload = pt_lengths_of(&shop->search->demand).longest;
     if (w->only_prefills) workload = pt_prefill_workload(workload);
     shop->work_left -= w->effort.sizing;
     return pt_serving_memory(&w->deployment, &workload);
@@ -135,13 +143,17 @@ pt_memory pt_specimen_memory(pt_workshop *shop, const pt_specimen *w) {
 int pt_specimen_room(pt_workshop *shop, pt_specimen *w) {
     if (shop->failed) return 0;
     if (w->room != PT_OPEN) return w->room;
+    w->room = 0;
+    if (!pt_specimen_arrange(shop, w, 1) || !pt_specimen_memory(shop, w).fits) return 0;
+    shop->work_left -= w->effort.fitting;
     shop->failed = !pt_arranged_room(&w->deployment, &shop->search->demand.workload, &w->room, shop->error);
-    shop->work_left -= w->room ? w->effort.fitting : w->effort.sizing;
     return shop->failed ? 0 : w->room;
 }
 
 bool pt_specimen_arrange(pt_workshop *shop, pt_specimen *w, int running) {
-    pt_workload start = pt_serving_start(shop->search->demand.workload, running);
+    if (!w->deployment.asked || w->placed_for == running) return !shop->failed;
+    pt_workload start = pt_serving_start(pt_lengths_of(&shop->search->demand).longest, running);
+    w->placed_for = running;
     shop->work_left -= w->effort.rearranging;
     shop->failed = shop->failed || !pt_rearrange(&w->deployment, &start, shop->error);
     return !shop->failed;

@@ -40,6 +40,10 @@ int pt_list_teams(pt_workshop *shop, const pt_offer *offer, pt_team teams[PT_MAX
 /* By the size of the weights alone: false only if they cannot fit. */
 bool pt_may_hold_weights(const pt_workshop *shop, const pt_team *team);
 
+/* The share of the most that they can finish which the team's workers are planned for. At a rate, they must
+ * keep up even if the forecast is out by its whole band. */
+double pt_planned_utilisation(const pt_team *team, bool has_users);
+
 /* Of one worker, and of them all: their hourly price, or without prices their devices. */
 double pt_worker_cost(const pt_team *team);
 double pt_candidate_cost(const pt_candidate *candidate);
@@ -51,7 +55,8 @@ typedef struct {
     pt_deployment deployment;
     pt_effort effort;
     bool only_prefills;
-    int room; /* PT_OPEN until it is asked for */
+    int room;       /* PT_OPEN until it is asked for */
+    int placed_for; /* the requests at once for which open choices were last made */
 } pt_specimen;
 
 /* False for a layout that the model or the engine does not allow; the deployment then has any obstacle.
@@ -59,10 +64,10 @@ typedef struct {
 bool pt_specimen_make(pt_workshop *shop, const pt_team *team, bool only_prefills, pt_specimen *worker);
 void pt_specimen_release(pt_specimen *worker);
 
-/* With one request, as its role has it. */
+/* With the longest request, as its role has it. */
 pt_memory pt_specimen_memory(pt_workshop *shop, const pt_specimen *worker);
 
-/* How many requests it can run at once. */
+/* How many requests it can run at once; 0 if the longest does not fit. */
 int pt_specimen_room(pt_workshop *shop, pt_specimen *worker);
 
 /* Makes any open choices again, for so many requests at once. */
