@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum { USUAL_NODE_DEVICES = 8 };
+
 static void widen_bands(pt_placement *p) {
     double *bands = p->setup.pools[0].engine.bands;
     for (const pt_part *part = p->parts; part < p->parts + p->part_count; part++)
@@ -65,6 +67,17 @@ static void warn_of_redundancy(const pt_placement *p, pt_warnings *warnings) {
                     part->block->experts, part->place.degrees.expert_parallel, pt_redundant_experts(part));
 }
 
+/* Split by head, each of many devices keeps the same few heads' cache, and they all sum every layer's output.
+ */
+static void warn_of_wide_heads(const pt_placement *p, pt_warnings *warnings) {
+    const pt_setup *setup = &p->setup;
+    if (setup->degrees.tensor_parallel > USUAL_NODE_DEVICES && p->has_experts &&
+        !setup->data_parallel_attention && pt_main_pool(setup)->engine.traits->splits_by_request)
+        pt_warn(warnings,
+                "A mixture on this many devices usually serves far more with `data_parallel_attention`, and "
+                "`expert_parallel` equal to `tensor_parallel`.");
+}
+
 static void warn_of_order(const pt_setup *setup, pt_warnings *warnings) {
     const pt_hardware *first = &pt_main_pool(setup)->hardware, *host = &setup->pools[PT_HOST_POOL].hardware;
     for (int i = 0; i < setup->other_gpus; i++) {
@@ -93,4 +106,5 @@ void pt_deployment_warn(const pt_deployment *d, pt_warnings *warnings) {
         pt_warn(warnings, "The host's cores are not given; %d are assumed from its bandwidth.", cpu->cores);
     warn_of_windows(&d->placement, warnings);
     warn_of_redundancy(&d->placement, warnings);
+    warn_of_wide_heads(&d->placement, warnings);
 }

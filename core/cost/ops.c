@@ -321,8 +321,8 @@ static void add_exchange(expansion *x) {
     double devices = x->devices, width = b->latent_width ? b->latent_width : x->part->model->hidden;
     double receivers = (devices - 1) * (1 - pow(1 - 1 / devices, b->top_k));
     double narrowing = pt_format_math(b->formats[PT_ROLE_EXPERT_UP]) > PT_MATH_F16 ? 0.5 : 1;
-    add_transfer(x, "dispatch", PT_PER_TOKEN, narrowing * receivers * width / devices)->pattern = PT_TO_ALL;
-    add_transfer(x, "combine", PT_PER_TOKEN, receivers * width / devices)->pattern = PT_TO_ALL;
+    add_transfer(x, "all_to_all", PT_PER_TOKEN, narrowing * receivers * width / devices)->pattern = PT_TO_ALL;
+    add_transfer(x, "all_to_all", PT_PER_TOKEN, receivers * width / devices)->pattern = PT_TO_ALL;
 }
 
 /* Unless tokens are sent to their experts, every device has them all, and the sums are all that moves. */

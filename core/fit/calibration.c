@@ -19,6 +19,9 @@ static const double ROUNDING = 1.005;
 /* A steady state costs a decode step, a prefill, a step of both and a step of one token. */
 enum { SERVING_STEPS = 4 };
 
+/* At a rate, or in a split fleet, steps are costed at several batches. */
+enum { FLEET_STEPS = 16 };
+
 /* One side's timings, and the constants that they depend on. */
 typedef struct {
     pt_observation *observations;
@@ -61,6 +64,7 @@ static double steps_in_generation(const pt_observation *o) {
 static double steps_to_predict(const pt_observation *o) {
     if (o->figure < PT_FIGURE_REQUEST) return 1;
     if (o->figure == PT_FIGURE_REQUEST) return 1 + steps_in_generation(o);
+    if (o->rate.requests_per_s > 0 || o->prefill.deployment) return FLEET_STEPS;
     return pt_min(o->room, o->workload.batch) > 1 ? SERVING_STEPS : 2 + steps_in_generation(o);
 }
 

@@ -104,17 +104,33 @@ static void linearise(const problem *p, const double *moves, double system[N][N 
     }
 }
 
-/* The system is positive definite, so elimination needs no pivoting. */
-static void take_step(double system[N][N + 1], double damping, const double *from, double *to) {
-    double a[N][N + 1];
-    memcpy(a, system, sizeof a);
-    for (int i = 0; i < N; i++) a[i][i] *= 1 + damping;
+/* Cholesky's factor of the damped system goes below the diagonal, whose own entries go to `pivots`. The
+ * system is symmetric, so it is still whole above, and a handler's small stack need hold only one. */
+static void factorise(double system[N][N + 1], double damping, double pivots[N]) {
     for (int i = 0; i < N; i++)
-        for (int row = 0; row < N; row++) {
-            double factor = row == i ? 0 : a[row][i] / a[i][i];
-            for (int column = i; column <= N; column++) a[row][column] -= factor * a[i][column];
+        for (int row = i; row < N; row++) {
+            double rest = system[i][row] * (row == i ? 1 + damping : 1);
+            for (int k = 0; k < i; k++) rest -= system[i][k] * system[row][k];
+            if (row == i)
+                pivots[i] = sqrt(rest);
+            else
+                system[row][i] = rest / pivots[i];
         }
-    for (int i = 0; i < N; i++) to[i] = from[i] + a[i][N] / a[i][i];
+}
+
+static void take_step(double system[N][N + 1], double damping, const double *from, double *to) {
+    double pivots[N], step[N];
+    factorise(system, damping, pivots);
+    for (int i = 0; i < N; i++) {
+        step[i] = system[i][N];
+        for (int k = 0; k < i; k++) step[i] -= system[i][k] * step[k];
+        step[i] /= pivots[i];
+    }
+    for (int i = N - 1; i >= 0; i--) {
+        for (int k = i + 1; k < N; k++) step[i] -= system[k][i] * step[k];
+        step[i] /= pivots[i];
+        to[i] = from[i] + step[i];
+    }
 }
 
 /* A step that overshoots may gain little although there is far to go, so it takes two in a row to stop. */

@@ -24,8 +24,8 @@ static const char *const needs[PT_FIGURE_COUNT][4] = {
 };
 
 static pt_timed_check *const checks[] = {
-    pt_check_timed_engine,   pt_check_timed_model,    pt_settle_timed_host,  pt_settle_timed_cards,
-    pt_settle_timed_threads, pt_settle_timed_weights, pt_check_timed_buffers};
+    pt_check_timed_engine, pt_check_timed_model,    pt_check_timed_layout,   pt_settle_timed_host,
+    pt_settle_timed_cards, pt_settle_timed_threads, pt_settle_timed_weights, pt_check_timed_buffers};
 
 typedef struct {
     pt_app *app;

@@ -92,6 +92,8 @@ static void say_speed(pt_out *words, const pt_scenario *s, const pt_cost *decode
                   pt_spell(1 / decode->seconds, rate));
     if (s->given.workload.batch > 1)
         pt_out_format(words, " for each of %s sequences", pt_spell(s->given.workload.batch, batch));
+    int drafts = s->given.setup.speculation.draft_tokens;
+    if (drafts) pt_out_format(words, ", drafting %d a step", drafts);
     pt_out_format(words, ", bound by %s.", limit_of(&s->deployment, decode));
 }
 

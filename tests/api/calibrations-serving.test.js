@@ -8,24 +8,32 @@ import { calibrator, guidellm, served, servedText } from "./timing-files.js";
 const { fit, refuses } = calibrator(useServer());
 const lines = (...runs) => runs.map((run) => JSON.stringify(run)).join("\n");
 
+const paced = { requests_per_s: 4 };
+
 /** The constants of one row of a table of one's own, with the lengths of `served`. */
-async function constantsOf(batch, firstTokenSeconds, fields) {
-  const header = "batch,prompt_tokens,output_tokens,per_token_seconds,first_token_seconds";
-  return (await fit(`${header}\n${batch},300,201,0.025,${firstTokenSeconds}`, { engine: "vllm", ...fields }))
-    .constants;
+async function constantsOf(load, firstTokenSeconds, fields) {
+  const row = {
+    ...load,
+    prompt_tokens: 300,
+    output_tokens: 201,
+    per_token_seconds: 0.025,
+    first_token_seconds: firstTokenSeconds,
+  };
+  return (await fit(`${Object.keys(row)}\n${Object.values(row)}`, { engine: "vllm", ...fields })).constants;
 }
 
-test("each tool's result is a row of mean lengths, at the concurrency that Little's law gives", async () => {
-  const wanted = await constantsOf(20, 0.08);
+test("each tool's result is a row of mean lengths, at its rate or else at the concurrency that Little's law gives", async () => {
+  const wanted = await constantsOf(paced, 0.08);
   const run = served();
   for (const [name, file] of Object.entries({
     "vLLM's JSON": run,
     "vLLM's console": servedText(run),
     "a console's lines in a log": servedText(run).replace(/^/gm, "[pod/bench] "),
-    GuideLLM: JSON.stringify(guidellm(run), null, 2),
     "a cap that was not reached": served({ max_concurrency: 256 }),
   }))
     assert.deepEqual((await fit(file)).constants, wanted, name);
+  const even = await constantsOf({ ...paced, arrivals: "even" }, 0.08);
+  assert.deepEqual((await fit(JSON.stringify(guidellm(run), null, 2))).constants, even);
 
   const genaiPerf = Object.entries({
     "Time to first token (ms)": "80.00",
@@ -36,7 +44,10 @@ test("each tool's result is a row of mean lengths, at the concurrency that Littl
   })
     .map(([label, mean]) => `│ ${label} │ ${mean} │ 1,000.00 │\n`)
     .join("");
-  assert.deepEqual((await fit(genaiPerf, { engine: "vllm" })).constants, wanted);
+  assert.deepEqual(
+    (await fit(genaiPerf, { engine: "vllm" })).constants,
+    await constantsOf({ batch: 20 }, 0.08),
+  );
   await refuses(genaiPerf, /set engine/);
   await refuses("Run Info,Run Info,Benchmark\nRun ID,Run Index,Type\n", /GuideLLM's CSV/);
   assert.equal((await fit(servedText(run).repeat(3))).errors.after.per_token.count, 3);
@@ -60,12 +71,12 @@ test("SGLang's result brings its server's settings", async () => {
   assert.equal(made.engine, "sglang");
   assert.deepEqual(
     made.constants,
-    await constantsOf(22, 0.08, { engine: "sglang", chunk_tokens: 256, kv: "fp8" }),
+    await constantsOf({ batch: 22 }, 0.08, { engine: "sglang", chunk_tokens: 256, kv: "fp8" }),
   );
 });
 
 test("a first token that was mostly waited for is not fitted, nor are the waiting requests counted", async () => {
-  const wanted = await constantsOf(20, "");
+  const wanted = await constantsOf({ batch: 20 }, "");
   for (const changes of [{ mean_ttft_ms: 6000 }, { request_rate: "inf" }]) {
     const { constants, warnings } = await fit(served(changes));
     assert.deepEqual(constants, wanted);
@@ -74,13 +85,13 @@ test("a first token that was mostly waited for is not fitted, nor are the waitin
 });
 
 test("a run that the scenario does not describe is left out, and alone it is refused", async () => {
-  const wanted = await constantsOf(20, 0.08);
+  const wanted = await constantsOf(paced, 0.08);
   for (const [changes, cause] of [
     [{ num_prompts: 800 }, /400 of the 800 requests failed/],
     [{ failed: 100 }, /100 of the 500 requests failed/],
     [{ spec_decode_acceptance_length: 2.1 }, /speculative/],
     [{ server_info: { speculative_algorithm: "EAGLE" } }, /speculative/],
-    [{ mean_itl_ms: 50 }, /2.0 at a time/],
+    [{ mean_itl_ms: 50 }, /speculative/],
     [{ model_id: "Qwen/Qwen3-8B-AWQ" }, /timed is "Qwen\/Qwen3-8B-AWQ", not Llama/],
     [{ model_id: "/models/Falcon-40B/" }, /Falcon-40B/],
     [{ framework: "sgl" }, /timed is sglang/],
@@ -104,19 +115,29 @@ test("a run that the scenario does not describe is left out, and alone it is ref
   await refuses(served({ model_id: "Llama-3.1-70B" }), /do not fit/, { model: "llama-3.1-70b" });
 });
 
+test("a server that speculated is fitted once its drafts are given, with the acceptance in its file", async () => {
+  const fields = { draft_tokens: 3 };
+  const { constants } = await fit(served({ spec_decode_acceptance_length: 2.1 }), fields);
+  assert.deepEqual(constants, await constantsOf({ ...paced, acceptance_length: 2.1 }, 0.08, fields));
+  assert.notDeepEqual(constants, await constantsOf(paced, 0.08, fields));
+});
+
 test("a checkpoint's name says how it is quantised", async () => {
   const run = served({ model_id: "RedHatAI/Meta-Llama-3.1-8B-Instruct-FP8-dynamic" });
-  assert.deepEqual((await fit(run)).constants, await constantsOf(20, 0.08, { weights: "fp8" }));
+  assert.deepEqual((await fit(run)).constants, await constantsOf(paced, 0.08, { weights: "fp8" }));
   for (const [model_id, weights] of [
     ["/hub/models--org--Llama-3.1-8B-FP8/snapshots/0a1b", "fp8"],
     ["Llama-3.1-8B-AWQ-8bit", "int8"],
     ["Llama-3.1-8B-W4AFP8", "int4"],
   ])
-    assert.deepEqual((await fit(served({ model_id }))).constants, await constantsOf(20, 0.08, { weights }));
+    assert.deepEqual(
+      (await fit(served({ model_id }))).constants,
+      await constantsOf(paced, 0.08, { weights }),
+    );
   for (const model_id of ["Seed-32B", "Tiny-4B"])
     await refuses(served({ model_id }), /not Qwen3/, { model: "qwen3-30b-a3b", hardware: "h100-sxm" });
   const gguf = served({ model_id: "Llama-3.1-8B-Q4_K_M.gguf" });
-  assert.deepEqual((await fit(gguf)).constants, await constantsOf(20, 0.08, { weights: "q4_k_m" }));
+  assert.deepEqual((await fit(gguf)).constants, await constantsOf(paced, 0.08, { weights: "q4_k_m" }));
   await refuses(run, /timed are fp8, but weights is int4/, { weights: "int4" });
   assert.match(
     (await fit(served({ model_id: "prod" }))).warnings.join(),

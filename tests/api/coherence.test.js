@@ -72,7 +72,9 @@ test("a longer prompt is never faster, and two tokens cost about what one does",
 
 test("a short prefill in a Python engine waits for the host, however fast the device", async () => {
   const at = async (hardware, engine) => (await estimate({ hardware, engine, prompt_tokens: 128 })).prefill;
-  const [h100, b200] = [await at("h100-sxm", "vllm"), await at("b200-sxm", "vllm")];
+  const [h100, b200] = [await at("h100-sxm", "sglang"), await at("b200-sxm", "sglang")];
   assertNear(h100.seconds, b200.seconds);
   assert.equal(b200.bound, "latency");
+  const graphed = [await at("h100-sxm", "vllm"), await at("b200-sxm", "vllm")];
+  assert.ok(graphed[1].seconds < 0.8 * graphed[0].seconds, "unless it is replayed from a graph");
 });

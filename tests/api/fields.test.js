@@ -7,7 +7,12 @@ import { binary, useServer } from "./harness.js";
 
 const server = useServer();
 const model = "qwen3-30b-a3b";
-const least = { estimate: { model }, plan: { model }, training: { model, sequence: 2048 } };
+const least = {
+  estimate: { model },
+  serving: { model },
+  plan: { model },
+  training: { model, sequence: 2048 },
+};
 const plainFields = async () =>
   (await server.ask("/fields")).fields.filter(({ name }) => !name.includes("."));
 

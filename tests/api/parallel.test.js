@@ -39,10 +39,10 @@ test("matrices are divided and norms are copied", async () => {
   );
 });
 
-test("a ring all-reduce follows each block, over the slowest link that it spans", async () => {
+test("a ring all-reduce follows each block, and crosses between nodes over all their links", async () => {
   for (const [devices, link] of [
     [4, 400e9],
-    [16, 25e9],
+    [16, 1 / (1 / 400e9 + 1 / (8 * 25e9))],
   ]) {
     const reduce = op(
       (await estimate({ model: "llama-3.1-70b", tensor_parallel: devices, batch: 5 })).decode,
@@ -54,11 +54,11 @@ test("a ring all-reduce follows each block, over the slowest link that it spans"
   }
 });
 
-test("expert parallelism adds an all-to-all and moves no weights", async () => {
+test("devices that all have every token split the experts by number at no further traffic or weight", async () => {
   const scenario = { model: "qwen3-30b-a3b", tensor_parallel: 4, batch: 64 };
   const [byWidth, byNumber] = [await estimate(scenario), await estimate({ ...scenario, expert_parallel: 4 })];
-  assert.equal(op(byWidth.decode, "all_to_all"), undefined);
-  assert.equal(op(byNumber.decode, "all_to_all").bytes, 48 * 2 * 64 * 8 * 2048 * 2 * (3 / 4));
+  assert.equal(op(byNumber.decode, "all_to_all"), undefined);
+  assert.equal(op(byNumber.decode, "all_reduce").bytes, op(byWidth.decode, "all_reduce").bytes);
   assert.equal(byNumber.memory.weight_bytes, byWidth.memory.weight_bytes);
 });
 

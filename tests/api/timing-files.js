@@ -113,6 +113,7 @@ export const servedText = (run, ...more) =>
 export function guidellm(run) {
   const mean = (value) => ({ successful: { mean: value, median: 1 } });
   const benchmark = {
+    args: { strategy: { type_: "constant" } },
     worker: { backend_type: "openai_http", backend_model: run.model_id },
     request_totals: { successful: run.completed, errored: run.num_prompts - run.completed, incomplete: 2 },
     duration: run.duration,

@@ -11,8 +11,8 @@ typedef bool pt_timed_check(const pt_stated *stated, pt_scenario *scenario, pt_w
                             pt_error *error);
 
 /* In the order in which they must run. */
-pt_timed_check pt_check_timed_engine, pt_check_timed_model, pt_settle_timed_host, pt_settle_timed_cards,
-    pt_settle_timed_threads, pt_settle_timed_weights, pt_check_timed_buffers;
+pt_timed_check pt_check_timed_engine, pt_check_timed_model, pt_check_timed_layout, pt_settle_timed_host,
+    pt_settle_timed_cards, pt_settle_timed_threads, pt_settle_timed_weights, pt_check_timed_buffers;
 
 /* Whether the GPU that a file names, which may be "", is this one. `listed` has its backends. Sets
  * `*is_named` if the name alone shows that it is. */

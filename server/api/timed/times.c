@@ -2,9 +2,9 @@
 #include <math.h>
 
 #include "api/catalog.h"
+#include "api/fleet.h"
 #include "api/timed/checks.h"
 #include "fit/calibration.h"
-#include "serve/serving.h"
 
 /* A first token that takes this many times what is expected of it was mostly waited for. */
 static const double QUEUED = 3;
@@ -18,19 +18,21 @@ static double seconds_in(const cJSON *row, const char *column) {
 
 /* Without a queue, a request waits about two steps and is then prefilled. Those that replace one another also
  * come in bunches, which the steady state allows for. The later tokens show how slow this machine is. */
-static double expected_first_token(const pt_timed *timed, const pt_deployment *d, pt_workload workload) {
+static double expected_first_token(const pt_timed *timed, const pt_fleet *fleet, pt_workload workload) {
     double per_token = seconds_in(timed->row, "per_token_seconds");
     workload.batch = timed->decoding;
-    pt_serving steady = pt_serve(d, &workload, timed->decoding);
+    pt_serving steady = pt_fleet_serve(fleet, &workload, timed->decoding);
     double slowness = fmax(1, per_token / steady.per_token_seconds);
     if (timed->arrivals == PT_ARRIVALS_CAPPED) return slowness * steady.first_token_seconds;
     workload.batch = 1;
-    return slowness * pt_serve(d, &workload, 1).first_token_seconds + 2 * per_token;
+    return slowness * pt_fleet_serve(fleet, &workload, 1).first_token_seconds + 2 * per_token;
 }
 
-static bool sift_serving(pt_timed *timed, int line, const pt_deployment *d, pt_workload workload,
+static bool sift_serving(pt_timed *timed, int line, const pt_scenario *s, pt_workload workload,
                          pt_warnings *warnings, pt_error *error) {
     double first_token = seconds_in(timed->row, "first_token_seconds");
+    pt_fleet fleet = pt_scenario_fleet(s, 0);
+    const pt_deployment *d = (pt_is_split(&fleet) ? fleet.prefill : fleet.decode).deployment;
     pt_workload alone = workload;
     alone.batch = 1;
     if (first_token < CACHED * pt_ideal_seconds(d, &alone, PT_PHASE_PREFILL))
@@ -40,13 +42,14 @@ static bool sift_serving(pt_timed *timed, int line, const pt_deployment *d, pt_w
                        first_token);
 
     if (timed->arrivals != PT_ARRIVALS_BURST &&
-        first_token <= QUEUED * expected_first_token(timed, d, workload))
+        first_token <= QUEUED * expected_first_token(timed, &fleet, workload))
         return true;
     pt_warn(warnings,
             "In line %d, the first token's %.3g s were mostly queueing, so only the later tokens' time is "
             "fitted.",
             line, first_token);
     cJSON_DeleteItemFromObjectCaseSensitive(timed->row, "first_token_seconds");
+    cJSON_DeleteItemFromObjectCaseSensitive(timed->row, "requests_per_s");
     cJSON_SetNumberValue(cJSON_GetObjectItemCaseSensitive(timed->row, "batch"), timed->decoding);
     return true;
 }
@@ -71,8 +74,7 @@ static bool check_cache_room(const pt_placement *p, const pt_workload *workload,
 bool pt_sift_times(pt_timed *timed, int line, const pt_scenario *s, pt_workload workload,
                    pt_warnings *warnings, pt_error *error) {
     cJSON *row = timed->row;
-    if (timed->stated.tool == PT_TOOL_SERVING)
-        return sift_serving(timed, line, &s->deployment, workload, warnings, error);
+    if (timed->stated.tool == PT_TOOL_SERVING) return sift_serving(timed, line, s, workload, warnings, error);
     if (timed->stated.tool == PT_TOOL_NONE) return true;
     if (pt_judges_room(s) && !check_cache_room(&s->deployment.placement, &workload, error)) return false;
     if (!pt_is_on_cpu(s) || timed->stated.presence != PT_GPU_PRESENT || timed->stated.keeps_prefill)

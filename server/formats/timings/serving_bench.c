@@ -105,23 +105,23 @@ static bool check_requests(const cJSON *cells, pt_error *error) {
     return true;
 }
 
-static bool check_server(const cJSON *cells, means m, pt_error *error) {
-    if (pt_cell_number(cells, "accept_length|spec_decode_acceptance_length", 0) > 0 ||
-        *pt_cell_text(cells, SERVER("speculative_algorithm")))
-        return pt_fail(error, PT_UNSUPPORTED, "the server used speculative decoding, which is not modelled");
+#define ACCEPTED "accept_length|spec_decode_acceptance_length"
+
+static void state_layout(const cJSON *cells, means m, pt_stated *stated) {
     double piece_tokens = pt_cell_number(cells, "mean_itl_ms", 0) / 1000 / m.per_token_seconds;
-    if (piece_tokens > FEWEST_DRAFTED && piece_tokens < MOST_DRAFTED &&
-        pt_cell_number(cells, SERVER("stream_interval"), 1) == 1)
-        return pt_fail(error, PT_UNSUPPORTED,
-                       "tokens came %.1f at a time, as under speculative decoding, which is not modelled",
-                       piece_tokens);
+    bool streams_drafts = piece_tokens > FEWEST_DRAFTED && piece_tokens < MOST_DRAFTED &&
+                          pt_cell_number(cells, SERVER("stream_interval"), 1) == 1;
+    stated->speculates = streams_drafts || pt_cell_number(cells, ACCEPTED, 0) > 0 ||
+                         *pt_cell_text(cells, SERVER("speculative_algorithm"));
     const char *mode = pt_cell_text(cells, SERVER("disaggregation_mode"));
-    if ((*mode && strcmp(mode, "null") != 0) || pt_cell_of(cells, "server_info.prefill|server_info.decode") ||
-        pt_cell_number(cells, "pd_separated|disagg", 0) != 0)
-        return pt_fail(error, PT_UNSUPPORTED,
-                       "prefill and decode ran on separate servers; disaggregated serving is not modelled");
-    if (pt_cell_number(cells, SERVER("dp_size") "|data_parallel_size|dp_size|dp", 1) > 1)
-        return pt_fail(error, PT_UNSUPPORTED, "the server was data parallel, which is not modelled");
+    stated->is_split = (*mode && strcmp(mode, "null") != 0) ||
+                       pt_cell_of(cells, "server_info.prefill|server_info.decode") ||
+                       pt_cell_number(cells, "pd_separated|disagg", 0) != 0;
+    stated->data_parallel =
+        pt_nearest_int(pt_cell_number(cells, SERVER("dp_size") "|data_parallel_size|dp_size|dp", 0));
+}
+
+static bool check_server(const cJSON *cells, pt_error *error) {
     if (pt_cell_number(cells, SERVER("cpu_offload_gb"), 0) > 0 ||
         *pt_cell_text(cells, SERVER("kt_weight_path")))
         return pt_fail(error, PT_UNSUPPORTED,
@@ -203,22 +203,33 @@ static bool add_server_settings(cJSON *row, const cJSON *cells) {
            max_sequences = pt_cell_number(cells, SERVER("max_running_requests"), 0);
     bool has_fp8_cache =
         strncmp(pt_cell_text(cells, SERVER("kv_cache_dtype") "|kv_cache_dtype"), "fp8", 3) == 0;
-    return (!(chunk_tokens > 0) || cJSON_AddNumberToObject(row, "chunk_tokens", chunk_tokens)) &&
+    double accepted = pt_cell_number(cells, ACCEPTED, 0);
+    return (!(accepted >= 1) || cJSON_AddNumberToObject(row, "acceptance_length", accepted)) &&
+           (!(chunk_tokens > 0) || cJSON_AddNumberToObject(row, "chunk_tokens", chunk_tokens)) &&
            (!(max_sequences > 0) || cJSON_AddNumberToObject(row, "max_sequences", max_sequences)) &&
            (!has_fp8_cache || cJSON_AddStringToObject(row, "kv", "fp8"));
+}
+
+/* Only GuideLLM spaces its requests evenly. */
+static bool add_load(cJSON *row, const cJSON *cells, means m, pt_timed *timed) {
+    if (!cJSON_AddNumberToObject(row, "batch", count_requests(cells, m, timed))) return false;
+    bool is_even = strcmp(pt_cell_text(cells, "args.strategy.type_|config.strategy.type_"), "constant") == 0;
+    return timed->arrivals != PT_ARRIVALS_PACED ||
+           !(is_even || pt_cell_number(cells, "request_rate", 0) > 0) ||
+           (cJSON_AddNumberToObject(row, "requests_per_s", m.requests_per_s) &&
+            cJSON_AddStringToObject(row, "arrivals", is_even ? "even" : "poisson"));
 }
 
 bool pt_read_serving_bench(pt_record *record, pt_timed *timed, pt_warnings *warnings, pt_error *error) {
     (void)warnings;
     cJSON *cells = record->cells;
     means m = means_of(cells);
-    if (!check_requests(cells, error) || !check_server(cells, m, error) || !check_means(m, error))
-        return false;
+    if (!check_requests(cells, error) || !check_server(cells, error) || !check_means(m, error)) return false;
     state_setup(cells, timed);
+    state_layout(cells, m, &timed->stated);
     /* Apart from the tool's own members, some of which have the names of a scenario's fields. */
     cJSON *row = timed->row = cJSON_AddObjectToObject(cells, "row");
-    return (row && add_server_settings(row, cells) &&
-            cJSON_AddNumberToObject(row, "batch", count_requests(cells, m, timed)) &&
+    return (row && add_server_settings(row, cells) && add_load(row, cells, m, timed) &&
             cJSON_AddNumberToObject(row, "prompt_tokens", fmax(1, round(m.prompt))) &&
             cJSON_AddNumberToObject(row, "output_tokens", fmax(1, round(m.output))) &&
             cJSON_AddNumberToObject(row, "per_token_seconds", m.per_token_seconds) &&
