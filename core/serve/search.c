@@ -19,8 +19,8 @@ enum { RESERVES = 8 };
 typedef struct {
     pt_workshop shop;
     pt_findings *found;
-    const pt_offer **offers; /* the most promising first */
     pt_pairing pairing;
+    const pt_offer *offers[]; /* the most promising first */
 } progress;
 
 static int contenders(const progress *p) {
@@ -51,12 +51,8 @@ static const pt_candidate *better_loser(const progress *p, const pt_team *team) 
 
 /* Why no layout was taken, by the plainest. */
 static void note_obstacle(progress *p, pt_team team) {
-    pt_specimen worker;
-    const char *obstacle = worker.deployment.placement.obstacle;
-    team.layout = (pt_worker_layout){1, 1, 1, p->shop.search->setup.speculation.draft_tokens, false};
-    if (!pt_specimen_make(&p->shop, &team, false, &worker) && *obstacle)
-        pt_warn(p->shop.search->obstacles, "Some set-ups are left out: %s.", obstacle);
-    pt_specimen_release(&worker);
+    team.layout = p->shop.layouts.at[0];
+    pt_specimen_free(pt_specimen_new(&p->shop, &team, false, p->shop.search->obstacles));
 }
 
 /* Behind a better device that lost, it matters only whether this one meets the targets at all. */
@@ -134,11 +130,10 @@ static void finish_listing(progress *p) {
     for (; found->listed < pt_min(found->meeting, p->shop.search->listed); found->listed++) {
         pt_candidate *c = &found->candidates[found->listed];
         if (!c->is_settled) break;
-        pt_crew crew;
         pt_trial trial;
-        if (pt_crew_make(&p->shop, c, &crew, &trial)) pt_find_limit(&trial);
+        if (pt_trial_deploy(&p->shop, c, &trial)) pt_find_limit(&trial);
         *c = trial.candidate;
-        pt_crew_release(&crew);
+        pt_trial_release(&trial);
     }
 }
 
@@ -194,15 +189,21 @@ static void run(progress *p) {
 bool pt_search_setups(const pt_search *search, pt_findings *found, pt_error *error) {
     size_t offers = (size_t)search->offer_count;
     *found = (pt_findings){.candidates = malloc(offers * PT_MAX_TRIED_SCHEMES * sizeof *found->candidates)};
-    progress p = {{.search = search, .goals = search->goals, .error = error},
-                  found,
-                  .offers = (const pt_offer **)malloc(offers * sizeof *p.offers)};
-    if (pt_workshop_check(&p.shop, found->candidates) && pt_workshop_check(&p.shop, (void *)p.offers))
-        run(&p);
-    pt_workshop_release(&p.shop);
-    pt_pairing_release(&p.pairing);
-    free((void *)p.offers);
-    return !p.shop.failed;
+    progress *p = calloc(1, sizeof *p + offers * sizeof *p->offers);
+    if (!p || !found->candidates) {
+        free(p);
+        return pt_fail_memory(error);
+    }
+    p->shop.search = search;
+    p->shop.goals = search->goals;
+    p->shop.error = error;
+    p->found = found;
+    run(p);
+    bool ok = !p->shop.failed;
+    pt_workshop_release(&p->shop);
+    pt_pairing_release(&p->pairing);
+    free(p);
+    return ok;
 }
 
 void pt_findings_release(pt_findings *found) {

@@ -56,25 +56,24 @@ static bool is_hopeless_draft(const hunt *h, pt_worker_layout layout) {
 
 static void try_layout(hunt *h, const pt_team *team) {
     pt_workshop *shop = h->shop;
-    pt_specimen worker;
-    if (pt_specimen_make(shop, team, false, &worker)) {
-        try_replicas(h, &worker);
-        if (shop->search->users != 1 && pt_may_pair(shop->search, team) &&
-            pt_worker_cost(team) < bound_of(h) && pt_specimen_memory(shop, &worker).fits) {
-            pt_add_prefiller(shop, h->pairing, &worker);
-            pt_add_decoder(shop, h->pairing, &worker);
-        }
+    pt_specimen *worker = pt_specimen_new(shop, team, false, NULL);
+    if (!worker) return;
+    try_replicas(h, worker);
+    if (shop->search->users != 1 && pt_may_pair(shop->search, team) && pt_worker_cost(team) < bound_of(h) &&
+        pt_specimen_memory(shop, worker).fits) {
+        pt_add_prefiller(shop, h->pairing, worker);
+        pt_add_decoder(shop, h->pairing, worker);
     }
-    pt_specimen_release(&worker);
+    pt_specimen_free(worker);
 }
 
 static void try_layouts(hunt *h, pt_team team) {
     pt_workshop *shop = h->shop;
-    pt_layouts layouts;
-    pt_list_layouts(shop->search, shop->stock[team.scheme].model, &team, &layouts);
-    int widest = pt_layout_devices(layouts.at[layouts.count - 1]);
-    for (int i = 0; i < layouts.count && pt_workshop_is_open(shop); i++) {
-        team.layout = layouts.at[i];
+    pt_layouts *layouts = &shop->layouts;
+    pt_list_layouts(shop->search, shop->stock[team.scheme].model, &team, layouts);
+    int widest = pt_layout_devices(layouts->at[layouts->count - 1]);
+    for (int i = 0; i < layouts->count && pt_workshop_is_open(shop); i++) {
+        team.layout = layouts->at[i];
         if (h->best.meets && pt_worker_cost(&team) > bound_of(h)) break;
         bool may_be_nearest = h->interest.wants_nearest && 2 * pt_layout_devices(team.layout) > widest;
         if ((may_be_nearest || pt_may_hold_weights(shop, &team)) && !is_hopeless_draft(h, team.layout))

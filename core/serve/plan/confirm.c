@@ -100,10 +100,9 @@ static void add_workers(pt_trial *t, unsigned lacks, pt_latency_goals goals, dou
 
 /* Returns whether it passed as it was, or could not be run. Else `goals` are the corrected ones. */
 static bool confirm_layout(pt_workshop *shop, pt_candidate *c, double most_cost, pt_latency_goals *goals) {
-    pt_crew crew;
     pt_trial t;
     unsigned lacks = 0;
-    if (pt_crew_make(shop, c, &crew, &t)) lacks = judge_in_simulator(&t);
+    if (pt_trial_deploy(shop, c, &t)) lacks = judge_in_simulator(&t);
     bool was_run = t.candidate.is_simulated;
     if (was_run) {
         *goals = corrected_goals(&t);
@@ -113,7 +112,7 @@ static bool confirm_layout(pt_workshop *shop, pt_candidate *c, double most_cost,
             take_spare_workers(&t, *goals);
         *c = t.candidate;
     }
-    pt_crew_release(&crew);
+    pt_trial_release(&t);
     return !was_run || !lacks;
 }
 

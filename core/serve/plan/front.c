@@ -3,9 +3,12 @@
 #include <math.h>
 #include <string.h>
 
+/* A speed that is greater by less than this factor is not worth a spot of its own. */
+static const double SAME_SPEED = 1.002;
+
 bool pt_front_beats(const pt_front *f, double speed, double output) {
     for (const pt_spot *s = f->at; s < f->at + f->count; s++)
-        if (s->speed >= speed) return s->output >= output;
+        if (SAME_SPEED * s->speed >= speed) return s->output >= output;
     return false;
 }
 
@@ -18,7 +21,7 @@ void pt_front_add(pt_front *f, const pt_spot *spot) {
     if (!(spot->output > 0) || pt_front_beats(f, spot->speed, spot->output)) return;
     pt_front_thin(f, PT_MAX_SPOTS - 1);
     int at = 0;
-    while (at < f->count && f->at[at].speed <= spot->speed) {
+    while (at < f->count && f->at[at].speed <= SAME_SPEED * spot->speed) {
         if (f->at[at].output <= spot->output)
             remove_spot(f, at);
         else

@@ -23,7 +23,7 @@ typedef struct {
     pt_pairing pairing;
     pt_front found;    /* with their true figures */
     pt_front forecast; /* split fleets in perfect balance */
-    pt_layouts layouts;
+    pt_specimen *workers[PT_MAX_LAYOUTS];
 } survey;
 
 static void keep_only_first_token_goal(pt_trial *t) {
@@ -145,11 +145,13 @@ static const pt_half *best_prefiller(const survey *s, const pt_team *decode) {
     return best;
 }
 
-static bool make(survey *s, const pt_team *team, pt_specimen *worker) {
-    if (!pt_workshop_is_open(s->shop) || !pt_may_hold_weights(s->shop, team)) return false;
-    if (pt_specimen_make(s->shop, team, false, worker) && pt_specimen_room(s->shop, worker)) return true;
-    pt_specimen_release(worker);
-    return false;
+/* NULL if it does not start. */
+static pt_specimen *started(pt_workshop *shop, const pt_team *team) {
+    if (!pt_workshop_is_open(shop) || !pt_may_hold_weights(shop, team)) return NULL;
+    pt_specimen *worker = pt_specimen_new(shop, team, false, NULL);
+    if (worker && pt_specimen_room(shop, worker)) return worker;
+    pt_specimen_free(worker);
+    return NULL;
 }
 
 static void trace_split(survey *s, pt_specimen *worker) {
@@ -161,19 +163,18 @@ static void trace_split(survey *s, pt_specimen *worker) {
 /* Every prefiller must be known before any split fleet is, so the workers are kept for a second round. */
 static void survey_layouts(survey *s, pt_team team) {
     pt_workshop *shop = s->shop;
-    pt_specimen *workers = pt_workshop_check(shop, malloc((size_t)s->layouts.count * sizeof *workers));
-    int count = 0;
-    for (int i = 0; workers && i < s->layouts.count; i++) {
-        team.layout = s->layouts.at[i];
-        if (pt_has_middling_draft(shop->search, team.layout) || !make(s, &team, &workers[count])) continue;
-        if (pt_may_pair(shop->search, &team)) pt_add_prefiller(shop, &s->pairing, &workers[count]);
-        trace(&(curve){s, &workers[count++], NULL});
+    for (int i = 0; i < shop->layouts.count; i++) {
+        team.layout = shop->layouts.at[i];
+        pt_specimen *worker = pt_has_middling_draft(shop->search, team.layout) ? NULL : started(shop, &team);
+        s->workers[i] = worker;
+        if (!worker) continue;
+        if (pt_may_pair(shop->search, &team)) pt_add_prefiller(shop, &s->pairing, worker);
+        trace(&(curve){s, worker, NULL});
     }
-    for (int i = 0; i < count; i++) {
-        trace_split(s, &workers[i]);
-        pt_specimen_release(&workers[i]);
+    for (int i = 0; i < shop->layouts.count; i++) {
+        if (s->workers[i]) trace_split(s, s->workers[i]);
+        pt_specimen_free(s->workers[i]);
     }
-    free(workers);
 }
 
 static bool has_layout(const pt_front *f, const pt_team *team) {
@@ -186,15 +187,15 @@ static bool has_layout(const pt_front *f, const pt_team *team) {
 
 /* They lie near the longest draft or none, so they are tried only where one of those is among the best. */
 static void survey_middling_drafts(survey *s, pt_team team) {
-    for (int i = 0; i < s->layouts.count; i++) {
-        pt_specimen worker;
-        team.layout = s->layouts.at[i];
+    for (int i = 0; i < s->shop->layouts.count; i++) {
+        team.layout = s->shop->layouts.at[i];
         if (!pt_has_middling_draft(s->shop->search, team.layout)) continue;
         bool is_whole = has_layout(&s->found, &team), is_split = has_layout(&s->forecast, &team);
-        if ((!is_whole && !is_split) || !make(s, &team, &worker)) continue;
-        if (is_whole) trace(&(curve){s, &worker, NULL});
-        if (is_split) trace_split(s, &worker);
-        pt_specimen_release(&worker);
+        pt_specimen *worker = is_whole || is_split ? started(s->shop, &team) : NULL;
+        if (!worker) continue;
+        if (is_whole) trace(&(curve){s, worker, NULL});
+        if (is_split) trace_split(s, worker);
+        pt_specimen_free(worker);
     }
 }
 
@@ -224,18 +225,18 @@ static void realise(survey *s, const pt_spot *forecast) {
     c.decode.replicas = (int)pt_min(balanced_decoders(forecast), PT_MAX_SEQUENCES / c.users);
     c.prefill.replicas = (int)fmin(ceil(c.decode.replicas * forecast->prefill_workers), PT_MAX_REPLICAS);
     c.users *= c.decode.replicas;
-    pt_crew crew;
     pt_trial t;
-    bool starts = pt_crew_make(s->shop, &c, &crew, &t);
+    bool starts = pt_trial_deploy(s->shop, &c, &t);
     keep_only_first_token_goal(&t);
-    crew.decode.room = forecast->candidate.users; /* which is known to fit, and spares finding the most */
+    if (starts)
+        t.decode->room = forecast->candidate.users; /* which is known to fit, and spares finding the most */
     pt_bounds bounds = {c.decode.replicas, (int)pt_max(c.prefill.replicas - 1, 1), 2 * pt_candidate_cost(&c),
                         0};
     if (starts && pt_size_fleet(&t, judge_prefill, bounds)) {
         pt_spot spot = spot_of(&t);
         pt_front_add(&s->found, &spot);
     }
-    pt_crew_release(&crew);
+    pt_trial_release(&t);
 }
 
 void pt_find_frontier(pt_workshop *shop, const pt_offer *offer, pt_frontier *frontier) {
@@ -246,7 +247,7 @@ void pt_find_frontier(pt_workshop *shop, const pt_offer *offer, pt_frontier *fro
     pt_team teams[PT_MAX_TRIED_SCHEMES];
     /* The narrowest format is mostly the best, and rules out most of the others. */
     for (int i = pt_list_teams(shop, offer, teams) - 1; i >= 0; i--) {
-        pt_list_layouts(shop->search, shop->stock[teams[i].scheme].model, &teams[i], &s->layouts);
+        pt_list_layouts(shop->search, shop->stock[teams[i].scheme].model, &teams[i], &shop->layouts);
         survey_layouts(s, teams[i]);
         survey_middling_drafts(s, teams[i]);
     }

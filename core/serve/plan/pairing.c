@@ -188,12 +188,11 @@ static int list_pairs(pt_workshop *shop, const pt_pairing *pairing, const pt_tea
 }
 
 static bool try_pair(pt_workshop *shop, const pair *p, double bound, pt_candidate *best) {
-    pt_crew crew;
     pt_trial trial;
     pt_candidate c = {p->decode, p->prefill, .users = shop->search->users};
-    bool found = pt_crew_make(shop, &c, &crew, &trial) && pt_size_steadily(&trial, bound);
+    bool found = pt_trial_deploy(shop, &c, &trial) && pt_size_steadily(&trial, bound);
     if (found) *best = trial.candidate;
-    pt_crew_release(&crew);
+    pt_trial_release(&trial);
     return found;
 }
 

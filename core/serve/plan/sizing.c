@@ -24,22 +24,18 @@ pt_fleet pt_trial_fleet(const pt_trial *t) {
     return fleet;
 }
 
-bool pt_crew_make(pt_workshop *shop, const pt_candidate *c, pt_crew *crew, pt_trial *trial) {
-    *trial = (pt_trial){shop,
-                        &crew->decode,
-                        c->prefill.offer ? &crew->prefill : NULL,
-                        shop->goals,
-                        *c,
-                        shop->search->requests_per_s};
-    crew->prefill.deployment = (pt_deployment){0};
-    if (!pt_specimen_make(shop, &c->decode, false, trial->decode)) return false;
-    return !trial->prefill || (pt_specimen_make(shop, &c->prefill, true, trial->prefill) &&
-                               pt_specimen_memory(shop, trial->prefill).fits);
+bool pt_trial_deploy(pt_workshop *shop, const pt_candidate *c, pt_trial *t) {
+    *t = (pt_trial){shop, pt_specimen_new(shop, &c->decode, false, NULL),
+                    NULL, shop->goals,
+                    *c,   shop->search->requests_per_s};
+    if (!t->decode || !c->prefill.offer) return t->decode;
+    t->prefill = pt_specimen_new(shop, &c->prefill, true, NULL);
+    return t->prefill && pt_specimen_memory(shop, t->prefill).fits;
 }
 
-void pt_crew_release(pt_crew *crew) {
-    pt_specimen_release(&crew->decode);
-    pt_specimen_release(&crew->prefill);
+void pt_trial_release(pt_trial *t) {
+    pt_specimen_free(t->decode);
+    pt_specimen_free(t->prefill);
 }
 
 bool pt_exceeds(pt_candidate *c, pt_limit limit, double value, double most) {

@@ -24,14 +24,10 @@ pt_trial pt_trial_of(pt_workshop *shop, pt_specimen *decode, pt_specimen *prefil
 
 pt_fleet pt_trial_fleet(const pt_trial *trial);
 
-/* A candidate's workers, deployed again. */
-typedef struct {
-    pt_specimen decode, prefill;
-} pt_crew;
-
-/* Makes them, and a trial of the candidate as it is. False if either does not start; release them even so. */
-bool pt_crew_make(pt_workshop *shop, const pt_candidate *candidate, pt_crew *crew, pt_trial *trial);
-void pt_crew_release(pt_crew *crew);
+/* A trial of the candidate as it is, with workers of its own. False if either does not start; release it even
+ * so. */
+bool pt_trial_deploy(pt_workshop *shop, const pt_candidate *candidate, pt_trial *trial);
+void pt_trial_release(pt_trial *trial);
 
 /* For judges. Whether a figure is past a limit, unless that is 0; the candidate keeps the worst such miss. */
 bool pt_exceeds(pt_candidate *candidate, pt_limit limit, double value, double most);

@@ -1,6 +1,7 @@
 #include "serve/plan/workshop.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/names.h"
 #include "cost/arrange.h"
@@ -115,22 +116,30 @@ static void set_up(const pt_search *search, const pt_stock *stock, pt_specimen *
     if (takes_host(search, &w->team)) setup->pools[PT_HOST_POOL] = *search->host;
 }
 
-bool pt_specimen_make(pt_workshop *shop, const pt_team *team, bool only_prefills, pt_specimen *w) {
+pt_specimen *pt_specimen_new(pt_workshop *shop, const pt_team *team, bool only_prefills,
+                             pt_warnings *obstacles) {
     const pt_stock *stock = &shop->stock[team->scheme];
     const pt_workload *workload = &shop->search->demand.workload;
+    pt_specimen *w = shop->failed ? NULL : pt_workshop_check(shop, malloc(sizeof *w));
+    if (!w) return NULL;
     *w = (pt_specimen){*team, .only_prefills = only_prefills, .room = PT_OPEN};
-    if (shop->failed) return false;
     set_up(shop->search, stock, w);
     w->effort = pt_effort_of(stock->bulk, &w->setup, workload);
     shop->work_left -= w->effort.deploying;
-    if (pt_arrange(&w->deployment, stock->model, &w->setup, workload, shop->error))
-        return !*w->deployment.placement.obstacle;
-    shop->failed = shop->error->kind == PT_INTERNAL;
-    return false;
+    const char *obstacle = w->deployment.placement.obstacle;
+    if (!pt_arrange(&w->deployment, stock->model, &w->setup, workload, shop->error))
+        shop->failed = shop->error->kind == PT_INTERNAL;
+    else if (!*obstacle)
+        return w;
+    else if (obstacles)
+        pt_warn(obstacles, "Some set-ups are left out: %s.", obstacle);
+    pt_specimen_free(w);
+    return NULL;
 }
 
-void pt_specimen_release(pt_specimen *w) {
-    pt_deployment_release(&w->deployment);
+void pt_specimen_free(pt_specimen *w) {
+    if (w) pt_deployment_release(&w->deployment);
+    free(w);
 }
 
 pt_memory pt_specimen_memory(pt_workshop *shop, const pt_specimen *w) {

@@ -17,6 +17,7 @@ typedef struct {
     const pt_search *search;
     pt_latency_goals goals;         /* the search's, unless the simulator has corrected them for a while */
     pt_stock stock[PT_MAX_SCHEMES]; /* made when first needed */
+    pt_layouts layouts;             /* of the team that is being searched */
     double work_left;               /* for the part of the search that is under way */
     bool failed;
     pt_error *error;
@@ -48,10 +49,10 @@ double pt_planned_utilisation(const pt_team *team, bool has_users);
 double pt_worker_cost(const pt_team *team);
 double pt_candidate_cost(const pt_candidate *candidate);
 
-/* One of a team's workers, deployed. It must not be moved, since the deployment may borrow the set-up. */
+/* One of a team's workers, deployed. */
 typedef struct {
     pt_team team;
-    pt_setup setup;
+    pt_setup setup; /* which the deployment may borrow */
     pt_deployment deployment;
     pt_effort effort;
     bool only_prefills;
@@ -59,10 +60,10 @@ typedef struct {
     int placed_for; /* the requests at once for which open choices were last made */
 } pt_specimen;
 
-/* False for a layout that the model or the engine does not allow; the deployment then has any obstacle.
- * Release the worker even so. */
-bool pt_specimen_make(pt_workshop *shop, const pt_team *team, bool only_prefills, pt_specimen *worker);
-void pt_specimen_release(pt_specimen *worker);
+/* NULL for a layout that the model or the engine does not allow; `obstacles` may then be told why. */
+pt_specimen *pt_specimen_new(pt_workshop *shop, const pt_team *team, bool only_prefills,
+                             pt_warnings *obstacles);
+void pt_specimen_free(pt_specimen *specimen);
 
 /* With the longest request, as its role has it. */
 pt_memory pt_specimen_memory(pt_workshop *shop, const pt_specimen *worker);
