@@ -14,7 +14,7 @@
 
 /* So many beyond those listed are searched in full, to take the places of any that the simulator sets back.
  */
-enum { RESERVES = 8 };
+enum { RESERVES = 5 };
 
 typedef struct {
     pt_workshop shop;

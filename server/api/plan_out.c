@@ -81,6 +81,9 @@ static void warn_of(pt_plan *p, const pt_candidate *c, const pt_fleet *fleet) {
         warn_of_team(&c->prefill, &p->warnings);
         pt_warn_of_transfer(fleet, &p->warnings);
     }
+    if (c->meets && c->is_simulated && pt_missed_goal(&c->simulated, p->search.goals, &(double){0}))
+        pt_warn(&p->warnings, "Some set-ups keep the targets in the steady state, and miss them by under "
+                              "5%% in the simulator. Give a `percentile` to have the simulator decide.");
     if (!c->decode.layout.draft_tokens) return;
     s->warnings.count = 0;
     pt_warn_of_speculation(s);
@@ -173,7 +176,7 @@ static void write_spread(pt_out *out, const char *key, const pt_spread *spread) 
 static void write_confirmation(pt_out *out, const pt_latency_goals *goals, const pt_candidate *c) {
     const pt_simulated *s = &c->simulated;
     pt_out_object(out, "confirmed");
-    pt_out_bool(out, "meets", c->meets);
+    pt_out_bool(out, "meets", c->meets && !pt_missed_goal(s, *goals, &(double){0}));
     pt_out_number(out, "first_token_seconds", s->first_token.mean);
     pt_out_number(out, "per_token_seconds", s->per_token.mean);
     pt_out_number(out, "request_seconds", s->request.mean);

@@ -30,14 +30,14 @@ static void consider(hunt *h, const pt_candidate *c) {
 /* Until a layout meets the goals, each that does not is kept as it is for one user, in case it is nearest.
  * One that meets them only beyond the cutoff is not sized: it stands at the most replicas that there may be.
  */
-static void try_replicas(hunt *h, pt_specimen *worker) {
+static void try_replicas(hunt *h, pt_specimen *worker, bool is_too_slow) {
     pt_trial trial = pt_trial_of(h->shop, worker, NULL), alone = trial;
     pt_candidate *c = &alone.candidate;
     if (!h->best.meets && !pt_serves_one(&alone)) {
         h->slow = worker->team.layout;
         h->slow_in = c->limit;
         consider(h, c);
-    } else if (pt_size_steadily(&trial, bound_of(h))) {
+    } else if (!is_too_slow && pt_size_steadily(&trial, bound_of(h))) {
         consider(h, &trial.candidate);
     } else if (!h->best.meets) {
         c->meets = isfinite(h->interest.cutoff);
@@ -58,11 +58,12 @@ static void try_layout(hunt *h, const pt_team *team) {
     pt_workshop *shop = h->shop;
     pt_specimen *worker = pt_specimen_new(shop, team, false, NULL);
     if (!worker) return;
-    try_replicas(h, worker);
+    bool is_too_slow = pt_decodes_too_slowly(shop, worker, bound_of(h));
+    try_replicas(h, worker, is_too_slow);
     if (shop->search->users != 1 && pt_may_pair(shop->search, team) && pt_worker_cost(team) < bound_of(h) &&
         pt_specimen_memory(shop, worker).fits) {
         pt_add_prefiller(shop, h->pairing, worker);
-        pt_add_decoder(shop, h->pairing, worker);
+        if (!is_too_slow) pt_add_decoder(shop, h->pairing, worker);
     }
     pt_specimen_free(worker);
 }

@@ -13,6 +13,10 @@ static const double MOST_GROWTH = 4;
 /* A fleet may be this share larger than the least that passes. */
 static const double SLACK = 0.06;
 
+/* /serving says how many users a replica takes by the steady state. A plan must not contradict that over a
+ * difference between the two models that is far within the error of either. */
+static const double FORGIVEN_MISS = 1.05;
+
 enum { OTHER_LAYOUTS = 2 };
 
 /* False if it was not run. One that the simulator cannot answer is no failure of the plan's. */
@@ -57,7 +61,11 @@ static unsigned judge_in_simulator(pt_trial *t) {
     c->limit = PT_LIMIT_NONE;
     c->miss = 0;
     lacks = judge_pressure(t);
-    return lacks ? lacks : pt_judge_times(t, c->simulated.first_token.judged, c->simulated.per_token.judged);
+    if (lacks) return lacks;
+    lacks = pt_judge_times(t, c->simulated.first_token.judged, c->simulated.per_token.judged);
+    bool is_steady =
+        c->users && !t->prefill && t->goals.percentile == 0 && t->shop->search->demand.length_spread == 0;
+    return is_steady && c->miss <= FORGIVEN_MISS ? 0 : lacks;
 }
 
 /* The goals that the steady state must keep in the mean, for the simulator to keep the real ones. */

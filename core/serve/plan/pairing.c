@@ -11,7 +11,11 @@ enum { MOST_PAIRS = 12, PAIRS_IN_A_UNIT_OF_WORK = 50 };
 
 /* Some of the users are always waiting for a first token, and so ask less of the fleets than the figures say.
  * A pair is passed over only if even this share of them would cost too much. */
-static const double LEAST_BUSY_SHARE = 0.85;
+static const double LEAST_BUSY_SHARE = 0.7;
+
+/* A slower prefill worker keeps more of the users waiting, and so may spare a decode worker. With users, it
+ * is passed over only if others read this much more. */
+static const double CLEARLY_MORE = 1.3;
 
 /* A split fleet is harder to run, so it must be cheaper by more than rounding. */
 static const double CHEAPER = 1 - 1e-6;
@@ -48,13 +52,14 @@ static bool is_same_stock(const pt_team *a, const pt_team *b) {
 }
 
 /* Smaller workers come first, so only an earlier one can stand in for this. */
-static bool is_outdone(const pt_halves *prefillers, const pt_half *half, bool speed_counts) {
+static bool is_outdone(const pt_halves *prefillers, const pt_half *half, const pt_workshop *shop) {
+    bool speed_counts = shop->goals.first_token_seconds > 0;
+    double to_match = half->requests_per_s * (shop->search->users ? CLEARLY_MORE : 1);
     for (int i = prefillers->count - 1; i >= 0 && is_same_stock(&prefillers->at[i].team, &half->team); i--) {
         const pt_half *other = &prefillers->at[i];
         int copies = pt_layout_devices(half->team.layout) / pt_layout_devices(other->team.layout);
         if (other->team.layout.draft_tokens == half->team.layout.draft_tokens &&
-            copies * other->requests_per_s >= half->requests_per_s &&
-            (!speed_counts || other->seconds <= half->seconds))
+            copies * other->requests_per_s >= to_match && (!speed_counts || other->seconds <= half->seconds))
             return true;
     }
     return false;
@@ -70,7 +75,7 @@ void pt_add_prefiller(pt_workshop *shop, pt_pairing *pairing, const pt_specimen 
     if (target > 0 && half.seconds > target) return;
     pt_workers one = {&w->deployment, 1, 0};
     half.requests_per_s = pt_prefill_capacity(&(pt_fleet){one, one}, workload);
-    if (!is_outdone(&pairing->prefillers, &half, target > 0)) add_half(shop, &pairing->prefillers, half);
+    if (!is_outdone(&pairing->prefillers, &half, shop)) add_half(shop, &pairing->prefillers, half);
 }
 
 /* The largest whose steps take no longer, or up to a sixteenth more; 0 if there is none. */

@@ -9,6 +9,9 @@ enum { STEPS_AT_A_BATCH = 5 };
 
 enum { RATE_TRIALS = 5 };
 
+/* In a split fleet, the other users are with the prefill workers. */
+static const double LEAST_DECODING_SHARE = 0.5;
+
 static const pt_workload *workload_of(const pt_trial *t) {
     return &t->shop->search->demand.workload;
 }
@@ -117,6 +120,19 @@ bool pt_serves_one(pt_trial *t) {
     }
     c->meets = c->limit == PT_LIMIT_NONE;
     return c->meets;
+}
+
+bool pt_decodes_too_slowly(pt_workshop *shop, const pt_specimen *worker, double most_cost) {
+    const pt_search *search = shop->search;
+    double target = shop->goals.per_token_seconds, workers = ceil(most_cost / pt_worker_cost(&worker->team));
+    if (target == 0 || !isfinite(workers) || worker->deployment.asked) return false;
+    if (workers == 0) return true;
+    /* At a rate, by Little's law, as many decode as if each token took the whole target. */
+    double decoding = search->users
+                          ? LEAST_DECODING_SHARE * search->users
+                          : search->requests_per_s * (search->demand.workload.output_tokens - 1) * target;
+    int batch = (int)fmin(fmax(decoding / workers, 1), PT_MAX_SEQUENCES);
+    return pt_specimen_step_seconds(shop, worker, batch) > target * pt_step_yield(&worker->deployment);
 }
 
 /* With room for every user, or with headroom over the rate. */

@@ -8,6 +8,10 @@ pt_judge pt_judge_steadily;
 /* Whether one replica serves one user within the goals. The candidate becomes that, with what it misses. */
 bool pt_serves_one(pt_trial *trial);
 
+/* True only if the target for each token is out of reach within that cost, even with all prefill done for
+ * free. It takes one step, and so is asked first. */
+bool pt_decodes_too_slowly(pt_workshop *shop, const pt_specimen *worker, double most_cost);
+
 /* Finds the fewest workers that keep the goals, if they cost no more than that. Split fleets start from the
  * candidate's numbers. */
 bool pt_size_steadily(pt_trial *trial, double most_cost);
