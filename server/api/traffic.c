@@ -76,9 +76,7 @@ static void write_load(pt_out *out, const answer *a, const pt_simulated *r) {
 
 /* For the most that ran at once, and the longest of them. */
 static pt_workload start_of(const answer *a, const pt_simulated *r) {
-    pt_workload start = r->longest;
-    start.batch = (int)pt_max(pt_ceil_div(r->serving.running, a->s->given.replicas), 1);
-    return start;
+    return pt_serving_start(r->longest, (int)pt_ceil_div(r->serving.running, a->s->given.replicas));
 }
 
 static void write_start(pt_out *out, const answer *a, const pt_simulated *r) {
@@ -118,6 +116,13 @@ static bool write_curve(pt_out *out, const answer *a, pt_error *error) {
     return true;
 }
 
+/* The verdict is about the mean of the requests that are served. Prefill workers start for the longest. */
+static void take_lengths(pt_scenario *s, const pt_simulated *r) {
+    s->given.workload.prompt_tokens = r->workload.prompt_tokens;
+    s->given.workload.output_tokens = r->workload.output_tokens;
+    if (s->prefill) s->prefill->given.workload = pt_prefill_workload(r->longest);
+}
+
 static bool write_set_up(pt_out *out, const answer *a, const pt_simulated *r, pt_error *error) {
     pt_scenario *s = a->s;
     const pt_workload *usual = &s->given.workload;
@@ -127,9 +132,7 @@ static bool write_set_up(pt_out *out, const answer *a, const pt_simulated *r, pt
     pt_write_verdict(out, &alone);
     pt_out_number(out, "kv_capacity_bytes", alone.kv_capacity_bytes);
     pt_out_number(out, "max_running",
-                  a->has_users ? pt_most_simulated_users(&a->fleet, usual) : r->most_running);
-    if (s->prefill) s->prefill->given.workload = pt_prefill_workload(r->longest); /* for its launch */
-    if (s->prefill) s->prefill->given.workload.context = 0;
+                  fmax(r->most_running, r->serving.running));
     pt_write_fleet(out, s);
     write_start(out, a, r);
     pt_workload decoding = {.batch = (int)fmax(round(r->mean_running / s->given.replicas), 1),
@@ -143,6 +146,7 @@ static bool write_answer(pt_out *out, const answer *a, pt_error *error) {
     if (a->has_users ? !pt_simulate_users(a->simulator, a->s->given.workload.batch, &r, error)
                      : !pt_simulate_rate(a->simulator, asked_rate(a), &r, error))
         return false;
+    take_lengths(a->s, &r);
     pt_warn_of_traffic(a->q, &r);
     pt_out_object(out, NULL);
     pt_out_string(out, "engine", pt_engine_of(&a->s->deployment)->id);

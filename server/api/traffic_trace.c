@@ -36,13 +36,13 @@ static bool check_scaling(const pt_traffic_question *q, pt_error *error) {
     return true;
 }
 
-/* The verdict is then about the trace's mean request. */
-static void take_lengths(pt_scenario *s, const cJSON *fields, const pt_trace_file *trace) {
+
+static void replace_workload(pt_scenario *s, const cJSON *fields, const pt_trace_file *trace) {
     for (const char *const *name = described_by_trace; *name; name++)
         if (cJSON_IsNumber(pt_json_get(fields, *name)))
             pt_warn(&s->warnings, "`%s` plays no part; the trace has its own requests.", *name);
     s->given.workload = pt_lengths_of(&(pt_demand){.recording = &trace->recording}).mean;
-    if (s->prefill) s->prefill->given.workload = pt_prefill_workload(s->given.workload);
+    
 }
 
 bool pt_api_serving_trace(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
@@ -52,7 +52,7 @@ bool pt_api_serving_trace(pt_app *app, const pt_request *request, pt_reply *repl
     bool ok = s && pt_watch_begin(&q.watch, q.options.progress_id, request->client, error) &&
               pt_turn_take_for_trace(&s->turn, error) && read_trace(&q, request, &trace, error) &&
               check_scaling(&q, error);
-    if (ok) take_lengths(s, request->fields, &trace);
+    if (ok) replace_workload(s, request->fields, &trace);
     ok = ok && pt_answer_traffic(&reply->out, &q, error);
     pt_watch_end(&q.watch);
     pt_recording_release(&trace.recording);

@@ -7,6 +7,9 @@ enum { LEAST_LIVES = 2 };
 /* The steady state's first token is worth mentioning if it is this many times later. */
 static const double NOTABLE_WAVES = 1.5;
 
+/* And a backlog, if this many times as many requests are in flight as can run. */
+static const double NOTABLE_BACKLOG = 2;
+
 static void warn_of_pressure(pt_warnings *warnings, const pt_simulated *r) {
     double most = r->max_requests_per_s, sustained = PT_SUSTAINED_SHARE * most;
     if (most == 0)
@@ -45,7 +48,7 @@ static void warn_of_rejected(const pt_traffic_question *q, const pt_simulated *r
                 "%.3g%% of the requests are too long for a worker's memory, and are rejected. The longest "
                 "that is "
                 "served has %d tokens.",
-                100.0 * r->rejected_share, r->longest.context);
+                100.0 * r->rejected_share, pt_request_tokens(&r->longest));
         return;
     }
     const pt_recorded *first = &q->trace->recording.requests[r->first_rejected];
@@ -54,6 +57,14 @@ static void warn_of_rejected(const pt_traffic_question *q, const pt_simulated *r
             "%d tokens "
             "in and %d out.",
             r->rejected, first->line, first->input_tokens, first->output_tokens);
+}
+
+static void warn_of_peak(pt_warnings *warnings, const pt_simulated *r) {
+    if (r->most_in_flight > NOTABLE_BACKLOG * r->most_running)
+        pt_warn(warnings,
+                "The trace overloads it for a while: at the peak %.0f requests are in flight, and there is room "
+                "for about %d. That backlog clears only when the load eases.",
+                r->most_in_flight, r->most_running);
 }
 
 static void warn_of_waves(pt_scenario *s, const pt_simulated *r) {
@@ -73,11 +84,15 @@ void pt_warn_of_traffic(const pt_traffic_question *q, const pt_simulated *r) {
     const pt_serving_options *o = &q->options;
     warn_of_pressure(&s->warnings, r);
     warn_of_rejected(q, r);
+    if (q->trace) warn_of_peak(&s->warnings, r);
     if (o->requests && o->requests_per_s > 0 && o->requests > 1 &&
         o->requests < LEAST_LIVES * r->mean_in_flight / s->given.replicas)
         pt_warn(&s->warnings,
                 "So few `requests` cannot show how the traffic varies; leave that out for steady figures.");
     if (!q->trace && o->requests_per_s == 0) warn_of_waves(s, r);
+    if (s->deployment.asked && (pt_asks_capacity(o) || o->curve))
+        pt_warn(&s->warnings, "The layers stay where they are best for the load that was asked for. For a much "
+                              "higher one, other places may do better.");
     pt_warn_of_options(s, o);
     pt_workload_warn(&s->deployment, &r->longest, &s->warnings);
 }

@@ -51,21 +51,24 @@ static double block_share(pt_cache_room *r, int long_tokens) {
            pt_attention_ranks(&r->placement->setup);
 }
 
-pt_cache_room pt_cache_room_of(const pt_placement *p, pt_lengths lengths) {
-    const pt_allocator *a = pt_allocator_of(pt_main_pool(&p->setup));
+int pt_longest_request(const pt_placement *p, const pt_workload *usual) {
     pt_placement unhindered = *p; /* an engine that would not start is still timed, as everywhere */
     *unhindered.obstacle = '\0';
-    int longest = pt_max_context(&unhindered, pt_as_placed(p), &lengths.mean).most;
-    pt_cache_room r = {p, lengths.mean, (int)pt_min(longest, PT_MAX_CONTEXT - 1),
+    return (int)pt_min(pt_max_context(&unhindered, pt_as_placed(p), usual).most, PT_MAX_CONTEXT - 1);
+}
+
+pt_cache_room pt_cache_room_of(const pt_placement *p, pt_lengths lengths) {
+    const pt_allocator *a = pt_allocator_of(pt_main_pool(&p->setup));
+    pt_cache_room r = {p, lengths.mean, pt_longest_request(p, &lengths.mean),
                        .admits_whole = a && a->admits_whole, .unshared = 1};
-    if (!longest) return r;
-    int long_tokens = (int)pt_min(pt_request_tokens(&lengths.longest), longest);
+    if (!r.longest) return r;
+    int long_tokens = pt_request_tokens(&lengths.longest);
     if (a && a->most_slots) {
         r.slot_tokens = long_tokens;
         return r;
     }
     int usual = pt_request_tokens(&lengths.mean);
     r.unshared -= rank_share(&r, usual) - rank_share(&r, usual - lengths.mean.cached_tokens);
-    r.block_share = block_share(&r, long_tokens);
+    r.block_share = block_share(&r, (int)pt_min(long_tokens, r.longest));
     return r;
 }

@@ -18,6 +18,9 @@ typedef struct {
     double rank_shares[PT_ROOM_KNOTS]; /* by the pages' knot; 0 until it is needed */
 } pt_cache_room;
 
+/* The most tokens of a request that fits alone; 0 if none does. */
+int pt_longest_request(const pt_placement *placement, const pt_workload *usual);
+
 pt_cache_room pt_cache_room_of(const pt_placement *placement, pt_lengths lengths);
 
 /* Of a request that has so many tokens of its own, in whole pages. */

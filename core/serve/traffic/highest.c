@@ -20,7 +20,7 @@ static bool judge(const pt_simulator *sim, const pt_simulated *trial, pt_highest
 
 static const char *obstacle_of(const pt_simulator *sim) {
     const pt_workers *prefill = &sim->fleet.prefill;
-    if (*sim->decode.deployment->placement.obstacle ||
+    if (*sim->fleet.decode.deployment->placement.obstacle ||
         (prefill->deployment && *prefill->deployment->placement.obstacle))
         return pt_limit_names[PT_LIMIT_ENGINE];
     return sim->max_requests_per_s == 0 ? pt_limit_names[PT_LIMIT_MEMORY] : NULL;
@@ -33,7 +33,7 @@ static bool judge_least(const pt_simulator *sim, pt_highest_rate *highest) {
 }
 
 bool pt_find_highest_rate(pt_simulator *sim, pt_highest_rate *highest, pt_error *error) {
-    double kept = LONELY_SHARE * sim->max_requests_per_s / sim->decode.crowd;
+    double kept = LONELY_SHARE * sim->max_requests_per_s / fmax(sim->decode.crowd, 1);
     double missed = PT_SUSTAINED_SHARE * sim->max_requests_per_s;
     pt_simulated trial;
     *highest = (pt_highest_rate){0};
@@ -51,7 +51,7 @@ bool pt_find_highest_rate(pt_simulator *sim, pt_highest_rate *highest, pt_error 
 
 int pt_most_simulated_users(const pt_fleet *fleet, const pt_workload *workload) {
     const pt_deployment *d = fleet->decode.deployment;
-    int64_t each = pt_min(pt_serving_room(d, workload), pt_most_sequences(d, PT_MAX_SIMULATED_SEQUENCES));
+    int64_t each = pt_min(pt_serving_room(d, workload), pt_most_sequences(d, 0));
     return (int)pt_min(each * fleet->decode.replicas, PT_MAX_SEQUENCES);
 }
 
@@ -64,14 +64,15 @@ bool pt_find_highest_users(pt_simulator *sim, pt_highest_rate *highest, pt_error
     /* Counted in users of one cell, since all fare as the fullest does. */
     const pt_deployment *d = sim->decode.deployment;
     int cells = sim->fleet.decode.replicas / pt_cell_with_users(&sim->fleet).decode;
-    int kept = 0, missed = pt_most_simulated_users(&sim->fleet, &sim->lengths.mean) / cells + 1;
+    int kept = 0, missed = pt_most_simulated_users(&sim->fleet, &sim->intake.lengths.mean) / cells + 1;
     bool is_capped =
-        pt_serving_room(d, &sim->lengths.mean) >= pt_most_sequences(d, PT_MAX_SIMULATED_SEQUENCES);
+        pt_serving_room(d, &sim->intake.lengths.mean) >= pt_most_sequences(d, 0);
     highest->limited_by = pt_limit_names[is_capped ? PT_LIMIT_SEQUENCES : PT_LIMIT_MEMORY];
+    int users = missed - 1;
     for (int runs = 1; runs < PT_USERS_SEARCH_RUNS && missed - kept > 1; runs++) {
-        int users = (kept + missed) / 2;
         if (!pt_simulate_users(sim, users * cells, &trial, error)) return false;
         *(judge(sim, &trial, highest) ? &kept : &missed) = users;
+        users = (int)fmax(sqrt((double)missed * fmax(kept, 1)), kept + 1); /* to a share, not to a user */
     }
     return true;
 }

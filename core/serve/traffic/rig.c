@@ -7,16 +7,11 @@ enum { STRETCHES_BETWEEN_REPORTS = 1 << 14 };
 /* Preemption has requests read again, which cannot be foreseen. */
 enum { MOST_OVERRUN = 10 };
 
-bool pt_fits_fleet(const pt_simulator *sim, const pt_recorded *q) {
-    return q->input_tokens + q->output_tokens <= sim->decode.room.longest &&
-           (!pt_is_split(&sim->fleet) || q->input_tokens < sim->prefill.room.longest);
-}
-
-bool pt_make_job(const pt_simulator *sim, const pt_recording *requests, int64_t serial, pt_job *job) {
+pt_job pt_make_job(const pt_simulator *sim, const pt_recording *requests, int64_t serial) {
     const pt_recorded *q = &requests->requests[serial % requests->count];
     const pt_station *reader = pt_is_split(&sim->fleet) ? &sim->prefill : &sim->decode;
     uint64_t random = sim->demand.seed + (uint64_t)serial;
-    *job = (pt_job){
+    pt_job job = {
         .input_tokens = q->input_tokens,
         .output_tokens = q->output_tokens,
         .cached_tokens = q->cached_tokens,
@@ -25,8 +20,8 @@ bool pt_make_job(const pt_simulator *sim, const pt_recording *requests, int64_t 
         .first_token = NAN,
     };
     if (q->block_count && reader->room.block_share > 0)
-        job->prefix = (pt_prefix){requests->prefixes + q->first_block, q->block_count, 0};
-    return pt_fits_fleet(sim, q);
+        job.prefix = (pt_prefix){requests->prefixes + q->first_block, q->block_count, 0};
+    return job;
 }
 
 void pt_hand_over(pt_job *job) {
@@ -60,7 +55,7 @@ void pt_begin_run(pt_simulator *sim, double requests) {
     sim->stretches = 0;
     sim->most_stretches =
         STRETCHES_BETWEEN_REPORTS +
-        MOST_OVERRUN * pt_foreseen_stretches(pt_reader_of(&sim->fleet), &sim->lengths.mean, requests);
+        MOST_OVERRUN * pt_foreseen_stretches(pt_reader_of(&sim->fleet), &sim->intake.lengths.mean, requests);
 }
 
 bool pt_count_stretch(pt_simulator *sim, double share, pt_error *error) {

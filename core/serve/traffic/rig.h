@@ -1,6 +1,7 @@
 /* The simulator's own state, which its runs share. */
 #pragma once
 
+#include "serve/traffic/intake.h"
 #include "serve/traffic/scheduler.h"
 #include "serve/traffic/simulator.h"
 
@@ -15,10 +16,9 @@ pt_cell pt_cell_at_a_rate(const pt_fleet *fleet, const pt_demand *demand);
 pt_cell pt_cell_with_users(const pt_fleet *fleet);
 
 /* How many requests a run measures, if about `crowd` may run at once; and how many come before them. */
-int pt_measured_requests(const pt_demand *demand, const pt_deployment *reader, double crowd, int usual);
+int pt_measured_requests(const pt_demand *demand, const pt_deployment *reader, double crowd);
+int pt_saturating_requests(const pt_demand *demand, const pt_deployment *reader, int crowd);
 int pt_warming_requests(int measured, double crowd);
-
-enum { PT_USUAL_REQUESTS = 10000, PT_SATURATING_REQUESTS = 3000 };
 
 /* About how many run at once in a cell's decode workers, at the most. */
 double pt_cell_crowd(const pt_fleet *fleet, pt_cell cell, const pt_workload *usual);
@@ -33,14 +33,10 @@ static inline const pt_deployment *pt_reader_of(const pt_fleet *fleet) {
 struct pt_simulator {
     pt_fleet fleet;
     pt_demand demand;
-    pt_lengths lengths;
     pt_latency_goals goals;
+    pt_recording drawn; /* without a recording */
+    pt_intake intake;
     pt_station prefill, decode; /* the first only in a split fleet */
-    pt_recording drawn;         /* without a recording */
-
-    int rejected, first_rejected;    /* of the recording, or of what was drawn */
-    pt_workload longest;             /* of the others */
-    double mean_prompt, mean_output; /* likewise; the first without the tokens that all share */
     double max_requests_per_s, prefill_requests_per_s, saturated_prefill_share;
 
     pt_onlooker onlooker;
@@ -49,14 +45,8 @@ struct pt_simulator {
     double most_stretches;
 };
 
-static inline const pt_recording *pt_requests_of(const pt_simulator *simulator) {
-    return simulator->demand.recording ? simulator->demand.recording : &simulator->drawn;
-}
-
-bool pt_fits_fleet(const pt_simulator *simulator, const pt_recorded *request);
-
-/* The requests are played round and round; this is the one at `serial`. False if it does not fit. */
-bool pt_make_job(const pt_simulator *simulator, const pt_recording *requests, int64_t serial, pt_job *job);
+/* The requests are played round and round; this is the one at `serial`. */
+pt_job pt_make_job(const pt_simulator *simulator, const pt_recording *requests, int64_t serial);
 
 /* What a decode worker gets of it. */
 void pt_hand_over(pt_job *job);

@@ -53,39 +53,24 @@ static bool deliver(run *r, int id, double time) {
     return w->stretch.ends == ends || pt_heap_push(&r->events, w->stretch.ends, number);
 }
 
-/* `id` is 0 if the next request is rejected. */
-static bool next_job(run *r, int *id) {
+/* 0 if memory runs out. */
+static int next_job(run *r) {
     int64_t serial = r->arrived++;
     if (serial == r->first) r->tally.opens = r->now;
     if (serial == r->end) r->tally.closes = r->now;
-    pt_job job;
-    bool fits = pt_make_job(r->sim, r->requests, serial, &job);
+    pt_job job = pt_make_job(r->sim, r->requests, serial);
+    job.arrived = r->now;
     job.leaves_early = ceil((double)(serial + 1) * r->cell.stayed) == ceil((double)serial * r->cell.stayed);
     job.is_measured = serial >= r->first && serial < r->end && !job.leaves_early;
-    *id = 0;
-    if (!fits) {
-        r->tally.samples.rejected += job.is_measured;
-        return true;
-    }
     r->unfinished += job.is_measured;
     r->in_flight += !job.leaves_early;
     r->present++;
-    *id = pt_add_job(&r->jobs, &job);
-    return *id;
-}
-
-static bool next_job_that_fits(run *r, int *id) {
-    do {
-        if (!next_job(r, id)) return false;
-    } while (!*id);
-    return true;
+    return pt_add_job(&r->jobs, &job);
 }
 
 static bool user_sends(run *r) {
-    int id;
-    if (!next_job_that_fits(r, &id)) return false;
-    r->jobs.at[id].arrived = r->now;
-    return deliver(r, id, r->now + request_seconds(r));
+    int id = next_job(r);
+    return id && deliver(r, id, r->now + request_seconds(r));
 }
 
 /* Over months of idleness, a double would lose the length of a step. */
@@ -101,17 +86,17 @@ static double gap_after(const run *r, int64_t serial) {
     const pt_recorded *all = r->requests->requests;
     int count = r->requests->count, at = (int)(serial % count);
     if (at + 1 < count) return r->time_scale * (all[at + 1].seconds - all[at].seconds);
-    return r->sim->demand.recording ? INFINITY : r->time_scale * (count - all[at].seconds);
+    if (r->sim->demand.recording) return INFINITY;
+    return r->time_scale * (r->sim->intake.offered - all[at].seconds + all[0].seconds);
 }
 
 /* The server's own work delays every request alike, so it is put before the arrival. */
 static bool request_arrives(run *r) {
-    int id;
     if (!r->present) restart_clock(r);
     r->next_arrival = r->now + gap_after(r, r->arrived);
-    if (!next_job(r, &id)) return false;
-    if (id) r->jobs.at[id].arrived = r->now - request_seconds(r);
-    return !id || deliver(r, id, r->now);
+    int id = next_job(r);
+    if (id) r->jobs.at[id].arrived -= request_seconds(r);
+    return id && deliver(r, id, r->now);
 }
 
 static bool leave(run *r, int id) {
@@ -174,10 +159,11 @@ static bool next_event(run *r) {
 static bool seat_crowd(run *r, int crowd) {
     int workers = r->cell.decode, each = (int)pt_ceil_div(crowd, workers);
     double group = r->users && !r->cell.prefill ? pt_prompts_together(r->sim->decode.deployment, each) : 1;
-    for (int i = 0, id; i < crowd; i++) {
+    for (int i = 0; i < crowd; i++) {
+        int id = next_job(r);
         bool is_seated;
         double age = r->cell.prefill ? pt_staggered_age(i, crowd, 1) : pt_staggered_age(i, each, group);
-        if (!next_job_that_fits(r, &id) ||
+        if (!id ||
             !pt_scheduler_seat(&r->posts[i % workers].worker, id, age, &is_seated))
             return false;
         if (!is_seated && !deliver(r, id, 0)) return false;
@@ -203,6 +189,9 @@ static bool play(run *r, int crowd, pt_error *error) {
         if (!pt_count_stretch(r->sim, (double)(r->arrived - r->unfinished) / (double)r->end, error))
             return false;
         if (!next_event(r)) return pt_fail_memory(error);
+        if (r->present > PT_MAX_IN_FLIGHT)
+            return pt_fail(error, PT_INVALID, "more than the limit of %d requests are in flight at once",
+                           PT_MAX_IN_FLIGHT);
     }
     return true;
 }
@@ -210,7 +199,7 @@ static bool play(run *r, int crowd, pt_error *error) {
 /* How many the steady state expects to find running in the cell. */
 static int expected_crowd(const run *r, double requests_per_s) {
     const pt_simulator *sim = r->sim;
-    const pt_workload *usual = &sim->lengths.mean;
+    const pt_workload *usual = &sim->intake.lengths.mean;
     if (sim->demand.recording) return 0;
     if (r->users)
         return (int)pt_min(r->users,
@@ -231,21 +220,22 @@ static void release(run *r) {
 
 bool pt_run_traffic(pt_simulator *sim, double requests_per_s, int users, pt_simulated *result,
                     pt_error *error) {
-    run r = {sim, pt_requests_of(sim), .tally = {.opens = INFINITY, .closes = INFINITY}};
+    run r = {sim, &sim->intake.served, .tally = {.opens = INFINITY, .closes = INFINITY}};
     r.cell = users ? pt_cell_with_users(&sim->fleet) : pt_cell_at_a_rate(&sim->fleet, &sim->demand);
     r.users = (int)pt_ceil_div((int64_t)users * r.cell.decode, sim->fleet.decode.replicas);
-    double own_rate = sim->demand.recording ? pt_recorded_rate(r.requests) : 1;
+    double own_rate = sim->demand.recording ? pt_recorded_rate(sim->demand.recording) : 1;
     r.time_scale = isinf(own_rate) || users ? 0 : own_rate / (requests_per_s * r.cell.share);
     r.next_arrival = users ? INFINITY : 0;
 
     int crowd = expected_crowd(&r, requests_per_s), measured = r.requests->count;
+    if (r.cell.stayed < 1) measured = (int)pt_max(measured, 2); /* so that one stays */
     if (users) measured = r.users * (int)pt_max(measured / r.users, 2); /* each user's alike */
     if (!sim->demand.recording) r.first = crowd + pt_warming_requests(measured, fmax(crowd, r.users));
     r.end = r.first + measured;
     bool ok = pt_samples_init(&r.tally.samples, measured, sim->goals, error) && play(&r, crowd, error);
     if (ok) {
         double copies = users ? (double)users / r.users : (double)sim->fleet.decode.replicas / r.cell.decode;
-        double served = 1 - (double)sim->rejected / r.requests->count;
+        double served = pt_served_share(&sim->intake);
         bool is_counted = users || sim->demand.recording;
         result->requests_per_s =
             is_counted ? copies * r.tally.samples.request.count / r.tally.seconds : served * requests_per_s;

@@ -67,12 +67,12 @@ double pt_series_quantile(pt_series *series, double p) {
     return low + (at - below) * (high - low);
 }
 
-static pt_spread spread_of(const pt_samples *s, pt_series *series) {
+static pt_spread spread_of(const pt_samples *s, pt_series *series, double served) {
     pt_spread spread = {.mean = series->sum / series->count};
     spread.p50 = pt_series_quantile(series, 0.5);
     spread.p95 = pt_series_quantile(series, 0.95);
     spread.p99 = pt_series_quantile(series, 0.99);
-    double p = s->goals.percentile / 100 * (1 + (double)s->rejected / s->request.count);
+    double p = s->goals.percentile / 100 / served;
     spread.judged = s->goals.percentile == 0 ? spread.mean
                     : p <= 1                 ? pt_series_quantile(series, p)
                                              : INFINITY;
@@ -80,9 +80,10 @@ static pt_spread spread_of(const pt_samples *s, pt_series *series) {
 }
 
 void pt_summarise(pt_samples *s, double step_seconds, pt_simulated *result) {
+    double served = 1 - result->rejected_share;
     if (!s->per_token.count) add(&s->per_token, step_seconds);
-    result->first_token = spread_of(s, &s->first_token);
-    result->per_token = spread_of(s, &s->per_token);
-    result->request = spread_of(s, &s->request);
-    result->within_targets = (double)s->within / (s->request.count + s->rejected);
+    result->first_token = spread_of(s, &s->first_token, served);
+    result->per_token = spread_of(s, &s->per_token, served);
+    result->request = spread_of(s, &s->request, served);
+    result->within_targets = served * s->within / s->request.count;
 }

@@ -12,7 +12,7 @@ typedef struct {
 typedef struct {
     pt_latency_goals goals;
     pt_series first_token, per_token, request; /* a request of one token has no time per token */
-    int within, rejected;
+    int within;
 } pt_samples;
 
 /* With room for so many requests. Release it even on failure. */
@@ -22,7 +22,7 @@ void pt_samples_release(pt_samples *samples);
 void pt_add_sample(pt_samples *samples, double first_token_seconds, double request_seconds,
                    int output_tokens);
 
-/* Fills in the three spreads and `within_targets`. A rejected request has no time, but is within no target
+/* Fills in the three spreads and `within_targets`, given `rejected_share`. A rejected request has no time, but is within no target
  * and is counted as the slowest where one is judged. `step_seconds` stands in if no request has a second
  * token. */
 void pt_summarise(pt_samples *samples, double step_seconds, pt_simulated *result);

@@ -18,11 +18,11 @@ typedef struct {
 /* A trace comes one worker's part after another, and the parts and the rounds share no prefix. */
 static bool next_job(mill *m, int *id) {
     int64_t each = pt_ceil_div(m->requests->count, m->ways), part, index;
-    pt_job job;
     do {
         part = m->offered / each;
         index = m->offered++ % each * m->ways + part % m->ways;
-    } while (index >= m->requests->count || !pt_make_job(m->sim, m->requests, index, &job));
+    } while (index >= m->requests->count);
+    pt_job job = pt_make_job(m->sim, m->requests, index);
     job.prefix.salt = pt_scramble((uint64_t)part);
     *id = pt_add_job(&m->jobs, &job);
     return *id;
@@ -67,7 +67,7 @@ static bool take_stretch(mill *m, double *now) {
 
 /* Requests of one token cost a decode worker nothing, so no time may pass at all. */
 static bool grind(mill *m, int measured, double *requests_per_s, pt_error *error) {
-    int warming = pt_warming_requests((int)pt_min(measured, PT_USUAL_REQUESTS), m->worker.station->crowd);
+    int warming = pt_warming_requests(measured, m->worker.station->crowd);
     double now = 0, opened = 0;
     int64_t before = 0;
     pt_begin_run(m->sim, warming + measured + 2.0 * m->worker.station->crowd);
@@ -85,34 +85,40 @@ static bool grind(mill *m, int measured, double *requests_per_s, pt_error *error
     return true;
 }
 
-static bool saturate(pt_simulator *sim, pt_station *station, int workers, double *requests_per_s,
-                     pt_error *error) {
-    const pt_recording *all = pt_requests_of(sim);
-    int served = all->count - sim->rejected;
-    int wanted =
-        pt_measured_requests(&sim->demand, pt_reader_of(&sim->fleet), station->crowd, PT_SATURATING_REQUESTS);
-    mill m = {sim, all, .ways = (int)pt_min(workers, all->count)};
+static bool mill_requests(pt_simulator *sim, pt_station *station, const pt_recording *requests, int ways,
+                          double *requests_per_s, pt_error *error) {
+    int wanted = pt_saturating_requests(&sim->demand, pt_reader_of(&sim->fleet), station->crowd);
+    mill m = {sim, requests, .ways = (int)pt_min(ways, requests->count)};
     m.worker = pt_idle_scheduler(station, &m.jobs, 0);
-    pt_recording drawn = {0};
-    bool ok = true;
-    if (sim->demand.recording || sim->rejected) {
-        wanted = served * (int)pt_ceil_div(wanted, served); /* in whole rounds */
-    } else {
-        ok = pt_draw_requests(&drawn, &sim->demand, wanted, 0, error);
-        m.requests = &drawn;
-        m.ways = 1;
-    }
-    ok = ok && grind(&m, wanted, requests_per_s, error);
-    *requests_per_s *= (double)workers * all->count / served;
-    sim->runs++;
-    pt_recording_release(&drawn);
+    bool ok = grind(&m, requests->count * (int)pt_ceil_div(wanted, requests->count), requests_per_s, error);
     pt_scheduler_release(&m.worker);
     free(m.jobs.at);
     return ok;
 }
 
+/* Whole rounds of the requests are measured. Drawn ones are drawn again, as many as this needs, unless that
+ * would change which are rejected. */
+static bool saturate(pt_simulator *sim, pt_station *station, int workers, double *requests_per_s,
+                     pt_error *error) {
+    pt_recording drawn = {0};
+    pt_intake again = {0};
+    bool ok = true;
+    if (!sim->demand.recording && !sim->intake.copy) {
+        int count = pt_saturating_requests(&sim->demand, pt_reader_of(&sim->fleet), station->crowd);
+        ok = pt_draw_requests(&drawn, &sim->demand, count, 0, error) &&
+             pt_take_in(&again, &sim->fleet, &drawn, sim->demand.workload, error);
+    }
+    const pt_recording *requests = again.served.count ? &again.served : &sim->intake.served;
+    ok = ok && mill_requests(sim, station, requests, sim->demand.recording ? workers : 1, requests_per_s, error);
+    *requests_per_s *= workers / pt_served_share(&sim->intake);
+    sim->runs++;
+    free(again.copy);
+    pt_recording_release(&drawn);
+    return ok;
+}
+
 bool pt_saturate(pt_simulator *sim, pt_error *error) {
-    if (sim->rejected == pt_requests_of(sim)->count) return true;
+    
     if (!saturate(sim, &sim->decode, sim->fleet.decode.replicas, &sim->max_requests_per_s, error))
         return false;
     if (!pt_is_split(&sim->fleet)) return true;

@@ -8,62 +8,38 @@ static const double NEARLY_FULL = 0.9;
 static bool draw(pt_simulator *sim, pt_error *error) {
     if (sim->demand.recording) return true;
     pt_cell cell = pt_cell_at_a_rate(&sim->fleet, &sim->demand);
-    int count = (int)ceil(sim->demand.requests / cell.stayed);
-    if (!count) {
-        double crowd = pt_cell_crowd(&sim->fleet, cell, &sim->lengths.mean) / cell.stayed;
-        count = pt_measured_requests(&sim->demand, pt_reader_of(&sim->fleet), crowd, PT_USUAL_REQUESTS);
-    }
+    double crowd = pt_cell_crowd(&sim->fleet, cell, &sim->demand.workload);
+    int count = (int)ceil(pt_measured_requests(&sim->demand, pt_reader_of(&sim->fleet), crowd) / cell.stayed);
     /* Every n-th of the gaps' ends is a sum of n gaps, which varies n times less. */
     return pt_draw_requests(&sim->drawn, &sim->demand, count, pt_variability(&sim->demand) * cell.share,
                             error);
-}
-
-static void survey(pt_simulator *sim) {
-    const pt_recording *all = pt_requests_of(sim);
-    pt_workload *longest = &sim->longest;
-    double inputs = 0, outputs = 0;
-    *longest = (pt_workload){1, .cached_tokens = sim->lengths.mean.cached_tokens};
-    for (int i = 0; i < all->count; i++) {
-        const pt_recorded *q = &all->requests[i];
-        if (!pt_fits_fleet(sim, q)) {
-            if (!sim->rejected++) sim->first_rejected = i;
-            continue;
-        }
-        int prompt = q->input_tokens - longest->cached_tokens;
-        longest->prompt_tokens = (int)pt_max(longest->prompt_tokens, prompt);
-        longest->context = (int)pt_max(longest->context, q->input_tokens + q->output_tokens);
-        inputs += prompt;
-        outputs += q->output_tokens;
-    }
-    longest->output_tokens = longest->context - longest->cached_tokens - longest->prompt_tokens;
-    if (sim->rejected == all->count) *longest = pt_serving_start(sim->lengths.mean, 1);
-    double served = fmax(all->count - sim->rejected, 1);
-    sim->mean_prompt = fmax(inputs / served, 1);
-    sim->mean_output = fmax(outputs / served, 1);
 }
 
 static bool set_up(pt_simulator *sim, pt_error *error) {
     const pt_fleet *fleet = &sim->fleet;
     if (!fleet->decode.deployment->placement.setup.kv_cache)
         return pt_fail_in(error, "kv_cache", PT_INVALID, "traffic cannot be simulated with `kv_cache` off");
-    bool is_split = pt_is_split(fleet), is_varied = sim->demand.recording;
-    if (!pt_station_init(&sim->decode, fleet->decode.deployment, is_split ? PT_TAKES_OVER : PT_DOES_BOTH,
-                         sim->lengths, is_varied, error))
+    const pt_recording *trace = sim->demand.recording;
+    if (!draw(sim, error) || !pt_take_in(&sim->intake, fleet, trace ? trace : &sim->drawn, sim->demand.workload, error))
         return false;
-    if (is_split && !pt_station_init(&sim->prefill, fleet->prefill.deployment, PT_ONLY_PREFILLS, sim->lengths,
-                                     is_varied, error))
-        return false;
-    if (!draw(sim, error)) return false;
-    survey(sim);
-    return pt_saturate(sim, error);
+    if (!sim->intake.served.count) return true;
+    pt_lengths lengths = sim->intake.lengths;
+    pt_duty duty = pt_is_split(fleet) ? PT_TAKES_OVER : PT_DOES_BOTH;
+    return pt_station_init(&sim->decode, fleet->decode.deployment, duty, lengths, trace, error) &&
+           (!pt_is_split(fleet) ||
+            pt_station_init(&sim->prefill, fleet->prefill.deployment, PT_ONLY_PREFILLS, lengths, trace, error)) &&
+           pt_saturate(sim, error);
 }
 
 pt_simulator *pt_simulator_new(const pt_fleet *fleet, const pt_demand *demand, pt_latency_goals goals,
                                pt_onlooker onlooker, pt_error *error) {
     pt_simulator *sim = malloc(sizeof *sim);
-    if (!sim) return (void)pt_fail_memory(error), NULL;
-    *sim = (pt_simulator){*fleet, *demand, pt_lengths_of(demand), goals, .onlooker = onlooker};
-    sim->demand.workload = sim->lengths.mean;
+    if (!sim) {
+        pt_error_set(error, PT_INTERNAL, "out of memory");
+        return NULL;
+    }
+    *sim = (pt_simulator){*fleet, *demand, goals, .onlooker = onlooker};
+    sim->demand.workload = pt_lengths_of(demand).mean;
     if (set_up(sim, error)) return sim;
     pt_simulator_free(sim);
     return NULL;
@@ -74,6 +50,7 @@ void pt_simulator_free(pt_simulator *sim) {
     pt_station_release(&sim->prefill);
     pt_station_release(&sim->decode);
     pt_recording_release(&sim->drawn);
+    free(sim->intake.copy);
     free(sim);
 }
 
@@ -82,31 +59,25 @@ double pt_max_requests_per_s(const pt_simulator *sim) {
 }
 
 static pt_simulated unmeasured(const pt_simulator *sim) {
+    const pt_intake *in = &sim->intake;
     pt_spread none = {NAN, NAN, NAN, NAN, NAN};
-    pt_simulated r = {
-        .serving = {.first_token_seconds = NAN,
-                    .per_token_seconds = NAN,
-                    .request_seconds = NAN,
-                    .waiting_seconds = NAN},
-        .workload = sim->lengths.mean,
+    return (pt_simulated){
+        .serving = {.first_token_seconds = NAN, .per_token_seconds = NAN, .request_seconds = NAN, .waiting_seconds = NAN},
+        .workload = in->lengths.mean,
+        .longest = in->lengths.longest,
         .first_token = none,
         .per_token = none,
         .request = none,
-        .input_over_output = sim->mean_prompt / sim->mean_output,
+        .input_over_output = in->mean_prompt / in->mean_output,
         .max_requests_per_s = sim->max_requests_per_s,
-        .longest = sim->longest,
+        .rejected = in->offered - in->served.count,
+        .first_rejected = in->first_rejected,
+        .rejected_share = 1 - pt_served_share(in),
+        .most_running = (int)pt_min((int64_t)sim->decode.crowd * sim->fleet.decode.replicas, PT_MAX_SEQUENCES),
         .mean_running = NAN,
         .mean_in_flight = NAN,
         .prefix_hit_rate = NAN,
-        .rejected_share = (double)sim->rejected / pt_requests_of(sim)->count,
-        .rejected = sim->rejected,
-        .first_rejected = sim->first_rejected,
     };
-    if (sim->max_requests_per_s == 0) return r;
-    r.most_running = (int)pt_min((int64_t)sim->decode.crowd * sim->fleet.decode.replicas, PT_MAX_SEQUENCES);
-    r.workload.prompt_tokens = (int)round(sim->mean_prompt);
-    r.workload.output_tokens = (int)round(sim->mean_output);
-    return r;
 }
 
 /* A short trace may come faster than the fleet could keep up with, and yet leave no more behind than it can
@@ -130,7 +101,7 @@ static pt_pressure pressure_at(const pt_simulator *sim, double requests_per_s) {
 /* The queue grows for as long as it lasts, so there are no times; only what the devices get through. */
 static void overload(const pt_simulator *sim, pt_simulated *r) {
     r->requests_per_s = sim->max_requests_per_s * (1 - r->rejected_share);
-    r->serving.tokens_per_s = r->requests_per_s * sim->mean_output;
+    r->serving.tokens_per_s = r->requests_per_s * sim->intake.mean_output;
     r->serving.is_overloaded = true;
     if (r->requests_per_s == 0) return;
     r->serving.running = r->most_running;

@@ -47,6 +47,7 @@ typedef struct {
     int most_running;                    /* that the fleet could run at once, of the mean length */
     double seconds;                      /* over which they were measured */
     double mean_running, mean_in_flight; /* the second counts those that wait too */
+    double most_in_flight;
     double preemptions;                  /* of those requests */
     double prefix_hit_rate;              /* the share of their prompts' tokens that were found in a cache */
 } pt_simulated;
@@ -57,6 +58,8 @@ typedef struct {
     bool (*report)(void *context, double runs, pt_error *error);
     void *context;
 } pt_onlooker;
+
+enum { PT_MAX_IN_FLIGHT = 1 << 21 };
 
 /* It keeps the step times that it has costed, so later runs are quicker than the first. */
 typedef struct pt_simulator pt_simulator;
@@ -87,14 +90,14 @@ typedef struct {
 
 bool pt_find_highest_rate(pt_simulator *simulator, pt_highest_rate *highest, pt_error *error);
 
-/* The same for a closed loop, whose users are `at.workload.batch`. Its limits are those of pt_limit_names. */
+/* The same for a closed loop, whose users are `at.workload.batch`. */
 bool pt_find_highest_users(pt_simulator *simulator, pt_highest_rate *highest, pt_error *error);
 
-/* The most users that it tries: those that can run at once. */
+/* The most users that it tries: those that can run at once, as the engine starts by itself. */
 int pt_most_simulated_users(const pt_fleet *fleet, const pt_workload *workload);
 
 /* The two searches make no more runs than these. */
-enum { PT_RATE_SEARCH_RUNS = 14, PT_USERS_SEARCH_RUNS = 18 };
+enum { PT_RATE_SEARCH_RUNS = 14, PT_USERS_SEARCH_RUNS = 13 };
 
 /* The units of work in making a simulator and so many runs of it. `effort` is a decode worker's. For
  * runs with users, the demand's `batch` is the most of them. */

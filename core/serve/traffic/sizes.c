@@ -2,8 +2,9 @@
 #include "serve/split.h"
 #include "serve/traffic/rig.h"
 
-/* A run spans so many lives of a request, unless that would be more requests or chunks than these. */
-enum { USUAL_LIVES = 20, LEAST_LIVES = 2, AMPLE_REQUESTS = 40000, AMPLE_CHUNKS = 200000, FEW_REQUESTS = 200 };
+/* A run measures so many requests, or spans so many lives of one; unless that would be too many chunks. */
+enum { USUAL_REQUESTS = 10000, SATURATING_REQUESTS = 3000, FEW_REQUESTS = 200 };
+enum { USUAL_LIVES = 20, LEAST_LIVES = 2, AMPLE_FACTOR = 4, AMPLE_CHUNKS = 200000 };
 
 /* Units of work for a stretch and for a block of a prefix; and the entries of a step table that a run fills.
  */
@@ -44,15 +45,28 @@ static double chunks_of(const pt_deployment *reader, const pt_workload *usual) {
     return ((double)usual->cached_tokens + usual->prompt_tokens) / reader->placement.setup.chunk_tokens;
 }
 
-int pt_measured_requests(const pt_demand *demand, const pt_deployment *reader, double crowd, int usual) {
-    double steady = fmax(usual * fmax(pt_variability(demand), 1), USUAL_LIVES * crowd);
-    double ample = fmin(AMPLE_REQUESTS, AMPLE_CHUNKS / chunks_of(reader, &demand->workload));
-    return (int)fmin(fmax(fmin(steady, ample), fmax(LEAST_LIVES * crowd, FEW_REQUESTS)),
-                     PT_MAX_DRAWN_REQUESTS);
+/* As many as are wanted, from the usual number to a few times that. */
+static int enough_requests(const pt_demand *demand, const pt_deployment *reader, double usual,
+                           double wanted) {
+    double ample = fmin(AMPLE_FACTOR * usual, AMPLE_CHUNKS / chunks_of(reader, &demand->workload));
+    return (int)fmax(fmin(fmax(usual, wanted), ample), FEW_REQUESTS);
+}
+
+int pt_measured_requests(const pt_demand *demand, const pt_deployment *reader, double crowd) {
+    if (demand->requests) return demand->requests;
+    double steady = fmax(USUAL_LIVES * crowd, USUAL_REQUESTS * pt_variability(demand));
+    double enough = enough_requests(demand, reader, USUAL_REQUESTS, steady);
+    return (int)fmin(fmax(enough, LEAST_LIVES * crowd), PT_MAX_DRAWN_REQUESTS);
+}
+
+/* No arrivals are left to chance there, so fewer do. */
+int pt_saturating_requests(const pt_demand *demand, const pt_deployment *reader, int crowd) {
+    return (int)pt_max(enough_requests(demand, reader, SATURATING_REQUESTS, USUAL_LIVES * crowd), crowd);
 }
 
 int pt_warming_requests(int measured, double crowd) {
-    return (int)fmin(fmax(crowd, fmin(2 * crowd, measured / 2.0)) + measured / 10.0, INT32_MAX / 2);
+    return (int)fmin(fmax(crowd, fmin(2 * crowd, measured / 2.0)) + fmin(measured, USUAL_REQUESTS) / 10 + 1,
+                     INT32_MAX / 2);
 }
 
 /* A request's arrival, its chunks and its end each take one, and so does each knot that its context passes.
@@ -71,9 +85,7 @@ static double requests_in_a_run(const pt_fleet *fleet, const pt_demand *demand, 
     if (demand->recording) return demand->recording->count;
     pt_cell cell = pt_cell_at_a_rate(fleet, demand);
     double crowd = pt_cell_crowd(fleet, cell, usual) / cell.stayed;
-    int measured = demand->requests
-                       ? demand->requests
-                       : pt_measured_requests(demand, pt_reader_of(fleet), crowd, PT_USUAL_REQUESTS);
+    int measured = pt_measured_requests(demand, pt_reader_of(fleet), crowd);
     double users = demand->workload.batch * pt_cell_with_users(fleet).share;
     return drawn_requests((int)fmax(measured, LEAST_LIVES * users), fmax(crowd, users));
 }
@@ -82,9 +94,8 @@ double pt_simulation_work(const pt_effort *effort, const pt_fleet *fleet, const 
     const pt_deployment *reader = pt_reader_of(fleet);
     const pt_recording *recording = demand->recording;
     pt_workload usual = pt_lengths_of(demand).mean;
-    double crowd = pt_crowd_of(fleet->decode.deployment, &usual);
-    double saturating =
-        drawn_requests(pt_measured_requests(demand, reader, crowd, PT_SATURATING_REQUESTS), crowd);
+    int crowd = pt_crowd_of(fleet->decode.deployment, &usual);
+    double saturating = drawn_requests(pt_saturating_requests(demand, reader, crowd), crowd);
     if (recording) saturating += recording->count;
     double requests =
         (1 + pt_is_split(fleet)) * (saturating + runs * requests_in_a_run(fleet, demand, &usual));

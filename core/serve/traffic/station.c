@@ -29,6 +29,7 @@ bool pt_station_init(pt_station *s, const pt_deployment *d, pt_duty duty, pt_len
         .usual_steps = (lengths.mean.output_tokens - 1) / pt_step_yield(d),
         .step_tokens = (double)setup->chunk_tokens * pt_attention_ranks(setup) * pt_lanes(d),
     };
+    if (s->room.slot_tokens) s->crowd = pt_crowd_of(d, &lengths.longest);
     return pt_step_table_init(&s->steps, d, lengths.mean, is_varied, error);
 }
 

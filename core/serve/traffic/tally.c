@@ -8,6 +8,7 @@ static double within_window(const pt_tally *t, double from, double to) {
 void pt_tally_time(pt_tally *t, double from, double to, int in_flight) {
     double seconds = within_window(t, from, to);
     t->seconds += seconds;
+    if (seconds > 0 && in_flight > t->most_in_flight) t->most_in_flight = in_flight;
     t->in_flight_seconds += seconds * in_flight;
 }
 
@@ -43,7 +44,7 @@ static pt_serving serving_of(const pt_tally *t, const pt_simulator *sim, pt_cell
         .request_seconds = r->request.mean,
         .waiting_seconds = t->waiting_seconds / r->requests,
         .prefill_share = over_time(t, t->reading_seconds) / cell.decode,
-        .tokens_per_s = r->requests_per_s * sim->mean_output,
+        .tokens_per_s = r->requests_per_s * sim->intake.mean_output,
     };
     if (!pt_is_split(fleet)) return s;
     s.transfer_seconds = t->transfer_seconds / r->requests;
@@ -52,12 +53,13 @@ static pt_serving serving_of(const pt_tally *t, const pt_simulator *sim, pt_cell
 }
 
 void pt_tally_up(pt_tally *t, pt_simulator *sim, pt_cell cell, double copies, pt_simulated *r) {
-    pt_decode_step alone = pt_tabled_decode(&sim->decode.steps, 1, pt_mean_context(&sim->lengths.mean));
+    pt_decode_step alone = pt_tabled_decode(&sim->decode.steps, 1, pt_mean_context(&sim->intake.lengths.mean));
     pt_summarise(&t->samples, alone.seconds / sim->decode.yield, r);
     r->requests = t->samples.request.count;
     r->seconds = t->seconds;
     r->mean_running = copies * over_time(t, t->running_seconds);
     r->mean_in_flight = copies * over_time(t, t->in_flight_seconds);
+    r->most_in_flight = round(copies * t->most_in_flight);
     r->preemptions = t->preemptions;
     r->prefix_hit_rate = t->found_tokens / t->input_tokens;
     r->serving = serving_of(t, sim, cell, r);

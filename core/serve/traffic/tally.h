@@ -11,6 +11,7 @@ typedef struct {
     double opens, closes; /* infinite until they are known */
     double seconds;       /* that the window has been open, which the next three are sums over */
     double in_flight_seconds, running_seconds, reading_seconds;
+    int most_in_flight;
     int most_running; /* on one worker */
 } pt_tally;
 

@@ -54,6 +54,7 @@ static void write_counts(pt_out *out, const pt_simulated *r) {
     pt_out_number(out, "output_tokens", r->workload.output_tokens);
     pt_out_number(out, "mean_running", r->mean_running);
     pt_out_number(out, "mean_in_flight", r->mean_in_flight);
+    pt_out_number(out, "most_in_flight", r->most_in_flight);
     pt_out_number(out, "preemptions", r->preemptions);
     pt_out_number(out, "prefix_hit_rate", r->prefix_hit_rate);
     pt_out_number(out, "rejected", r->rejected);
