@@ -131,8 +131,7 @@ static bool write_set_up(pt_out *out, const answer *a, const pt_simulated *r, pt
     pt_scenario_warn_of_memory(s, &alone);
     pt_write_verdict(out, &alone);
     pt_out_number(out, "kv_capacity_bytes", alone.kv_capacity_bytes);
-    pt_out_number(out, "max_running",
-                  fmax(r->most_running, r->serving.running));
+    pt_out_number(out, "max_running", fmax(r->most_running, r->serving.running));
     pt_write_fleet(out, s);
     write_start(out, a, r);
     pt_workload decoding = {.batch = (int)fmax(round(r->mean_running / s->given.replicas), 1),

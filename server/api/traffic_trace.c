@@ -36,13 +36,11 @@ static bool check_scaling(const pt_traffic_question *q, pt_error *error) {
     return true;
 }
 
-
 static void replace_workload(pt_scenario *s, const cJSON *fields, const pt_trace_file *trace) {
     for (const char *const *name = described_by_trace; *name; name++)
         if (cJSON_IsNumber(pt_json_get(fields, *name)))
             pt_warn(&s->warnings, "`%s` plays no part; the trace has its own requests.", *name);
     s->given.workload = pt_lengths_of(&(pt_demand){.recording = &trace->recording}).mean;
-    
 }
 
 bool pt_api_serving_trace(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {

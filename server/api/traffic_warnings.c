@@ -61,10 +61,11 @@ static void warn_of_rejected(const pt_traffic_question *q, const pt_simulated *r
 
 static void warn_of_peak(pt_warnings *warnings, const pt_simulated *r) {
     if (r->most_in_flight > NOTABLE_BACKLOG * r->most_running)
-        pt_warn(warnings,
-                "The trace overloads it for a while: at the peak %.0f requests are in flight, and there is room "
-                "for about %d. That backlog clears only when the load eases.",
-                r->most_in_flight, r->most_running);
+        pt_warn(
+            warnings,
+            "The trace overloads it for a while: at the peak %.0f requests are in flight, and there is room "
+            "for about %d. That backlog clears only when the load eases.",
+            r->most_in_flight, r->most_running);
 }
 
 static void warn_of_waves(pt_scenario *s, const pt_simulated *r) {
@@ -91,8 +92,9 @@ void pt_warn_of_traffic(const pt_traffic_question *q, const pt_simulated *r) {
                 "So few `requests` cannot show how the traffic varies; leave that out for steady figures.");
     if (!q->trace && o->requests_per_s == 0) warn_of_waves(s, r);
     if (s->deployment.asked && (pt_asks_capacity(o) || o->curve))
-        pt_warn(&s->warnings, "The layers stay where they are best for the load that was asked for. For a much "
-                              "higher one, other places may do better.");
+        pt_warn(&s->warnings,
+                "The layers stay where they are best for the load that was asked for. For a much "
+                "higher one, other places may do better.");
     pt_warn_of_options(s, o);
     pt_workload_warn(&s->deployment, &r->longest, &s->warnings);
 }

@@ -105,6 +105,17 @@ test("the document", async (t) => {
     assert.equal((await call("estimate", { body: { model: "no-such-model" } })).status, 400);
   });
 
+  await t.test("describes traffic", async () => {
+    const model = "llama-3.1-8b";
+    const asked = { model, curve: true, per_token_seconds: 0.05, percentile: 95, price_per_hour: 2 };
+    const split = { prefill_fleet: { replicas: 2 }, draft_tokens: 2, draft_model: "eagle", max_sequences: 8 };
+    for (const requests_per_s of [1, 1e6])
+      await succeeds("serving", { body: { ...asked, ...split, requests_per_s, requests: 50 } });
+    await succeeds("serveTrace", { query: asked, body: "time,prompt,output\n0,100,10\n1,200,20\n" });
+    for (const operationId of ["getSimulation", "cancelSimulation"])
+      assert.equal((await call(operationId, { id: "ended" })).status, 404);
+  });
+
   await t.test("describes stored things", async () => {
     const query = { id: "timed", model: "llama-3.1-8b", hardware: "rtx-4090" };
     await succeeds("calibrate", { query, body: "context,decode_seconds\n512,0.02\n8192,0.022\n" });

@@ -36,14 +36,20 @@ void fuzz_check_refusal(const pt_error *error) {
 /* A number that is not finite is written as null, so a null is a fault unless the manual gives it a meaning.
  */
 static bool may_be_null(const cJSON *parent, const char *name) {
-    static const char *const nullable[] = {"best", "crossover_context", "obstacle", NULL};
-    if (parent->string && strcmp(parent->string, "crossovers") == 0) return true;
+    static const char *const nullable[] = {
+        "best", "crossover_context", "obstacle", "stops_paying_at_batch", "judged", NULL};
+    const char *owner = parent->string ? parent->string : "";
+    if (strcmp(name, "speedup") == 0 && pt_json_get(parent, "traffic")) return true; /* all at once */
+    if (strcmp(name, "requests_per_s") == 0)
+        return strcmp(owner, "traffic") == 0 || strcmp(owner, "trace") == 0;
+    if (strcmp(owner, "crossovers") == 0) return true;
     if (strcmp(name, "budget_bytes") == 0) return strcmp(pt_json_text(parent, "name", ""), "host") == 0;
     return pt_name_index(nullable, name) >= 0;
 }
 
 static void check_figures(const cJSON *parent) {
     static const char *const unchecked[] = {"extra_bytes", "tensors", "settings", "error", NULL};
+    if (cJSON_IsTrue(pt_json_get(parent, "overloaded"))) return; /* and so has no times */
     for (const cJSON *value = parent->child; value; value = value->next) {
         const char *name = value->string ? value->string : "an item";
         if (pt_name_index(unchecked, name) >= 0) continue;

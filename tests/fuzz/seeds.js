@@ -18,6 +18,8 @@ import {
   servedText,
 } from "../api/timing-files.js";
 
+import { LAYOUTS, madeUp, traceFile } from "../api/traffic-files.js";
+
 const root = fileURLToPath(new URL("../..", import.meta.url));
 const read = (path) => readFileSync(join(root, path), "utf8");
 const rows = (name) => read(`tests/data/${name}.jsonl`).trim().split("\n").map(JSON.parse);
@@ -31,7 +33,7 @@ const utf16 = (text) => Buffer.from(`\uFEFF${text}`, "utf16le");
 function wordsIn(...paths) {
   const source = paths.flatMap(filesIn).map(read).join("\n");
   const words = source.matchAll(
-    /"([\w./:-]{2,60})"|\b(?:PT_FIELD\(\w+, |(?:SETUP|TRACE|SIZE|FIELD|SWITCH|PEAK|OVERRIDE)\()(\w+)/g,
+    /"([\w./:-]{2,60})"|\b(?:PT_FIELD\(\w+, |(?:OPTION|SETUP|TRACE|SIZE|FIELD|SWITCH|PEAK|OVERRIDE)\()(\w+)/g,
   );
   return [...words].map((match) => match[1] ?? match[2]).filter((word) => !word.endsWith(".h"));
 }
@@ -144,6 +146,13 @@ function scenarios() {
   const lengths = { prompt_tokens: 512, output_tokens: 64, cached_tokens: 128 };
   const parallel = { tensor_parallel: 2, pipeline_parallel: 2, memory_fraction: 0.8, flash_attention: true };
   const targets = { first_token_seconds: 1, per_token_seconds: 0.05 };
+  const drawn = {
+    requests_per_s: 5,
+    requests: 20,
+    length_spread: 0.5,
+    prefix_hit_rate: 0.5,
+    max_sequences: 8,
+  };
   const questions = [...specs, "gpt-oss-20b"].flatMap((model) => {
     const base = { model, overrides: { layers: 4 }, hardware: linked };
     const scenario = { ...base, ...lengths, ...parallel, batch: 4, expert_parallel: 1, kv_cache: true };
@@ -185,6 +194,7 @@ function scenarios() {
       },
       { "/shortlist": { ...scenario, hardware: [device, "m4-10"], weights: ["auto", "q4_k_m"] } },
       { "/serving": { ...scenario, ...targets, price_per_hour: 2, curve: false } },
+      { "/serving": { ...base, ...lengths, ...drawn, arrivals: "bursty", burstiness: 2, replicas: 2 } },
       { "/plan": { ...base, ...lengths, ...targets, users: 50, max_devices: 4, limit: 3 } },
       { "/plan": { model, prices: { l4: 1, "rtx-4090": 0.5 }, weights: ["q8_0"] } },
       {
@@ -254,6 +264,12 @@ function measurements() {
   return [...benches, ...loads, own, european, utf16(own.replaceAll(",", "\t")), serving, browser];
 }
 
+function traces() {
+  const files = Object.keys(LAYOUTS).map((layout) => traceFile(layout, madeUp(12, 5)));
+  const cached = 'time_ms;prompt;output;cached;hash_ids\r\n0,5;600;9;100;"[1, 2]"\r\n';
+  return [...files, utf16(files[0]), cached];
+}
+
 const formats = (...names) => names.map((name) => `server/formats/${name}`);
 const api = (...names) => names.map((name) => `server/api/${name}.c`);
 const modelWords = wordsIn("core/model", "core/base/format.c", ...formats("spec.c"));
@@ -265,7 +281,9 @@ const TARGETS = {
     [
       ...modelWords,
       ...wordsIn("core/cost", ...formats("profile.c", "overrides.c")),
-      ...wordsIn(...api("scenario", "axis", "home", "engines", "plan", "training", "nemo")),
+      ...wordsIn(
+        ...api("scenario", "serving_options", "axis", "home", "engines", "plan", "training", "nemo"),
+      ),
     ],
   ],
   tensor: [
@@ -281,6 +299,7 @@ const TARGETS = {
       ...api("scenario", "calibrate", "engines"),
     ),
   ],
+  trace: [traces, wordsIn(...formats("traffic"))],
 };
 
 for (const [target, [makeSeeds, words]] of Object.entries(TARGETS)) {

@@ -65,8 +65,7 @@ bool pt_find_highest_users(pt_simulator *sim, pt_highest_rate *highest, pt_error
     const pt_deployment *d = sim->decode.deployment;
     int cells = sim->fleet.decode.replicas / pt_cell_with_users(&sim->fleet).decode;
     int kept = 0, missed = pt_most_simulated_users(&sim->fleet, &sim->intake.lengths.mean) / cells + 1;
-    bool is_capped =
-        pt_serving_room(d, &sim->intake.lengths.mean) >= pt_most_sequences(d, 0);
+    bool is_capped = pt_serving_room(d, &sim->intake.lengths.mean) >= pt_most_sequences(d, 0);
     highest->limited_by = pt_limit_names[is_capped ? PT_LIMIT_SEQUENCES : PT_LIMIT_MEMORY];
     int users = missed - 1;
     for (int runs = 1; runs < PT_USERS_SEARCH_RUNS && missed - kept > 1; runs++) {

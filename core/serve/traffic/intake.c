@@ -7,7 +7,8 @@
 
 static bool reject_too_long(pt_intake *in, const pt_fleet *fleet, const pt_workload *usual, pt_error *error) {
     int longest = pt_longest_request(&fleet->decode.deployment->placement, usual), longest_input = longest;
-    if (pt_is_split(fleet)) longest_input = pt_longest_request(&fleet->prefill.deployment->placement, usual) - 1;
+    if (pt_is_split(fleet))
+        longest_input = pt_longest_request(&fleet->prefill.deployment->placement, usual) - 1;
     const pt_recorded *all = in->served.requests;
     in->served.count = 0;
     for (int i = 0; i < in->offered; i++) {

@@ -1,4 +1,5 @@
-/* The requests that a fleet accepts. One that is too long for a worker's empty cache is rejected at the door. */
+/* The requests that a fleet accepts. One that is too long for a worker's empty cache is rejected at the door.
+ */
 #pragma once
 
 #include "serve/fleet.h"

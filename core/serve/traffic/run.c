@@ -34,8 +34,8 @@ typedef struct {
     pt_tally tally;
 } run;
 
-static double request_seconds(const run *r) {
-    return pt_engine_of(r->sim->fleet.decode.deployment)->constants[PT_REQUEST_SECONDS];
+static double intake_seconds(const run *r, int id) {
+    return pt_intake_seconds(pt_engine_of(pt_reader_of(&r->sim->fleet)), r->jobs.at[id].input_tokens);
 }
 
 static int next_worker(run *r, const pt_job *job) {
@@ -70,7 +70,7 @@ static int next_job(run *r) {
 
 static bool user_sends(run *r) {
     int id = next_job(r);
-    return id && deliver(r, id, r->now + request_seconds(r));
+    return id && deliver(r, id, r->now + intake_seconds(r, id));
 }
 
 /* Over months of idleness, a double would lose the length of a step. */
@@ -90,12 +90,12 @@ static double gap_after(const run *r, int64_t serial) {
     return r->time_scale * (r->sim->intake.offered - all[at].seconds + all[0].seconds);
 }
 
-/* The server's own work delays every request alike, so it is put before the arrival. */
+/* The server's own work on a request holds no other up, so it is put before the arrival. */
 static bool request_arrives(run *r) {
     if (!r->present) restart_clock(r);
     r->next_arrival = r->now + gap_after(r, r->arrived);
     int id = next_job(r);
-    if (id) r->jobs.at[id].arrived -= request_seconds(r);
+    if (id) r->jobs.at[id].arrived -= intake_seconds(r, id);
     return id && deliver(r, id, r->now);
 }
 
@@ -163,9 +163,7 @@ static bool seat_crowd(run *r, int crowd) {
         int id = next_job(r);
         bool is_seated;
         double age = r->cell.prefill ? pt_staggered_age(i, crowd, 1) : pt_staggered_age(i, each, group);
-        if (!id ||
-            !pt_scheduler_seat(&r->posts[i % workers].worker, id, age, &is_seated))
-            return false;
+        if (!id || !pt_scheduler_seat(&r->posts[i % workers].worker, id, age, &is_seated)) return false;
         if (!is_seated && !deliver(r, id, 0)) return false;
     }
     while (r->present < r->users)
@@ -228,7 +226,7 @@ bool pt_run_traffic(pt_simulator *sim, double requests_per_s, int users, pt_simu
     r.next_arrival = users ? INFINITY : 0;
 
     int crowd = expected_crowd(&r, requests_per_s), measured = r.requests->count;
-    if (r.cell.stayed < 1) measured = (int)pt_max(measured, 2); /* so that one stays */
+    if (r.cell.stayed < 1) measured = (int)pt_max(measured, 2);         /* so that one stays */
     if (users) measured = r.users * (int)pt_max(measured / r.users, 2); /* each user's alike */
     if (!sim->demand.recording) r.first = crowd + pt_warming_requests(measured, fmax(crowd, r.users));
     r.end = r.first + measured;

@@ -22,9 +22,9 @@ void pt_samples_release(pt_samples *samples);
 void pt_add_sample(pt_samples *samples, double first_token_seconds, double request_seconds,
                    int output_tokens);
 
-/* Fills in the three spreads and `within_targets`, given `rejected_share`. A rejected request has no time, but is within no target
- * and is counted as the slowest where one is judged. `step_seconds` stands in if no request has a second
- * token. */
+/* Fills in the three spreads and `within_targets`, given `rejected_share`. A rejected request has no time,
+ * but is within no target and is counted as the slowest where one is judged. `step_seconds` stands in if no
+ * request has a second token. */
 void pt_summarise(pt_samples *samples, double step_seconds, pt_simulated *result);
 
 /* As pt_quantile, in time that grows linearly. It reorders them. */

@@ -109,7 +109,8 @@ static bool saturate(pt_simulator *sim, pt_station *station, int workers, double
              pt_take_in(&again, &sim->fleet, &drawn, sim->demand.workload, error);
     }
     const pt_recording *requests = again.served.count ? &again.served : &sim->intake.served;
-    ok = ok && mill_requests(sim, station, requests, sim->demand.recording ? workers : 1, requests_per_s, error);
+    ok = ok &&
+         mill_requests(sim, station, requests, sim->demand.recording ? workers : 1, requests_per_s, error);
     *requests_per_s *= workers / pt_served_share(&sim->intake);
     sim->runs++;
     free(again.copy);
@@ -118,7 +119,7 @@ static bool saturate(pt_simulator *sim, pt_station *station, int workers, double
 }
 
 bool pt_saturate(pt_simulator *sim, pt_error *error) {
-    
+
     if (!saturate(sim, &sim->decode, sim->fleet.decode.replicas, &sim->max_requests_per_s, error))
         return false;
     if (!pt_is_split(&sim->fleet)) return true;

@@ -287,6 +287,13 @@ static void end_requests(pt_scheduler *w) {
     }
 }
 
+/* Micro-batches share the work of a step, but a prompt's last piece still has all the stages to go through.
+ * That holds up no other request, so it is put before the arrival. */
+static void add_pipeline_latency(pt_scheduler *w, pt_job *job) {
+    if (pt_lanes(w->station->deployment) == 1 || job->preemptions) return;
+    job->arrived -= fmax(lone_piece_seconds(w, job) - (w->stretch.ends - w->stretch.starts), 0);
+}
+
 bool pt_scheduler_finish(pt_scheduler *w) {
     const pt_stretch *s = &w->stretch;
     w->steps += s->steps;
@@ -297,6 +304,7 @@ bool pt_scheduler_finish(pt_scheduler *w) {
     for (int i = 0, id = w->reading.first, next; i < s->prompts; i++, id = next) {
         pt_job *job = job_of(w, id);
         next = job->after;
+        if (job->unread == job->piece) add_pipeline_latency(w, job);
         job->unread -= job->piece;
         job->read += job->piece;
         if (job->unread) continue;

@@ -20,14 +20,15 @@ static bool set_up(pt_simulator *sim, pt_error *error) {
     if (!fleet->decode.deployment->placement.setup.kv_cache)
         return pt_fail_in(error, "kv_cache", PT_INVALID, "traffic cannot be simulated with `kv_cache` off");
     const pt_recording *trace = sim->demand.recording;
-    if (!draw(sim, error) || !pt_take_in(&sim->intake, fleet, trace ? trace : &sim->drawn, sim->demand.workload, error))
+    if (!draw(sim, error) ||
+        !pt_take_in(&sim->intake, fleet, trace ? trace : &sim->drawn, sim->demand.workload, error))
         return false;
     if (!sim->intake.served.count) return true;
     pt_lengths lengths = sim->intake.lengths;
     pt_duty duty = pt_is_split(fleet) ? PT_TAKES_OVER : PT_DOES_BOTH;
     return pt_station_init(&sim->decode, fleet->decode.deployment, duty, lengths, trace, error) &&
-           (!pt_is_split(fleet) ||
-            pt_station_init(&sim->prefill, fleet->prefill.deployment, PT_ONLY_PREFILLS, lengths, trace, error)) &&
+           (!pt_is_split(fleet) || pt_station_init(&sim->prefill, fleet->prefill.deployment, PT_ONLY_PREFILLS,
+                                                   lengths, trace, error)) &&
            pt_saturate(sim, error);
 }
 
@@ -62,7 +63,10 @@ static pt_simulated unmeasured(const pt_simulator *sim) {
     const pt_intake *in = &sim->intake;
     pt_spread none = {NAN, NAN, NAN, NAN, NAN};
     return (pt_simulated){
-        .serving = {.first_token_seconds = NAN, .per_token_seconds = NAN, .request_seconds = NAN, .waiting_seconds = NAN},
+        .serving = {.first_token_seconds = NAN,
+                    .per_token_seconds = NAN,
+                    .request_seconds = NAN,
+                    .waiting_seconds = NAN},
         .workload = in->lengths.mean,
         .longest = in->lengths.longest,
         .first_token = none,
@@ -73,7 +77,8 @@ static pt_simulated unmeasured(const pt_simulator *sim) {
         .rejected = in->offered - in->served.count,
         .first_rejected = in->first_rejected,
         .rejected_share = 1 - pt_served_share(in),
-        .most_running = (int)pt_min((int64_t)sim->decode.crowd * sim->fleet.decode.replicas, PT_MAX_SEQUENCES),
+        .most_running =
+            (int)pt_min((int64_t)sim->decode.crowd * sim->fleet.decode.replicas, PT_MAX_SEQUENCES),
         .mean_running = NAN,
         .mean_in_flight = NAN,
         .prefix_hit_rate = NAN,

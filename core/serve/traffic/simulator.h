@@ -48,8 +48,8 @@ typedef struct {
     double seconds;                      /* over which they were measured */
     double mean_running, mean_in_flight; /* the second counts those that wait too */
     double most_in_flight;
-    double preemptions;                  /* of those requests */
-    double prefix_hit_rate;              /* the share of their prompts' tokens that were found in a cache */
+    double preemptions;     /* of those requests */
+    double prefix_hit_rate; /* the share of their prompts' tokens that were found in a cache */
 } pt_simulated;
 
 /* Told now and then how many runs are done, the present one in part; making a simulator takes one for each

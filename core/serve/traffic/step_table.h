@@ -1,4 +1,4 @@
-/* pt_load_seconds, to within about 1% and many times as fast. Entries are costed when they are first needed.
+/* pt_load_seconds, mostly to within 1% and many times as fast. Entries are costed when they are first needed.
  */
 #pragma once
 

@@ -43,7 +43,7 @@ static pt_serving serving_of(const pt_tally *t, const pt_simulator *sim, pt_cell
         .per_token_seconds = r->per_token.mean,
         .request_seconds = r->request.mean,
         .waiting_seconds = t->waiting_seconds / r->requests,
-        .prefill_share = over_time(t, t->reading_seconds) / cell.decode,
+        .prefill_share = fmin(over_time(t, t->reading_seconds) / cell.decode, 1),
         .tokens_per_s = r->requests_per_s * sim->intake.mean_output,
     };
     if (!pt_is_split(fleet)) return s;
@@ -53,7 +53,8 @@ static pt_serving serving_of(const pt_tally *t, const pt_simulator *sim, pt_cell
 }
 
 void pt_tally_up(pt_tally *t, pt_simulator *sim, pt_cell cell, double copies, pt_simulated *r) {
-    pt_decode_step alone = pt_tabled_decode(&sim->decode.steps, 1, pt_mean_context(&sim->intake.lengths.mean));
+    pt_decode_step alone =
+        pt_tabled_decode(&sim->decode.steps, 1, pt_mean_context(&sim->intake.lengths.mean));
     pt_summarise(&t->samples, alone.seconds / sim->decode.yield, r);
     r->requests = t->samples.request.count;
     r->seconds = t->seconds;
