@@ -50,7 +50,7 @@ test("every field that the server can sweep is plotted, or refused by name", asy
   }
   assert.deepEqual(
     refused.map((message) => message.split(" ")[0]),
-    ["gpu_layers", "cpu_moe_layers", "overrides.mlp_width"],
+    ["Layers", "Experts", "Acceptance", "“MLP"],
   );
 });
 

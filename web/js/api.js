@@ -5,7 +5,8 @@ import { askForToken, tokenHeaders } from "./token.js";
  * The page always asks for an explanation, and shows no estimate on a device of unknown memory.
  * @typedef {import("./replies.js").Memory} AnyMemory
  * @typedef {Omit<{[Key in keyof AnyMemory]: NonNullable<AnyMemory[Key]>}, "obstacle"> & Pick<AnyMemory, "obstacle">} Memory
- * @typedef {Omit<Required<import("./replies.js").Estimate>, "memory"> & {memory: Memory}} Estimate
+ * @typedef {import("./replies.js").Estimate} AnyEstimate
+ * @typedef {Omit<Required<AnyEstimate>, "memory" | "speculation"> & Pick<AnyEstimate, "speculation"> & {memory: Memory}} Estimate
  */
 
 /** What a proxy answers for a server that is down. */

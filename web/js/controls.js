@@ -2,7 +2,7 @@
 import { el, field } from "./dom.js";
 import { keyOf } from "./fields.js";
 import { inEffect } from "./machine.js";
-import { allowOnly, SETTINGS, state, subscribe, update } from "./state.js";
+import { allowOnly, DEFAULTS, state, subscribe, update } from "./state.js";
 
 /** @typedef {import("./state.js").Key} Key */
 /** @typedef {{value: string, label: string, group?: string, detail?: string, keywords?: string}} Choice keywords are searched, not shown */
@@ -25,6 +25,12 @@ export function numberField(key, label, placeholder = "") {
   });
   return field(label, input);
 }
+
+/**
+ * @param {HTMLElement} control
+ * @param {string} text shown while it is empty
+ */
+export const setHint = (control, text) => control.querySelector("input")?.setAttribute("placeholder", text);
 
 /**
  * @param {Key} key
@@ -138,7 +144,7 @@ export function folded(title, keys, ...fields) {
   const tag = el("span", { className: "tag" });
   subscribe(() => {
     const settings = inEffect(state);
-    const count = keys.filter((key) => settings[key] !== SETTINGS[key]).length;
+    const count = keys.filter((key) => settings[key] !== DEFAULTS[key]).length;
     Object.assign(tag, { textContent: `${count} set`, hidden: !count });
   });
   return el("details", {}, el("summary", {}, title, " ", tag), el("div", { className: "pair" }, ...fields));

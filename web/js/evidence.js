@@ -14,6 +14,8 @@ const USUAL = {
   kv_cache: true,
   tensor_parallel: 1,
   pipeline_parallel: 1,
+  data_parallel_attention: false,
+  draft_tokens: 0,
 };
 
 /** Hosts whose bandwidths differ by less than this share count as alike. */

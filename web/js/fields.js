@@ -21,7 +21,7 @@ export const scenarioFields = (use = "estimate") =>
   );
 
 /** Those that only training has. */
-export const trainingFields = () => fields.filter((field) => !field.used_by.includes("estimate"));
+export const trainingFields = () => fields.filter(({ used_by }) => String(used_by) === "training");
 
 export const overrideFields = () => fields.filter((field) => field.name.startsWith("overrides."));
 
@@ -39,6 +39,16 @@ export function fieldNamed(name) {
   if (!found) throw new Error(`The server has no field called ${name}`);
   return found;
 }
+
+/**
+ * Puts labels in place of the fields' names in a sentence of the server's. A name of one word reads well as it is.
+ * @param {string} text
+ */
+export const inWords = (text) =>
+  text.replace(/(?<![\w./-])[a-z]+(?:[_.][a-z]+)+(?![\w/-])/g, (name) => {
+    const label = fields.find((field) => field.name === name)?.label;
+    return label ? `“${label}”` : name;
+  });
 
 /**
  * What its control holds at first. An empty value leaves the API's default.

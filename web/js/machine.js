@@ -32,11 +32,13 @@ function hasExperts(model) {
 }
 
 /**
- * The settings that play no part, each as empty. They are hidden and not sent, but kept for when they count again.
+ * The settings that play no part, each as it is when unset. They are hidden and not sent, but kept for when they count again.
  * @param {Settings} settings
  * @returns {Settings}
  */
-export function idle({ hardware, host, other_gpus, engine, model, tensor_parallel, pipeline_parallel }) {
+export function idle(settings) {
+  const { hardware, host, other_gpus, engine, model, tensor_parallel, pipeline_parallel } = settings;
+  const drafts = Number(settings.draft_tokens) !== 0;
   const onCard = isCard(hardware);
   const hasHost = Boolean(host) && (onCard || hardware === NO_GPU);
   const dealsLayers = onCard && usesHost(engine) && !(Number(tensor_parallel) > 1);
@@ -47,8 +49,14 @@ export function idle({ hardware, host, other_gpus, engine, model, tensor_paralle
     tensor_split: dealsLayers && (Boolean(other_gpus) || Number(pipeline_parallel) > 1),
     gpu_layers: dealsLayers && hasHost,
     cpu_moe_layers: dealsLayers && hasHost && hasExperts(model),
+    data_parallel_attention: Number(tensor_parallel) > 1,
+    acceptance_length: drafts,
+    draft_model: drafts,
   };
-  return Object.fromEntries(Object.entries(counts).flatMap(([key, counted]) => (counted ? [] : [[key, ""]])));
+  const unset = (/** @type {string} */ key) => (key === "data_parallel_attention" ? "false" : "");
+  return Object.fromEntries(
+    Object.entries(counts).flatMap(([key, counted]) => (counted ? [] : [[key, unset(key)]])),
+  );
 }
 
 /**

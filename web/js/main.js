@@ -25,6 +25,7 @@ import { mountRunnable } from "./views/runnable.js";
 import { mountScenario } from "./views/scenario.js";
 import { mountServing } from "./views/serving.js";
 import { mountShortlist } from "./views/shortlist.js";
+import { mountSpeculation } from "./views/speculation.js";
 import { mountSummary } from "./views/summary.js";
 import { mountTraining } from "./views/training.js";
 import { mountWhatIfs } from "./views/what-ifs.js";
@@ -56,6 +57,7 @@ function mountViews() {
   const views = {
     summary: mountSummary(byId("summary")),
     decode: mountDecode(byId("decode")),
+    speculation: mountSpeculation(byId("speculation")),
     offload: mountOffload(byId("offload")),
     memory: mountMemory(byId("memory"), byId("launch")),
     "what-ifs": mountWhatIfs(byId("what-ifs")),

@@ -1,6 +1,7 @@
 // Scenarios kept for comparison, and names that tell them apart.
 import { nameOfHost, nameOfModel, NO_GPU } from "./catalog.js";
 import { captionOf, fieldNamed } from "./fields.js";
+import { nameOfDraft } from "./layout.js";
 import { MAX_PINS } from "./link.js";
 import { inEffect, nameOfMachine } from "./machine.js";
 import { currentSettings, pins, scenario, setPin, SETTINGS } from "./state.js";
@@ -43,7 +44,7 @@ export function labelOf(own, others) {
   const host = settings.hardware !== NO_GPU && tells("host") ? [nameOfHost(settings.host)] : [];
   const rest = Object.keys(SETTINGS)
     .filter((key) => !NAMED.includes(key) && tells(key))
-    .map((key) => captionOf(fieldNamed(key), settings[key]));
+    .map((key) => captionOf(fieldNamed(key), (key === "draft_model" ? nameOfDraft : String)(settings[key])));
   return [nameOfModel(settings.model), nameOfMachine(settings), ...host, ...rest].join(" · ");
 }
 

@@ -2,6 +2,7 @@
 // greyed, so that a half-typed number does not blank the page.
 import { fieldOf } from "./api.js";
 import { byId, el, fill, messageOf, notice, withLabel } from "./dom.js";
+import { inWords } from "./fields.js";
 import { dropFromLink, linkNotices, OVERRIDES, state, subscribe } from "./state.js";
 
 /** @typedef {import("./state.js").Key} Key */
@@ -42,6 +43,7 @@ function suspects(error) {
   if (error instanceof FieldError) return [error.key];
   const field = fieldOf(error);
   if (Object.hasOwn(ALIASES, field)) return ALIASES[field];
+  if (Object.hasOwn(state, field)) return [field];
   const [group, member] = field.split(".");
   if (group !== "overrides") return Object.hasOwn(state, group) ? [group] : [];
   return Object.keys(OVERRIDES).filter((key) => (member ? key === member : state[key].trim()));
@@ -91,7 +93,7 @@ export function showProblem(error) {
   const control = controls.find((one) => one === document.activeElement) ?? controls[0];
   // A whole group, such as the sweep, has no one label.
   const field = fieldOf(error);
-  const worded = control && !GROUPS.includes(field) ? withLabel(message, field, control) : message;
+  const worded = inWords(control && !GROUPS.includes(field) ? withLabel(message, field, control) : message);
   if (control) markInvalid(control, worded);
   byId("problem").hidden = false;
   fill(byId("problem"), el("b", {}, "Not updated: "), worded);

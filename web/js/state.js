@@ -40,10 +40,10 @@ export const OVERRIDES = {};
 /** @type {Settings} What a pin keeps. */
 export const SETTINGS = {};
 /** @type {Settings} */
-const DEFAULTS = {};
+export const DEFAULTS = {};
 
 /** An id that looks like a number is still an id. */
-const IDS = ["model", "hardware", "host", "engine"];
+const IDS = ["model", "hardware", "host", "engine", "draft_model"];
 /** Browsers refuse a page that rewrites its address too often. */
 const TYPING_PAUSE_MS = 150;
 

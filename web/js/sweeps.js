@@ -11,20 +11,25 @@ import { typed } from "./typed.js";
 const POINTS = 128;
 const USUAL_END = 131_072;
 
-/** Each quantity's title, and the fields of a point that the plot stacks. */
+export const NO_DRAFT = { draft_tokens: "" };
+
+/** Each quantity's title, its title where a step yields several tokens, and the fields of a point that the plot stacks. */
 const METRICS = {
   seconds: {
     title: "Time for a step",
+    shared: "Time for each token",
     format: format.seconds,
     parts: { weight_seconds: "Weights", kv_seconds: "KV cache" },
   },
   bytes: {
     title: "Bytes moved in a step",
+    shared: "Bytes moved for each token",
     format: format.bytes,
     parts: { weight_bytes: "Weights", kv_bytes: "KV cache" },
   },
   flops: {
     title: "FLOPs in a step",
+    shared: "FLOPs for each token",
     format: format.flops,
     parts: { linear_flops: "Weights", attention_flops: "Attention" },
   },
@@ -69,10 +74,10 @@ export const scaleSwitches = () => [
 ];
 
 export function axes() {
-  const { title, format: formatY } = metric();
+  const { title, shared, format: formatY } = metric();
   return {
     xTitle: "Sequence length (tokens)",
-    yTitle: title,
+    yTitle: Number(state.draft_tokens) ? shared : title,
     caption: caption(),
     formatY,
     logX: state.x_scale === "log",

@@ -41,6 +41,8 @@ import { fitOf } from "./memory.js";
 
 const POINTS = 96;
 const HEADINGS = ["Scenario", "Context", "Memory", "Each token", "Speed", "First token"];
+/** @type {Record<string, string>} */
+const NEEDS = { acceptance_length: "draft tokens" };
 /** The dots on the plot say so. */
 const MISFITS = /points do not fit/;
 
@@ -60,7 +62,7 @@ async function study(entry, sweep, options) {
     if (state.sweep in idle(entry.settings))
       return {
         ...result,
-        refusal: `${state.sweep} plays no part here: it needs a host that can take those layers.`,
+        refusal: `${fieldNamed(state.sweep).label} plays no part here: it needs ${NEEDS[state.sweep] ?? "a host that can take those layers"}.`,
       };
     const { points, warnings } = await post("/sweep", { ...body, sweep }, options);
     Object.assign(result, { points, warnings });

@@ -6,7 +6,7 @@ import * as format from "../format.js";
 import { isRoofline, publishedDecodes } from "../evidence.js";
 import { heldByHost } from "../machine.js";
 import { state } from "../state.js";
-import { axes, curve, defaultEnd, metric, scaleSwitches, sweepContext } from "../sweeps.js";
+import { axes, curve, defaultEnd, metric, NO_DRAFT, scaleSwitches, sweepContext } from "../sweeps.js";
 
 /** @typedef {import("../replies.js").Point} Point */
 
@@ -108,6 +108,17 @@ async function evidence(points, estimate, signal) {
 
 /**
  * @param {import("../api.js").Estimate} estimate
+ * @param {AbortSignal} signal
+ * @returns {Promise<import("../chart.js").Series[]>}
+ */
+async function undrafted(estimate, signal) {
+  if (!estimate.speculation) return [];
+  const points = await sweepContext(estimate, signal, NO_DRAFT);
+  return [{ label: "Without speculation", data: curve(points, (decode) => decode[metric().key]), color: 4 }];
+}
+
+/**
+ * @param {import("../api.js").Estimate} estimate
  * @param {boolean} isByPlace the cache's share is then not shown, so neither is where it takes the lead
  */
 function landmarks({ memory, scenario, explanation }, isByPlace) {
@@ -145,11 +156,11 @@ export function mountDecode(root) {
   /** @type {import("../main.js").View} */
   return async (estimate, signal) => {
     end.querySelector("input")?.setAttribute("placeholder", format.tokens(defaultEnd(estimate)));
-    const points = await sweepContext(estimate, signal);
+    const [points, plain] = await Promise.all([sweepContext(estimate, signal), undrafted(estimate, signal)]);
     const around = await evidence(points, estimate, signal);
     splits.hidden = metric().key !== "seconds" || estimate.decode.host_seconds === undefined;
     const isByPlace = !splits.hidden && state.split === "place";
-    const series = [...(isByPlace ? splitByPlace : split)(points, !axes().logY), ...around];
+    const series = [...(isByPlace ? splitByPlace : split)(points, !axes().logY), ...plain, ...around];
     const [{ limit, guides }, moves] = [landmarks(estimate, isByPlace), pushes(points)];
     Object.assign(pushed, { textContent: moves.words, hidden: !moves.words });
     plot.draw({ ...axes(), limit, guides: [...guides, ...moves.guides], series });

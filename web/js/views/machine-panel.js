@@ -10,7 +10,7 @@ import {
   profileOf,
 } from "../catalog.js";
 import { Combobox } from "../combobox.js";
-import { controlFor, folded, numberField } from "../controls.js";
+import { controlFor, folded, numberField, setHint } from "../controls.js";
 import { useDevice } from "../device-memory.js";
 import { el, fill, refill } from "../dom.js";
 import { fieldNamed, titleOf } from "../fields.js";
@@ -111,12 +111,6 @@ function cardsPicker() {
   return el("div", { className: "stack wide" }, picker.element, chips);
 }
 
-/**
- * @param {HTMLElement} control
- * @param {string} text
- */
-const hint = (control, text) => control.querySelector("input")?.setAttribute("placeholder", text);
-
 /** @param {HTMLElement} root */
 export function mountMachinePanel(root) {
   const memory = fieldNamed("host_memory_gib");
@@ -142,7 +136,7 @@ export function mountMachinePanel(root) {
     for (const [key, control] of Object.entries(controls)) control.hidden = key in unused;
     more.hidden = other_gpus.hidden;
     title.data = gpu_layers.hidden ? "Other cards" : "Layers and other cards";
-    hint(host_memory_gib, String(profileOf(state.host)?.memory_gib ?? memory.hint));
+    setHint(host_memory_gib, String(profileOf(state.host)?.memory_gib ?? memory.hint));
   });
 
   /**
@@ -152,7 +146,7 @@ export function mountMachinePanel(root) {
   return ({ offload, memory: { fits } }) => {
     for (const key of PLACEMENT) {
       const chosen = fits ? offload?.[key] : undefined;
-      hint(controls[key], chosen === undefined ? "auto" : `auto: ${chosen}`);
+      setHint(controls[key], chosen === undefined ? "auto" : `auto: ${chosen}`);
     }
   };
 }

@@ -141,6 +141,10 @@ function facts(memory, fullest, towerParameters) {
     .join(" ");
 }
 
+/** @param {import("../replies.js").Speculation} speculation */
+const draftText = ({ weight_bytes, kv_bytes }) =>
+  `Of this, the draft takes ${format.bytes(weight_bytes)} for its weights and ${format.bytes(kv_bytes)} for its cache.`;
+
 /**
  * @param {import("../api.js").Memory} memory
  * @param {import("../replies.js").Scenario} scenario
@@ -157,7 +161,7 @@ function titleOf({ fullest }, { devices, host, hardware }) {
  */
 export function mountMemory(root, launchCard) {
   /** @param {import("../api.js").Estimate} estimate */
-  return ({ model, memory, scenario, launch }) => {
+  return ({ model, memory, scenario, launch, speculation }) => {
     showLaunch(launchCard, "The command that starts it", memory.fits || memory.tight ? launch : undefined);
     const fullest = memory.places.find(({ name }) => name === memory.fullest) ?? memory.places[0];
     const parts = partsOf(fullest);
@@ -182,6 +186,7 @@ export function mountMemory(root, launchCard) {
         memory.budget_bytes,
       ),
       el("div", { className: "legend" }, ...keys),
+      speculation && el("p", {}, draftText(speculation)),
       el("p", { className: "muted" }, facts(memory, fullest, model.tower_parameters)),
       placeTable(memory.places),
     );

@@ -149,12 +149,18 @@ export function mountOps(root) {
     ),
     holder,
   );
-  fill(root, cardHead("Where the time goes", segments("phase", "Phase", PHASES)), none, body);
+  const share = el(
+    "p",
+    { className: "muted", hidden: true },
+    "With speculation a step drafts and checks several tokens. These figures are one token's share of it.",
+  );
+  fill(root, cardHead("Where the time goes", segments("phase", "Phase", PHASES)), share, none, body);
 
   /** @param {import("../api.js").Estimate} estimate */
   return (estimate) => {
     const step = estimate[/** @type {keyof typeof PHASES} */ (state.phase)];
     ops = step.ops;
+    share.hidden = !estimate.speculation || state.phase !== "decode";
     body.hidden = !step.seconds;
     none.hidden = !body.hidden;
     if (body.hidden) return;

@@ -3,11 +3,12 @@ import * as format from "../format.js";
 
 /** @typedef {import("../replies.js").Step} Step */
 
-/** Fixed, so that a group keeps its colour from one model to the next. Others share the last. */
-const COLORS = ["feed-forward", "attention", "head", "norms"];
+/** Fixed, so that a group keeps its colour from one model to the next. */
+const COLORS = new Map(Object.entries({ "feed-forward": 1, attention: 2, head: 3, norms: 4, draft: 6 }));
+const OTHERS_COLOR = 5;
 
 /** @param {string} group */
-export const colorOf = (group) => COLORS.indexOf(group) + 1 || COLORS.length + 1;
+export const colorOf = (group) => COLORS.get(group) ?? OTHERS_COLOR;
 
 /**
  * An op with no FLOPs has no place on log axes.

@@ -3,7 +3,9 @@ import { catalog } from "../catalog.js";
 import { boundSelect, controlFor, folded, setChoices } from "../controls.js";
 import { el, field, fill } from "../dom.js";
 import { keyOf, scenarioFields } from "../fields.js";
-import { subscribe } from "../state.js";
+import { idle } from "../machine.js";
+import { state, subscribe } from "../state.js";
+import { createDraftPanel, DRAFT_KEYS } from "./draft-panel.js";
 import { MACHINE_KEYS, mountMachinePanel } from "./machine-panel.js";
 
 /** @typedef {import("../fields.js").Field} Field */
@@ -27,20 +29,32 @@ function enginePicker({ label, hint = "" }) {
 }
 
 /** @param {Field} described */
-const control = (described) =>
-  described.name === "engine" ? enginePicker(described) : controlFor(described);
+function control(described) {
+  const element = described.name === "engine" ? enginePicker(described) : controlFor(described);
+  subscribe(() => (element.hidden = described.name in idle(state)));
+  return element;
+}
 
 /** @param {HTMLElement} root */
 export function mountScenario(root) {
+  const elsewhere = [...MACHINE_KEYS, ...DRAFT_KEYS];
   const [main, more] = ["main", "folded"].map((part) =>
-    scenarioFields().filter(({ name, panel }) => panel === part && !MACHINE_KEYS.includes(name)),
+    scenarioFields().filter(({ name, panel }) => panel === part && !elsewhere.includes(name)),
   );
   const machine = el("div", { className: "stack machine" });
+  const draft = createDraftPanel();
   fill(
     root,
     machine,
     el("div", { className: "pair" }, ...main.map(control)),
+    draft.element,
     folded("More settings", more.map(keyOf), ...more.map(control)),
   );
-  return mountMachinePanel(machine);
+  const showPlacement = mountMachinePanel(machine);
+
+  /** @param {import("../api.js").Estimate} estimate */
+  return (estimate) => {
+    showPlacement(estimate);
+    draft.show(estimate);
+  };
 }

@@ -3,6 +3,7 @@ import { NO_GPU } from "../catalog.js";
 import { el, fill, showWarnings, tile } from "../dom.js";
 import { isRoofline } from "../evidence.js";
 import { exportButtons } from "../export.js";
+import { inWords } from "../fields.js";
 import * as format from "../format.js";
 import { scenario, state, update } from "../state.js";
 import { runnableButton } from "./devices.js";
@@ -111,7 +112,7 @@ export function mountSummary(root) {
   return (estimate) => {
     shown = estimate;
     if (!sheet.isConnected) fill(root, sheet, warnings);
-    const words = estimate.explanation.verdict;
+    const words = inWords(estimate.explanation.verdict);
     // A screen reader would read out a sentence that was replaced by its equal.
     if (verdict.textContent !== words)
       fill(
@@ -128,6 +129,6 @@ export function mountSummary(root) {
     note.textContent = estimate.memory.fits ? basis(estimate) : "";
     remedy.hidden = estimate.memory.fits;
     fill(figures, ...tiles(estimate));
-    showWarnings(warnings, estimate.warnings);
+    showWarnings(warnings, estimate.warnings.map(inWords));
   };
 }
