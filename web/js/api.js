@@ -44,6 +44,9 @@ export class TokenWithheld extends Error {}
 /** @type {Map<string, string>} The JSON last posted to each route, for "copy as curl". */
 export const lastPosted = new Map();
 
+/** @type {Map<string, string>} Likewise the query string of the last file. */
+export const lastUploaded = new Map();
+
 /**
  * Like fetch, but with the token, which it asks for if the server wants one.
  * @param {string} route
@@ -94,6 +97,38 @@ export function post(route, body, { signal, aside } = {}) {
   const sent = body instanceof Blob || body instanceof FormData ? body : JSON.stringify(body);
   if (typeof sent === "string" && !aside) lastPosted.set(route, sent);
   return request(route, { method: "POST", body: sent, signal });
+}
+
+const PROGRESS_MS = 250;
+
+/**
+ * Posts a file for long work, with the fields in the query string. To abort it cancels the work.
+ * @param {string} route
+ * @param {File} file
+ * @param {Record<string, unknown>} fields
+ * @param {{signal: AbortSignal, onProgress: (share: number) => void}} options
+ */
+export async function upload(route, file, fields, { signal, onProgress }) {
+  const query = new URLSearchParams();
+  for (const [name, value] of Object.entries(fields))
+    if (value !== null && value !== undefined)
+      query.set(name, typeof value === "object" ? JSON.stringify(value) : String(value));
+  lastUploaded.set(route, String(query));
+  // randomUUID is missing from a page that came over plain HTTP.
+  const id = `page-${crypto.getRandomValues(new Uint32Array(2)).join("-")}`;
+  query.set("progress_id", id);
+  // The work is not listed until the file has arrived, nor once it has ended.
+  const ask = () =>
+    request(`/simulations/${id}`, { signal }).then(
+      ({ progress }) => onProgress(progress),
+      () => {},
+    );
+  const timer = setInterval(coalesced(ask), PROGRESS_MS);
+  try {
+    return await request(`${route}?${query}`, { method: "POST", body: file, signal });
+  } finally {
+    clearInterval(timer);
+  }
 }
 
 /**

@@ -190,15 +190,14 @@ export function createPlot(description) {
   exports.hidden = true;
 
   function paint() {
-    chart ??= new Chart(canvas, {
-      type: "line",
-      data: { datasets: [] },
-      options: options(shown),
-      plugins: [{ id: "notes", afterDatasetsDraw: (drawn) => drawNotes(drawn, shown) }],
-    });
-    chart.options = options(shown);
-    chart.data.datasets = datasets(shown, hidden);
-    chart.update();
+    const content = { data: { datasets: datasets(shown, hidden) }, options: options(shown) };
+    if (chart) Object.assign(chart, content).update();
+    else
+      chart = new Chart(canvas, {
+        type: "line",
+        ...content,
+        plugins: [{ id: "notes", afterDatasetsDraw: (drawn) => drawNotes(drawn, shown) }],
+      });
   }
 
   /** @param {Series} series */

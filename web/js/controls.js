@@ -1,4 +1,5 @@
 // Form controls tied both ways to a key of the state.
+import { catalog } from "./catalog.js";
 import { el, field } from "./dom.js";
 import { keyOf } from "./fields.js";
 import { inEffect } from "./machine.js";
@@ -24,6 +25,15 @@ export function numberField(key, label, placeholder = "") {
     if (input.value !== state[key]) input.value = state[key];
   });
   return field(label, input);
+}
+
+/**
+ * @param {() => boolean} counts asked after every change
+ * @param {HTMLElement} control
+ */
+export function shownIf(counts, control) {
+  subscribe(() => (control.hidden = !counts()));
+  return control;
 }
 
 /**
@@ -75,6 +85,23 @@ export function boundSelect(key, choices, describeOther = (value) => value) {
     if (![...select.options].some((option) => option.value === value))
       select.prepend(el("option", { value }, describeOther(value)));
     select.value = value;
+  });
+  return select;
+}
+
+/**
+ * For choices that include what the user stores, and so change.
+ * @param {Key} key
+ * @param {"hardware" | "engines"} list the catalogue's, which they are made from
+ * @param {() => Choice[]} choices
+ * @param {(value: string) => string} [describeOther]
+ */
+export function catalogSelect(key, list, choices, describeOther) {
+  const select = boundSelect(key, choices(), describeOther);
+  let listed = catalog[list];
+  subscribe(() => {
+    if (listed !== catalog[list]) setChoices(select, choices());
+    listed = catalog[list];
   });
   return select;
 }

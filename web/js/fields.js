@@ -4,6 +4,23 @@ import { request } from "./api.js";
 
 /** @typedef {import("./replies.js").Field} Field */
 
+/** What the page calls the fields that the table does not list. */
+const OTHER_LABELS = new Map(
+  Object.entries({
+    first_token_seconds: "First token within",
+    per_token_seconds: "Each token",
+    tokens_per_s_per_user: "Each token",
+    price_per_hour: "Price a device-hour",
+    prefill_fleet: "Separate prefill workers",
+    requests_per_s: "Requests a second",
+    length_spread: "Lengths vary by",
+    prefix_hit_rate: "Prefix hit rate",
+    link_gb_s: "Link between devices",
+    node_link_gb_s: "Link between nodes",
+    max_devices: "Most devices a worker",
+  }),
+);
+
 /** @type {Field[]} */
 const fields = [];
 
@@ -22,6 +39,8 @@ export const scenarioFields = (use = "estimate") =>
 
 /** Those that only training has. */
 export const trainingFields = () => fields.filter(({ used_by }) => String(used_by) === "training");
+
+export const prefillFields = () => fields.filter((field) => field.name.startsWith("prefill_fleet."));
 
 export const overrideFields = () => fields.filter((field) => field.name.startsWith("overrides."));
 
@@ -46,7 +65,7 @@ export function fieldNamed(name) {
  */
 export const inWords = (text) =>
   text.replace(/(?<![\w./-])[a-z]+(?:[_.][a-z]+)+(?![\w/-])/g, (name) => {
-    const label = fields.find((field) => field.name === name)?.label;
+    const label = fields.find((field) => field.name === name)?.label ?? OTHER_LABELS.get(name);
     return label ? `“${label}”` : name;
   });
 

@@ -26,7 +26,7 @@ export function usesHost(id) {
 }
 
 /** @param {string} model a preset's id, or a spec */
-function hasExperts(model) {
+export function hasExperts(model) {
   const preset = catalog.models.find(({ id }) => id === model);
   return preset ? preset.active_parameters < preset.parameters : /"experts"\s*:/.test(model);
 }

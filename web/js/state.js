@@ -1,7 +1,7 @@
 // The whole view lives in the address, after the #, so a link, a reload or Back shows the same thing.
 // Values stay as typed. The server judges them, and its refusal names the field.
 import { NO_GPU } from "./catalog.js";
-import { keyOf, overrideFields, scenarioFields, startOf, trainingFields } from "./fields.js";
+import { keyOf, overrideFields, prefillFields, scenarioFields, startOf, trainingFields } from "./fields.js";
 import { decode, encode } from "./link.js";
 import { cardsIn, idle, inEffect } from "./machine.js";
 import { EXAMPLE_RUN, TOOLS } from "./tool-defaults.js";
@@ -43,7 +43,7 @@ export const SETTINGS = {};
 export const DEFAULTS = {};
 
 /** An id that looks like a number is still an id. */
-const IDS = ["model", "hardware", "host", "engine", "draft_model"];
+const IDS = ["model", "hardware", "host", "engine", "draft_model", "prefill_fleet.hardware"];
 /** Browsers refuse a page that rewrites its address too often. */
 const TYPING_PAUSE_MS = 150;
 
@@ -167,6 +167,7 @@ export function replaceId(key, id, newId) {
       else if (Object.keys(changes).length) pins.delete(number);
     }
     if (key !== "hardware") return;
+    if (state["prefill_fleet.hardware"] === id) state["prefill_fleet.hardware"] = newId ?? "";
     const candidates = state.candidates.split(",").flatMap((one) => (one === id ? (newId ?? []) : one));
     state.candidates = candidates.join() || DEFAULTS.candidates;
   });
@@ -234,7 +235,15 @@ const startsOf = (fields) => Object.fromEntries(fields.map((field) => [keyOf(fie
 export function followAddress() {
   Object.assign(OVERRIDES, startsOf(overrideFields()));
   Object.assign(SETTINGS, startsOf(scenarioFields()), EXAMPLE, OVERRIDES);
-  Object.assign(DEFAULTS, SETTINGS, startsOf(trainingFields()), EXAMPLE_RUN, TOOLS, VIEW);
+  Object.assign(
+    DEFAULTS,
+    SETTINGS,
+    startsOf(trainingFields()),
+    startsOf(prefillFields()),
+    EXAMPLE_RUN,
+    TOOLS,
+    VIEW,
+  );
   readLink();
   addEventListener("popstate", readLink);
 }
@@ -276,7 +285,7 @@ export const settingsOf = (fields) =>
  * @param {Field[]} fields
  * @param {Settings} values
  */
-function given(fields, values) {
+export function given(fields, values) {
   return Object.fromEntries(
     fields.map(keyOf).flatMap((key) => (values[key].trim() ? [[key, valueOf(key, values[key])]] : [])),
   );

@@ -1,6 +1,30 @@
 // The part of the state that belongs to the tabs beyond the cost of one scenario.
 
-const SERVING = { price: "", users: "", first_token_target: "2 s", per_token_target: "50 ms", prices: "" };
+/** What Serving and Plan share. */
+const DEMAND = {
+  first_token_target: "2 s",
+  per_token_target: "50 ms",
+  percentile: "",
+  requests_per_s: "10",
+  arrivals: "poisson",
+  burstiness: "",
+  length_spread: "",
+};
+/** How Serving simulates. */
+export const SIMULATION = { simulate: "false", prefix_hit_rate: "", requests: "", seed: "", speedup: "" };
+/** `load` is users, rate or trace. `in_flight` counts the users of all replicas; left empty, it means the batch. */
+const SERVING = {
+  load: "users",
+  in_flight: "",
+  trace_curve: "true",
+  price: "",
+  replicas: "1",
+  prefill_fleet: "false",
+  "prefill_fleet.price_per_hour": "",
+  ...SIMULATION,
+};
+const PLAN = { plan_load: "users", users: "", prices: "", max_devices: "", frontier: "throughput" };
+
 /** Where the Training tab starts, in place of the API's defaults. */
 export const EXAMPLE_RUN = {
   sequence: "8192",
@@ -14,7 +38,9 @@ export const EXAMPLE_RUN = {
 const MEASURE = { runs: "" };
 
 export const TOOLS = {
+  ...DEMAND,
   ...SERVING,
+  ...PLAN,
   ...MEASURE,
   speed_unit: "mfu",
   speed: "40%",

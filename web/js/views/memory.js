@@ -162,7 +162,7 @@ function titleOf({ fullest }, { devices, host, hardware }) {
 export function mountMemory(root, launchCard) {
   /** @param {import("../api.js").Estimate} estimate */
   return ({ model, memory, scenario, launch, speculation }) => {
-    showLaunch(launchCard, "The command that starts it", memory.fits || memory.tight ? launch : undefined);
+    showLaunch(launchCard, "The command that starts it", memory.fits || memory.tight ? { launch } : {});
     const fullest = memory.places.find(({ name }) => name === memory.fullest) ?? memory.places[0];
     const parts = partsOf(fullest);
     const keys = parts.map(

@@ -1,47 +1,68 @@
-// Which devices serve this model within latency targets.
-import { post } from "../api.js";
-import { numberField } from "../controls.js";
-import { el, fill, notice, table, tableRow, toolbar } from "../dom.js";
+// The Plan tab: which devices, laid out how, serve this model within latency targets.
+import { fieldOf, post } from "../api.js";
+import { numberField, segments, shownIf } from "../controls.js";
+import { el, fill, messageOf, showWarnings, toolbar } from "../dom.js";
+import { captionOf, fieldNamed, inWords } from "../fields.js";
 import * as format from "../format.js";
-import { heldByHost, LONE_CARD, usesHost } from "../machine.js";
-import { scenario, SETTINGS, state, updateInEffect } from "../state.js";
+import { FieldError } from "../problems.js";
+import { scenario, SETTINGS, state, subscribe, update } from "../state.js";
 import { typed } from "../typed.js";
-import { launchButton, showLaunch } from "./launch.js";
-import { counted, CURRENCY, createVerdict, decimal, duration, unusedContext } from "./tool-parts.js";
+import {
+  arrivalControls,
+  arrivals,
+  questionRow,
+  rateText,
+  targetControls,
+  targets,
+  tokenTarget,
+} from "./demand.js";
+import { showLaunch } from "./launch.js";
+import { createFrontier, LINES } from "./plan-frontier.js";
+import { devicesOf, layoutOf, setupTable, weightsOf } from "./plan-setups.js";
+import { counted, CURRENCY, createVerdict, decimal, money, sentences, unusedContext } from "./tool-parts.js";
 
 const LISTED = 20;
+/** The plan chooses these, unless the side panel has. */
+const CHOICES = ["engine", "weights", "draft_tokens"];
 
-/** @type {Record<string, string>} */
-const LIMITS = {
-  none: "–",
-  memory: "memory",
-  max_sequences: "sequences",
-  first_token_seconds: "first token",
-  per_token_seconds: "token time",
-};
+const openChoices = () => CHOICES.filter((key) => state[key].trim() === SETTINGS[key]);
 
 /**
- * Reads "h100-sxm 2.5, l40s 0.9".
+ * Reads "h100-sxm 2.5, l40s 0.9", or the devices alone.
  * @param {string} text
  */
-function readPrices(text) {
+function readOffers(text) {
   const pairs = text
     .split(/[,;]/)
     .map((pair) => pair.trim())
     .filter(Boolean)
     .map((pair) => pair.split(/[\s=:]+/));
-  return pairs.length
-    ? Object.fromEntries(pairs.map(([id, ...price]) => [id, typed(price.join(" ").replace(CURRENCY, ""))]))
-    : null;
+  if (!pairs.length) return {};
+  if (pairs.every((pair) => pair.length === 1)) return { hardware: pairs.flat() };
+  return {
+    prices: Object.fromEntries(
+      pairs.map(([id, ...price]) => [id, typed(price.join(" ").replace(CURRENCY, ""))]),
+    ),
+  };
 }
 
-/** @param {Record<string, any>} setup */
-const devicesOf = (setup) =>
-  `${setup.devices} × ${setup.hardware_name}${setup.offload && heldByHost(setup.offload) ? " and its host" : ""}`;
+/**
+ * The plan's warnings point to members of its request and reply. Here those are a field and the table.
+ * @param {string} warning
+ */
+const forThePage = (warning) =>
+  inWords(warning)
+    .replace(/; device\w+_measured .*/, ". The table marks them.")
+    .replace(/ in hardware\b/, " under “Devices to try”")
+    .replace(" or layouts", "");
 
-/** @param {Record<string, any>} setup */
-const replicaOf = (setup) =>
-  `${setup.replicas > 1 ? "Each replica of " : ""}${devicesOf(setup)} in ${setup.weights}`;
+/** @param {{meets: boolean} | undefined} confirmed */
+function confirmation(confirmed) {
+  if (!confirmed) return "";
+  return confirmed.meets
+    ? "The simulator confirms it."
+    : "In the simulator it misses the targets, so add a replica.";
+}
 
 /**
  * @param {any} plan
@@ -60,111 +81,111 @@ function verdictOf({ setups: [best], nearest: [nearest], meeting }, demand) {
   const price = best.price_per_hour;
   return {
     lead:
-      `${devicesOf(best)} with ${best.weights} weights is the ${price ? "cheapest" : "smallest"} set-up for ` +
-      `${demand}${price ? `, at ${format.number(price)} an hour` : ""}.`,
+      `${devicesOf(best)} with ${weightsOf(best)} is the ${price ? "cheapest" : "smallest"} set-up for ` +
+      `${demand}${price ? `, at ${money(price)} an hour` : ""}.`,
     keys: [devicesOf(best)],
-    rest: `Each token takes ${format.seconds(best.per_token_seconds)}. The targets are met by ${counted(meeting, "set-up")}${meeting > LISTED ? `; the first ${LISTED} are below` : ""}.`,
+    rest: sentences(
+      `It runs as ${layoutOf(best)}.`,
+      confirmation(best.confirmed),
+      best.device_rows_measured === 0 &&
+        `That device was never timed with ${best.engine}, so the forecast rests on others.`,
+      `The targets are met by ${counted(meeting, "set-up")}${meeting > LISTED ? `; the first ${LISTED} are below` : ""}.`,
+    ),
   };
 }
 
-/** @param {Record<string, any>} setup */
-function row(setup) {
-  const chosen = [
-    "hardware",
-    "engine",
-    "weights",
-    "tensor_parallel",
-    "pipeline_parallel",
-    "expert_parallel",
-    "batch",
-  ].map((key) => [key, String(setup[key])]);
-  const price = setup.price_per_hour
-    ? String(Number((setup.price_per_hour / setup.devices).toPrecision(12)))
-    : "";
-  // Its engine would take up a host that the plan did not give it.
-  const machine = { ...LONE_CARD, ...(!setup.offload && usesHost(setup.engine) && { host: "" }) };
-  const onclick = () => updateInEffect({ ...machine, ...Object.fromEntries(chosen), price, tab: "serving" });
-  const doubt = ["unmeasured", "little data"][setup.devices_measured];
-  return tableRow(devicesOf(setup), [
-    el("span", {}, `${setup.engine} `, doubt && el("span", { className: "tag" }, doubt)),
-    el("span", {}, `${setup.weights} `, setup.tight && el("span", { className: "tag" }, "tight")),
-    `${setup.replicas} × ${setup.tensor_parallel} × ${setup.pipeline_parallel}${setup.expert_parallel > 1 ? ", EP" : ""}`,
-    format.seconds(setup.first_token_seconds),
-    format.seconds(setup.per_token_seconds),
-    ...(price ? [format.number(setup.price_per_hour)] : []),
-    `${LIMITS[setup.limited_by]}${setup.misses_by ? `, ${format.number(setup.misses_by)}× over` : ""}`,
-    el(
-      "span",
-      { className: "actions" },
-      !setup.misses_by && launchButton(replicaOf(setup), setup.launch),
-      el("button", { className: "quiet", title: "Open in Serving", onclick }, "Open"),
-    ),
-  ]);
+/** Opening a set-up makes its choices the user's, so the way back to all of them stays in sight. */
+function narrowingNote() {
+  const words = el("span");
+  const onclick = () => update(Object.fromEntries(CHOICES.map((key) => [key, SETTINGS[key]])));
+  subscribe(() => {
+    const made = CHOICES.filter((key) => !openChoices().includes(key));
+    words.textContent = `The side panel keeps the plan to: ${made.map((key) => captionOf(fieldNamed(key), state[key])).join(", ")}. `;
+  });
+  return shownIf(
+    () => openChoices().length < CHOICES.length,
+    el("p", { className: "muted" }, words, el("button", { className: "quiet", onclick }, "Try all")),
+  );
 }
 
-/** @param {boolean} isPriced */
-const headings = (isPriced) => [
-  "Devices",
-  "Engine",
-  "Weights",
-  "Replicas × TP × PP",
-  "First token",
-  "Each token",
-  ...(isPriced ? ["Price an hour"] : []),
-  "Limit",
-  "",
-];
+function controls() {
+  const isAtRate = () => state.plan_load === "rate";
+  const prices = numberField(
+    "prices",
+    "Devices to try, with hourly prices to rank by cost",
+    "all; or h100-sxm $2.50, l40s $0.90",
+  );
+  prices.classList.add("grow");
+  return [
+    questionRow(
+      "Load",
+      toolbar(
+        segments("plan_load", "The load is", { users: "Users", rate: "A rate" }),
+        shownIf(() => !isAtRate(), numberField("users", "Users at once", "the batch")),
+        ...arrivalControls(isAtRate),
+      ),
+    ),
+    questionRow("Targets", toolbar(...targetControls())),
+    questionRow(
+      "Devices",
+      toolbar(prices, numberField("max_devices", "Most devices a worker", "the usual")),
+      narrowingNote(),
+    ),
+  ];
+}
 
 /** @param {HTMLElement} root */
 export function mountPlan(root) {
-  const verdict = createVerdict();
-  const results = el("div", { className: "stack" });
-  const launch = el("div", { className: "stack", hidden: true });
-  const prices = numberField("prices", "Hourly prices, to rank by cost", "h100-sxm 2.5, l40s 0.9");
-  prices.classList.add("grow");
-  fill(
-    root,
-    verdict.element,
-    toolbar(
-      numberField("users", "Users at once", "the batch"),
-      numberField("per_token_target", "Each token within", "any"),
-      numberField("first_token_target", "First token within", "any"),
-      prices,
-    ),
-    launch,
+  const [verdict, frontier] = [createVerdict(), createFrontier()];
+  const [warnings, holder] = [el("div", { className: "stack", hidden: true }), el("div")];
+  const launch = el("div", { className: "card", hidden: true });
+  const listing = el(
+    "div",
+    { className: "card", hidden: true },
     el("h2", {}, "What to run it on"),
     el(
       "p",
-      { className: "muted" },
-      "Every device is tried with this model, its lengths and its cache format. With weights on auto, 8 and 4 bits are tried too.",
+      { className: "prose muted" },
+      "Each device is tried with this model, its lengths and its cache format. With weights on auto, 8 and 4 bits are " +
+        "tried too. Times are means.",
     ),
-    results,
+    holder,
+  );
+  fill(
+    root,
+    el("div", { className: "card" }, verdict.element, ...controls()),
+    warnings,
+    listing,
+    frontier.element,
+    launch,
   );
 
   /** @type {import("../main.js").View} */
   return async (estimate, signal) => {
     const users = decimal(state.users) ?? scenario().batch ?? 1;
-    // The plan chooses the device and the engine, and the weights if they are left open.
-    const open = state.weights === SETTINGS.weights ? ["weights"] : [];
-    const chosen = Object.fromEntries(["hardware", "engine", ...open].map((key) => [key, undefined]));
+    const [goals, rate] = [targets(), state.plan_load === "rate" && arrivals()];
     const question = {
       ...scenario(state, "plan"),
-      ...chosen,
-      users,
-      first_token_seconds: duration(state.first_token_target),
-      per_token_seconds: duration(state.per_token_target),
-      prices: readPrices(state.prices),
+      ...Object.fromEntries(["hardware", ...openChoices()].map((key) => [key, undefined])),
+      ...(rate || { users }),
+      ...goals,
+      ...readOffers(state.prices),
+      max_devices: decimal(state.max_devices) ?? undefined,
       limit: LISTED,
+      frontier: true,
+      frontier_devices: LINES,
     };
-    const plan = await post("/plan", question, { signal });
+    const plan = await post("/plan", question, { signal }).catch((error) => {
+      throw fieldOf(error).startsWith("hardware") ? new FieldError("prices", messageOf(error)) : error;
+    });
     const setups = [...plan.setups, ...plan.nearest];
-    verdict.show(verdictOf(plan, `${counted(Number(users), "user")} of ${estimate.model.name}`));
-    const [best] = plan.setups;
-    showLaunch(launch, best?.replicas > 1 ? "The command for each replica" : "The command", best?.launch);
-    fill(
-      results,
-      ...[...unusedContext(), ...plan.warnings].map((text) => notice(text)),
-      setups.length > 0 && table(headings(Boolean(setups[0].price_per_hour)), setups.map(row)),
-    );
+    const demand = rate ? rateText(Number(rate.requests_per_s)) : counted(Number(users), "user");
+    verdict.show(verdictOf(plan, `${demand} of ${estimate.model.name}`));
+    showWarnings(warnings, [...unusedContext(), ...plan.warnings.map(forThePage)]);
+    listing.hidden = !setups.length;
+    fill(holder, setups.length > 0 && setupTable(setups));
+    const each = tokenTarget(goals);
+    frontier.show(plan.frontier, each && 1 / each, estimate.model.name);
+    showLaunch(launch, "The command for the first", plan.setups[0] ?? {});
   };
 }

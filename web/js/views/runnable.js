@@ -81,7 +81,7 @@ function row(one, context) {
     ),
     format.length(one.longest_context),
     format.seconds(one.first_token_seconds),
-    launchButton(name, one.launch),
+    launchButton(name, one),
   ]);
 }
 

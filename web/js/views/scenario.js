@@ -1,38 +1,28 @@
 // The machine, the formats and the workload.
 import { catalog } from "../catalog.js";
-import { boundSelect, controlFor, folded, setChoices } from "../controls.js";
+import { catalogSelect, controlFor, folded, shownIf } from "../controls.js";
 import { el, field, fill } from "../dom.js";
 import { keyOf, scenarioFields } from "../fields.js";
 import { idle } from "../machine.js";
-import { state, subscribe } from "../state.js";
+import { state } from "../state.js";
 import { createDraftPanel, DRAFT_KEYS } from "./draft-panel.js";
 import { MACHINE_KEYS, mountMachinePanel } from "./machine-panel.js";
 
 /** @typedef {import("../fields.js").Field} Field */
 
-/**
- * Its choices include the user's calibrations, and so change.
- * @param {Field} described
- */
+/** @param {Field} described */
 function enginePicker({ label, hint = "" }) {
   const choices = () => [
     { value: "", label: hint },
     ...catalog.engines.map(({ id }) => ({ value: id, label: id })),
   ];
-  const select = boundSelect("engine", choices());
-  let listed = catalog.engines;
-  subscribe(() => {
-    if (listed !== catalog.engines) setChoices(select, choices());
-    listed = catalog.engines;
-  });
-  return field(label, select);
+  return field(label, catalogSelect("engine", "engines", choices));
 }
 
 /** @param {Field} described */
 function control(described) {
   const element = described.name === "engine" ? enginePicker(described) : controlFor(described);
-  subscribe(() => (element.hidden = described.name in idle(state)));
-  return element;
+  return shownIf(() => !(described.name in idle(state)), element);
 }
 
 /** @param {HTMLElement} root */

@@ -1,303 +1,211 @@
-// Continuous batching: how many users the devices serve within latency targets, and at what price.
+// The Serving tab: what a fleet does under users, a rate of requests or a trace, and at what price.
 import { post } from "../api.js";
-import { createPlot } from "../chart.js";
-import { numberField } from "../controls.js";
-import { el, fill, showWarnings, tile, toolbar } from "../dom.js";
+import { checkField, numberField, segments, shownIf } from "../controls.js";
+import { el, fill, messageOf, showWarnings, toolbar } from "../dom.js";
+import { inWords } from "../fields.js";
+import { fleet } from "../fleet.js";
 import * as format from "../format.js";
-import { nameOfMachine } from "../machine.js";
-import { scenario, state } from "../state.js";
+import { scenario, state, subscribe } from "../state.js";
+import { typed } from "../typed.js";
+import { arrivalControls, arrivals, questionRow, targetControls, targets } from "./demand.js";
 import { showLaunch } from "./launch.js";
-import {
-  counted,
-  createVerdict,
-  currency,
-  duration,
-  hourlyPrice,
-  money,
-  unusedContext,
-} from "./tool-parts.js";
+import { fleetControls, nameOfFleet, prefillControls } from "./serving-fleet.js";
+import { createLoadCard } from "./serving-load.js";
+import { createRateAnswer } from "./serving-rate.js";
+import { TracePanel } from "./serving-trace.js";
+import { createUsersAnswer } from "./serving-users.js";
+import { counted, createVerdict, decimal, fraction, hourlyPrice, unusedContext } from "./tool-parts.js";
 
 /**
- * @typedef {Record<string, number>} Load the figures at one batch
- * @typedef {Load & {meets: boolean, limited_by: string}} Capacity
- * @typedef {{per_token_seconds: unknown, first_token_seconds: unknown}} Targets
+ * @typedef {import("./demand.js").Targets} Targets
+ * @typedef {import("./tool-parts.js").Verdict} Verdict
+ * @typedef {{devices: string, model: string, lengths: string}} Names
+ *
+ * @typedef {object} Answer what differs between users and a rate
+ * @property {HTMLElement} plots
+ * @property {(serving: any, targets: Targets, names: Names) => Verdict} verdictOf
+ * @property {(serving: any, targets: Targets) => HTMLElement[]} tiles
+ * @property {(serving: any) => string} heading of the figures at the load that was asked about
+ * @property {(serving: any) => [string, import("../replies.js").Launch?]} launch with its title
+ * @property {(serving: any, targets: Targets) => void} draw
  */
 
-/** @type {Record<string, string>} */
-const LIMITS = {
-  memory: "Memory for the KV cache is what stops one more.",
-  max_sequences: "The engine runs no more at once.",
-  per_token_seconds: "One more would miss the target for each token.",
-  first_token_seconds: "One more would miss the target for the first token.",
+const LOADS = { users: "Users", rate: "A rate", trace: "A trace" };
+const NO_TRACE = {
+  lead: "Choose a trace of your own requests, to see how these devices would serve it.",
+  rest:
+    "It may be in Azure's, Mooncake's or BurstGPT's layout, or a CSV of each request's time, prompt tokens and " +
+    "output tokens. It goes only to this server, and is not stored.",
+};
+const CANCELLED = {
+  lead: "The replay was cancelled.",
+  rest: "Press Replay, or change a setting, to run it again.",
 };
 
-/** @param {Targets} targets */
-function promised({ per_token_seconds: each, first_token_seconds: first }) {
-  const parts = [
-    each && `${format.seconds(Number(each))} a token`,
-    first && `${format.seconds(Number(first))} to the first token`,
-  ].filter(Boolean);
-  return parts.length ? ` within ${parts.join(" and ")}` : "";
+const TOLD_BY_TRACE = { batch: null, prompt_tokens: null, output_tokens: null, cached_tokens: null };
+
+const isSimulated = () =>
+  state.load === "rate" ||
+  (state.load === "users" && (state.simulate === "true" || Boolean(state.percentile)));
+const hasPrefix = () => Boolean(scenario().cached_tokens);
+
+/** @param {string} text */
+const optional = (text) => (text.trim() ? typed(text) : undefined);
+
+/** The fields that say what the load is. */
+function load() {
+  if (state.load === "trace") {
+    const curve = state.trace_curve === "true";
+    return { ...TOLD_BY_TRACE, speedup: optional(state.speedup), curve, capacity: curve };
+  }
+  const drawn = isSimulated() && {
+    prefix_hit_rate: hasPrefix() ? fraction(state.prefix_hit_rate) : undefined,
+    requests: decimal(state.requests),
+    seed: optional(state.seed),
+  };
+  if (state.load === "rate") return { batch: undefined, ...arrivals(), ...drawn };
+  return { batch: decimal(state.in_flight) ?? scenario().batch, ...(drawn && { simulate: true, ...drawn }) };
+}
+
+/** @param {TracePanel} trace */
+function loadControls(trace) {
+  const is = (/** @type {string} */ kind) => () => state.load === kind;
+  return [
+    toolbar(
+      segments("load", "The load is", LOADS),
+      shownIf(is("users"), numberField("in_flight", "Users at once", "the batch")),
+      shownIf(
+        () => state.load === "users" && !state.percentile,
+        checkField("simulate", "Simulate, for percentiles"),
+      ),
+      ...arrivalControls(is("rate")),
+      shownIf(() => isSimulated() && hasPrefix(), numberField("prefix_hit_rate", "Prefix hit rate", "100%")),
+      shownIf(is("trace"), numberField("speedup", "Times as fast", "1")),
+      shownIf(is("trace"), checkField("trace_curve", "Plot the curve up to overload")),
+    ),
+    shownIf(is("trace"), trace.element),
+    shownIf(
+      isSimulated,
+      el(
+        "details",
+        {},
+        el("summary", {}, "The simulation"),
+        toolbar(
+          numberField("requests", "Requests to simulate", "enough"),
+          numberField("seed", "Seed", "the usual"),
+        ),
+      ),
+    ),
+  ];
 }
 
 /**
- * @param {any} serving
- * @param {Capacity} capacity
- * @param {Targets} targets
- * @param {{devices: string, model: string, lengths: string}} names
- * @returns {import("./tool-parts.js").Verdict}
+ * @param {import("../replies.js").Serving} serving that does not fit or start
+ * @param {Names} names
+ * @returns {Verdict}
  */
-function verdictOf(serving, capacity, targets, { devices, model, lengths }) {
-  if (serving.obstacle)
+function misfit({ obstacle, prefill_fleet: prefill }, { devices, model }) {
+  if (obstacle)
     return {
       lead: `${model} does not start on ${devices}.`,
       keys: ["does not start"],
-      rest: `The cause: ${serving.obstacle}.`,
+      rest: `The cause: ${inWords(obstacle)}.`,
     };
-  if (!serving.fits)
-    return {
-      lead: `${devices} cannot hold ${model} and one request.`,
-      keys: ["cannot hold"],
-      rest: "Add devices or narrow the weights; the Plan tab lists what would serve it.",
-    };
-  if (!capacity.meets)
-    return {
-      lead: `${devices} cannot serve even one user of ${model}${promised(targets)}.`,
-      keys: ["cannot serve even one user"],
-      rest:
-        `Alone, a user gets the first token in ${format.seconds(capacity.first_token_seconds)}, and then one ` +
-        `every ${format.seconds(capacity.per_token_seconds)}.`,
-    };
-  const users = counted(capacity.batch, "user");
-  const price = capacity.price_per_million_tokens;
-  const cost = price ? `${money(price)} per million output tokens` : "";
+  const holder = prefill && !prefill.fits ? "A prefill worker" : devices;
   return {
-    lead: `${devices} can serve ${users} of ${model} at once${promised(targets)}${cost && `, at ${cost}`}.`,
-    keys: cost ? [users, cost] : [users],
-    rest: [
-      LIMITS[capacity.limited_by],
-      serving.tight && "Memory is tight: the margin by which it starts is within the forecast's error.",
-      lengths,
-      !cost && "Give a device's hourly price to see what tokens cost.",
-    ]
-      .filter(Boolean)
-      .join(" "),
-  };
-}
-
-/**
- * The capacity holds for the forecast's middle. This is the largest load of the curve that is safe at its slow end.
- * @param {Load[]} curve
- * @param {Capacity} capacity
- * @param {Targets} targets
- */
-function safeUsers(curve, capacity, targets) {
-  const isSafe = (/** @type {Load} */ load) =>
-    Object.entries(targets).every(([name, target]) => !target || load[`${name}_high`] <= Number(target));
-  return (isSafe(capacity) ? capacity : curve.findLast(isSafe))?.batch ?? 0;
-}
-
-/**
- * @param {Capacity} capacity
- * @param {number} safe
- */
-function tiles(capacity, safe) {
-  const timeTile = (/** @type {string} */ title, /** @type {string} */ name) =>
-    tile(
-      title,
-      format.seconds(capacity[name]),
-      format.range(capacity[`${name}_low`], capacity[`${name}_high`]),
-    );
-  const price = capacity.price_per_million_tokens;
-  return [
-    tile(
-      "Users at once",
-      capacity.meets ? format.number(capacity.batch) : "None",
-      capacity.meets
-        ? `${safe ? `at least ${format.number(safe)}` : "none"} at the band's slow end`
-        : "the rest is for one user",
-      capacity.meets ? "" : "bad",
-    ),
-    timeTile("Each token", "per_token_seconds"),
-    timeTile("First token", "first_token_seconds"),
-    tile("Output", `${format.number(capacity.tokens_per_s)}/s`, "tokens, of all users together"),
-    tile(
-      "A million tokens",
-      price ? money(price) : "–",
-      price
-        ? `${currency() ? "" : "in your price's currency, "}if always this busy`
-        : "needs an hourly price",
-    ),
-  ];
-}
-
-/**
- * @param {Capacity} capacity
- * @param {import("../chart.js").Mark} mark
- * @returns {import("../chart.js").Series[]}
- */
-const ring = ({ meets }, mark) =>
-  meets ? [{ label: "Capacity", data: [{ ...mark, size: 6 }], color: 2, style: "rings" }] : [];
-
-/**
- * @param {Load[]} curve
- * @param {Capacity} capacity
- * @param {unknown} target
- * @returns {import("../chart.js").Drawing}
- */
-function latencyDrawing(curve, capacity, target) {
-  const loads = [...curve.filter(({ batch }) => batch !== capacity.batch), capacity];
-  loads.sort((a, b) => a.batch - b.batch);
-  const along = (/** @type {(load: Load) => number} */ y) =>
-    loads.map((load) => ({ x: load.batch, y: y(load) }));
-  /** @type {import("../chart.js").Series[]} */
-  const series = [
-    { label: "Predicted", data: along((load) => load.per_token_seconds), color: 1 },
-    { label: "80% band", data: along((load) => load.per_token_seconds_high), color: 1, style: "band" },
-    { label: "Low end", data: along((load) => load.per_token_seconds_low), color: 1, style: "edge" },
-  ];
-  series.push(...ring(capacity, { x: capacity.batch, y: capacity.per_token_seconds }));
-  if (typeof target === "number" && target > 0)
-    series.push({
-      label: `Target, ${format.seconds(target)}`,
-      data: along(() => target),
-      color: 0,
-      style: "dashed",
-    });
-  return {
-    series,
-    xTitle: "Users at once",
-    yTitle: "Time for each token",
-    formatX: format.number,
-    formatY: format.seconds,
-    logX: true,
-    logY: false,
-    headroom: 1.1,
-    limit: {
-      x: capacity.batch,
-      label: capacity.meets ? `Up to ${counted(capacity.batch, "user")}` : "Misses",
-    },
-  };
-}
-
-/**
- * @param {Load[]} curve
- * @param {Capacity} capacity
- * @returns {import("../chart.js").Drawing}
- */
-function throughputDrawing(curve, capacity) {
-  const mark = (/** @type {Load} */ load) => ({
-    x: load.tokens_per_s_per_user,
-    y: load.tokens_per_s,
-    note: `${counted(load.batch, "user")}; first token in ${format.seconds(load.first_token_seconds)}`,
-  });
-  return {
-    series: [
-      { label: "From one user to as many as fit", data: curve.map(mark), color: 1 },
-      ...ring(capacity, mark(capacity)),
-    ],
-    xTitle: "Each user's speed (tokens/s)",
-    yTitle: "Output in all (tokens/s)",
-    formatX: format.number,
-    formatY: format.number,
-    logX: false,
-    logY: false,
+    lead: `${holder} cannot hold ${model} and one request.`,
+    keys: ["cannot hold"],
+    rest: "Add devices or narrow the weights; the Plan tab lists what would serve it.",
   };
 }
 
 /** @param {Record<string, any>} scenario */
 const lengthsText = ({ prompt_tokens, output_tokens }) =>
-  prompt_tokens && output_tokens
+  prompt_tokens && output_tokens && state.load !== "trace"
     ? `Each request reads ${counted(prompt_tokens, "token")} and writes ${format.number(output_tokens)}.`
     : "";
 
-/** @param {any} serving */
-function loadText(serving) {
-  const price = serving.price_per_million_tokens;
-  return (
-    `With ${counted(serving.batch, "user")}, the first token takes ` +
-    `${format.seconds(serving.first_token_seconds)} and each other ${format.seconds(serving.per_token_seconds)}: ` +
-    `${format.number(serving.tokens_per_s)} tokens/s in all` +
-    (price ? `, at ${money(price)} a million. ` : ". ") +
-    `Prefill takes ${format.percent(serving.prefill_share)} of the time. With ${serving.engine}, the cache holds ` +
-    `${counted(serving.max_running, "such request")}.`
-  );
-}
-
 /** @param {HTMLElement} root */
 export function mountServing(root) {
-  const verdict = createVerdict();
-  const [figures, load, warnings] = [
-    el("div", { className: "tiles" }),
-    el("p"),
-    el("div", { className: "stack", hidden: true }),
-  ];
-  const latency = createPlot("Time for each token against the number of users, with the target");
-  const throughput = createPlot("Throughput against each user's speed");
-  const plots = el(
-    "div",
-    { className: "plots", hidden: true },
-    el("div", { className: "card" }, el("h2", {}, "Each token slows as users join"), latency.element),
-    el(
-      "div",
-      { className: "card" },
-      el("h2", {}, "Throughput against each user's speed"),
-      throughput.element,
-    ),
-  );
-  const other = el(
-    "div",
-    { className: "card", hidden: true },
-    el("h2", {}, "At another load"),
-    toolbar(numberField("batch", "Users at once")),
-    load,
-  );
+  const [verdict, trace, atLoad] = [createVerdict(), new TracePanel(), createLoadCard()];
+  const [byUsers, byRate] = [createUsersAnswer(), createRateAnswer()];
+  const figures = el("div", { className: "tiles", hidden: true });
+  const warnings = el("div", { className: "stack", hidden: true });
   const launch = el("div", { className: "card", hidden: true });
-  const controls = toolbar(
-    numberField("tensor_parallel", "Devices (tensor parallel)"),
-    numberField("per_token_target", "Each token within", "any"),
-    numberField("first_token_target", "First token within", "any"),
-    numberField("price", "Price a device-hour", "such as $2.50"),
+  const results = [figures, warnings, atLoad.element, byUsers.plots, byRate.plots, launch];
+  const asked = el(
+    "div",
+    { className: "card" },
+    verdict.element,
+    questionRow("Load", ...loadControls(trace)),
+    questionRow("Targets", toolbar(...targetControls())),
+    questionRow("Workers", toolbar(...fleetControls())),
+    shownIf(() => state.prefill_fleet === "true", questionRow("Prefill", toolbar(...prefillControls()))),
   );
-  fill(
-    root,
-    el("div", { className: "card" }, verdict.element, controls),
-    figures,
-    warnings,
-    launch,
-    plots,
-    other,
+  fill(root, asked, ...results);
+  subscribe(() =>
+    root.parentElement?.setAttribute("data-routes", state.load === "trace" ? "/serving/trace" : "/serving"),
   );
+
+  /** @param {Verdict} words */
+  function showOnly(words) {
+    verdict.show(words);
+    for (const part of results) part.hidden = true;
+  }
+
+  /**
+   * @param {any} serving
+   * @param {Targets} goals
+   * @param {Names} names
+   */
+  function show(serving, goals, names) {
+    const [answer, other] = state.load === "users" ? [byUsers, byRate] : [byRate, byUsers];
+    verdict.show(answer.verdictOf(serving, goals, names));
+    figures.hidden = false;
+    answer.plots.hidden = !serving.curve;
+    other.plots.hidden = true;
+    fill(figures, ...answer.tiles(serving, goals));
+    showWarnings(warnings, [...unusedContext(), ...serving.warnings.map(inWords)]);
+    atLoad.show(answer.heading(serving), serving);
+    const [title, command] = answer.launch(serving);
+    showLaunch(launch, title, { ...serving, launch: command });
+    if (serving.curve) answer.draw(serving, goals);
+  }
+
+  /** @type {TracePanel["replay"]} */
+  async function replay(file, question, signal) {
+    showOnly({ lead: `Replaying ${file.name}…` });
+    try {
+      return await trace.replay(file, question, signal);
+    } catch (error) {
+      if (!signal.aborted)
+        showOnly({ lead: `${file.name} was not replayed.`, rest: inWords(messageOf(error)) });
+      throw error;
+    }
+  }
 
   /** @type {import("../main.js").View} */
   return async (estimate, signal) => {
-    const targets = {
-      per_token_seconds: duration(state.per_token_target),
-      first_token_seconds: duration(state.first_token_target),
-    };
+    const goals = targets();
     const question = {
       ...scenario(),
-      ...targets,
+      ...fleet(),
+      ...goals,
       capacity: true,
       context: null,
       price_per_hour: hourlyPrice(),
       curve: true,
+      ...load(),
     };
-    const serving = await post("/serving", question, { signal });
-    const { capacity } = serving;
+    const file = state.load === "trace" && trace.file;
+    if (file === undefined) return showOnly(NO_TRACE);
+    const serving = await (file ? replay(file, question, signal) : post("/serving", question, { signal }));
+    if (!serving) return showOnly(CANCELLED);
     const names = {
-      devices: nameOfMachine(state, estimate.scenario.devices),
+      devices: nameOfFleet(serving, estimate.scenario.devices),
       model: estimate.model.name,
       lengths: lengthsText(scenario()),
     };
-    verdict.show(verdictOf(serving, capacity, targets, names));
-    figures.hidden = plots.hidden = other.hidden = !serving.fits;
-    showWarnings(warnings, serving.fits ? [...unusedContext(), ...serving.warnings] : []);
-    showLaunch(launch, `The command for ${counted(capacity.batch, "user")}`, serving.fits && capacity.launch);
-    if (!serving.fits) return;
-    fill(figures, ...tiles(capacity, safeUsers(serving.curve, capacity, targets)));
-    load.textContent = loadText(serving);
-    latency.draw(latencyDrawing(serving.curve, capacity, targets.per_token_seconds));
-    throughput.draw(throughputDrawing(serving.curve, capacity));
+    return serving.fits ? show(serving, goals, names) : showOnly(misfit(serving, names));
   };
 }

@@ -36,6 +36,18 @@ export function createVerdict(waiting = "Working it out…") {
 }
 
 /**
+ * @param {string} title
+ * @param {{element: HTMLElement}} plot
+ */
+export const plotCard = (title, plot) => el("div", { className: "card" }, el("h2", {}, title), plot.element);
+
+/**
+ * Those that are not empty, as a paragraph.
+ * @param {...unknown} parts
+ */
+export const sentences = (...parts) => parts.filter(Boolean).join(" ");
+
+/**
  * @param {number} count
  * @param {string} noun
  */
@@ -65,10 +77,16 @@ export const fraction = reader({ "%": 0.01 });
 
 export const CURRENCY = /\p{Sc}/u;
 
-/** A device's hourly price. A currency sign is only repeated in the answers. */
-export const hourlyPrice = () => (state.price.trim() ? typed(state.price.replace(CURRENCY, "")) : null);
+/**
+ * A currency sign is only repeated in the answers.
+ * @param {string} text
+ */
+export const priceIn = (text) => (text.trim() ? typed(text.replace(CURRENCY, "")) : null);
 
-export const currency = () => CURRENCY.exec(state.price)?.[0] ?? "";
+/** Of one device. */
+export const hourlyPrice = () => priceIn(state.price);
+
+export const currency = () => CURRENCY.exec(state.tab === "plan" ? state.prices : state.price)?.[0] ?? "";
 
 /** @param {number} amount */
 export const money = (amount) =>

@@ -70,7 +70,7 @@ function reason({ estimate, points }) {
   if (state.kv_cache === "false") return `${times} With no cache, each step recomputes the whole sequence.`;
   if (!estimate.model.heads) return `${times} This model has no attention, so nothing grows with the length.`;
   return (
-    `${times} Every step reads ${format.bytes(long.decode.weight_bytes)} of weights, whatever the length. It also ` +
+    `${times} ${estimate.speculation ? "A token's share of a step" : "Every step"} reads ${format.bytes(long.decode.weight_bytes)} of weights, whatever the length. It also ` +
     `reads the KV cache, which goes from ${format.bytes(short.decode.kv_bytes)} to ${format.bytes(long.decode.kv_bytes)}.`
   );
 }
