@@ -10,7 +10,7 @@ const open = useBrowser();
 const model = "llama-3.1-8b";
 
 test("six scenarios are pinned and plotted, and a pin keeps its colour when another goes", async (t) => {
-  const page = await open(t, server.url);
+  const page = await open.link(t, `${server.url}/#tab=own`);
   const pin = page.locator("#pinboard .pin-actions button").first();
   const devices = ["rtx-3090", "rtx-4090", "rtx-5090", "l40s", "h200-sxm", "mi300x"];
   for (const id of devices) {
@@ -39,7 +39,7 @@ test("six scenarios are pinned and plotted, and a pin keeps its colour when anot
 });
 
 test("every field that the server can sweep is plotted, or refused by name", async (t) => {
-  const page = await open(t, `${server.url}/#tab=compare&model=qwen3-30b-a3b&tensor_parallel=2`);
+  const page = await open.link(t, `${server.url}/#tab=compare&model=qwen3-30b-a3b&tensor_parallel=2`);
   expectErrors(page);
   const refused = [];
   for (const field of (await server.ask("/models")).sweep_fields) {
@@ -55,14 +55,17 @@ test("every field that the server can sweep is plotted, or refused by name", asy
 });
 
 test("a sweep over the batch gives the whole batch's speed", async (t) => {
-  const page = await open(t, `${server.url}/#tab=compare&show=throughput&sweep=batch&sweep_to=64`);
+  const page = await open.link(t, `${server.url}/#tab=compare&show=throughput&sweep=batch&sweep_to=64`);
   const [points] = Object.values(await seriesOf(page, "#compare canvas"));
   const { decode } = await server.ask("/estimate", { model, batch: 64 });
   assertNear(points.at(-1).y, 64 / decode.seconds);
 });
 
 test("a pin that is refused says why, and leaves the others on the plot", async (t) => {
-  const page = await open(t, `${server.url}/#tab=compare&pin1.model=gpt2&pin1.hardware=gone&pin2.model=gpt2`);
+  const page = await open.link(
+    t,
+    `${server.url}/#tab=compare&pin1.model=gpt2&pin1.hardware=gone&pin2.model=gpt2`,
+  );
   expectErrors(page);
   assert.equal(Object.keys(await seriesOf(page, "#compare canvas")).length, 2);
   await shows(page, "#compare td.bad", '"gone"');

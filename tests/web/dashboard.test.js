@@ -13,7 +13,7 @@ const lastTotal = async (page) => (await seriesOf(page, "#decode canvas")).Total
 const decodeOf = async (scenario) => (await server.ask("/estimate", { ...LLAMA, ...scenario })).decode;
 
 test("the first screen has the API's verdict and the decode plot", async (t) => {
-  const page = await open(t, server.url);
+  const page = await open.link(t, server.url);
   assertNear(await lastTotal(page), (await decodeOf({ context: 131072 })).seconds);
   const { explanation } = await server.ask("/estimate", { ...LLAMA, explain: true });
   assert.equal(await page.locator("#summary .verdict").textContent(), explanation.verdict);
@@ -23,7 +23,7 @@ test("the first screen has the API's verdict and the decode plot", async (t) => 
 });
 
 test("the plot follows what is typed, and its parts add up", async (t) => {
-  const page = await open(t, server.url);
+  const page = await open.link(t, server.url);
   await choose(page, "hardware", "4090");
   await page.getByLabel("Batch", { exact: true }).fill("2");
   await page.locator("[name=to]").fill("32k");
@@ -38,7 +38,7 @@ test("the plot follows what is typed, and its parts add up", async (t) => {
 });
 
 test("why decode slows down, and whether an FP8 cache, fewer KV heads or a window helps", async (t) => {
-  const page = await open(t, server.url);
+  const page = await open.link(t, server.url);
   await page.getByLabel("Context", { exact: true }).fill("128k");
   await shows(page, "#summary", "spent mostly on the KV cache");
   await shows(page, "#what-ifs", /14 GiB of weights.*from 16 MiB to 16 GiB/);
@@ -63,7 +63,7 @@ test("why decode slows down, and whether an FP8 cache, fewer KV heads or a windo
 });
 
 test("only the remedies that a model allows are offered", async (t) => {
-  const page = await open(t, `${server.url}/#model=deepseek-v3`);
+  const page = await open.link(t, `${server.url}/#model=deepseek-v3`);
   const offered = async () => Object.keys(await seriesOf(page, "#what-ifs canvas")).slice(1);
   assert.deepEqual(await offered(), ["FP8 cache", "4K window on all layers", "4-bit weights (int4)"]);
   await shows(page, "#heads", "no KV heads to vary");
@@ -75,14 +75,14 @@ test("only the remedies that a model allows are offered", async (t) => {
 });
 
 test("multi-head, grouped and multi-query stand side by side", async (t) => {
-  const series = await seriesOf(await open(t, server.url), "#heads canvas");
+  const series = await seriesOf(await open.link(t, server.url), "#heads canvas");
   assert.deepEqual(Object.keys(series), ["Multi-head: 32", "Grouped: 8 (this model)", "Multi-query: 1"]);
   const [many, some, one] = Object.values(series).map((data) => data.at(-1).y);
   assert.ok(many > some && some > one);
 });
 
 test("a picker searches by any words, and works from the keyboard", async (t) => {
-  const page = await open(t, server.url);
+  const page = await open.link(t, server.url);
   const picker = page.getByRole("combobox", { name: "Model" });
   const options = page.locator("#model-list [role=option] span");
   await picker.focus();
@@ -107,7 +107,7 @@ test("a picker searches by any words, and works from the keyboard", async (t) =>
 });
 
 test("the model's shape shows its own sizes, takes changes, and sheds them for another model", async (t) => {
-  const page = await open(t, server.url);
+  const page = await open.link(t, server.url);
   await settled(page);
   await page.getByText("Change its shape").click();
   assert.equal(await page.locator("[name=mlp_width]").getAttribute("placeholder"), "14336");
@@ -126,7 +126,7 @@ test("the model's shape shows its own sizes, takes changes, and sheds them for a
 });
 
 test("an error stands beside its field while the last good plot stays", async (t) => {
-  const page = await open(t, server.url);
+  const page = await open.link(t, server.url);
   expectErrors(page);
   await page.getByText("Change its shape").click();
   const good = await lastTotal(page);
@@ -151,7 +151,7 @@ test("an error stands beside its field while the last good plot stays", async (t
 });
 
 test("the memory bar is drawn to scale, and overflows its frame when the model does not fit", async (t) => {
-  const page = await open(t, `${server.url}/#hardware=rtx-4090&context=128k`);
+  const page = await open.link(t, `${server.url}/#hardware=rtx-4090&context=128k`);
   await shows(page, "#memory", "over the 23.5 GiB");
   const { memory } = await server.ask("/estimate", { ...LLAMA, hardware: "rtx-4090", context: 131072 });
   const width = async (part) => (await page.locator(`#memory > .bar ${part}`).boundingBox()).width;
@@ -165,7 +165,7 @@ test("the memory bar is drawn to scale, and overflows its frame when the model d
 });
 
 test("the roofline has each op under its roof, and a click on one opens its formula", async (t) => {
-  const page = await open(t, `${server.url}/#context=32k`);
+  const page = await open.link(t, `${server.url}/#context=32k`);
   const { decode, explanation } = await server.ask("/estimate", { ...LLAMA, context: 32768, explain: true });
   await settled(page);
   const [roof, ...groups] = await plotted(page, "#ops canvas");
@@ -201,7 +201,7 @@ test("the roofline has each op under its roof, and a click on one opens its form
 });
 
 test("the op table sorts both ways and goes back to its groups, keeping the focus", async (t) => {
-  const page = await open(t, server.url);
+  const page = await open.link(t, server.url);
   const { ops } = await decodeOf({});
   const times = async () => {
     await settled(page);
@@ -225,7 +225,7 @@ test("the op table sorts both ways and goes back to its groups, keeping the focu
 });
 
 test("measured marks are filled, and predictions are lines or hollow", async (t) => {
-  const page = await open(t, `${server.url}/#hardware=rtx-4090&weights=q4_k_m&flash_attention=false`);
+  const page = await open.link(t, `${server.url}/#hardware=rtx-4090&weights=q4_k_m&flash_attention=false`);
   await settled(page);
   const look = (selector, wanted) =>
     page.$eval(

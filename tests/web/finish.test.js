@@ -8,27 +8,32 @@ import { assertAccessible, choose, expectErrors, seriesOf, settled, shows, useBr
 const server = useProbedServer();
 const open = useBrowser();
 
+/** The markup is the same in every look. These are the rules that turn on colour and room. */
+const VISUAL_RULES = ["color-contrast", "link-in-text-block", "scrollable-region-focusable"];
+const FULL_VIEW = "pin1.model=gpt2&op=attention&draft_tokens=2&prices=h100-sxm+2,gb200+6&prefill_fleet=true";
 const LOOKS = {
   "light and wide": { colorScheme: "light", viewport: { width: 1600, height: 900 } },
-  "dark on a phone": { colorScheme: "dark", viewport: { width: 375, height: 720 } },
+  "dark on a phone": { colorScheme: "dark", viewport: { width: 375, height: 720 }, rules: VISUAL_RULES },
 };
 
-async function assertFinished(page, name) {
-  await assertAccessible(page);
+async function assertFinished(page, name, scope) {
+  await assertAccessible(page, scope);
   const spill = await page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
   assert.ok(spill <= 0, `${name} is ${spill} px too wide`);
   assert.doesNotMatch(await page.locator("body").innerText(), /undefined|NaN|\[object/, name);
 }
 
-for (const [look, options] of Object.entries(LOOKS))
+for (const [look, { rules, ...options }] of Object.entries(LOOKS))
   test(`every view is accessible and fits its window, ${look}`, async (t) => {
     await measure(server, SMALL);
-    const page = await open(t, `${server.url}/#pin1.model=gpt2&op=attention`, options);
+    const page = await open(t, `${server.url}/#${FULL_VIEW}`, options);
     await settled(page);
-    for (const tab of await page.locator("#tabs button").all()) {
+    await assertFinished(page, "Cost", { rules });
+    // What stands around the tabs stays as it is.
+    for (const tab of (await page.locator("#tabs button").all()).slice(1)) {
       await tab.click();
       await settled(page);
-      await assertFinished(page, await tab.textContent());
+      await assertFinished(page, await tab.textContent(), { within: "main", rules });
     }
     for (const [path, proof] of [
       ["trace.html", "#steps canvas"],
@@ -36,7 +41,7 @@ for (const [look, options] of Object.entries(LOOKS))
     ]) {
       await page.goto(`${server.url}/${path}`);
       await page.locator(proof).first().waitFor();
-      await assertFinished(page, path);
+      await assertFinished(page, path, { rules });
     }
   });
 
@@ -79,7 +84,7 @@ for (const route of ["estimate", "sweep"])
     for (const one of held) await one.continue();
     await page.evaluate(() => fetch("api/v1/health"));
     assert.deepEqual(await seriesOf(page, "#decode canvas"), newer);
-    assert.deepEqual(await seriesOf(await open(t, page.url()), "#decode canvas"), newer);
+    assert.deepEqual(await seriesOf(await open.link(t, page.url()), "#decode canvas"), newer);
     await shows(page, "#summary .verdict", "L40S");
   });
 

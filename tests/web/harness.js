@@ -48,35 +48,71 @@ export function expectErrors(page, pattern = REFUSAL) {
   expected.get(page).push(pattern);
 }
 
+/** Returns a check that fails on what the page has logged since the last check. */
+function watch(page) {
+  const [errors, logged] = [[], []];
+  page.on("pageerror", (error) => errors.push(error.message));
+  page.on(
+    "console",
+    (line) => line.type() === "error" && logged.push(`${line.text()} ${line.location().url}`),
+  );
+  expected.set(page, []);
+  return () => {
+    const patterns = expected.get(page).splice(0);
+    const unexpected = logged.splice(0).filter((line) => !patterns.some((pattern) => pattern.test(line)));
+    assert.deepEqual([...errors.splice(0), ...unexpected], []);
+  };
+}
+
+/** Pages that show one test's link after another's. */
+const kept = new WeakSet();
+
+/** Goes to another view of the dashboard without loading it again, and folds what the last test unfolded. */
+const goWithin = (page, url) =>
+  page.evaluate((address) => {
+    for (const unfolded of document.querySelectorAll("details[open]")) unfolded.open = false;
+    document.querySelector("dialog")?.close();
+    document.activeElement.blur();
+    history.pushState(null, "", address);
+    dispatchEvent(new PopStateEvent("popstate"));
+  }, url);
+
 /**
  * One browser for a whole test file. The result opens a page, and fails the test on any script error in it, and
  * on any console error that the test has not declared with `expectErrors`, before or after it comes.
+ *
+ * Loading the dashboard costs more than most tests do. So its `link` shows a link of one server in a page that the
+ * file's tests share, which suits any test that leaves nothing behind but the address.
  */
 export function useBrowser(args) {
-  let browser;
+  let browser, shared;
   before(async () => (browser = await launch(args)));
   after(() => browser.close());
-  return async (t, url, options = {}) => {
+
+  async function newPage(options) {
     // The moving bar of a busy page costs a software renderer a sixth of each load.
     const look = { viewport: { width: 1360, height: 900 }, reducedMotion: "reduce" };
-    const context = await browser.newContext({ ...look, ...options });
-    const page = await context.newPage();
-    const errors = [];
-    page.on("pageerror", (error) => errors.push(error.message));
-    const logged = [];
-    page.on(
-      "console",
-      (line) => line.type() === "error" && logged.push(`${line.text()} ${line.location().url}`),
-    );
-    expected.set(page, []);
-    t.after(async () => {
-      await context.close();
-      const unexpected = logged.filter((line) => !expected.get(page).some((pattern) => pattern.test(line)));
-      assert.deepEqual([...errors, ...unexpected], []);
-    });
+    const page = await (await browser.newContext({ ...look, ...options })).newPage();
+    return { page, check: watch(page) };
+  }
+
+  async function open(t, url, options) {
+    const { page, check } = await newPage(options);
+    t.after(() => page.context().close().then(check));
     await page.goto(url);
     return page;
-  };
+  }
+
+  async function link(t, url) {
+    const isFirst = !shared;
+    const { page, check } = (shared ??= await newPage());
+    kept.add(page);
+    t.after(() => settled(page).then(check));
+    await (isFirst ? page.goto(url) : goWithin(page, url));
+    await settled(page);
+    return page;
+  }
+  return Object.assign(open, { link });
 }
 
 /** Drops a file on the page, as from a file manager. */
@@ -108,8 +144,11 @@ export function plotted(page, selector) {
   );
 }
 
-export const shows = (page, selector, text) =>
-  page.locator(selector).filter({ hasText: text }).first().waitFor();
+/** A shared page must settle first, or what an earlier test left on a tab could pass for this one's answer. */
+export async function shows(page, selector, text) {
+  if (kept.has(page)) await settled(page);
+  await page.locator(selector).filter({ hasText: text }).first().waitFor();
+}
 
 /** Waits until the open tab shows the answer to the latest change, or its refusal. */
 export const settled = (page) => page.locator("main[aria-busy=false]").waitFor();
@@ -127,11 +166,17 @@ export async function choose(page, name, query) {
   await picker.press("Enter");
 }
 
-/** Fails on any serious or critical finding of axe-core. Evaluating its source gets it past the page's CSP. */
-export async function assertAccessible(page) {
+/**
+ * Fails on any serious or critical finding of axe-core. Evaluating its source gets it past the page's CSP.
+ * Its time goes by the elements that it looks at: `within` is a selector, and `rules` are by default all.
+ */
+export async function assertAccessible(page, { within = "html", rules } = {}) {
   if (!(await page.evaluate(() => "axe" in globalThis))) await page.evaluate(axe.source);
-  const { violations } = await page.evaluate(() =>
-    globalThis.axe.run({ resultTypes: ["violations"], preload: false }),
+  const violations = await page.evaluate(
+    async ([context, runOnly]) =>
+      (await globalThis.axe.run(context, { runOnly, resultTypes: ["violations"], preload: false }))
+        .violations,
+    [within, rules],
   );
   const findings = violations
     .filter(({ impact }) => impact === "serious" || impact === "critical")

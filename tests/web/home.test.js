@@ -34,7 +34,7 @@ async function assertOpensAlike(page, offer, button = offer) {
 }
 
 test("a model that does not fit shows no speed, and one click moves its experts to a host", async (t) => {
-  const page = await open(t, linkTo(HOME));
+  const page = await open.link(t, linkTo(HOME));
   await shows(page, "#summary .verdict", "does not fit");
   assert.deepEqual((await page.locator("#summary .tiles strong").allTextContents()).slice(1), [
     "–",
@@ -68,7 +68,7 @@ test("a setting is shown and sent only where it counts", async (t) => {
     tensor_split: "200,100,100",
     cpu_moe_layers: 30,
   };
-  const page = await open(t, linkTo({ ...placed, tab: "compare", "pin1.model": "gpt2" }));
+  const page = await open.link(t, linkTo({ ...placed, tab: "compare", "pin1.model": "gpt2" }));
   await shows(page, "#compare tbody", /RTX 4090 \+ NVIDIA RTX 3060 \+ .* · Desktop.*--n-cpu-moe 30/);
   const machineIn = (body) =>
     Object.fromEntries(Object.keys(placed).flatMap((key) => (key in body ? [[key, body[key]]] : [])));
@@ -107,7 +107,7 @@ test("a setting is shown and sent only where it counts", async (t) => {
 });
 
 test("a remedy in Devices and a set-up in Plan open with the same figures", async (t) => {
-  const page = await open(
+  const page = await open.link(
     t,
     linkTo({ ...HOME, other_gpus: "rtx-3090", tab: "devices", candidates: "rtx-3060" }),
   );
@@ -118,14 +118,14 @@ test("a remedy in Devices and a set-up in Plan open with the same figures", asyn
   );
   const row = page.locator("#plan tbody tr").filter({ hasText: "and its host" }).first();
   await row.waitFor();
-  const [first, each] = (await row.locator("td").allTextContents()).slice(3);
-  await press(row, "Open");
+  const [first, each] = (await row.locator("td").allTextContents()).slice(1);
+  await row.getByText("Open").click();
   await shows(page, "#serving", `the first token takes ${first} and each other ${each}`);
 });
 
 test("a published timing is plotted only with its own placement, on a like host", async (t) => {
   const timed = { model: "qwen3-next-80b-a3b", hardware: "rtx-4070", weights: "q4_k_m", host, from: 32 };
-  const page = await open(t, linkTo({ ...timed, cpu_moe_layers: 48 }));
+  const page = await open.link(t, linkTo({ ...timed, cpu_moe_layers: 48 }));
   const published = async () => (await seriesOf(page, "#decode canvas")).Published?.map(({ y }) => y);
   assert.deepEqual(await published(), [0.029674]);
   await choose(page, "host", "desktop ddr4-3600");
@@ -165,7 +165,7 @@ test("a host of one's own is stored, used, calibrated on and deleted", async (t)
 });
 
 test("this machine is taken only on request, and a model that runs on it opens with the same speed", async (t) => {
-  const page = await open(t, linkTo({ other_gpus: "t4", tab: "measure" }));
+  const page = await open.link(t, linkTo({ other_gpus: "t4", tab: "measure" }));
   await press(page, "What runs here?");
   await shows(page, "#runnable .verdict", "presets run on NVIDIA H100 SXM + NVIDIA T4");
   await settled(page);

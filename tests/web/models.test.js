@@ -25,7 +25,7 @@ function sparseFile(name, file, size) {
 }
 
 test("a dropped config.json is costed and its name stays text; a bad file keeps the model", async (t) => {
-  const page = await open(t, server.url);
+  const page = await open.link(t, server.url);
   expectErrors(page);
   await shows(page, "#model", "8.03B parameters");
   const name = "<img src=x> & friends";
@@ -158,7 +158,7 @@ test("several files, or their folder, are one checkpoint, costed as it is stored
 });
 
 test("the lists find what people type", async (t) => {
-  const page = await open(t, server.url);
+  const page = await open.link(t, server.url);
   for (const [name, typed, found] of [
     ["model", "meta-llama/Llama-3.1-8B-Instruct", /^Llama 3.1 8B/],
     ["hardware", "NVIDIA GeForce RTX 4090", /^NVIDIA RTX 4090/],

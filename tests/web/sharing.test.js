@@ -42,9 +42,13 @@ const ENGINES_OWN = { kv: "auto", memory_fraction: undefined };
 const { links } = JSON.parse(readFileSync(new URL("../data/links/version-1.json", import.meta.url), "utf8"));
 for (const { about, link, asks, shown } of links)
   test(`a link of version 1 still means the same: ${about}`, async (t) => {
-    const page = await open(t, `${server.url}/#${link}`);
-    await settled(page);
-    const posted = await page.evaluate(async () => [...(await import("./js/api.js")).lastPosted]);
+    const page = await open.link(t, `${server.url}/#${link}`);
+    const posted = await page.evaluate(async () => {
+      const { lastPosted } = await import("./js/api.js");
+      const bodies = [...lastPosted];
+      lastPosted.clear();
+      return bodies;
+    });
     for (const [route, fields] of Object.entries(asks)) {
       const sent = JSON.parse(new Map(posted).get(route));
       for (const [name, value] of Object.entries(fields)) {

@@ -8,7 +8,7 @@ const server = useServer();
 const open = useBrowser();
 
 test("a measured speed gives an MFU under each convention, beside the plot", async (t) => {
-  const page = await open(t, `${server.url}/#tab=training&devices=8`);
+  const page = await open.link(t, `${server.url}/#tab=training&devices=8`);
   await page.getByLabel("Tokens a second, in all").fill("60k");
   const { conventions } = await server.ask("/training", {
     model: "llama-3.1-8b",
@@ -31,7 +31,7 @@ test("a measured speed gives an MFU under each convention, beside the plot", asy
 });
 
 test("a dropped encoder opens in Training", async (t) => {
-  const page = await open(t, server.url);
+  const page = await open.link(t, server.url);
   await shows(page, "#model", "8.03B");
   await dropFile(page, "config.json", JSON.stringify({ model_type: "bert", hidden_size: 768 }));
   await shows(page, "#model", "12 layers");
