@@ -193,9 +193,10 @@ static cJSON *typed(const char *cell, bool is_count) {
     return is_number ? cJSON_CreateNumber(number) : cJSON_CreateString(cell);
 }
 
-static bool holds_counts(const char *column) {
+static bool holds_counts(const pt_table *table, const char *column) {
     static const char *const others[] = {"context",    "batch", "parameters", "model_n_params",
                                          "model_size", "pp",    "tg",         NULL};
+    if (table->counts && pt_name_index(table->counts, column) >= 0) return true;
     return strstr(column, "_tokens") || strncmp(column, "n_", 2) == 0 || pt_name_index(others, column) >= 0;
 }
 
@@ -230,7 +231,7 @@ static bool fill_row(const pt_table *table, int line, cJSON *row, pt_error *erro
         if (pt_json_get(row, name) && !*name) continue;
         if (pt_json_get(row, name))
             return pt_fail(error, PT_INVALID, "line %d has two values for \"%.64s\"", line, name);
-        if (!pt_json_add(row, name, typed(cell, holds_counts(name)))) return pt_fail_memory(error);
+        if (!pt_json_add(row, name, typed(cell, holds_counts(table, name)))) return pt_fail_memory(error);
     }
     return true;
 }

@@ -28,6 +28,7 @@ typedef struct {
     const char *const *landmarks; /* NULL-ended: a line that has one of these columns is a header */
     const char *landmark;         /* that the last header had; NULL before the first */
     const char *unescaped;        /* a column whose text may hold Markdown's bars; or NULL */
+    const char *const *counts;    /* columns of whole numbers, beside the usual ones; or NULL */
     char separator;
     int header_line;
     pt_cells header, row;

@@ -193,6 +193,7 @@ test("a trace reads the same in each layout, however it was saved", async () => 
     european: `My requests\n\n${plain.replaceAll(",", ";").replaceAll(".", ",")}`,
     quoted: plain.replace(/[^,\n]+/g, '"$&"'),
     zoned: azure.replace(/ (.*?)0000,/g, "T$1+00:00,").replace("T23:59:50.000+00:00", "T22:29:50-01:30"),
+    grouped: azure.replace(/,(\d)(\d{3}),/g, ',"$1,$2",'),
     joined: traceFile("azure", requests.slice(0, 9)) + traceFile("azure", requests.slice(9)),
     listed: JSON.stringify(objects, null, 2),
   }))
@@ -238,6 +239,7 @@ test("a fault in a trace is named with its line", async () => {
     ["1,2,3\n", /no header/],
     ["time,prompt\n1,2\n", /line 1 .*nothing gives the output's tokens/],
     [`${header}0,1,1\n1,-5,1\n`, /line 3 .*prompt_tokens is -5/],
+    [`${header}# a note\n#REF!,1,1\n`, /line 3 .*time is "#REF!"/],
     [`${header}noon,1,1\n`, /line 2 .*time is "noon"/],
     [`${header}1700000000000,1,1\n`, /name the column timestamp_ms/],
     [`${header}0,1\n`, /line 2 .*output_tokens is missing/],

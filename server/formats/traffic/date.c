@@ -17,6 +17,7 @@ static double fraction_at(const char **at) {
 bool pt_read_date(const char *text, double *seconds) {
     struct tm date = {0}, zone = {0};
     const char *at = strptime(text, "%Y-%m-%d", &date);
+    if (!at) at = strptime(text, "%Y/%m/%d", &date);
     if (at) at = strptime(at + (*at == 'T'), " %H:%M:%S", &date);
     if (!at) return false;
     double fraction = fraction_at(&at);

@@ -13,9 +13,6 @@ enum { ROWS_BETWEEN_REPORTS = 1 << 14 };
 /* A title or notes may come before the header. */
 enum { MOST_LEADING_LINES = 64 };
 
-/* One request's, which holds the ids of 2^24 tokens. A row becomes a tree of many times its size. */
-enum { MAX_ROW_BYTES = 1 << 20 };
-
 typedef struct {
     pt_trace_file *trace;
     pt_trace_source source;
@@ -25,6 +22,19 @@ typedef struct {
     pt_trace_columns columns;
     int rows;
 } reader;
+
+static void pass(pt_cursor *c) {
+    c->line += pt_is_line_break(c->at++);
+}
+
+/* Passes empty lines and comments. A spreadsheet's #REF! is none. False at the end of the text. */
+static bool pass_notes(pt_cursor *c) {
+    while (*c->at == '\r' || *c->at == '\n' || strncmp(c->at, "# ", 2) == 0 || strncmp(c->at, "//", 2) == 0) {
+        c->at += strcspn(c->at, "\r\n");
+        if (*c->at) pass(c);
+    }
+    return *c->at;
+}
 
 static bool blame_line(int line, pt_error *error) {
     pt_error_prefix(error, "in line %d of the trace, ", line);
@@ -57,6 +67,7 @@ static bool find_header(reader *r, pt_table *table, pt_error *error) {
                 "Azure's, BurstGPT's and Mooncake's layouts are read as they are");
         pt_cursor_take_line(&r->cursor, table->row.text);
     }
+    table->counts = r->columns.names + PT_INPUT_COLUMN;
     r->columns.has_decimal_commas = table->separator == ';';
     return pt_table_check_header(table, error) &&
            (pt_find_trace_columns(table_has, table, false, &r->columns, error) ||
@@ -72,13 +83,9 @@ static bool is_header(const reader *r, const cJSON *row) {
 }
 
 static bool take_rows(reader *r, pt_table *table, pt_error *error) {
-    while (*r->cursor.at) {
+    while (pass_notes(&r->cursor)) {
         int line = r->cursor.line;
         cJSON *row;
-        if (*r->cursor.at == '#') {
-            pt_cursor_take_line(&r->cursor, table->row.text);
-            continue;
-        }
         if (!pt_table_take_row(table, &r->cursor, &row, error)) {
             pt_error_prefix(error, "the trace's ");
             return false;
@@ -99,10 +106,6 @@ static bool read_table(reader *r, pt_error *error) {
     return ok;
 }
 
-static void pass(pt_cursor *c) {
-    c->line += pt_is_line_break(c->at++);
-}
-
 /* Passes an object, however many lines it takes. One that is never closed ends with the text, or the limit.
  */
 static void pass_object(pt_cursor *c) {
@@ -114,7 +117,7 @@ static void pass_object(pt_cursor *c) {
         if (is_quoted && *c->at == '\\' && c->at[1]) pass(c);
         if (!is_quoted) depth += (*c->at == '{') - (*c->at == '}');
         pass(c);
-    } while (*c->at && depth > 0 && c->at - start < MAX_ROW_BYTES);
+    } while (*c->at && depth > 0 && c->at - start < PT_MAX_TRACE_ROW_BYTES);
 }
 
 static bool object_has(const void *object, const char *name) {
@@ -127,7 +130,7 @@ static cJSON *parse_object(reader *r, pt_error *error) {
     cJSON *row = *start == '{' ? pt_json_parse(start, (size_t)(r->cursor.at - start), "", error) : NULL;
     if (!row && (*start != '{' || error->kind != PT_INTERNAL))
         pt_error_set(error, PT_INVALID, "a request is not a whole JSON object of at most %d MiB",
-                     MAX_ROW_BYTES >> 20);
+                     PT_MAX_TRACE_ROW_BYTES >> 20);
     for (cJSON *member = row ? row->child : NULL; member; member = member->next)
         for (char *c = member->string; *c; c++) *c = (char)(*c == ' ' ? '_' : tolower((unsigned char)*c));
     return row;
@@ -136,7 +139,7 @@ static cJSON *parse_object(reader *r, pt_error *error) {
 /* An object on each line, or a list of them. A mark of byte order is left where files were joined. */
 static bool read_objects(reader *r, pt_error *error) {
     for (;;) {
-        while (*r->cursor.at && strchr(" \t\r\n,[]\xEF\xBB\xBF", *r->cursor.at)) pass(&r->cursor);
+        while (pass_notes(&r->cursor) && strchr(" \t\r\n,[]\xEF\xBB\xBF", *r->cursor.at)) pass(&r->cursor);
         if (!*r->cursor.at) return true;
         int line = r->cursor.line;
         cJSON *row = parse_object(r, error);
@@ -153,7 +156,8 @@ bool pt_trace_file_read(pt_trace_file *trace, pt_trace_source source, pt_warning
     char *text = pt_text_decode(source.size ? source.bytes : "", source.size, "the trace", error);
     if (!text) return false;
     reader r = {trace, source, text, strlen(text), {text, 1}};
-    char first = text[strspn(text, " \t\r\n")];
+    pass_notes(&r.cursor);
+    char first = r.cursor.at[strspn(r.cursor.at, " \t\r\n")];
     bool ok = !first || (first == '{' || first == '[' ? read_objects : read_table)(&r, error);
     free(text);
     if (!ok) return false;

@@ -15,11 +15,11 @@ static const char *const time_columns[] = {
     "timestamp", "time", "seconds", "arrival", "arrival_time", "arrived_at", "arrival_seconds", "time_s",
     "timestamp_s", "timestamp_ms", "time_ms", "arrival_ms", NULL};
 const char *const pt_input_columns[] = {
-    "contexttokens", "request_tokens", "input_length", "prompt_tokens", "input_tokens", "num_prefill_tokens",
-    "prompt_length", "prompt_len", "input_len", "prompt", "input", "isl", NULL};
+    "contexttokens", "context_tokens", "request_tokens", "input_length", "prompt_tokens", "input_tokens",
+    "num_prefill_tokens", "prompt_length", "prompt_len", "input_len", "prompt", "input", "isl", NULL};
 static const char *const output_columns[] = {
-    "generatedtokens", "response_tokens", "output_length", "output_tokens", "completion_tokens",
-    "num_decode_tokens", "output_len", "output", "osl", NULL};
+    "generatedtokens", "generated_tokens", "response_tokens", "output_length", "output_tokens",
+    "completion_tokens", "num_decode_tokens", "output_len", "output", "osl", NULL};
 static const char *const cached_columns[] = {"cached_tokens", "cached", NULL};
 /* clang-format on */
 
@@ -122,7 +122,8 @@ static bool record_blocks(pt_recording *recording, const cJSON *ids, int input_t
 static bool read_blocks(pt_recording *recording, const cJSON *ids, int input_tokens, pt_error *error) {
     if (!ids || cJSON_IsNull(ids)) return true;
     if (!cJSON_IsString(ids)) return record_blocks(recording, ids, input_tokens, error);
-    cJSON *list = pt_json_parse(ids->valuestring, strlen(ids->valuestring), "hash_ids", error);
+    cJSON *list = pt_json_parse_up_to(ids->valuestring, strlen(ids->valuestring), PT_MAX_TRACE_ROW_BYTES,
+                                      "hash_ids", error);
     bool ok = list && record_blocks(recording, list, input_tokens, error);
     cJSON_Delete(list);
     return ok;

@@ -4,6 +4,10 @@
 #include "formats/json_in.h"
 #include "formats/traffic/trace_file.h"
 
+/* Of one request as JSON, which becomes a tree of many times the size. It has room for the ids of 2^24
+ * tokens. */
+enum { PT_MAX_TRACE_ROW_BYTES = 1 << 20 };
+
 /* The names that the input's tokens go by; NULL-ended. One of them tells a trace's header. */
 extern const char *const pt_input_columns[];
 
@@ -17,7 +21,7 @@ typedef enum {
 
 /* What a trace calls each; NULL if it has none. */
 typedef struct {
-    const char *names[PT_TRACE_COLUMNS];
+    const char *names[PT_TRACE_COLUMNS + 1];
     double time_unit; /* in seconds */
     bool has_decimal_commas;
     const char *layout;
