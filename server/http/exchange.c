@@ -143,7 +143,7 @@ static void answer_route(exchange *x, const char *id) {
                           .body_size = body.out.length,
                           .if_match = mg_get_header(x->connection, "If-Match"),
                           .if_none_match = mg_get_header(x->connection, "If-None-Match"),
-                          .client = {has_left, x},
+                          .client = {has_left, x, NULL},
                           .is_local = pt_guard_is_local(&x->caller, x->site->options)};
     if (ok && body.has_more && !may_cut) {
         pt_error_set(&error, PT_INVALID, "the body is over this route's limit of %zu MiB", limit >> 20);

@@ -20,7 +20,7 @@ int pt_measured_requests(const pt_demand *demand, const pt_deployment *reader, d
 int pt_saturating_requests(const pt_demand *demand, const pt_deployment *reader, int crowd);
 int pt_warming_requests(int measured, double crowd);
 
-/* About how many run at once in a cell's decode workers, at the most. */
+/* About how many requests are in flight in a cell that is as busy as it can be, queues aside. */
 double pt_cell_crowd(const pt_fleet *fleet, pt_cell cell, const pt_workload *usual);
 
 /* The stretches that so many requests are expected to take. */

@@ -13,6 +13,12 @@ typedef struct {
     int64_t clock;       /* which that time is by */
 } post;
 
+/* What the steady state expects to find in the cell. */
+typedef struct {
+    int running;
+    double in_flight;
+} crowd;
+
 typedef struct {
     pt_simulator *sim;
     const pt_recording *requests;
@@ -156,13 +162,13 @@ static bool next_event(run *r) {
 }
 
 /* With users, a group that started together stays together. */
-static bool seat_crowd(run *r, int crowd) {
-    int workers = r->cell.decode, each = (int)pt_ceil_div(crowd, workers);
+static bool seat_crowd(run *r, int count) {
+    int workers = r->cell.decode, each = (int)pt_ceil_div(count, workers);
     double group = r->users && !r->cell.prefill ? pt_prompts_together(r->sim->decode.deployment, each) : 1;
-    for (int i = 0; i < crowd; i++) {
+    for (int i = 0; i < count; i++) {
         int id = next_job(r);
         bool is_seated;
-        double age = r->cell.prefill ? pt_staggered_age(i, crowd, 1) : pt_staggered_age(i, each, group);
+        double age = r->cell.prefill ? pt_staggered_age(i, count, 1) : pt_staggered_age(i, each, group);
         if (!id || !pt_scheduler_seat(&r->posts[i % workers].worker, id, age, &is_seated)) return false;
         if (!is_seated && !deliver(r, id, 0)) return false;
     }
@@ -173,15 +179,15 @@ static bool seat_crowd(run *r, int crowd) {
     return true;
 }
 
-static bool play(run *r, int crowd, pt_error *error) {
+static bool play(run *r, crowd expected, pt_error *error) {
     r->posts = calloc((size_t)r->cell.decode + (size_t)r->cell.prefill, sizeof *r->posts);
     if (!r->posts) return pt_fail_memory(error);
     int users_each = (int)pt_ceil_div(r->users, r->cell.decode);
     for (int i = 0; i < r->cell.decode + r->cell.prefill; i++)
         r->posts[i].worker = i < r->cell.decode ? pt_idle_scheduler(&r->sim->decode, &r->jobs, users_each)
                                                 : pt_idle_scheduler(&r->sim->prefill, &r->jobs, 0);
-    pt_begin_run(r->sim, (1 + !!r->cell.prefill) * ((double)r->end + 2.0 * (crowd + r->users)));
-    if (!seat_crowd(r, crowd)) return pt_fail_memory(error);
+    pt_begin_run(r->sim, (1 + !!r->cell.prefill) * ((double)r->end + 2 * expected.in_flight));
+    if (!seat_crowd(r, expected.running)) return pt_fail_memory(error);
     int64_t awaited = r->end + !r->sim->demand.recording; /* whose arrival closes the window */
     while (r->arrived < awaited || r->unfinished) {
         if (!pt_count_stretch(r->sim, (double)(r->arrived - r->unfinished) / (double)r->end, error))
@@ -194,17 +200,20 @@ static bool play(run *r, int crowd, pt_error *error) {
     return true;
 }
 
-/* How many the steady state expects to find running in the cell. */
-static int expected_crowd(const run *r, double requests_per_s) {
+static crowd expected_crowd(const run *r, double requests_per_s) {
     const pt_simulator *sim = r->sim;
     const pt_workload *usual = &sim->intake.lengths.mean;
-    if (sim->demand.recording) return 0;
-    if (r->users)
-        return (int)pt_min(r->users,
-                           pt_max(pt_serving_room(sim->decode.deployment, usual), 1) * r->cell.decode);
-    pt_rate rate = {requests_per_s, pt_variability(&sim->demand)};
+    if (sim->demand.recording) return (crowd){0};
+    if (r->users) {
+        int64_t room = pt_max(pt_serving_room(sim->decode.deployment, usual), 1) * r->cell.decode;
+        return (crowd){(int)pt_min(r->users, room), r->users};
+    }
+    pt_rate rate = {requests_per_s * pt_served_share(&sim->intake), pt_variability(&sim->demand)};
     pt_serving steady = pt_fleet_serve_rate(&sim->fleet, usual, sim->decode.crowd, rate);
-    return (int)((int64_t)steady.running * r->cell.decode / sim->fleet.decode.replicas);
+    int running = (int)((int64_t)steady.running * r->cell.decode / sim->fleet.decode.replicas);
+    double in_flight =
+        rate.requests_per_s * r->cell.share * (steady.request_seconds - steady.waiting_seconds);
+    return (crowd){running, fmax(fmin(in_flight, 2 * pt_cell_crowd(&sim->fleet, r->cell, usual)), running)};
 }
 
 static void release(run *r) {
@@ -225,12 +234,14 @@ bool pt_run_traffic(pt_simulator *sim, double requests_per_s, int users, pt_simu
     r.time_scale = isinf(own_rate) || users ? 0 : own_rate / (requests_per_s * r.cell.share);
     r.next_arrival = users ? INFINITY : 0;
 
-    int crowd = expected_crowd(&r, requests_per_s), measured = r.requests->count;
+    crowd expected = expected_crowd(&r, requests_per_s);
+    int measured = r.requests->count;
     if (r.cell.stayed < 1) measured = (int)pt_max(measured, 2);         /* so that one stays */
     if (users) measured = r.users * (int)pt_max(measured / r.users, 2); /* each user's alike */
-    if (!sim->demand.recording) r.first = crowd + pt_warming_requests(measured, fmax(crowd, r.users));
+    if (!sim->demand.recording)
+        r.first = expected.running + pt_warming_requests(measured, expected.in_flight);
     r.end = r.first + measured;
-    bool ok = pt_samples_init(&r.tally.samples, measured, sim->goals, error) && play(&r, crowd, error);
+    bool ok = pt_samples_init(&r.tally.samples, measured, sim->goals, error) && play(&r, expected, error);
     if (ok) {
         double copies = users ? (double)users / r.users : (double)sim->fleet.decode.replicas / r.cell.decode;
         double served = pt_served_share(&sim->intake);

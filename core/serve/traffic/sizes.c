@@ -32,13 +32,14 @@ pt_cell pt_cell_with_users(const pt_fleet *fleet) {
     return (pt_cell){fleet->prefill.replicas / cells, fleet->decode.replicas / cells, 1.0 / cells, 1};
 }
 
+/* By Little's law, at the rate that the slower kind of worker allows. */
 double pt_cell_crowd(const pt_fleet *fleet, pt_cell cell, const pt_workload *usual) {
-    double each = pt_crowd_of(fleet->decode.deployment, usual);
-    if (pt_is_split(fleet)) {
-        pt_rate fed = {pt_prefill_capacity(fleet, usual), 1};
-        each = (double)pt_fleet_serve_rate(fleet, usual, (int)each, fed).running / fleet->decode.replicas;
-    }
-    return each * cell.decode;
+    int each = pt_crowd_of(fleet->decode.deployment, usual);
+    if (!pt_is_split(fleet)) return (double)each * cell.decode;
+    pt_rate fed = {pt_prefill_capacity(fleet, usual), 0};
+    pt_serving full = pt_fleet_serve_rate(fleet, usual, each, fed);
+    double rate = fmin(fed.requests_per_s, full.running / (full.request_seconds - full.first_token_seconds));
+    return rate * full.request_seconds * cell.decode / fleet->decode.replicas;
 }
 
 static double chunks_of(const pt_deployment *reader, const pt_workload *usual) {
