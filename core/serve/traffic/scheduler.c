@@ -215,31 +215,13 @@ static void plan_reading(pt_scheduler *w, pieces p) {
     w->held_until = 0;
 }
 
-static double seconds_of(const pt_stretch *s, double steps) {
-    return steps * (s->seconds + s->rise * (steps - 1) / 2);
-}
-
-/* Ends the stretch with the step that is running at that time. */
-static void cut_short(pt_stretch *s, double time) {
-    if (!s->heeds_arrivals || time >= s->ends) return;
-    if (s->steps == 0) {
-        s->ends = time;
-        return;
-    }
-    double seconds = time - s->starts, b = s->seconds - s->rise / 2; /* of seconds_of's quadratic */
-    double steps = ceil(2 * seconds / (b + sqrt(b * b + 2 * s->rise * seconds)));
-    s->steps = fmin(fmax(steps, 1), s->steps);
-    s->ends = s->starts + seconds_of(s, s->steps);
-}
-
 /* Until a request ends, the cache is full, held prompts are due, or the step's time stops being straight. */
 static void plan_decoding(pt_scheduler *w, double reach) {
     double steps =
         fmin(pt_heap_least(&w->endings) - w->steps, ceil((reach - mean_context(w)) / w->station->yield));
     if (w->rise > 0 && pt_scheduler_running(w) > 1) steps = fmin(steps, floor(free_share(w) / w->rise));
     if (w->reading.count) steps = fmin(steps, w->held_until - w->steps);
-    w->stretch.steps = fmax(steps, 1);
-    w->stretch.ends = w->stretch.starts + seconds_of(&w->stretch, w->stretch.steps);
+    pt_decode_for(&w->stretch, fmax(steps, 1));
 }
 
 bool pt_scheduler_plan(pt_scheduler *w, double now) {
@@ -256,7 +238,8 @@ bool pt_scheduler_plan(pt_scheduler *w, double now) {
         plan_decoding(w, step.reach);
     if (!w->waiting.count) return true;
     double ready = job_of(w, w->waiting.first)->ready;
-    if (ready > now) cut_short(&w->stretch, ready); /* else it waits for room, and so for a request's end */
+    if (ready > now)
+        pt_cut_short(&w->stretch, ready); /* else it waits for room, and so for a request's end */
     return true;
 }
 
@@ -273,7 +256,7 @@ void pt_scheduler_offer(pt_scheduler *w, int id, double now) {
     pt_job *job = job_of(w, id);
     job->ready = now + seconds_unseen(w, job);
     pt_append_job(w->jobs, &w->waiting, id);
-    if (w->waiting.count == 1) cut_short(&w->stretch, job->ready);
+    if (w->waiting.count == 1) pt_cut_short(&w->stretch, job->ready);
 }
 
 static void end_requests(pt_scheduler *w) {
