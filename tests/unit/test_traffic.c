@@ -149,7 +149,7 @@ TEST(requests_at_a_rate_fare_as_in_the_steady_state) {
             pt_simulated r = at_rate(simulator, rate.requests_per_s);
             assert_near(r.per_token.mean, steady.per_token_seconds, 0.05);
             if (kind != RANKS)
-                assert_near(r.first_token.mean, steady.first_token_seconds, 0.2);     /* it holds them */
+                assert_near(r.first_token.mean, steady.first_token_seconds, 0.2);      /* it holds them */
             assert_near(r.mean_in_flight, rate.requests_per_s * r.request.mean, 0.02); /* Little's law */
             pt_simulator_free(simulator);
             close_bench(&b);

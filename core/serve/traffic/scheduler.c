@@ -93,8 +93,10 @@ static void preempt_newest(pt_scheduler *w) {
         pt_leave_line(w->jobs, &w->reading, id);
     else
         stop_decoding(w, id);
-    give_room_up(w, job_of(w, id));
-    job_of(w, id)->preemptions++;
+    pt_job *job = job_of(w, id);
+    give_room_up(w, job);
+    job->preemptions++;
+    if (!job->unread && !job->prefix.count) w->intact += job->share;
     pt_join_line(w->jobs, &w->waiting, 0, id);
 }
 
@@ -106,11 +108,21 @@ static bool has_room_for(const pt_scheduler *w, const pt_job *job) {
     return first_share(w, job) - saved + w->rise <= free_share(w);
 }
 
+/* A preempted request finds the start of its pages as it left them; the others grow into them from the end.
+ */
+static int take_intact_tokens(pt_scheduler *w, const pt_job *job) {
+    if (!job->preemptions || job->unread || job->prefix.count || w->station->room.block_share == 0) return 0;
+    double share = fmin(w->intact, job->share);
+    w->intact -= share;
+    return (int)(share / job->share * (job->input_tokens + job->made - 1));
+}
+
 static bool admit(pt_scheduler *w, int id, double now) {
     pt_job *job = job_of(w, id);
     evict(w);
     int64_t in_blocks = (int64_t)pt_match_prefix(&w->prefixes, job->prefix).found * PT_PREFIX_BLOCK_TOKENS;
     int found = (int)pt_min(pt_max(job->cached_tokens, in_blocks), job->input_tokens - 1);
+    found = (int)pt_max(found, take_intact_tokens(w, job));
     if (!pt_hold_prefix(&w->prefixes, job->prefix)) return false;
     job->share = first_share(w, job);
     w->taken += job->share;
@@ -282,6 +294,7 @@ bool pt_scheduler_finish(pt_scheduler *w) {
     w->steps += s->steps;
     w->contexts += s->steps * w->decoding.count * w->station->yield;
     w->taken += s->steps * w->rise;
+    w->intact = fmin(w->intact, fmax(free_share(w), 0));
     evict(w);
     end_requests(w);
     for (int i = 0, id = w->reading.first, next; i < s->prompts; i++, id = next) {

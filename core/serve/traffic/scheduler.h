@@ -19,6 +19,7 @@ typedef struct pt_scheduler {
     double steps;       /* so far */
     double contexts;    /* the sum, over those that decode */
     double taken, rise; /* the share of the cache, and what each step adds */
+    double intact;      /* the share that preempted requests gave up, and that nobody has written over */
     double held_until;  /* the step up to which prompts may wait for company */
     pt_stretch stretch;
 } pt_scheduler;
