@@ -10,13 +10,15 @@
 /* clang-format off */
 const pt_field pt_serving_fields[] = {
     {OPTION(price_per_hour, REAL), 0, 0, 1e9, .doc = "of one device, in any currency"},
-    {GOAL(first_token_seconds), 0, 1e-6, 1e6, .doc = "a target; adds the most users, or the highest rate, that keeps it"},
+    {GOAL(first_token_seconds), 0, 1e-6, 1e6,
+     .doc = "a target; adds the most users, or the highest rate, that keeps it"},
     {GOAL(per_token_seconds), 0, 1e-6, 1e6, .doc = "a target for each later token, likewise"},
     {OPTION(tokens_per_s_per_user, REAL), 0, 1e-6, 1e6, .doc = "that same target, as a speed"},
     {GOAL(percentile), 0, 50, 99.9, .doc = "of the requests that must keep each target; by default their means must"},
     {OPTION(capacity, BOOL), .doc = "add the most users, or the highest rate, even with no target"},
     {OPTION(curve, BOOL), .doc = "also answer for each batch from 1 to the most that fit, or each rate up to overload"},
-    {OPTION(requests_per_s, REAL), 0, 1e-6, 1e9, .doc = "simulate requests that arrive at this mean rate, over all replicas"},
+    {OPTION(requests_per_s, REAL), 0, 1e-6, 1e9,
+     .doc = "simulate requests that arrive at this mean rate, over all replicas"},
     {OPTION(speedup, REAL), 0, 1e-6, 1e9, .uses = PT_FOR_TRACE, .doc = "play the trace so many times as fast"},
     {OPTION(arrivals, CHOICE), -1, .choices = pt_pace_names, .uses = PT_FOR_DRAWN,
      .doc = "how they are spaced; by default poisson"},

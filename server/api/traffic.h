@@ -17,4 +17,4 @@ typedef struct {
 bool pt_answer_traffic(pt_out *out, pt_traffic_question *question, pt_error *error);
 
 /* Of the outcome at the load that was asked for. */
-void pt_warn_of_traffic(const pt_traffic_question *question, const pt_simulated *simulated);
+void pt_warn_of_traffic(const pt_traffic_question *question, const pt_simulated *result);

@@ -2,9 +2,9 @@
 
 #include "serve/traffic/grow.h"
 
-int pt_add_job(pt_jobs *jobs, const pt_job *job) {
+int pt_add_job(pt_jobs *jobs, const pt_serving_job *job) {
     if (!jobs->spare.count && jobs->made + 1 >= jobs->room) {
-        pt_job *grown = pt_grown(jobs->at, &jobs->room, sizeof *grown);
+        pt_serving_job *grown = pt_grown(jobs->at, &jobs->room, sizeof *grown);
         if (!grown) return 0;
         jobs->at = grown;
     }

@@ -25,7 +25,7 @@ typedef struct {
     double share, rise;           /* of the cache when it began to decode, and what each step adds */
     double first_step, last_step; /* of its worker; the last is 0 unless it is decoding */
     const struct pt_scheduler *worker;
-} pt_job;
+} pt_serving_job;
 
 typedef struct {
     int first, last, count;
@@ -33,17 +33,17 @@ typedef struct {
 
 /* Zeroed, there are none. */
 typedef struct {
-    pt_job *at; /* to be freed */
+    pt_serving_job *at; /* to be freed */
     int made, room;
     pt_job_line spare;
 } pt_jobs;
 
 /* 0 if memory runs out. */
-int pt_add_job(pt_jobs *jobs, const pt_job *job);
+int pt_add_job(pt_jobs *jobs, const pt_serving_job *job);
 
 /* After job `before`, or at the front if that is 0. */
 static inline void pt_join_line(pt_jobs *jobs, pt_job_line *line, int before, int id) {
-    pt_job *job = &jobs->at[id];
+    pt_serving_job *job = &jobs->at[id];
     int *link = before ? &jobs->at[before].after : &line->first;
     job->before = before;
     job->after = *link;
@@ -57,7 +57,7 @@ static inline void pt_append_job(pt_jobs *jobs, pt_job_line *line, int id) {
 }
 
 static inline int pt_leave_line(pt_jobs *jobs, pt_job_line *line, int id) {
-    const pt_job *job = &jobs->at[id];
+    const pt_serving_job *job = &jobs->at[id];
     *(job->before ? &jobs->at[job->before].after : &line->first) = job->after;
     *(job->after ? &jobs->at[job->after].before : &line->last) = job->before;
     line->count--;

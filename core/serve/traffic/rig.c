@@ -7,11 +7,11 @@ enum { STRETCHES_BETWEEN_REPORTS = 1 << 14 };
 /* Preemption has requests read again, which cannot be foreseen. */
 enum { MOST_OVERRUN = 10 };
 
-pt_job pt_make_job(const pt_simulator *sim, const pt_recording *requests, int64_t serial) {
+pt_serving_job pt_make_job(const pt_simulator *sim, const pt_recording *requests, int64_t serial) {
     const pt_recorded *q = &requests->requests[serial % requests->count];
     const pt_station *reader = pt_is_split(&sim->fleet) ? &sim->prefill : &sim->decode;
     uint64_t random = sim->demand.seed + (uint64_t)serial;
-    pt_job job = {
+    pt_serving_job job = {
         .input_tokens = q->input_tokens,
         .output_tokens = q->output_tokens,
         .cached_tokens = q->cached_tokens,
@@ -24,14 +24,14 @@ pt_job pt_make_job(const pt_simulator *sim, const pt_recording *requests, int64_
     return job;
 }
 
-void pt_hand_over(pt_job *job) {
+void pt_hand_over(pt_serving_job *job) {
     job->is_handed_over = true;
     job->prefix.count = 0;
     job->made = 1;
     job->first_token = NAN; /* it is the decode worker that sends it */
 }
 
-double pt_job_transfer_seconds(const pt_simulator *sim, const pt_job *job) {
+double pt_job_transfer_seconds(const pt_simulator *sim, const pt_serving_job *job) {
     return pt_transfer_seconds(&sim->fleet, job->input_tokens - job->shared_tokens);
 }
 

@@ -46,13 +46,13 @@ struct pt_simulator {
 };
 
 /* The requests are played round and round; this is the one at `serial`. */
-pt_job pt_make_job(const pt_simulator *simulator, const pt_recording *requests, int64_t serial);
+pt_serving_job pt_make_job(const pt_simulator *simulator, const pt_recording *requests, int64_t serial);
 
 /* What a decode worker gets of it. */
-void pt_hand_over(pt_job *job);
+void pt_hand_over(pt_serving_job *job);
 
 /* Moving its cache takes this long, and takes the link of a prefill worker for a part of that. */
-double pt_job_transfer_seconds(const pt_simulator *simulator, const pt_job *job);
+double pt_job_transfer_seconds(const pt_simulator *simulator, const pt_serving_job *job);
 double pt_link_share(const pt_simulator *simulator);
 
 /* The age of the i-th of so many requests that a run starts with, in groups that started together. */

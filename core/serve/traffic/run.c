@@ -44,7 +44,7 @@ static double intake_seconds(const run *r, int id) {
     return pt_intake_seconds(pt_engine_of(pt_reader_of(&r->sim->fleet)), r->jobs.at[id].input_tokens);
 }
 
-static int next_worker(run *r, const pt_job *job) {
+static int next_worker(run *r, const pt_serving_job *job) {
     if (job->is_handed_over) return (int)(r->handed_over++ % r->cell.decode);
     return r->cell.prefill ? r->cell.decode + (int)(r->dealt++ % r->cell.prefill)
                            : (int)(r->dealt++ % r->cell.decode);
@@ -64,7 +64,7 @@ static int next_job(run *r) {
     int64_t serial = r->arrived++;
     if (serial == r->first) r->tally.opens = r->now;
     if (serial == r->end) r->tally.closes = r->now;
-    pt_job job = pt_make_job(r->sim, r->requests, serial);
+    pt_serving_job job = pt_make_job(r->sim, r->requests, serial);
     job.arrived = r->now;
     job.leaves_early = ceil((double)(serial + 1) * r->cell.stayed) == ceil((double)serial * r->cell.stayed);
     job.is_measured = serial >= r->first && serial < r->end && !job.leaves_early;
@@ -106,7 +106,7 @@ static bool request_arrives(run *r) {
 }
 
 static bool leave(run *r, int id) {
-    const pt_job *job = &r->jobs.at[id];
+    const pt_serving_job *job = &r->jobs.at[id];
     if (job->is_measured) pt_tally_job(&r->tally, job, r->now);
     r->unfinished -= job->is_measured;
     r->in_flight -= !job->leaves_early;
@@ -116,7 +116,7 @@ static bool leave(run *r, int id) {
 }
 
 static bool transfer(run *r, post *from, int id) {
-    pt_job *job = &r->jobs.at[id];
+    pt_serving_job *job = &r->jobs.at[id];
     double seconds = pt_job_transfer_seconds(r->sim, job), wait = fmax(from->link_is_free - r->now, 0);
     if (from->clock != r->clock) wait = 0;
     from->clock = r->clock;

@@ -22,7 +22,7 @@ static bool next_job(mill *m, int *id) {
         part = m->offered / each;
         index = m->offered++ % each * m->ways + part % m->ways;
     } while (index >= m->requests->count);
-    pt_job job = pt_make_job(m->sim, m->requests, index);
+    pt_serving_job job = pt_make_job(m->sim, m->requests, index);
     job.prefix.salt = pt_scramble((uint64_t)part);
     *id = pt_add_job(&m->jobs, &job);
     return *id;

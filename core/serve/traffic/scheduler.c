@@ -26,7 +26,7 @@ void pt_scheduler_release(pt_scheduler *w) {
     pt_prefix_cache_release(&w->prefixes);
 }
 
-static pt_job *job_of(const pt_scheduler *w, int id) {
+static pt_serving_job *job_of(const pt_scheduler *w, int id) {
     return &w->jobs->at[id];
 }
 
@@ -38,11 +38,11 @@ static double free_share(const pt_scheduler *w) {
     return WHOLE_CACHE - w->taken + (double)w->prefixes.reused * w->station->room.block_share;
 }
 
-static double share_with(const pt_scheduler *w, const pt_job *job, int made) {
+static double share_with(const pt_scheduler *w, const pt_serving_job *job, int made) {
     return pt_cache_share(&w->station->room, job->input_tokens - job->shared_tokens + made);
 }
 
-static double first_share(const pt_scheduler *w, const pt_job *job) {
+static double first_share(const pt_scheduler *w, const pt_serving_job *job) {
     bool takes_all = w->station->room.admits_whole && w->station->duty != PT_ONLY_PREFILLS;
     return share_with(w, job, takes_all ? job->output_tokens : job->made);
 }
@@ -51,14 +51,14 @@ static void evict(pt_scheduler *w) {
     if (w->prefixes.idle) pt_evict_prefixes(&w->prefixes, free_share(w) / w->station->room.block_share);
 }
 
-static void give_room_up(pt_scheduler *w, const pt_job *job) {
+static void give_room_up(pt_scheduler *w, const pt_serving_job *job) {
     w->taken -= job->share;
     pt_drop_prefix(&w->prefixes, job->prefix);
     if (!pt_scheduler_running(w)) w->taken = 0;
 }
 
 static bool start_decoding(pt_scheduler *w, int id, double now) {
-    pt_job *job = job_of(w, id);
+    pt_serving_job *job = job_of(w, id);
     if (isnan(job->first_token)) job->first_token = now;
     if (job->made >= job->output_tokens || w->station->duty == PT_ONLY_PREFILLS) {
         give_room_up(w, job);
@@ -77,7 +77,7 @@ static bool start_decoding(pt_scheduler *w, int id, double now) {
 }
 
 static void stop_decoding(pt_scheduler *w, int id) {
-    pt_job *job = job_of(w, pt_leave_line(w->jobs, &w->decoding, id));
+    pt_serving_job *job = job_of(w, pt_leave_line(w->jobs, &w->decoding, id));
     double steps = w->steps - job->first_step, gained = steps * w->station->yield;
     w->contexts -= job->input_tokens + job->made + gained;
     w->rise -= job->rise;
@@ -93,7 +93,7 @@ static void preempt_newest(pt_scheduler *w) {
         pt_leave_line(w->jobs, &w->reading, id);
     else
         stop_decoding(w, id);
-    pt_job *job = job_of(w, id);
+    pt_serving_job *job = job_of(w, id);
     give_room_up(w, job);
     job->preemptions++;
     if (!job->unread && !job->prefix.count) w->intact += job->share;
@@ -101,7 +101,7 @@ static void preempt_newest(pt_scheduler *w) {
 }
 
 /* With room for the next step of all that decode, so that it is not put out again at once. */
-static bool has_room_for(const pt_scheduler *w, const pt_job *job) {
+static bool has_room_for(const pt_scheduler *w, const pt_serving_job *job) {
     if (!pt_scheduler_running(w)) return true;
     if (pt_scheduler_running(w) >= w->most_sequences) return false;
     double saved = pt_match_prefix(&w->prefixes, job->prefix).in_use * w->station->room.block_share;
@@ -110,7 +110,7 @@ static bool has_room_for(const pt_scheduler *w, const pt_job *job) {
 
 /* A preempted request finds the start of its pages as it left them; the others grow into them from the end.
  */
-static int take_intact_tokens(pt_scheduler *w, const pt_job *job) {
+static int take_intact_tokens(pt_scheduler *w, const pt_serving_job *job) {
     if (!job->preemptions || job->unread || job->prefix.count || w->station->room.block_share == 0) return 0;
     double share = fmin(w->intact, job->share);
     w->intact -= share;
@@ -118,7 +118,7 @@ static int take_intact_tokens(pt_scheduler *w, const pt_job *job) {
 }
 
 static bool admit(pt_scheduler *w, int id, double now) {
-    pt_job *job = job_of(w, id);
+    pt_serving_job *job = job_of(w, id);
     evict(w);
     int64_t in_blocks = (int64_t)pt_match_prefix(&w->prefixes, job->prefix).found * PT_PREFIX_BLOCK_TOKENS;
     int found = (int)pt_min(pt_max(job->cached_tokens, in_blocks), job->input_tokens - 1);
@@ -140,7 +140,7 @@ static bool admit(pt_scheduler *w, int id, double now) {
 }
 
 bool pt_scheduler_seat(pt_scheduler *w, int id, double age, bool *is_seated) {
-    pt_job *job = job_of(w, id);
+    pt_serving_job *job = job_of(w, id);
     job->made = 1 + (int)(age * (job->output_tokens - 1));
     *is_seated = job->made < job->output_tokens && has_room_for(w, job);
     job->is_handed_over = *is_seated;
@@ -155,11 +155,11 @@ typedef struct {
     double budget;        /* tokens that are left */
 } pieces;
 
-static int past_of(const pt_job *job) {
+static int past_of(const pt_serving_job *job) {
     return job->input_tokens + job->made - job->unread;
 }
 
-static void add_piece(pt_job *job, int chunk_tokens, pieces *p) {
+static void add_piece(pt_serving_job *job, int chunk_tokens, pieces *p) {
     job->piece = (int)fmin((double)pt_min(job->unread, chunk_tokens), p->budget);
     p->count++;
     p->tokens += job->piece;
@@ -180,7 +180,7 @@ static bool fill_step(pt_scheduler *w, double now, pieces *p) {
     for (int id = w->reading.first; id && p->budget > 0; id = job_of(w, id)->after)
         add_piece(job_of(w, id), chunk, p);
     for (int id; (id = w->waiting.first) && p->budget > 0;) {
-        pt_job *job = job_of(w, id);
+        pt_serving_job *job = job_of(w, id);
         if (job->ready > now || !has_room_for(w, job)) break;
         if (!admit(w, pt_leave_line(w->jobs, &w->waiting, id), now)) return false;
         if (w->reading.last == id) add_piece(job, chunk, p);
@@ -202,7 +202,7 @@ static double mean_context(const pt_scheduler *w) {
 
 /* A chunk of a prompt that is alone costs what it adds to the prompt so far. The chunks then come to what an
  * estimate has for the whole, in which they follow each other through the stages. */
-static double lone_piece_seconds(pt_scheduler *w, const pt_job *job) {
+static double lone_piece_seconds(pt_scheduler *w, const pt_serving_job *job) {
     pt_load load = {.prompts = 1, .prompt_tokens = job->read, .prompt_past = past_of(job) - job->read};
     double before = job->read ? pt_tabled_seconds(&w->station->steps, load) : 0;
     load.prompt_tokens += job->piece;
@@ -257,7 +257,7 @@ bool pt_scheduler_plan(pt_scheduler *w, double now) {
 
 /* The steps that are scheduled ahead of it; or those of a handover, whose wait for the running step counts.
  */
-static double seconds_unseen(const pt_scheduler *w, const pt_job *job) {
+static double seconds_unseen(const pt_scheduler *w, const pt_serving_job *job) {
     const double *k = pt_engine_of(w->station->deployment)->constants;
     if (!job->is_handed_over) return k[PT_STEPS_AHEAD] * w->stretch.seconds;
     if (w->decoding.count) return fmax(k[PT_HANDOVER_STEPS] - 0.5, 0) * w->stretch.seconds;
@@ -265,7 +265,7 @@ static double seconds_unseen(const pt_scheduler *w, const pt_job *job) {
 }
 
 void pt_scheduler_offer(pt_scheduler *w, int id, double now) {
-    pt_job *job = job_of(w, id);
+    pt_serving_job *job = job_of(w, id);
     job->ready = now + seconds_unseen(w, job);
     pt_append_job(w->jobs, &w->waiting, id);
     if (w->waiting.count == 1) pt_cut_short(&w->stretch, job->ready);
@@ -274,7 +274,7 @@ void pt_scheduler_offer(pt_scheduler *w, int id, double now) {
 static void end_requests(pt_scheduler *w) {
     while (pt_heap_least(&w->endings) <= w->steps) {
         pt_keyed ending = pt_heap_pop(&w->endings);
-        const pt_job *job = job_of(w, ending.id);
+        const pt_serving_job *job = job_of(w, ending.id);
         if (job->worker != w || job->last_step != ending.key) continue;
         stop_decoding(w, ending.id);
         give_room_up(w, job);
@@ -284,7 +284,7 @@ static void end_requests(pt_scheduler *w) {
 
 /* Micro-batches share the work of a step, but a prompt's last piece still has all the stages to go through.
  * That holds up no other request, so it is put before the arrival. */
-static void add_pipeline_latency(pt_scheduler *w, pt_job *job) {
+static void add_pipeline_latency(pt_scheduler *w, pt_serving_job *job) {
     if (pt_lanes(w->station->deployment) == 1 || job->preemptions) return;
     job->arrived -= fmax(lone_piece_seconds(w, job) - (w->stretch.ends - w->stretch.starts), 0);
 }
@@ -298,7 +298,7 @@ bool pt_scheduler_finish(pt_scheduler *w) {
     evict(w);
     end_requests(w);
     for (int i = 0, id = w->reading.first, next; i < s->prompts; i++, id = next) {
-        pt_job *job = job_of(w, id);
+        pt_serving_job *job = job_of(w, id);
         next = job->after;
         if (job->unread == job->piece) add_pipeline_latency(w, job);
         job->unread -= job->piece;

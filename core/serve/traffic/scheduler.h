@@ -32,12 +32,12 @@ static inline int pt_scheduler_running(const pt_scheduler *worker) {
 }
 
 /* Queues a job that must fit an empty cache. The stretch may then end sooner. */
-void pt_scheduler_offer(pt_scheduler *worker, int job, double now);
+void pt_scheduler_offer(pt_scheduler *worker, int job_id, double now);
 
 /* These return false if memory runs out. */
 
 /* Before the first stretch, lets a job start with a share of its output made, as if it had come earlier. */
-bool pt_scheduler_seat(pt_scheduler *worker, int job, double age, bool *is_seated);
+bool pt_scheduler_seat(pt_scheduler *worker, int job_id, double age, bool *is_seated);
 
 /* Once the stretch has ended: counts its tokens, and then plans the next. Jobs may be offered in between. */
 bool pt_scheduler_finish(pt_scheduler *worker);

@@ -21,7 +21,7 @@ void pt_tally_stretch(pt_tally *t, const pt_scheduler *w) {
     t->reading_seconds += seconds * pt_reading_seconds(s) / (s->ends - s->starts);
 }
 
-void pt_tally_job(pt_tally *t, const pt_job *job, double now) {
+void pt_tally_job(pt_tally *t, const pt_serving_job *job, double now) {
     pt_add_sample(&t->samples, job->first_token - job->arrived, now - job->arrived, job->output_tokens);
     t->waiting_seconds += job->waiting_seconds;
     t->preemptions += job->preemptions;

@@ -21,7 +21,7 @@ void pt_tally_time(pt_tally *tally, double from, double to, int in_flight);
 /* A decode worker's, as it ends. */
 void pt_tally_stretch(pt_tally *tally, const pt_scheduler *worker);
 
-void pt_tally_job(pt_tally *tally, const pt_job *job, double now);
+void pt_tally_job(pt_tally *tally, const pt_serving_job *job, double now);
 
 /* `copies` of what the cell's decode workers did make the whole fleet. `result` has its `requests_per_s`. */
 void pt_tally_up(pt_tally *tally, pt_simulator *simulator, pt_cell cell, double copies, pt_simulated *result);

@@ -99,7 +99,8 @@ static const pt_section trace_view[] = {
 
 static const pt_field options[] = {
     {"trace", .type = PT_FIELD_TEXT, .shape = PT_SHAPE_OBJECT,
-     .doc = "a file of requests to play, in Azure's, Mooncake's or BurstGPT's layout or a plain CSV; - is standard input"},
+     .doc = "a file of requests to play, in Azure's, Mooncake's or BurstGPT's layout or a plain CSV; "
+            "- is standard input"},
     {"speedup", .type = PT_FIELD_REAL, .min = 1e-6, .max = 1e9, .doc = "play the trace so many times as fast"},
     {0},
 };
