@@ -121,12 +121,12 @@ static bool read_model(pt_plan *p, pt_error *error) {
     return true;
 }
 
-/* Each set-up that is listed is made again, with any prefill workers. */
+/* Each set-up that is listed is made again, with any prefill workers, and so is a point of each frontier. */
 static bool take_turn(pt_plan *p, pt_error *error) {
     pt_effort e = pt_scenario_effort(p->scenario);
     int schemes = p->search.scheme_count ? p->search.scheme_count : PT_MAX_TRIED_SCHEMES;
     double listed = (double)pt_min(p->q.limit, (int64_t)p->search.offer_count * schemes);
-    double writing = listed * 2 * (e.remaking + e.deploying);
+    double writing = (listed + p->search.frontier_devices) * 2 * (e.remaking + e.deploying);
     p->search.most_work = PT_MAX_WORK - writing;
     return pt_turn_take(
         &p->scenario->turn, pt_search_work(&p->search) + writing,

@@ -40,4 +40,8 @@ void pt_plan_write_prefill_fields(pt_out *out, const char *key, const pt_plan *p
 /* The members that say how a worker is split. */
 void pt_plan_write_layout(pt_out *out, pt_worker_layout layout);
 
+/* For the first, the plan's scenario must have become that set-up. */
+void pt_plan_warn_of_setup(pt_plan *plan, const pt_candidate *candidate, const pt_fleet *fleet);
+void pt_plan_warn_of_search(pt_plan *plan);
+
 bool pt_plan_write_reply(pt_out *out, pt_plan *plan, pt_error *error);

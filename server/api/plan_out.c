@@ -4,7 +4,6 @@
 
 #include "api/fleet.h"
 #include "api/plan.h"
-#include "api/speculation.h"
 #include "formats/results.h"
 #include "serve/traffic/recording.h"
 
@@ -50,44 +49,6 @@ static bool become(pt_plan *p, const pt_candidate *c, pt_error *error) {
     pt_workload start = pt_serving_start(start_of(p, c), c->placed_for);
     return pt_scenario_reshape(s, error) && pt_rearrange(&s->deployment, &start, error) &&
            become_fleet(p, c, error);
-}
-
-static void warn_of_engine(const pt_team *team, pt_warnings *warnings) {
-    const pt_engine *engine = pt_team_engine(team);
-    if (engine->traits->is_roofline)
-        pt_warn(warnings, "Set-ups whose engine is %s are a best case, not a forecast.", engine->id);
-    else if (team->offer->rows_measured[team->packing])
-        return;
-    else if (engine->devices_measured <= 1)
-        pt_warn(warnings,
-                "For some set-ups the engine was never timed on the device, and on one other of its "
-                "class at most, so it may not run there; devices_measured marks them.");
-    else
-        pt_warn(warnings, "For some set-ups the engine was never timed on the device, so its constants come "
-                          "from others of the class; device_rows_measured is then 0.");
-}
-
-static void warn_of_team(const pt_team *team, pt_warnings *warnings) {
-    int devices = pt_layout_devices(team->layout);
-    warn_of_engine(team, warnings);
-    if (devices > 1) pt_hardware_warn_of_link(&team->offer->hardware, devices, warnings);
-}
-
-/* Once the scenario has become it. */
-static void warn_of(pt_plan *p, const pt_candidate *c, const pt_fleet *fleet) {
-    pt_scenario *s = p->scenario;
-    warn_of_team(&c->decode, &p->warnings);
-    if (c->prefill.offer) {
-        warn_of_team(&c->prefill, &p->warnings);
-        pt_warn_of_transfer(fleet, &p->warnings);
-    }
-    if (c->meets && c->is_simulated && pt_missed_goal(&c->simulated, p->search.goals, &(double){0}))
-        pt_warn(&p->warnings, "Some set-ups keep the targets in the steady state, and miss them by under "
-                              "5%% in the simulator. Give a `percentile` to have the simulator decide.");
-    if (!c->decode.layout.draft_tokens) return;
-    s->warnings.count = 0;
-    pt_warn_of_speculation(s);
-    pt_warn_all(&p->warnings, &s->warnings);
 }
 
 static void write_device(pt_out *out, const pt_offer *offer) {
@@ -197,7 +158,7 @@ static void write_candidate(pt_out *out, pt_plan *p, const pt_candidate *c) {
     const pt_setup *setup = &s->deployment.placement.setup;
     pt_fleet fleet = pt_scenario_fleet(s, c->decode.offer->price_per_hour);
     char kv[PT_FORMAT_NAME_BYTES];
-    warn_of(p, c, &fleet);
+    pt_plan_warn_of_setup(p, c, &fleet);
     pt_out_object(out, NULL);
     write_device(out, c->decode.offer);
     write_team(out, &c->decode);
@@ -272,37 +233,24 @@ static void write_frontier(pt_out *out, const pt_plan *p) {
     pt_out_end(out);
 }
 
-static void warn_of_search(pt_plan *p) {
-    const pt_findings *found = &p->found;
-    if (!found->meeting)
-        pt_warn(&p->warnings,
-                "No set-up meets the targets, however many replicas share the load. The nearest are listed.");
-    int unconfirmed = 0;
-    for (int i = 0; i < found->listed; i++) unconfirmed += !found->candidates[i].is_simulated;
-    if (unconfirmed && (!p->search.users || p->search.goals.percentile > 0))
-        pt_warn(&p->warnings,
-                "Of the set-ups listed, %d did not go through the simulator. They rest on the steady state, "
-                "which knows only means, and may need more workers; name their devices in `hardware` to have "
-                "them confirmed.",
-                unconfirmed);
-    if (!found->meeting || p->q.weights) pt_warn_all(&p->warnings, &p->obstacles);
-    if (found->offers_left_out)
-        pt_warn(&p->warnings,
-                "The search reached its limit of work, and left out the %d devices with least "
-                "bandwidth for their price. Name fewer in `hardware`, or fewer `weights` or `layouts`.",
-                found->offers_left_out);
-    else if (found->is_cut_short)
-        pt_warn(&p->warnings, "The search reached its limit of work, so better set-ups may be missing. Name "
-                              "fewer devices in `hardware`, or fewer `weights` or `layouts`.");
+/* A draft's acceptance is assumed, and the frontier may have one where no listed set-up does. */
+static bool warn_of_frontier(pt_plan *p, pt_error *error) {
+    for (const pt_frontier *f = p->found.frontiers; f < p->found.frontiers + p->found.frontier_count; f++) {
+        const pt_candidate *fastest = &f->points[f->count - 1];
+        if (!become(p, fastest, error)) return false;
+        pt_fleet fleet = pt_scenario_fleet(p->scenario, 0);
+        pt_plan_warn_of_setup(p, fastest, &fleet);
+    }
+    return true;
 }
 
 bool pt_plan_write_reply(pt_out *out, pt_plan *p, pt_error *error) {
     int meeting = p->found.meeting;
-    warn_of_search(p);
+    pt_plan_warn_of_search(p);
     pt_out_object(out, NULL);
     pt_out_number(out, "meeting", meeting);
     if (!write_first(out, "setups", p, p->found.listed, error) ||
-        !write_first(out, "nearest", p, meeting ? 0 : p->found.count, error))
+        !write_first(out, "nearest", p, meeting ? 0 : p->found.count, error) || !warn_of_frontier(p, error))
         return false;
     if (p->q.frontier) write_frontier(out, p);
     pt_out_warnings(out, &p->warnings);

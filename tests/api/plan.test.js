@@ -270,6 +270,20 @@ test("a device is called measured only if it was itself timed", async () => {
   }
 });
 
+test("a calibration counts as timings of its own device alone", async () => {
+  const asked = { model: "llama-3.1-8b", weights: "bf16" };
+  const timings = "context,decode_seconds\n512,0.04\n4096,0.045\n";
+  await server.ask(`/calibrations?id=mine&model=${asked.model}&hardware=rtx-a4500`, timings);
+  const { setups } = await server.ask("/plan", { ...asked, engine: "mine", hardware: ["a30", "rtx-a4500"] });
+  assert.deepEqual(
+    setups.map(({ hardware, measured }) => [hardware, measured]),
+    [
+      ["rtx-a4500", "2 timings"],
+      ["a30", "never timed; calibrated elsewhere"],
+    ],
+  );
+});
+
 test("a question that says two things at once is refused", async () => {
   for (const [fields, cause] of [
     [{ users: 5, requests_per_s: 5 }, /requests_per_s stands in for users/],
