@@ -18,6 +18,8 @@ static const double FINEST_BATCHES = 1.3, LEAST_GAIN = 1.04;
 /* Within a range, times sag below a straight line by at most the ratio of its batches to this power. */
 static const double SAG = 0.03;
 
+static const double SMALL_WEIGHTS_SHARE = 0.25;
+
 typedef struct {
     pt_workshop *shop;
     pt_pairing pairing;
@@ -160,12 +162,21 @@ static void trace_split(survey *s, pt_specimen *worker) {
         trace(&(curve){s, worker, prefiller});
 }
 
+/* Stages add no speed. They add output only by leaving more memory for the cache, which is not worth their
+ * idling once half as many would leave most of it. */
+static bool is_needlessly_deep(const survey *s, const pt_team *team) {
+    double half_bytes = pt_layout_devices(team->layout) * team->offer->hardware.memory_bytes / 2;
+    return s->found.count && team->layout.pipeline_parallel > 2 &&
+           s->shop->stock[team->scheme].weight_bytes < SMALL_WEIGHTS_SHARE * half_bytes;
+}
+
 /* Every prefiller must be known before any split fleet is, so the workers are kept for a second round. */
 static void survey_layouts(survey *s, pt_team team) {
     pt_workshop *shop = s->shop;
     for (int i = 0; i < shop->layouts.count; i++) {
         team.layout = shop->layouts.at[i];
-        pt_specimen *worker = pt_has_middling_draft(shop->search, team.layout) ? NULL : started(shop, &team);
+        bool is_left_out = pt_has_middling_draft(shop->search, team.layout) || is_needlessly_deep(s, &team);
+        pt_specimen *worker = is_left_out ? NULL : started(shop, &team);
         s->workers[i] = worker;
         if (!worker) continue;
         if (pt_may_pair(shop->search, &team)) pt_add_prefiller(shop, &s->pairing, worker);

@@ -152,6 +152,23 @@ static bool is_tight(pt_trial *t) {
            pt_serving_is_tight(&t->decode->deployment, workload_of(t), each);
 }
 
+static unsigned judge_pace(pt_trial *t) {
+    return cannot_keep_pace(t, pt_specimen_room(t->shop, t->decode)) ? PT_LACKS_DECODE : 0;
+}
+
+/* Under a bound, most layouts fail at the most replicas that it allows, and so take one trial. At a rate the
+ * quick test goes first, and mostly leaves the steady state only its answer to try. */
+static bool size_replicas(pt_trial *t, pt_bounds bounds) {
+    pt_candidate *c = &t->candidate;
+    c->decode.replicas = isfinite(bounds.most_cost) ? PT_MAX_REPLICAS : 1;
+    if (!c->users && t->goals.per_token_seconds > 0 && !c->has_host) {
+        c->limit = PT_LIMIT_PER_TOKEN;
+        if (!pt_size_fleet(t, judge_pace, bounds)) return false;
+        bounds.least_decode = c->decode.replicas;
+    }
+    return pt_size_fleet(t, pt_judge_steadily, bounds);
+}
+
 bool pt_size_steadily(pt_trial *t, double most_cost) {
     pt_candidate *c = &t->candidate;
     if (pt_worker_cost(&c->decode) > most_cost) return c->meets = false;
@@ -162,15 +179,12 @@ bool pt_size_steadily(pt_trial *t, double most_cost) {
         c->miss = least / PT_MAX_REPLICAS;
         return c->meets = false;
     }
-    if (c->users == 1 && !t->prefill) {
-        if (!pt_serves_one(t)) return false;
-    } else {
-        /* Under a bound, most layouts fail at the most replicas that it allows, and so take one trial. */
-        if (!t->prefill) c->decode.replicas = isfinite(most_cost) ? PT_MAX_REPLICAS : 1;
-        if (!pt_size_fleet(t, pt_judge_steadily, (pt_bounds){(int)least, 1, most_cost, 0})) return false;
-    }
-    c->is_tight = is_tight(t);
-    return true;
+    pt_bounds bounds = {(int)least, 1, most_cost, 0};
+    bool is_sized = t->prefill      ? pt_size_fleet(t, pt_judge_steadily, bounds)
+                    : c->users == 1 ? pt_serves_one(t)
+                                    : size_replicas(t, bounds);
+    if (is_sized) c->is_tight = is_tight(t);
+    return is_sized;
 }
 
 /* Raises the rate towards the most that is planned for, to see what gives first. */
