@@ -18,7 +18,7 @@ enum { RESERVES = 5 };
 
 typedef struct {
     pt_workshop shop;
-    pt_findings *found;
+    pt_search_result *found;
     pt_pairing pairing;
     const pt_offer *offers[]; /* the most promising first */
 } progress;
@@ -57,7 +57,7 @@ static void note_obstacle(progress *p, pt_team team) {
 
 /* Behind a better device that lost, it matters only whether this one meets the targets at all. */
 static void search_team(progress *p, const pt_team *team) {
-    pt_findings *found = p->found;
+    pt_search_result *found = p->found;
     const pt_candidate *loser = better_loser(p, team);
     if (loser && !loser->meets) return;
     pt_candidate best =
@@ -103,7 +103,7 @@ static void settle(progress *p, pt_candidate *c) {
  * work, or when little is left for adding workers, it goes on only for a winner. */
 static void confirm_best(progress *p, double usual_work) {
     const pt_search *search = p->shop.search;
-    pt_findings *found = p->found;
+    pt_search_result *found = p->found;
     double enough = fmax(p->shop.work_left - usual_work, p->shop.work_left / 4);
     for (int at = 0; at < pt_min(search->listed, found->count) && pt_workshop_goes_on(&p->shop);) {
         pt_candidate *c = &found->candidates[at];
@@ -125,26 +125,26 @@ static void confirm_best(progress *p, double usual_work) {
 }
 
 static void finish_listing(progress *p) {
-    pt_findings *found = p->found;
+    pt_search_result *found = p->found;
     while (found->meeting < found->count && found->candidates[found->meeting].meets) found->meeting++;
     for (; found->listed < pt_min(found->meeting, p->shop.search->listed); found->listed++) {
         pt_candidate *c = &found->candidates[found->listed];
         if (!c->is_settled) break;
-        pt_trial trial;
-        if (pt_trial_deploy(&p->shop, c, &trial)) pt_find_limit(&trial);
-        *c = trial.candidate;
-        pt_trial_release(&trial);
+        pt_attempt attempt;
+        if (pt_attempt_deploy(&p->shop, c, &attempt)) pt_find_limit(&attempt);
+        *c = attempt.candidate;
+        pt_attempt_release(&attempt);
     }
 }
 
-static bool is_traced(const pt_findings *found, const pt_offer *offer) {
+static bool is_traced(const pt_search_result *found, const pt_offer *offer) {
     for (int i = 0; i < found->frontier_count; i++)
         if (found->frontiers[i].points[0].decode.offer == offer) return true;
     return false;
 }
 
 static void trace(progress *p, const pt_offer *offer) {
-    pt_findings *found = p->found;
+    pt_search_result *found = p->found;
     if (is_traced(found, offer) || !pt_workshop_goes_on(&p->shop)) return;
     pt_frontier *frontier = &found->frontiers[found->frontier_count];
     pt_find_frontier(&p->shop, offer, frontier);
@@ -155,7 +155,7 @@ static void trace(progress *p, const pt_offer *offer) {
  * most promising for a large one. */
 static void trace_frontiers(progress *p) {
     const pt_search *search = p->shop.search;
-    pt_findings *found = p->found;
+    pt_search_result *found = p->found;
     int most = (int)pt_min(search->frontier_devices, search->offer_count);
     found->frontiers = pt_workshop_check(&p->shop, malloc((size_t)most * sizeof *found->frontiers));
     if (!found->frontiers) return;
@@ -166,7 +166,7 @@ static void trace_frontiers(progress *p) {
 
 static void run(progress *p) {
     pt_workshop *shop = &p->shop;
-    pt_findings *found = p->found;
+    pt_search_result *found = p->found;
     pt_allowance allowance = pt_allowance_of(shop->search);
     pt_order_offers(shop->search, p->offers);
 
@@ -186,10 +186,11 @@ static void run(progress *p) {
     found->is_cut_short |= shop->work_left <= 0;
 }
 
-bool pt_search_setups(const pt_search *search, pt_findings *found, pt_error *error) {
+bool pt_search_setups(const pt_search *search, pt_search_result *found, pt_error *error) {
     size_t offers = (size_t)search->offer_count;
-    *found = (pt_findings){.candidates = malloc(offers * PT_MAX_TRIED_SCHEMES * sizeof *found->candidates)};
-    progress *p = calloc(1, sizeof *p + offers * sizeof *p->offers);
+    *found =
+        (pt_search_result){.candidates = malloc(offers * PT_MAX_TRIED_SCHEMES * sizeof *found->candidates)};
+    progress *p = calloc(1, sizeof *p + offers * sizeof(const pt_offer *));
     if (!p || !found->candidates) {
         free(p);
         return pt_fail_memory(error);
@@ -206,8 +207,8 @@ bool pt_search_setups(const pt_search *search, pt_findings *found, pt_error *err
     return ok;
 }
 
-void pt_findings_release(pt_findings *found) {
+void pt_search_result_release(pt_search_result *found) {
     free(found->candidates);
     free(found->frontiers);
-    *found = (pt_findings){0};
+    *found = (pt_search_result){0};
 }

@@ -114,12 +114,12 @@ typedef struct {
     int frontier_count;
     int offers_left_out; /* the least promising, when the work ran out */
     bool is_cut_short;   /* it ran out somewhere in the search or the frontier */
-} pt_findings;
+} pt_search_result;
 
 /* The most units of work that the search takes. It is past `most_work` only if not even a few layouts of each
  * device and format could be tried within that. */
 double pt_search_work(const pt_search *search);
 
-/* Release the findings even after a failure. */
-bool pt_search_setups(const pt_search *search, pt_findings *findings, pt_error *error);
-void pt_findings_release(pt_findings *findings);
+/* Release the result even after a failure. */
+bool pt_search_setups(const pt_search *search, pt_search_result *found, pt_error *error);
+void pt_search_result_release(pt_search_result *found);

@@ -165,7 +165,7 @@ bool pt_api_plan(pt_app *app, const pt_request *request, pt_reply *reply, pt_err
         p->scenario->turn.client = request->client;
     }
     bool ok = p->scenario && run_search(p, error) && pt_plan_write_reply(&reply->out, p, error);
-    pt_findings_release(&p->found);
+    pt_search_result_release(&p->found);
     pt_scenario_free(p->scenario);
     cJSON_Delete(p->own_ids);
     cJSON_Delete(p->prefill_fields);

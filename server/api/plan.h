@@ -24,7 +24,7 @@ typedef struct {
     cJSON *own_ids; /* the list of devices, if the request has none */
     pt_offer offers[PT_MAX_OFFERS];
     const cJSON *devices[PT_MAX_OFFERS]; /* how each offer was named */
-    pt_findings found;
+    pt_search_result found;
     cJSON *prefill_fields; /* which the scenario borrows, while it stands for a split fleet */
     pt_warnings warnings;  /* not the scenario's, which would be of every set-up listed */
     pt_warnings obstacles;

@@ -166,6 +166,14 @@ test("a percentile is kept in the simulator, with more workers than the mean nee
   assert.ok((await tailAt(tail.replicas)) <= 0.25 && (await tailAt(Math.floor(0.85 * tail.replicas))) > 0.25);
 });
 
+test("at a rate with no target, the steady state asks for about as many devices as the simulator", async () => {
+  const question = { model: "deepseek-v3", hardware: "gb200", weights: "auto", requests_per_s: 200 };
+  const [confirmed] = (await server.ask("/plan", question)).setups;
+  const [steady] = (await server.ask("/plan", { ...question, confirm: 0 })).setups;
+  assert.ok(confirmed.confirmed.max_requests_per_s > 200 / 0.85 && !steady.confirmed);
+  assertNear(steady.devices, confirmed.devices, 0.5);
+});
+
 test("a target that the longest prompts miss on an idle server is met by no number of replicas", async () => {
   const asked = { model: "llama-3.1-8b", hardware: "l4", weights: "bf16", prompt_tokens: 8000 };
   const first_token_seconds = 1.55 * (await server.ask("/serving", asked)).first_token_seconds;

@@ -4,8 +4,8 @@
 
 #include "serve/plan/layouts.h"
 
-/* The steps that sizing a fleet may cost, and that tracing a layout's batches may. */
-enum { STEPS_FOR_USERS = 100, STEPS_AT_A_RATE = 600, STEPS_TO_TRACE = 200 };
+/* The steps that may be costed to size a fleet, to find how far a rate may rise, and to trace a layout. */
+enum { STEPS_FOR_USERS = 100, STEPS_AT_A_RATE = 600, STEPS_TO_LIMIT_A_RATE = 300, STEPS_TO_TRACE = 200 };
 
 /* Units of work for confirming a set-up that passes, and for putting right one that does not. */
 static const double USUAL_TO_CONFIRM = 3e5, MOST_TO_CONFIRM = 6e5;
@@ -37,7 +37,7 @@ static double trying(const pt_effort *e, double steps) {
 
 /* For one format on one device. */
 typedef struct {
-    double least, searching, tracing, listing;
+    double least, searching, tracing;
 } needs;
 
 static needs needs_of(const pt_search *search, const pt_offer *offer, const pt_effort *usual,
@@ -51,10 +51,10 @@ static needs needs_of(const pt_search *search, const pt_offer *offer, const pt_e
     }
     /* Pairs of layouts, and the points that are kept, take no more than all the layouts did. */
     needs n = {fmin(most, 4) * trying(usual, 4), 2 * (most + 4) * trying(usual, steps),
-               (most + 3 * PT_MAX_FRONTIER_POINTS) * trying(usual, STEPS_TO_TRACE), 0};
+               (most + 3 * PT_MAX_FRONTIER_POINTS) * trying(usual, STEPS_TO_TRACE)};
     if (!hosted) return n;
     return (needs){n.least + hosted->deploying + hosted->fitting, n.searching + 4 * trying(hosted, steps),
-                   n.tracing + PT_MAX_FRONTIER_POINTS * trying(hosted, STEPS_TO_TRACE), 0};
+                   n.tracing + PT_MAX_FRONTIER_POINTS * trying(hosted, STEPS_TO_TRACE)};
 }
 
 pt_allowance pt_allowance_of(const pt_search *search) {
@@ -73,10 +73,8 @@ pt_allowance pt_allowance_of(const pt_search *search) {
     }
     const pt_effort *dearest = search->host ? &hosted : &usual;
     double traced = (double)pt_min(search->frontier_devices, search->offer_count);
-    pt_allowance a = {.listing =
-                          fmin(search->listed, teams) *
-                          (2 * dearest->deploying + (search->users ? pt_capacity_work(dearest)
-                                                                   : trying(dearest, STEPS_AT_A_RATE / 2)))};
+    double limiting = search->users ? pt_capacity_work(dearest) : trying(dearest, STEPS_TO_LIMIT_A_RATE);
+    pt_allowance a = {.listing = fmin(search->listed, teams) * (2 * dearest->deploying + limiting)};
     double left = fmax(search->most_work - a.listing, 0);
     double confirmed = fmin(search->confirmed, teams);
     a.confirming =

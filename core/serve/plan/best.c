@@ -31,19 +31,19 @@ static void consider(hunt *h, const pt_candidate *c) {
  * One that meets them only beyond the cutoff is not sized: it stands at the most replicas that there may be.
  */
 static void try_replicas(hunt *h, pt_specimen *worker, bool is_too_slow) {
-    pt_trial trial = pt_trial_of(h->shop, worker, NULL), alone = trial;
+    pt_attempt attempt = pt_attempt_of(h->shop, worker, NULL), alone = attempt;
     pt_candidate *c = &alone.candidate;
     if (!h->best.meets && !pt_serves_one(&alone)) {
         h->slow = worker->team.layout;
         h->slow_in = c->limit;
         consider(h, c);
-    } else if (!is_too_slow && pt_size_steadily(&trial, bound_of(h))) {
-        consider(h, &trial.candidate);
+    } else if (!is_too_slow && pt_size_steadily(&attempt, bound_of(h))) {
+        consider(h, &attempt.candidate);
     } else if (!h->best.meets) {
         c->meets = isfinite(h->interest.cutoff);
         c->decode.replicas = c->meets ? PT_MAX_REPLICAS : 1;
-        c->limit = trial.candidate.limit;
-        c->miss = trial.candidate.miss;
+        c->limit = attempt.candidate.limit;
+        c->miss = attempt.candidate.miss;
         consider(h, c);
     }
 }

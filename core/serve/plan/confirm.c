@@ -20,10 +20,10 @@ static const double FORGIVEN_MISS = 1.05;
 enum { OTHER_LAYOUTS = 2 };
 
 /* False if it was not run. One that the simulator cannot answer is no failure of the plan's. */
-static bool simulate(pt_trial *t) {
+static bool simulate(pt_attempt *t) {
     pt_workshop *shop = t->shop;
     pt_candidate *c = &t->candidate;
-    pt_fleet fleet = pt_trial_fleet(t);
+    pt_fleet fleet = pt_attempt_fleet(t);
     pt_demand demand = shop->search->demand;
     demand.workload.batch = (int)pt_max(c->users, 1);
     if (!pt_workshop_goes_on(shop)) return false;
@@ -39,7 +39,7 @@ static bool simulate(pt_trial *t) {
     return ok;
 }
 
-static unsigned judge_pressure(pt_trial *t) {
+static unsigned judge_pressure(pt_attempt *t) {
     pt_candidate *c = &t->candidate;
     const pt_simulated *s = &c->simulated;
     if (s->rejected) {
@@ -53,7 +53,7 @@ static unsigned judge_pressure(pt_trial *t) {
 }
 
 /* With users, a set-up's figures stay the steady state's, as they do in /serving, and so it must pass too. */
-static unsigned judge_in_simulator(pt_trial *t) {
+static unsigned judge_in_simulator(pt_attempt *t) {
     pt_candidate *c = &t->candidate;
     unsigned lacks = pt_judge_steadily(t);
     c->is_simulated = (!lacks || !c->users) && simulate(t);
@@ -69,7 +69,7 @@ static unsigned judge_in_simulator(pt_trial *t) {
 }
 
 /* The goals that the steady state must keep in the mean, for the simulator to keep the real ones. */
-static pt_latency_goals corrected_goals(const pt_trial *t) {
+static pt_latency_goals corrected_goals(const pt_attempt *t) {
     const pt_candidate *c = &t->candidate;
     if (c->simulated.pressure >= PT_JUST_OVER) return t->goals;
     return (pt_latency_goals){
@@ -78,39 +78,60 @@ static pt_latency_goals corrected_goals(const pt_trial *t) {
 }
 
 /* With the numbers of workers that those goals ask for; if there are none, as many as are allowed. */
-static pt_trial resized(pt_trial t, pt_latency_goals goals, double most_cost) {
-    pt_trial guess = t;
+static pt_attempt resized(pt_attempt t, pt_latency_goals goals, double most_cost) {
+    pt_attempt guess = t;
     guess.goals = goals;
     double growth = most_cost / pt_candidate_cost(&t.candidate);
     bool is_sized = pt_size_steadily(&guess, most_cost);
     pt_team *decode = &t.candidate.decode, *prefill = &t.candidate.prefill;
-    decode->replicas = is_sized ? guess.candidate.decode.replicas : (int)(growth * decode->replicas);
-    prefill->replicas = is_sized ? guess.candidate.prefill.replicas : (int)(growth * prefill->replicas);
+    decode->replicas =
+        is_sized ? guess.candidate.decode.replicas : (int)fmin(growth * decode->replicas, PT_MAX_REPLICAS);
+    prefill->replicas =
+        is_sized ? guess.candidate.prefill.replicas : (int)fmin(growth * prefill->replicas, PT_MAX_REPLICAS);
     return t;
 }
 
-static void take_spare_workers(pt_trial *t, pt_latency_goals goals) {
+static void take_spare_workers(pt_attempt *t, pt_latency_goals goals) {
     double cost = pt_candidate_cost(&t->candidate);
-    pt_trial fewer = resized(*t, goals, cost);
+    pt_attempt fewer = resized(*t, goals, cost);
     if (pt_candidate_cost(&fewer.candidate) < cost / (1 + SLACK) && !judge_in_simulator(&fewer)) *t = fewer;
 }
 
-static void add_workers(pt_trial *t, unsigned lacks, pt_latency_goals goals, double most_cost) {
+static int least_workers(const pt_team *team, bool is_short, double overload) {
+    if (!is_short) return team->replicas;
+    return (int)fmin(floor(team->replicas * overload) + 1, PT_MAX_REPLICAS);
+}
+
+static void add_workers(pt_attempt *t, unsigned lacks, pt_latency_goals goals, double most_cost) {
     pt_candidate *c = &t->candidate;
-    pt_bounds bounds = {c->decode.replicas + !!(lacks & PT_LACKS_DECODE),
-                        c->prefill.replicas + !!(lacks & PT_LACKS_PREFILL),
-                        fmin(most_cost, MOST_GROWTH * pt_candidate_cost(c)), SLACK};
-    pt_trial more = resized(*t, goals, bounds.most_cost);
-    more.candidate.prefill.replicas = (int)pt_max(more.candidate.prefill.replicas, bounds.least_prefill);
+    double overload = c->limit == PT_LIMIT_THROUGHPUT ? fmin(c->miss, PT_MAX_REPLICAS) : 1;
+    pt_bounds bounds = {
+        least_workers(&c->decode, lacks & PT_LACKS_DECODE, overload),
+        least_workers(&c->prefill, lacks & PT_LACKS_PREFILL, overload),
+        fmin(most_cost, MOST_GROWTH * overload * pt_candidate_cost(c)),
+        SLACK,
+    };
+    pt_attempt more = resized(*t, goals, bounds.most_cost);
+    pt_team *decode = &more.candidate.decode, *prefill = &more.candidate.prefill;
+    decode->replicas = (int)pt_max(decode->replicas, bounds.least_decode);
+    prefill->replicas = (int)pt_max(prefill->replicas, bounds.least_prefill);
+    pt_attempt guess = more;
     c->meets = pt_size_fleet(&more, judge_in_simulator, bounds);
     if (c->meets) *t = more;
+    /* If the simulator could not go on, the guess stands, unconfirmed. */
+    if (c->meets || more.candidate.is_simulated || pt_candidate_cost(&guess.candidate) > bounds.most_cost ||
+        pt_judge_steadily(&guess))
+        return;
+    guess.candidate.is_simulated = false;
+    guess.candidate.meets = true;
+    *t = guess;
 }
 
 /* Returns whether it passed as it was, or could not be run. Else `goals` are the corrected ones. */
 static bool confirm_layout(pt_workshop *shop, pt_candidate *c, double most_cost, pt_latency_goals *goals) {
-    pt_trial t;
+    pt_attempt t;
     unsigned lacks = 0;
-    if (pt_trial_deploy(shop, c, &t)) lacks = judge_in_simulator(&t);
+    if (pt_attempt_deploy(shop, c, &t)) lacks = judge_in_simulator(&t);
     bool was_run = t.candidate.is_simulated;
     if (was_run) {
         *goals = corrected_goals(&t);
@@ -120,7 +141,7 @@ static bool confirm_layout(pt_workshop *shop, pt_candidate *c, double most_cost,
             take_spare_workers(&t, *goals);
         *c = t.candidate;
     }
-    pt_trial_release(&t);
+    pt_attempt_release(&t);
     return !was_run || !lacks;
 }
 

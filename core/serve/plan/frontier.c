@@ -28,14 +28,14 @@ typedef struct {
     pt_specimen *workers[PT_MAX_LAYOUTS];
 } survey;
 
-static void keep_only_first_token_goal(pt_trial *t) {
+static void keep_only_first_token_goal(pt_attempt *t) {
     t->goals = (pt_latency_goals){.first_token_seconds = t->goals.first_token_seconds};
 }
 
-static pt_spot spot_of(const pt_trial *t) {
+static pt_spot spot_of(const pt_attempt *t) {
     pt_spot s = {.candidate = t->candidate};
     pt_candidate *c = &s.candidate;
-    pt_fleet fleet = pt_trial_fleet(t);
+    pt_fleet fleet = pt_attempt_fleet(t);
     c->prices = pt_prices_per_million(&fleet, &t->shop->search->demand.workload, &c->serving);
     s.speed = 1 / c->serving.per_token_seconds;
     s.output = c->serving.tokens_per_s / pt_candidate_devices(c);
@@ -56,7 +56,7 @@ typedef struct {
 } sample;
 
 static sample sample_whole(const curve *c, int batch) {
-    pt_trial t = pt_trial_of(c->survey->shop, c->worker, NULL);
+    pt_attempt t = pt_attempt_of(c->survey->shop, c->worker, NULL);
     keep_only_first_token_goal(&t);
     t.candidate.users = batch;
     bool is_late = pt_judge_steadily(&t) != 0;
@@ -226,7 +226,7 @@ static int balanced_decoders(const pt_spot *s) {
 }
 
 /* Only the prefill fleet is to be sized. */
-static unsigned judge_prefill(pt_trial *t) {
+static unsigned judge_prefill(pt_attempt *t) {
     return pt_judge_steadily(t) & PT_LACKS_PREFILL;
 }
 
@@ -236,8 +236,8 @@ static void realise(survey *s, const pt_spot *forecast) {
     c.decode.replicas = (int)pt_min(balanced_decoders(forecast), PT_MAX_SEQUENCES / c.users);
     c.prefill.replicas = (int)fmin(ceil(c.decode.replicas * forecast->prefill_workers), PT_MAX_REPLICAS);
     c.users *= c.decode.replicas;
-    pt_trial t;
-    bool starts = pt_trial_deploy(s->shop, &c, &t);
+    pt_attempt t;
+    bool starts = pt_attempt_deploy(s->shop, &c, &t);
     keep_only_first_token_goal(&t);
     if (starts)
         t.decode->room = forecast->candidate.users; /* which is known to fit, and spares finding the most */
@@ -247,7 +247,7 @@ static void realise(survey *s, const pt_spot *forecast) {
         pt_spot spot = spot_of(&t);
         pt_front_add(&s->found, &spot);
     }
-    pt_trial_release(&t);
+    pt_attempt_release(&t);
 }
 
 void pt_find_frontier(pt_workshop *shop, const pt_offer *offer, pt_frontier *frontier) {

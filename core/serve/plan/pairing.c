@@ -93,7 +93,8 @@ static int batch_within(pt_workshop *shop, const pt_specimen *w, int room, doubl
 void pt_add_decoder(pt_workshop *shop, pt_pairing *pairing, pt_specimen *w) {
     const pt_search *search = shop->search;
     if (!pt_takes_caches(&w->team)) return;
-    int room = pt_specimen_room(shop, w), most = search->users ? (int)pt_min(room, search->users) : room;
+    int room = pt_specimen_seats(shop, w, search->users),
+        most = search->users ? (int)pt_min(room, search->users) : room;
     if (!room) return;
     int batch = batch_within(shop, w, most, shop->goals.per_token_seconds * pt_step_yield(&w->deployment));
     if (!batch) return;
@@ -193,11 +194,11 @@ static int list_pairs(pt_workshop *shop, const pt_pairing *pairing, const pt_tea
 }
 
 static bool try_pair(pt_workshop *shop, const pair *p, double bound, pt_candidate *best) {
-    pt_trial trial;
+    pt_attempt attempt;
     pt_candidate c = {p->decode, p->prefill, .users = shop->search->users};
-    bool found = pt_trial_deploy(shop, &c, &trial) && pt_size_steadily(&trial, bound);
-    if (found) *best = trial.candidate;
-    pt_trial_release(&trial);
+    bool found = pt_attempt_deploy(shop, &c, &attempt) && pt_size_steadily(&attempt, bound);
+    if (found) *best = attempt.candidate;
+    pt_attempt_release(&attempt);
     return found;
 }
 

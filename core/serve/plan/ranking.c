@@ -34,7 +34,7 @@ int pt_compare_merit(const pt_candidate *a, const pt_candidate *b) {
     return order ? order : a->decode.scheme - b->decode.scheme;
 }
 
-void pt_rank(pt_findings *found, int at) {
+void pt_rank(pt_search_result *found, int at) {
     pt_candidate *all = found->candidates, moved = all[at];
     for (; at > 0 && pt_compare_merit(&moved, &all[at - 1]) < 0; at--) all[at] = all[at - 1];
     for (; at + 1 < found->count && pt_compare_merit(&moved, &all[at + 1]) > 0; at++) all[at] = all[at + 1];
@@ -54,7 +54,7 @@ static int by_promise(const void *left, const void *right) {
 
 void pt_order_offers(const pt_search *search, const pt_offer **offers) {
     for (int i = 0; i < search->offer_count; i++) offers[i] = &search->offers[i];
-    qsort((void *)offers, (size_t)search->offer_count, sizeof *offers, by_promise);
+    qsort((void *)offers, (size_t)search->offer_count, sizeof(const pt_offer *), by_promise);
 }
 
 static bool computes_as_fast(const pt_hardware *a, const pt_hardware *b) {

@@ -7,7 +7,7 @@
 int pt_compare_merit(const pt_candidate *a, const pt_candidate *b);
 
 /* Moves a candidate that is new or has changed to its place among the others. */
-void pt_rank(pt_findings *found, int at);
+void pt_rank(pt_search_result *found, int at);
 
 /* Most bandwidth for its price first. */
 void pt_order_offers(const pt_search *search, const pt_offer **offers);

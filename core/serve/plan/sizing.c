@@ -8,32 +8,32 @@ enum { MOST_ROUNDS = 8 };
 /* So that rounding cannot lose a cost that equals its bound. */
 static const double ROUNDING = 1e-9;
 
-pt_trial pt_trial_of(pt_workshop *shop, pt_specimen *decode, pt_specimen *prefill) {
+pt_attempt pt_attempt_of(pt_workshop *shop, pt_specimen *decode, pt_specimen *prefill) {
     pt_candidate c = {decode->team, .has_host = pt_has_host(&decode->setup), .users = shop->search->users};
     if (prefill) c.prefill = prefill->team;
-    return (pt_trial){shop, decode, prefill, shop->goals, c, shop->search->requests_per_s};
+    return (pt_attempt){shop, decode, prefill, shop->goals, c, shop->search->requests_per_s};
 }
 
 static pt_workers workers_of(const pt_specimen *worker, const pt_team *team) {
     return (pt_workers){&worker->deployment, team->replicas, team->offer->price_per_hour};
 }
 
-pt_fleet pt_trial_fleet(const pt_trial *t) {
+pt_fleet pt_attempt_fleet(const pt_attempt *t) {
     pt_fleet fleet = {.decode = workers_of(t->decode, &t->candidate.decode)};
     if (t->prefill) fleet.prefill = workers_of(t->prefill, &t->candidate.prefill);
     return fleet;
 }
 
-bool pt_trial_deploy(pt_workshop *shop, const pt_candidate *c, pt_trial *t) {
-    *t = (pt_trial){shop, pt_specimen_new(shop, &c->decode, false, NULL),
-                    NULL, shop->goals,
-                    *c,   shop->search->requests_per_s};
+bool pt_attempt_deploy(pt_workshop *shop, const pt_candidate *c, pt_attempt *t) {
+    *t = (pt_attempt){shop, pt_specimen_new(shop, &c->decode, false, NULL),
+                      NULL, shop->goals,
+                      *c,   shop->search->requests_per_s};
     if (!t->decode || !c->prefill.offer) return t->decode;
     t->prefill = pt_specimen_new(shop, &c->prefill, true, NULL);
     return t->prefill && pt_specimen_memory(shop, t->prefill).fits;
 }
 
-void pt_trial_release(pt_trial *t) {
+void pt_attempt_release(pt_attempt *t) {
     pt_specimen_free(t->decode);
     pt_specimen_free(t->prefill);
 }
@@ -47,7 +47,7 @@ bool pt_exceeds(pt_candidate *c, pt_limit limit, double value, double most) {
     return true;
 }
 
-unsigned pt_judge_times(pt_trial *t, double first_token_seconds, double per_token_seconds) {
+unsigned pt_judge_times(pt_attempt *t, double first_token_seconds, double per_token_seconds) {
     unsigned lacks = 0;
     if (pt_exceeds(&t->candidate, PT_LIMIT_PER_TOKEN, per_token_seconds, t->goals.per_token_seconds))
         lacks |= PT_LACKS_DECODE;
@@ -58,12 +58,12 @@ unsigned pt_judge_times(pt_trial *t, double first_token_seconds, double per_toke
 
 /* One of the two fleets, with the other as it is. */
 typedef struct {
-    pt_team *team; /* within the trial's candidate */
+    pt_team *team; /* within the attempt's candidate */
     unsigned lack;
     int least, most;
 } side;
 
-static side side_of(pt_trial *t, unsigned lack, pt_bounds bounds) {
+static side side_of(pt_attempt *t, unsigned lack, pt_bounds bounds) {
     bool decodes = lack == PT_LACKS_DECODE;
     pt_team *team = decodes ? &t->candidate.decode : &t->candidate.prefill;
     const pt_team *other = decodes ? &t->candidate.prefill : &t->candidate.decode;
@@ -93,7 +93,7 @@ static int next_trial(bracket *b, side s) {
 }
 
 /* `lacks` is what the fleet still lacks at the size that is found. */
-static bool size_side(pt_trial *t, pt_judge *judge, side s, double slack, unsigned *lacks) {
+static bool size_side(pt_attempt *t, pt_judge *judge, side s, double slack, unsigned *lacks) {
     int next = (int)pt_max(pt_min(s.team->replicas, s.most), s.least);
     bracket b = {s.least - 1, s.most + 1, .stride = 1 + next / 16};
     pt_candidate passed = t->candidate;
@@ -115,7 +115,7 @@ static bool size_side(pt_trial *t, pt_judge *judge, side s, double slack, unsign
 }
 
 /* With each fleet as large as the budget allows while the other is at its least. */
-static bool passes_at_best(pt_trial t, pt_judge *judge, pt_bounds bounds) {
+static bool passes_at_best(pt_attempt t, pt_judge *judge, pt_bounds bounds) {
     t.candidate.decode.replicas = bounds.least_decode;
     t.candidate.prefill.replicas = side_of(&t, PT_LACKS_PREFILL, bounds).most;
     t.candidate.decode.replicas = side_of(&t, PT_LACKS_DECODE, bounds).most;
@@ -123,7 +123,7 @@ static bool passes_at_best(pt_trial t, pt_judge *judge, pt_bounds bounds) {
            !(judge(&t) & PT_LACKS_PREFILL);
 }
 
-static bool size_fleets(pt_trial *t, pt_judge *judge, pt_bounds bounds) {
+static bool size_fleets(pt_attempt *t, pt_judge *judge, pt_bounds bounds) {
     pt_candidate *c = &t->candidate;
     for (int round = 0; round < MOST_ROUNDS; round++) {
         unsigned lacks = 0;
@@ -145,7 +145,7 @@ static bool size_fleets(pt_trial *t, pt_judge *judge, pt_bounds bounds) {
     return false;
 }
 
-bool pt_size_fleet(pt_trial *t, pt_judge *judge, pt_bounds bounds) {
+bool pt_size_fleet(pt_attempt *t, pt_judge *judge, pt_bounds bounds) {
     t->candidate.meets = size_fleets(t, judge, bounds);
     return t->candidate.meets;
 }

@@ -12,12 +12,16 @@ enum { RATE_TRIALS = 5 };
 /* In a split fleet, the other users are with the prefill workers. */
 static const double LEAST_DECODING_SHARE = 0.5;
 
-static const pt_workload *workload_of(const pt_trial *t) {
+static const pt_workload *workload_of(const pt_attempt *t) {
     return &t->shop->search->demand.workload;
 }
 
+static int seats_of(const pt_attempt *t) {
+    return pt_specimen_seats(t->shop, t->decode, t->candidate.users);
+}
+
 /* At a rate, the steady state climbs through batches that each are half as large again. */
-static void count_work(const pt_trial *t) {
+static void count_work(const pt_attempt *t) {
     const pt_candidate *c = &t->candidate;
     const pt_effort *e = &t->decode->effort;
     double batch = fmax((double)c->serving.running / c->decode.replicas, 1);
@@ -30,7 +34,7 @@ static void count_work(const pt_trial *t) {
 
 /* A host's share of the layers is chosen as /serving chooses it: for the users, or for twice what the rate
  * keeps running with the share that suits one request. */
-static bool place(pt_trial *t, const pt_fleet *fleet, int room, pt_rate rate) {
+static bool place(pt_attempt *t, const pt_fleet *fleet, int room, pt_rate rate) {
     pt_candidate *c = &t->candidate;
     int64_t running = c->users;
     if (!c->users && c->has_host) {
@@ -41,9 +45,9 @@ static bool place(pt_trial *t, const pt_fleet *fleet, int room, pt_rate rate) {
     return pt_specimen_arrange(t->shop, t->decode, c->placed_for);
 }
 
-static bool serve(pt_trial *t, int room) {
+static bool serve(pt_attempt *t, int room) {
     pt_candidate *c = &t->candidate;
-    pt_fleet fleet = pt_trial_fleet(t);
+    pt_fleet fleet = pt_attempt_fleet(t);
     pt_rate rate = {t->requests_per_s, pt_variability(&t->shop->search->demand)};
     pt_workload workload = *workload_of(t);
     workload.batch = c->users;
@@ -56,7 +60,7 @@ static bool serve(pt_trial *t, int room) {
 
 /* The steady state knows only means, so this is a first guess at a percentile, which the simulator puts
  * right. Longer prompts take longer, and waits fall off exponentially. */
-static double judged_first_token(const pt_trial *t) {
+static double judged_first_token(const pt_attempt *t) {
     const pt_serving *s = &t->candidate.serving;
     double share = t->goals.percentile / 100;
     if (share == 0) return s->first_token_seconds;
@@ -66,12 +70,12 @@ static double judged_first_token(const pt_trial *t) {
     return (s->first_token_seconds - s->waiting_seconds) * longer + wait;
 }
 
-static unsigned judge_times(pt_trial *t) {
+static unsigned judge_times(pt_attempt *t) {
     return pt_judge_times(t, judged_first_token(t), t->candidate.serving.per_token_seconds);
 }
 
 /* The requests that a decode worker finishes in a second with so many running. */
-static double finishing_rate(const pt_trial *t, int batch) {
+static double finishing_rate(const pt_attempt *t, int batch) {
     double steps = pt_specimen_steps(t->shop, t->decode);
     if (t->prefill) return batch / (steps * pt_specimen_step_seconds(t->shop, t->decode, batch));
     pt_step_times times = pt_step_times_at(&t->decode->deployment, workload_of(t), batch);
@@ -81,15 +85,15 @@ static double finishing_rate(const pt_trial *t, int batch) {
 
 /* Far quicker than the steady state at a rate. Requests that keep the target for each token make a batch no
  * larger than this, so a worker that cannot keep up at that batch misses the target. */
-static bool cannot_keep_pace(const pt_trial *t, int room) {
+static bool cannot_keep_pace(const pt_attempt *t, int room) {
     double each = t->requests_per_s / t->candidate.decode.replicas;
     double batch = ceil(1 + each * workload_of(t)->output_tokens * t->goals.per_token_seconds);
     return t->goals.per_token_seconds > 0 && batch < room && finishing_rate(t, (int)batch) < each;
 }
 
-unsigned pt_judge_steadily(pt_trial *t) {
+unsigned pt_judge_steadily(pt_attempt *t) {
     pt_candidate *c = &t->candidate;
-    int room = pt_specimen_room(t->shop, t->decode);
+    int room = seats_of(t);
     c->limit = PT_LIMIT_NONE;
     c->miss = 0;
     if (t->shop->failed) return PT_LACKS_DECODE;
@@ -106,7 +110,7 @@ unsigned pt_judge_steadily(pt_trial *t) {
     return c->serving.is_overloaded && !(lacks & PT_LACKS_PREFILL) ? lacks | PT_LACKS_DECODE : lacks;
 }
 
-bool pt_serves_one(pt_trial *t) {
+bool pt_serves_one(pt_attempt *t) {
     pt_candidate *c = &t->candidate;
     c->users = c->decode.replicas = 1;
     c->limit = PT_LIMIT_NONE;
@@ -136,7 +140,7 @@ bool pt_decodes_too_slowly(pt_workshop *shop, const pt_specimen *worker, double 
 }
 
 /* With room for every user, or with headroom over the rate. */
-static double least_decode_workers(pt_trial *t, int room) {
+static double least_decode_workers(pt_attempt *t, int room) {
     if (t->candidate.users) return ceil((double)t->candidate.users / room);
     if (!pt_specimen_arrange(t->shop, t->decode, room)) return INFINITY;
     return fmax(ceil(t->requests_per_s /
@@ -144,7 +148,7 @@ static double least_decode_workers(pt_trial *t, int room) {
                 1);
 }
 
-static bool is_tight(pt_trial *t) {
+static bool is_tight(pt_attempt *t) {
     const pt_candidate *c = &t->candidate;
     int each = (int)pt_ceil_div(c->serving.running, c->decode.replicas);
     t->shop->work_left -= t->decode->effort.sizing;
@@ -152,13 +156,13 @@ static bool is_tight(pt_trial *t) {
            pt_serving_is_tight(&t->decode->deployment, workload_of(t), each);
 }
 
-static unsigned judge_pace(pt_trial *t) {
-    return cannot_keep_pace(t, pt_specimen_room(t->shop, t->decode)) ? PT_LACKS_DECODE : 0;
+static unsigned judge_pace(pt_attempt *t) {
+    return cannot_keep_pace(t, seats_of(t)) ? PT_LACKS_DECODE : 0;
 }
 
 /* Under a bound, most layouts fail at the most replicas that it allows, and so take one trial. At a rate the
  * quick test goes first, and mostly leaves the steady state only its answer to try. */
-static bool size_replicas(pt_trial *t, pt_bounds bounds) {
+static bool size_replicas(pt_attempt *t, pt_bounds bounds) {
     pt_candidate *c = &t->candidate;
     c->decode.replicas = isfinite(bounds.most_cost) ? PT_MAX_REPLICAS : 1;
     if (!c->users && t->goals.per_token_seconds > 0 && !c->has_host) {
@@ -169,10 +173,10 @@ static bool size_replicas(pt_trial *t, pt_bounds bounds) {
     return pt_size_fleet(t, pt_judge_steadily, bounds);
 }
 
-bool pt_size_steadily(pt_trial *t, double most_cost) {
+bool pt_size_steadily(pt_attempt *t, double most_cost) {
     pt_candidate *c = &t->candidate;
     if (pt_worker_cost(&c->decode) > most_cost) return c->meets = false;
-    int room = c->users == 1 ? 1 : pt_specimen_room(t->shop, t->decode);
+    int room = c->users == 1 ? 1 : seats_of(t);
     double least = room ? least_decode_workers(t, room) : INFINITY;
     if (least > PT_MAX_REPLICAS) {
         c->limit = c->users ? PT_LIMIT_MEMORY : PT_LIMIT_THROUGHPUT;
@@ -188,10 +192,10 @@ bool pt_size_steadily(pt_trial *t, double most_cost) {
 }
 
 /* Raises the rate towards the most that is planned for, to see what gives first. */
-static void find_rate_limit(pt_trial *t) {
+static void find_rate_limit(pt_attempt *t) {
     pt_candidate *c = &t->candidate;
-    pt_trial higher = *t;
-    int room = pt_specimen_room(t->shop, t->decode);
+    pt_attempt higher = *t;
+    int room = seats_of(t);
     if (!pt_specimen_arrange(t->shop, t->decode, room)) return;
     double kept = t->requests_per_s, in_flight = kept * c->serving.request_seconds;
     double broken = pt_planned_utilisation(&c->decode, false) * c->decode.replicas * finishing_rate(t, room);
@@ -206,10 +210,10 @@ static void find_rate_limit(pt_trial *t) {
     c->max_batch = (int)fmin(ceil(in_flight / c->decode.replicas), PT_MAX_SEQUENCES);
 }
 
-static void find_users_limit(pt_trial *t) {
+static void find_users_limit(pt_attempt *t) {
     pt_candidate *c = &t->candidate;
     pt_workshop *shop = t->shop;
-    pt_fleet fleet = pt_trial_fleet(t);
+    pt_fleet fleet = pt_attempt_fleet(t);
     if (!t->prefill) fleet.decode.replicas = 1;
     pt_targets targets = {t->goals.first_token_seconds, t->goals.per_token_seconds};
     pt_most_users most;
@@ -220,7 +224,7 @@ static void find_users_limit(pt_trial *t) {
     c->limit = most.limit;
 }
 
-void pt_find_limit(pt_trial *t) {
+void pt_find_limit(pt_attempt *t) {
     if (t->candidate.users)
         find_users_limit(t);
     else

@@ -7,6 +7,7 @@
 #include "cost/arrange.h"
 #include "place/driver.h"
 #include "serve/traffic/recording.h"
+#include "serve/traffic/station.h"
 
 /* Beyond this, waits grow steeply however good the forecast is. */
 static const double MOST_UTILISATION = 0.85;
@@ -157,6 +158,11 @@ int pt_specimen_room(pt_workshop *shop, pt_specimen *w) {
     shop->work_left -= w->effort.fitting;
     shop->failed = !pt_arranged_room(&w->deployment, &shop->search->demand.workload, &w->room, shop->error);
     return shop->failed ? 0 : w->room;
+}
+
+int pt_specimen_seats(pt_workshop *shop, pt_specimen *w, bool has_users) {
+    int room = pt_specimen_room(shop, w);
+    return has_users || !room ? room : (int)pt_min(room, pt_most_sequences(&w->deployment, 0));
 }
 
 bool pt_specimen_arrange(pt_workshop *shop, pt_specimen *w, int running) {

@@ -63,13 +63,16 @@ typedef struct {
 /* NULL for a layout that the model or the engine does not allow; `obstacles` may then be told why. */
 pt_specimen *pt_specimen_new(pt_workshop *shop, const pt_team *team, bool only_prefills,
                              pt_warnings *obstacles);
-void pt_specimen_free(pt_specimen *specimen);
+void pt_specimen_free(pt_specimen *worker);
 
 /* With the longest request, as its role has it. */
 pt_memory pt_specimen_memory(pt_workshop *shop, const pt_specimen *worker);
 
 /* How many requests it can run at once; 0 if the longest does not fit. */
 int pt_specimen_room(pt_workshop *shop, pt_specimen *worker);
+
+/* How many it does run. An engine is started for its users, but at a rate it keeps its own limit. */
+int pt_specimen_seats(pt_workshop *shop, pt_specimen *worker, bool has_users);
 
 /* Makes any open choices again, for so many requests at once. */
 bool pt_specimen_arrange(pt_workshop *shop, pt_specimen *worker, int running);
