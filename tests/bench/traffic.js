@@ -1,7 +1,7 @@
 // The simulator's speed: drawn requests through a server, and long traces through the command line.
 // Usage: node tests/bench/traffic.js
 import { spawnSync } from "node:child_process";
-import { appendFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { appendFileSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { binary, Server, temporaryFolder } from "../api/harness.js";
@@ -23,19 +23,28 @@ const SET_UPS = {
   },
 };
 
+/** @param {Server} server */
+function cpuMilliseconds(server) {
+  const [user, system] = readFileSync(`/proc/${server.process.pid}/stat`, "utf8").split(" ").slice(13, 15);
+  return 10 * (Number(user) + Number(system));
+}
+
 /**
- * The median of a few tries.
+ * The median time of a few tries, and the server's mean time on a core.
  * @param {Server} server
  * @param {object} fields
  */
 async function milliseconds(server, fields) {
+  const TRIES = 9;
   const times = [];
-  for (let i = 0; i < 5; i++) {
+  const before = cpuMilliseconds(server);
+  for (let i = 0; i < TRIES; i++) {
     const start = performance.now();
     await server.ask("/serving", fields);
     times.push(performance.now() - start);
   }
-  return Number(times.sort((a, b) => a - b)[2].toFixed(1));
+  const median = times.sort((a, b) => a - b)[TRIES >> 1];
+  return { ms: Math.round(median), "CPU ms": Math.round((cpuMilliseconds(server) - before) / TRIES) };
 }
 
 async function timeDrawn() {
@@ -46,13 +55,10 @@ async function timeDrawn() {
     const { max_requests_per_s: most } = await server.ask("/serving", { ...fields, requests_per_s: 1e9 });
     const loaded = { ...fields, requests_per_s: 0.9 * most };
     const { per_token_seconds: each } = await server.ask("/serving", loaded);
+    const search = await milliseconds(server, { ...loaded, per_token_seconds: each, percentile: 95 });
     rows[name] = {
-      ms: await milliseconds(server, loaded),
-      "ms with the highest rate": await milliseconds(server, {
-        ...loaded,
-        per_token_seconds: each,
-        percentile: 95,
-      }),
+      ...(await milliseconds(server, loaded)),
+      "CPU ms with the highest rate": search["CPU ms"],
     };
   }
   await server.stop();

@@ -10,10 +10,10 @@ typedef struct {
     int prefill, decode;
     double share;  /* of the fleet's requests that arrive at these */
     double stayed; /* of those, the share that these decode workers get */
-} pt_cell;
+} pt_fleet_cell;
 
-pt_cell pt_cell_at_a_rate(const pt_fleet *fleet, const pt_demand *demand);
-pt_cell pt_cell_with_users(const pt_fleet *fleet);
+pt_fleet_cell pt_cell_at_a_rate(const pt_fleet *fleet, const pt_demand *demand);
+pt_fleet_cell pt_cell_with_users(const pt_fleet *fleet);
 
 /* How many requests a run measures, if about `crowd` may run at once; and how many come before them. */
 int pt_measured_requests(const pt_demand *demand, const pt_deployment *reader, double crowd);
@@ -21,7 +21,7 @@ int pt_saturating_requests(const pt_demand *demand, const pt_deployment *reader,
 int pt_warming_requests(int measured, double crowd);
 
 /* About how many requests are in flight in a cell that is as busy as it can be, queues aside. */
-double pt_cell_crowd(const pt_fleet *fleet, pt_cell cell, const pt_workload *usual);
+double pt_cell_crowd(const pt_fleet *fleet, pt_fleet_cell cell, const pt_workload *usual);
 
 /* The stretches that so many requests are expected to take. */
 double pt_foreseen_stretches(const pt_deployment *reader, const pt_workload *usual, double requests);

@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
     pt_simulator *sim;
     const pt_recording *requests;
-    pt_cell cell;
+    pt_fleet_cell cell;
     int users;          /* of the cell; 0 at a rate */
     double time_scale;  /* of the requests' own gaps */
     int64_t first, end; /* the serial numbers of those that are measured */

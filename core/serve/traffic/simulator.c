@@ -7,7 +7,7 @@ static const double NEARLY_FULL = 0.9;
 
 static bool draw(pt_simulator *sim, pt_error *error) {
     if (sim->demand.recording) return true;
-    pt_cell cell = pt_cell_at_a_rate(&sim->fleet, &sim->demand);
+    pt_fleet_cell cell = pt_cell_at_a_rate(&sim->fleet, &sim->demand);
     double crowd = pt_cell_crowd(&sim->fleet, cell, &sim->demand.workload);
     int count = (int)ceil(pt_measured_requests(&sim->demand, pt_reader_of(&sim->fleet), crowd) / cell.stayed);
     /* Every n-th of the gaps' ends is a sum of n gaps, which varies n times less. */

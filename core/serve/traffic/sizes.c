@@ -12,28 +12,28 @@ static const double STRETCH_WORK = 0.25, BLOCK_WORK = 0.1, FILLED_ENTRIES = 2000
 
 /* One worker of the rarer kind, and its share of the others. Rounding gives it too many prefill workers, and
  * what they read beyond its share goes elsewhere. A trace is too uneven for a part to stand for the whole. */
-pt_cell pt_cell_at_a_rate(const pt_fleet *fleet, const pt_demand *demand) {
+pt_fleet_cell pt_cell_at_a_rate(const pt_fleet *fleet, const pt_demand *demand) {
     int prefill = fleet->prefill.replicas, decode = fleet->decode.replicas;
-    if (demand->recording) return (pt_cell){prefill, decode, 1, 1};
-    if (!pt_is_split(fleet)) return (pt_cell){0, 1, 1.0 / decode, 1};
-    pt_cell cell = {(int)pt_ceil_div(prefill, decode), (int)pt_max(decode / prefill, 1), 0, 0};
+    if (demand->recording) return (pt_fleet_cell){prefill, decode, 1, 1};
+    if (!pt_is_split(fleet)) return (pt_fleet_cell){0, 1, 1.0 / decode, 1};
+    pt_fleet_cell cell = {(int)pt_ceil_div(prefill, decode), (int)pt_max(decode / prefill, 1), 0, 0};
     cell.share = (double)cell.prefill / prefill;
     cell.stayed = (double)cell.decode / decode / cell.share;
     return cell;
 }
 
-pt_cell pt_cell_with_users(const pt_fleet *fleet) {
+pt_fleet_cell pt_cell_with_users(const pt_fleet *fleet) {
     int cells = fleet->decode.replicas;
     for (int rest = fleet->prefill.replicas; rest;) {
         int next = cells % rest;
         cells = rest;
         rest = next;
     }
-    return (pt_cell){fleet->prefill.replicas / cells, fleet->decode.replicas / cells, 1.0 / cells, 1};
+    return (pt_fleet_cell){fleet->prefill.replicas / cells, fleet->decode.replicas / cells, 1.0 / cells, 1};
 }
 
 /* By Little's law, at the rate that the slower kind of worker allows. */
-double pt_cell_crowd(const pt_fleet *fleet, pt_cell cell, const pt_workload *usual) {
+double pt_cell_crowd(const pt_fleet *fleet, pt_fleet_cell cell, const pt_workload *usual) {
     int each = pt_crowd_of(fleet->decode.deployment, usual);
     if (!pt_is_split(fleet)) return (double)each * cell.decode;
     pt_rate fed = {pt_prefill_capacity(fleet, usual), 0};
@@ -84,7 +84,7 @@ static double drawn_requests(int measured, double crowd) {
 
 static double requests_in_a_run(const pt_fleet *fleet, const pt_demand *demand, const pt_workload *usual) {
     if (demand->recording) return demand->recording->count;
-    pt_cell cell = pt_cell_at_a_rate(fleet, demand);
+    pt_fleet_cell cell = pt_cell_at_a_rate(fleet, demand);
     double crowd = pt_cell_crowd(fleet, cell, usual) / cell.stayed;
     int measured = pt_measured_requests(demand, pt_reader_of(fleet), crowd);
     double users = demand->workload.batch * pt_cell_with_users(fleet).share;

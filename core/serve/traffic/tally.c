@@ -34,7 +34,7 @@ static double over_time(const pt_tally *t, double total) {
     return t->seconds > 0 ? total / t->seconds : 0;
 }
 
-static pt_serving serving_of(const pt_tally *t, const pt_simulator *sim, pt_cell cell,
+static pt_serving serving_of(const pt_tally *t, const pt_simulator *sim, pt_fleet_cell cell,
                              const pt_simulated *r) {
     const pt_fleet *fleet = &sim->fleet;
     pt_serving s = {
@@ -52,7 +52,7 @@ static pt_serving serving_of(const pt_tally *t, const pt_simulator *sim, pt_cell
     return s;
 }
 
-void pt_tally_up(pt_tally *t, pt_simulator *sim, pt_cell cell, double copies, pt_simulated *r) {
+void pt_tally_up(pt_tally *t, pt_simulator *sim, pt_fleet_cell cell, double copies, pt_simulated *r) {
     pt_decode_step alone =
         pt_tabled_decode(&sim->decode.steps, 1, pt_mean_context(&sim->intake.lengths.mean));
     pt_summarise(&t->samples, alone.seconds / sim->decode.yield, r);

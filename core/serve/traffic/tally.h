@@ -24,4 +24,5 @@ void pt_tally_stretch(pt_tally *tally, const pt_scheduler *worker);
 void pt_tally_job(pt_tally *tally, const pt_serving_job *job, double now);
 
 /* `copies` of what the cell's decode workers did make the whole fleet. `result` has its `requests_per_s`. */
-void pt_tally_up(pt_tally *tally, pt_simulator *simulator, pt_cell cell, double copies, pt_simulated *result);
+void pt_tally_up(pt_tally *tally, pt_simulator *simulator, pt_fleet_cell cell, double copies,
+                 pt_simulated *result);
