@@ -77,4 +77,10 @@ test("the Accuracy tab plots every published decode step", async (t) => {
     .flat();
   assert.equal(points.length, (await server.ask("/accuracy")).errors.decode.count);
   await shows(page, "#accuracy", "On an unseen device");
+
+  await page.selectOption("[name=figure]", "per_token");
+  await page.selectOption("[name=colour_by]", "deployment");
+  const series = await seriesOf(page, "#accuracy canvas");
+  assert.match(series["At a rate"][0].note, /requests? a second/);
+  assert.match(series["Separate prefill"][0].note, /prefill workers? of .*\n.*decode workers? of/);
 });

@@ -67,3 +67,9 @@ export const tokenRate = (value) => `${number(value)} tokens/s`;
  * @param {number} value
  */
 export const length = (value) => (value ? `${whole.format(value)} tokens` : "none");
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;

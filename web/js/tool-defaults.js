@@ -23,7 +23,14 @@ const SERVING = {
   "prefill_fleet.price_per_hour": "",
   ...SIMULATION,
 };
-const PLAN = { plan_load: "users", users: "", prices: "", max_devices: "", frontier: "throughput" };
+const PLAN = {
+  plan_load: "users",
+  users: "",
+  prices: "",
+  max_devices: "",
+  list_more: "false",
+  frontier: "throughput",
+};
 
 /** Where the Training tab starts, in place of the API's defaults. */
 export const EXAMPLE_RUN = {
@@ -45,4 +52,5 @@ export const TOOLS = {
   speed_unit: "mfu",
   speed: "40%",
   figure: "decode",
+  colour_by: "engine",
 };

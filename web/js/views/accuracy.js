@@ -5,7 +5,9 @@ import { createPlot } from "../chart.js";
 import { choiceField } from "../controls.js";
 import { el, fill, table, tableRow, toolbar } from "../dom.js";
 import * as format from "../format.js";
+import { splitText, workersText } from "../layout.js";
 import { state } from "../state.js";
+import { rateText } from "./demand.js";
 import { createVerdict } from "./tool-parts.js";
 
 /** @typedef {import("../replies.js").PublishedRow} Timing */
@@ -23,8 +25,33 @@ export const FIGURES = {
 export const errorText = (error) =>
   error ? `${format.percent(error.median)} / ${format.percent(error.p90)}` : "–";
 
+/** @type {[string, (scenario: Timing["scenario"]) => unknown][]} A row is of the first kind that it can be. */
+const DEPLOYMENTS = [
+  ["At a rate", (scenario) => scenario.requests_per_s],
+  ["Speculation", (scenario) => scenario.draft_tokens],
+  ["Separate prefill", (scenario) => scenario.prefill_fleet],
+  ["Data-parallel attention", (scenario) => scenario.data_parallel_attention],
+  ["On a host", (scenario) => scenario.host],
+];
+
 /** @param {Timing} row */
-const groupOf = ({ scenario: { engine, host } }) => (host ? `${engine} on a host` : engine);
+function groupOf({ scenario }) {
+  if (state.colour_by === "deployment")
+    return DEPLOYMENTS.find(([, holds]) => holds(scenario))?.[0] ?? "Plain";
+  return scenario.host ? `${scenario.engine} on a host` : scenario.engine;
+}
+
+/**
+ * A line for each kind of worker; none for a lone device.
+ * @param {Timing["scenario"]} scenario
+ */
+function workerLines(scenario) {
+  const [lone, prefill] = [{ replicas: 1, tensor_parallel: 1, pipeline_parallel: 1 }, scenario.prefill_fleet];
+  const workers = { ...lone, ...scenario };
+  if (prefill)
+    return [workersText({ ...lone, ...prefill }, "prefill worker"), workersText(workers, "decode worker")];
+  return splitText(workers) || workers.replicas > 1 ? [workersText(workers, "replica")] : [];
+}
 
 /** @param {Timing} row */
 function noteOf({ scenario, source, age }) {
@@ -37,9 +64,11 @@ function noteOf({ scenario, source, age }) {
     weights,
     hardware === NO_GPU ? `${hostName} alone` : hardware + (host ? ` with ${hostName}` : ""),
     cpu_moe_layers ? `--n-cpu-moe ${cpu_moe_layers}` : gpu_layers !== undefined && `-ngl ${gpu_layers}`,
-    `batch ${batch}`,
+    scenario.draft_tokens && `${scenario.draft_tokens} drafted`,
+    scenario.requests_per_s ? rateText(scenario.requests_per_s) : `batch ${batch}`,
   ];
-  return `${parts.filter(Boolean).join(", ")}\n${source}${age === "current" ? "" : ", an older release"}`;
+  const credit = source + (age === "current" ? "" : ", an older release");
+  return [parts.filter(Boolean).join(", "), ...workerLines(scenario), credit].join("\n");
 }
 
 /**
@@ -49,17 +78,17 @@ function noteOf({ scenario, source, age }) {
 function scatter(rows) {
   const times = rows.map(({ seconds }) => seconds);
   const diagonal = [Math.min(...times), Math.max(...times)].map((time) => ({ x: time, y: time }));
-  return [
-    ...[...new Set(rows.map(groupOf))].map((group, index) => ({
-      label: group,
-      color: index + 1,
-      style: /** @type {const} */ ("dots"),
-      data: rows
-        .filter((row) => groupOf(row) === group)
-        .map((row) => ({ x: row.seconds, y: row.predicted_seconds, note: noteOf(row) })),
-    })),
-    { label: "Exactly right", data: diagonal, color: 0, style: "dashed" },
-  ];
+  const groups = [...new Set(rows.map(groupOf))].map((group, index) => ({
+    label: group,
+    color: index + 1,
+    style: /** @type {const} */ ("dots"),
+    data: rows
+      .filter((row) => groupOf(row) === group)
+      .map((row) => ({ x: row.seconds, y: row.predicted_seconds, note: noteOf(row) })),
+  }));
+  // The first is drawn on top, and a large group would bury the others.
+  groups.sort((a, b) => a.data.length - b.data.length);
+  return [...groups, { label: "Exactly right", data: diagonal, color: 0, style: "dashed" }];
 }
 
 /** @param {any} accuracy */
@@ -95,7 +124,10 @@ export function mountAccuracy(root) {
     el("h2", {}, "Forecasts against published measurements"),
     errors,
     note,
-    toolbar(choiceField("figure", "Show", FIGURES)),
+    toolbar(
+      choiceField("figure", "Show", FIGURES),
+      choiceField("colour_by", "Colour by", { engine: "Engine", deployment: "Deployment" }),
+    ),
     plot.element,
   );
 

@@ -47,7 +47,7 @@ export function paceText({ per_token_seconds, tokens_per_s_per_user: speed }) {
 }
 
 /** @param {number} rate */
-export const rateText = (rate) => `${format.number(rate)} request${rate === 1 ? "" : "s"} a second`;
+export const rateText = (rate) => `${format.counted(rate, "request")} a second`;
 
 /**
  * A row of a question's fields.

@@ -5,7 +5,7 @@ import { cardHead, el } from "../dom.js";
 import * as format from "../format.js";
 import { state } from "../state.js";
 import { layoutOf, openInServing, weightsOf } from "./plan-setups.js";
-import { counted, currency, money } from "./tool-parts.js";
+import { currency, money } from "./tool-parts.js";
 
 /** @typedef {{hardware_name: string, points: import("./plan-setups.js").Setup[]}} Line */
 
@@ -60,7 +60,7 @@ export function createFrontier() {
     const setups = new Map();
     const markOf = (/** @type {import("./plan-setups.js").Setup} */ setup) => {
       const note = [
-        `${counted(setup.users, "user")}; first token in ${format.seconds(setup.first_token_seconds)}`,
+        `${format.counted(setup.users, "user")}; first token in ${format.seconds(setup.first_token_seconds)}`,
         `${setup.engine} with ${weightsOf(setup)}`,
         ...layoutOf(setup).split(/ (?=\+)|, (?=spec)/),
       ];

@@ -4,13 +4,13 @@ import { el, table, tableRow } from "../dom.js";
 import { keyOf, scenarioFields } from "../fields.js";
 import { fleetSettings, PREFILL } from "../fleet.js";
 import * as format from "../format.js";
-import { splitText } from "../layout.js";
+import { workersText } from "../layout.js";
 import { heldByHost, usesHost } from "../machine.js";
 import { SETTINGS, settingsOf, state, updateInEffect } from "../state.js";
 import { NO_DRAFT } from "../sweeps.js";
 import { SIMULATION } from "../tool-defaults.js";
 import { launchButton } from "./launch.js";
-import { counted, currency, money } from "./tool-parts.js";
+import { currency, money } from "./tool-parts.js";
 
 /** @typedef {Record<string, any>} Setup or a point of the frontier */
 
@@ -71,25 +71,16 @@ export function devicesOf({ devices, hardware, hardware_name, offload, prefill_f
 export const weightsOf = ({ weights }) => `${weights === "auto" ? "the model's own" : weights} weights`;
 
 /**
- * @param {any} workers
- * @param {string} noun
- */
-function workersText(workers, noun) {
-  const split = splitText(workers);
-  const each = counted(workers.tensor_parallel * workers.pipeline_parallel, "device");
-  return `${counted(workers.replicas, noun)} of ${each}${split && ` (${split})`}`;
-}
-
-/**
- * Such as "2 replicas of 8 devices (experts spread over 8), drafting 3 tokens".
+ * Such as "2 replicas of 8 devices (experts spread over 8), speculating 3 tokens ahead".
  * @param {Setup} setup
  */
 export function layoutOf(setup) {
   const { prefill_fleet: prefill, draft_tokens } = setup;
+  const decode = /** @type {import("../layout.js").Workers} */ (setup);
   const workers = prefill
-    ? `${workersText(prefill, "prefill worker")} + ${workersText(setup, "decode worker")}`
-    : workersText(setup, "replica");
-  return workers + (draft_tokens ? `, speculating ${counted(draft_tokens, "token")} ahead` : "");
+    ? `${workersText(prefill, "prefill worker")} + ${workersText(decode, "decode worker")}`
+    : workersText(decode, "replica");
+  return workers + (draft_tokens ? `, speculating ${format.counted(draft_tokens, "token")} ahead` : "");
 }
 
 /**
@@ -103,7 +94,7 @@ const tag = (text) => el("span", { className: "tag" }, text);
 
 /** @param {Setup} setup */
 const evidenceOf = ({ device_rows_measured: rows, engine }) =>
-  rows ? counted(rows, "published timing") : tag(`never timed with ${engine}`);
+  rows ? format.counted(rows, "published timing") : tag(`never timed with ${engine}`);
 
 /**
  * The mean as Serving gives it, which is the simulator's for a rate or a percentile, and that percentile.
@@ -161,7 +152,7 @@ function rows(setup) {
       el("button", { className: "quiet", ariaLabel: `Open in Serving: ${name}`, onclick }, "Open"),
     ),
   ]);
-  const layout = el("td", { colSpan: figures.cells.length, className: "prose muted" }, layoutOf(setup));
+  const layout = el("td", { colSpan: figures.cells.length, className: "prose muted" }, el("p", {}, layoutOf(setup)));
   return [figures, el("tr", { className: "layout-words" }, layout)];
 }
 

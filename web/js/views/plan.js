@@ -1,6 +1,6 @@
 // The Plan tab: which devices, laid out how, serve this model within latency targets.
 import { fieldOf, post } from "../api.js";
-import { numberField, segments, shownIf } from "../controls.js";
+import { checkField, numberField, segments, shownIf } from "../controls.js";
 import { el, fill, messageOf, showWarnings, toolbar } from "../dom.js";
 import { captionOf, fieldNamed, inWords } from "../fields.js";
 import * as format from "../format.js";
@@ -19,9 +19,10 @@ import {
 import { showLaunch } from "./launch.js";
 import { createFrontier, LINES } from "./plan-frontier.js";
 import { devicesOf, layoutOf, setupTable, weightsOf } from "./plan-setups.js";
-import { counted, CURRENCY, createVerdict, decimal, money, sentences, unusedContext } from "./tool-parts.js";
+import { CURRENCY, createVerdict, decimal, money, sentences, unusedContext } from "./tool-parts.js";
 
-const LISTED = 20;
+const LISTED = 10;
+const MOST_LISTED = 100;
 /** The plan chooses these, unless the side panel has. */
 const CHOICES = ["engine", "weights", "draft_tokens"];
 
@@ -89,7 +90,7 @@ function verdictOf({ setups: [best], nearest: [nearest], meeting }, demand) {
       confirmation(best.confirmed),
       best.device_rows_measured === 0 &&
         `That device was never timed with ${best.engine}, so the forecast rests on others.`,
-      `The targets are met by ${counted(meeting, "set-up")}${meeting > LISTED ? `; the first ${LISTED} are below` : ""}.`,
+      `The targets are met by ${format.counted(meeting, "set-up")}.`,
     ),
   };
 }
@@ -139,6 +140,7 @@ export function mountPlan(root) {
   const [verdict, frontier] = [createVerdict(), createFrontier()];
   const [warnings, holder] = [el("div", { className: "stack", hidden: true }), el("div")];
   const launch = el("div", { className: "card", hidden: true });
+  const more = checkField("list_more", `List up to ${MOST_LISTED}, not ${LISTED}`);
   const listing = el(
     "div",
     { className: "card", hidden: true },
@@ -150,12 +152,13 @@ export function mountPlan(root) {
         "tried too. Times are means.",
     ),
     holder,
+    more,
   );
   fill(
     root,
     el("div", { className: "card" }, verdict.element, ...controls()),
-    warnings,
     listing,
+    warnings,
     frontier.element,
     launch,
   );
@@ -171,7 +174,7 @@ export function mountPlan(root) {
       ...goals,
       ...readOffers(state.prices),
       max_devices: decimal(state.max_devices) ?? undefined,
-      limit: LISTED,
+      limit: state.list_more === "true" ? MOST_LISTED : LISTED,
       frontier: true,
       frontier_devices: LINES,
     };
@@ -179,10 +182,11 @@ export function mountPlan(root) {
       throw fieldOf(error).startsWith("hardware") ? new FieldError("prices", messageOf(error)) : error;
     });
     const setups = [...plan.setups, ...plan.nearest];
-    const demand = rate ? rateText(Number(rate.requests_per_s)) : counted(Number(users), "user");
+    const demand = rate ? rateText(Number(rate.requests_per_s)) : format.counted(Number(users), "user");
     verdict.show(verdictOf(plan, `${demand} of ${estimate.model.name}`));
     showWarnings(warnings, [...unusedContext(), ...plan.warnings.map(forThePage)]);
     listing.hidden = !setups.length;
+    more.hidden = setups.length < LISTED;
     fill(holder, setups.length > 0 && setupTable(setups));
     const each = tokenTarget(goals);
     frontier.show(plan.frontier, each && 1 / each, estimate.model.name);

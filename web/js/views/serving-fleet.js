@@ -7,7 +7,6 @@ import { PREFILL, prefillTakes } from "../fleet.js";
 import * as format from "../format.js";
 import { hasExperts, nameOfMachine } from "../machine.js";
 import { state } from "../state.js";
-import { counted } from "./tool-parts.js";
 
 /** @typedef {import("../replies.js").Serving} Serving */
 
@@ -72,7 +71,9 @@ export function handoverText({
 }) {
   if (!prefill || !busy) return "";
   const workers =
-    prefill.replicas > 1 ? `The ${counted(prefill.replicas, "prefill worker")} are` : "The prefill worker is";
+    prefill.replicas > 1
+      ? `The ${format.counted(prefill.replicas, "prefill worker")} are`
+      : "The prefill worker is";
   return (
     `${workers} busy ${format.percent(busy)} of the time.` +
     (transfer ? ` Handing a request's cache to a decode worker takes ${format.seconds(transfer)}.` : "")

@@ -3,7 +3,7 @@ import { el, fill, table, tableRow, tile } from "../dom.js";
 import { exportButtons } from "../export.js";
 import * as format from "../format.js";
 import { handoverText } from "./serving-fleet.js";
-import { counted, currency, money, sentences } from "./tool-parts.js";
+import { currency, money, sentences } from "./tool-parts.js";
 
 /** @typedef {Record<string, any>} Load */
 
@@ -75,7 +75,7 @@ const workersText = (serving) =>
   sentences(
     handoverText(/** @type {any} */ (serving)) ||
       `Prefill takes ${format.percent(serving.prefill_share)} of the time.`,
-    `With ${serving.engine}, there is room for ${counted(serving.max_running, "such request")} at once.`,
+    `With ${serving.engine}, there is room for ${format.counted(serving.max_running, "such request")} at once.`,
     serving.speculation &&
       `Speculation makes decoding ${format.number(serving.speculation.speedup)}× as fast here, ` +
         `${serving.speculation.acceptance_assumed ? "assuming" : "with"} ${format.number(serving.speculation.acceptance_length)} tokens a step.`,
@@ -84,8 +84,8 @@ const workersText = (serving) =>
 /** @param {Record<string, number>} traffic */
 const trafficText = ({ requests, mean_running, preemptions, prefix_hit_rate }) =>
   sentences(
-    `Of ${counted(requests, "simulated request")}, ${format.number(mean_running)} ran at once on average.`,
-    preemptions > 0 && `The cache ran out, which caused ${counted(preemptions, "preemption")}.`,
+    `Of ${format.counted(requests, "simulated request")}, ${format.number(mean_running)} ran at once on average.`,
+    preemptions > 0 && `The cache ran out, which caused ${format.counted(preemptions, "preemption")}.`,
     prefix_hit_rate > 0 &&
       `${format.percent(prefix_hit_rate)} of the prompts' tokens were found in the cache.`,
   );

@@ -4,7 +4,7 @@ import { el, tile } from "../dom.js";
 import * as format from "../format.js";
 import { paceText, tokenTarget } from "./demand.js";
 import { costText, priceTiles, timeTile } from "./serving-load.js";
-import { counted, plotCard } from "./tool-parts.js";
+import { plotCard } from "./tool-parts.js";
 
 /**
  * @typedef {Record<string, number>} Load the figures at one batch
@@ -44,7 +44,7 @@ function verdictOf({ capacity, tight }, targets, { devices, model, lengths }) {
         `Alone, a user gets the first token in ${format.seconds(capacity.first_token_seconds)}, and then one ` +
         `every ${format.seconds(capacity.per_token_seconds)}.`,
     };
-  const users = counted(capacity.batch, "user");
+  const users = format.counted(capacity.batch, "user");
   const cost = costText(capacity);
   return {
     lead: `${devices} can serve ${users} of ${model} at once${promised(targets)}${cost && `, at ${cost}`}.`,
@@ -138,7 +138,7 @@ function latencyDrawing(curve, capacity, target) {
     headroom: 1.1,
     limit: {
       x: capacity.batch,
-      label: capacity.meets ? `Up to ${counted(capacity.batch, "user")}` : "Misses",
+      label: capacity.meets ? `Up to ${format.counted(capacity.batch, "user")}` : "Misses",
     },
   };
 }
@@ -152,7 +152,7 @@ function throughputDrawing(curve, capacity) {
   const mark = (/** @type {Load} */ load) => ({
     x: load.tokens_per_s_per_user,
     y: load.tokens_per_s,
-    note: `${counted(load.batch, "user")}; first token in ${format.seconds(load.first_token_seconds)}`,
+    note: `${format.counted(load.batch, "user")}; first token in ${format.seconds(load.first_token_seconds)}`,
   });
   return {
     series: [
@@ -181,8 +181,8 @@ export function createUsersAnswer() {
     ),
     verdictOf,
     tiles: ({ curve, capacity }, targets) => tiles(capacity, safeUsers(curve, capacity, targets)),
-    heading: ({ batch }) => `With ${counted(batch, "user")}`,
-    launch: ({ capacity }) => [`The command for ${counted(capacity.batch, "user")}`, capacity.launch],
+    heading: ({ batch }) => `With ${format.counted(batch, "user")}`,
+    launch: ({ capacity }) => [`The command for ${format.counted(capacity.batch, "user")}`, capacity.launch],
     draw({ curve, capacity }, targets) {
       latency.draw(latencyDrawing(curve, capacity, tokenTarget(targets)));
       throughput.draw(throughputDrawing(curve, capacity));

@@ -14,7 +14,7 @@ import { createLoadCard } from "./serving-load.js";
 import { createRateAnswer } from "./serving-rate.js";
 import { TracePanel } from "./serving-trace.js";
 import { createUsersAnswer } from "./serving-users.js";
-import { counted, createVerdict, decimal, fraction, hourlyPrice, unusedContext } from "./tool-parts.js";
+import { createVerdict, decimal, fraction, hourlyPrice, unusedContext } from "./tool-parts.js";
 
 /**
  * @typedef {import("./demand.js").Targets} Targets
@@ -122,7 +122,7 @@ function misfit({ obstacle, prefill_fleet: prefill }, { devices, model }) {
 /** @param {Record<string, any>} scenario */
 const lengthsText = ({ prompt_tokens, output_tokens }) =>
   prompt_tokens && output_tokens && state.load !== "trace"
-    ? `Each request reads ${counted(prompt_tokens, "token")} and writes ${format.number(output_tokens)}.`
+    ? `Each request reads ${format.counted(prompt_tokens, "token")} and writes ${format.number(output_tokens)}.`
     : "";
 
 /** @param {HTMLElement} root */

@@ -7,7 +7,6 @@ import * as format from "../format.js";
 import { nameOfDraft } from "../layout.js";
 import { scenario, state } from "../state.js";
 import { caption, NO_DRAFT } from "../sweeps.js";
-import { counted } from "./tool-parts.js";
 
 /** @typedef {import("../api.js").Estimate} Estimate */
 /** @typedef {import("../replies.js").Speculation} Speculation */
@@ -33,7 +32,7 @@ function gainText(speculation, { decode, scenario: { batch } }) {
   const { kind, draft_tokens, speedup, plain_seconds } = speculation;
   const drafter = kind === "model" ? nameOfDraft(state.draft_model) : `the ${nameOfDraft(kind)}`;
   return [
-    `At a batch of ${format.number(batch)}, drafting ${counted(draft_tokens, "token")} with ${drafter} makes decoding `,
+    `At a batch of ${format.number(batch)}, drafting ${format.counted(draft_tokens, "token")} with ${drafter} makes decoding `,
     el("mark", {}, speedup >= 1 ? `${times(speedup)} as fast` : `${times(1 / speedup)} as slow`),
     `: ${format.seconds(decode.seconds)} a token, against ${format.seconds(plain_seconds)} without. `,
     el("mark", {}, payoffText(speculation)),
@@ -42,7 +41,7 @@ function gainText(speculation, { decode, scenario: { batch } }) {
 
 /** @param {Speculation} speculation */
 function acceptanceText({ acceptance_assumed, acceptance_length, step_seconds }) {
-  const step = `A step takes ${format.seconds(step_seconds)} and yields ${counted(acceptance_length, "token")} on average`;
+  const step = `A step takes ${format.seconds(step_seconds)} and yields ${format.counted(acceptance_length, "token")} on average`;
   return acceptance_assumed
     ? [
         el("span", { className: "tag" }, "assumed"),

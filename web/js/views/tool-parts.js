@@ -48,12 +48,6 @@ export const plotCard = (title, plot) => el("div", { className: "card" }, el("h2
 export const sentences = (...parts) => parts.filter(Boolean).join(" ");
 
 /**
- * @param {number} count
- * @param {string} noun
- */
-export const counted = (count, noun) => `${format.number(count)} ${noun}${count === 1 ? "" : "s"}`;
-
-/**
  * Makes a reader of a number and its unit. It gives null for an empty field, and leaves text that it cannot
  * read for the server to refuse.
  * @param {Record<string, number>} units the worth of each, by its name in lower case
