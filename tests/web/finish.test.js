@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { SMALL, measure, sharedFolder, useProbedServer } from "../api/benchmarks-helpers.js";
+import { assertNear } from "../api/harness.js";
 import { assertAccessible, choose, expectErrors, seriesOf, settled, shows, useBrowser } from "./harness.js";
 
 const server = useProbedServer();
@@ -71,8 +72,7 @@ test("the keyboard skips to the answer and changes tabs", async (t) => {
 
 for (const route of ["estimate", "sweep"])
   test(`a slow reply from /${route} neither holds up nor overwrites a newer one`, async (t) => {
-    const page = await open(t, server.url);
-    await settled(page);
+    const page = await open.link(t, server.url);
     const held = [];
     await page.route(`**/${route}`, (one) =>
       one.request().postData().includes("rtx-3090") ? held.push(one) : one.continue(),
@@ -84,8 +84,14 @@ for (const route of ["estimate", "sweep"])
     for (const one of held) await one.continue();
     await page.evaluate(() => fetch("api/v1/health"));
     assert.deepEqual(await seriesOf(page, "#decode canvas"), newer);
-    assert.deepEqual(await seriesOf(await open.link(t, page.url()), "#decode canvas"), newer);
     await shows(page, "#summary .verdict", "L40S");
+    await page.unrouteAll();
+    const { decode } = await server.ask("/estimate", {
+      model: "llama-3.1-8b",
+      hardware: "l40s",
+      context: newer.Total[0].x,
+    });
+    assertNear(newer.Total[0].y, decode.seconds);
   });
 
 test("the page says that it is loading", async (t) => {

@@ -133,7 +133,10 @@ test("a published timing is plotted only with its own placement, on a like host"
 });
 
 test("a host of one's own is stored, used, calibrated on and deleted", async (t) => {
-  const page = await open(t, linkTo({ hardware: "rtx-4090", weights: "q4_k_m", gpu_layers: 20, tab: "own" }));
+  const page = await open.link(
+    t,
+    linkTo({ hardware: "rtx-4090", weights: "q4_k_m", gpu_layers: 20, tab: "own" }),
+  );
   await press(page, "New host");
   const profile = {
     id: "attic",

@@ -37,7 +37,7 @@ test("a dropped config.json is costed and its name stays text; a bad file keeps 
 });
 
 test("a config or a hub address is pasted anywhere, and a field keeps what is meant for it", async (t) => {
-  const page = await open(t, server.url);
+  const page = await open.link(t, server.url);
   expectErrors(page, /Failed to load resource/);
   await shows(page, "#model", "8.03B parameters");
   await paste(page, `${hubUrl}/Qwen/Qwen3-8B`);
@@ -52,7 +52,7 @@ test("a config or a hub address is pasted anywhere, and a field keeps what is me
 });
 
 test("an id loads its config.json, and each failure has its own message", async (t) => {
-  const page = await open(t, server.url);
+  const page = await open.link(t, server.url);
   expectErrors(page, /Failed to load resource/);
   const load = async (id, outcome) => {
     await page.getByLabel("Hugging Face id").fill(id);
@@ -86,7 +86,7 @@ test("a 40 GB GGUF costs only its header", async (t) => {
     { metadata: { tokenizer: "x".repeat(3 << 20), ...metadata }, tensors },
     40e9,
   );
-  const page = await open(t, server.url);
+  const page = await open.link(t, server.url);
   expectErrors(page);
   await page.evaluate(() => {
     const original = fetch;
@@ -105,7 +105,7 @@ test("a split GGUF loads from all its parts, and one part says what is missing",
   const paths = split(FILES["llama-3.1-70b"], 2).map((part, i) =>
     sparseFile(`m-0000${i + 1}-of-00002.gguf`, part, 1e9),
   );
-  const page = await open(t, server.url);
+  const page = await open.link(t, server.url);
   expectErrors(page);
   await page.locator("#model [name=files]").setInputFiles(paths[0]);
   await shows(page, "#model .error", "part 2 is missing");
@@ -119,7 +119,7 @@ test("several files, or their folder, are one checkpoint, costed as it is stored
   const path = join(folder, "mine");
   mkdirSync(path);
   for (const [name, file] of Object.entries(files)) writeFileSync(join(path, name), contentOf(file));
-  const page = await open(t, server.url);
+  const page = await open.link(t, server.url);
   expectErrors(page);
 
   await shows(page, "#model .facts", "16 bits");

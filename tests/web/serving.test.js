@@ -171,6 +171,7 @@ test("a dropped trace shows its progress, is cancelled by the keyboard, and is r
 
   await dropFile(page, "notes.csv", "no,such\n1,2\n");
   await shows(page, "#serving .verdict", "notes.csv was not replayed");
+  await shows(page, "#problem", "prompt_tokens,output_tokens");
 });
 
 test("a planned set-up opens in Serving with the same figures, as does a point of the frontier", async (t) => {

@@ -26,8 +26,7 @@ const CUSTOM = JSON.stringify({ ...preset("llama-3.2-1b"), num_hidden_layers: 5,
 const shell = async (command) =>
   JSON.parse((await promisify(execFile)("sh", ["-c", command], { env: { PATH: process.env.PATH } })).stdout);
 
-async function withCustomModel(t, url = server.url) {
-  const page = await open(t, url);
+async function withCustomModel(page) {
   await settled(page);
   await dropFile(page, "config.json", CUSTOM);
   await shows(page, "#model", "5 layers");
@@ -61,7 +60,7 @@ for (const { about, link, asks, shown } of links)
   });
 
 test("the address holds the whole view, with a custom model once and last", async (t) => {
-  const page = await withCustomModel(t);
+  const page = await withCustomModel(await open.link(t, server.url));
   await page.locator("#pinboard").getByText("Pin to compare").click();
   await choose(page, "hardware", "4090");
   await page.getByRole("button", { name: "Plot them" }).click();
@@ -72,7 +71,7 @@ test("the address holds the whole view, with a custom model once and last", asyn
 });
 
 test("Back undoes one choice, or one field's typing", async (t) => {
-  const page = await open(t, server.url);
+  const page = await open.link(t, server.url);
   await choose(page, "hardware", "4090");
   const context = page.getByLabel("Context", { exact: true });
   await context.pressSequentially("16384");
@@ -98,7 +97,7 @@ test("what a link cannot give is named, and the rest is shown", async (t) => {
 });
 
 test("a plot is saved as PNG, CSV and JSON, and a name stays text", async (t) => {
-  const page = await withCustomModel(t, `${server.url}/#tab=compare`);
+  const page = await withCustomModel(await open.link(t, `${server.url}/#tab=compare`));
   const [[label, points]] = Object.entries(await seriesOf(page, "#compare canvas"));
   assert.ok(label.startsWith(HOSTILE), label);
   const save = (name) =>
@@ -118,7 +117,7 @@ test("a plot is saved as PNG, CSV and JSON, and a name stays text", async (t) =>
 });
 
 test("Copy as curl works without the clipboard API, and its command gives the page's answer", async (t) => {
-  const page = await withCustomModel(t, `http://team.test:${server.port}`);
+  const page = await withCustomModel(await open(t, `http://team.test:${server.port}`));
   assert.equal(await page.evaluate(() => navigator.clipboard), undefined);
   await page.getByRole("button", { name: "Copy as curl" }).click();
   await shows(page, "dialog", "Copied: POST /estimate");

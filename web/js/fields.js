@@ -8,8 +8,8 @@ import { request } from "./api.js";
 const OTHER_LABELS = new Map(
   Object.entries({
     first_token_seconds: "First token within",
-    per_token_seconds: "Each token",
-    tokens_per_s_per_user: "Each token",
+    per_token_seconds: "Token time or tok/s",
+    tokens_per_s_per_user: "Token time or tok/s",
     price_per_hour: "Price a device-hour",
     prefill_fleet: "Separate prefill workers",
     requests_per_s: "Requests a second",
@@ -60,11 +60,12 @@ export function fieldNamed(name) {
 }
 
 /**
- * Puts labels in place of the fields' names in a sentence of the server's. A name of one word reads well as it is.
+ * Puts labels in place of the fields' names in a sentence of the server's. A name of one word reads well as it is,
+ * and one within quotes or a longer word is the user's.
  * @param {string} text
  */
 export const inWords = (text) =>
-  text.replace(/(?<![\w./-])[a-z]+(?:[_.][a-z]+)+(?![\w/-])/g, (name) => {
+  text.replace(/(?<![^\s(])[a-z]+(?:[_.][a-z]+)+(?=[.,;:)]*(?:\s|$))/g, (name) => {
     const label = fields.find((field) => field.name === name)?.label ?? OTHER_LABELS.get(name);
     return label ? `“${label}”` : name;
   });

@@ -17,9 +17,17 @@ const DASH = [6, 4];
 const DOTS = [2, 3];
 const MARKS_ON_A_LINE = 4;
 
+/** @type {Map<string, string>} To read a style makes the browser restyle all that has changed on the page. */
+const themed = new Map();
+document.addEventListener("theme-changed", () => themed.clear());
+
 /** @param {string} name */
-export const cssValue = (name) =>
-  getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+export function cssValue(name) {
+  const value =
+    themed.get(name) ?? getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+  themed.set(name, value);
+  return value;
+}
 
 /** @param {number} color */
 const inkName = (color) => (color ? `series-${((color - 1) % SHAPES.length) + 1}` : "text");

@@ -70,7 +70,7 @@ export function targetControls() {
   ];
   return [
     numberField("first_token_target", "First token within", "any"),
-    numberField("per_token_target", "Each token: time or tok/s", "any; 30 tok/s"),
+    numberField("per_token_target", "Token time or tok/s", "any; 30 tok/s"),
     field("Targets hold for", boundSelect("percentile", choices, ofRequests)),
   ];
 }

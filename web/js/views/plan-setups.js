@@ -1,6 +1,6 @@
 // A planned set-up: its words, its row of the table, and opening it in Serving.
 import { nameOfDevice } from "../catalog.js";
-import { el, table, tableRow } from "../dom.js";
+import { byId, el, table, tableRow } from "../dom.js";
 import { keyOf, scenarioFields } from "../fields.js";
 import { fleetSettings, PREFILL } from "../fleet.js";
 import * as format from "../format.js";
@@ -58,6 +58,7 @@ export function openInServing({ scenario }, changes = {}) {
     tab: "serving",
     ...changes,
   });
+  byId("answer").focus();
 }
 
 /** @param {Setup} setup */
@@ -152,7 +153,11 @@ function rows(setup) {
       el("button", { className: "quiet", ariaLabel: `Open in Serving: ${name}`, onclick }, "Open"),
     ),
   ]);
-  const layout = el("td", { colSpan: figures.cells.length, className: "prose muted" }, el("p", {}, layoutOf(setup)));
+  const layout = el(
+    "td",
+    { colSpan: figures.cells.length, className: "prose muted" },
+    el("p", {}, layoutOf(setup)),
+  );
   return [figures, el("tr", { className: "layout-words" }, layout)];
 }
 

@@ -179,7 +179,9 @@ export function mountPlan(root) {
       frontier_devices: LINES,
     };
     const plan = await post("/plan", question, { signal }).catch((error) => {
-      throw fieldOf(error).startsWith("hardware") ? new FieldError("prices", messageOf(error)) : error;
+      throw fieldOf(error).startsWith("hardware")
+        ? new FieldError("prices", messageOf(error).replace(/^hardware/, "The device"))
+        : error;
     });
     const setups = [...plan.setups, ...plan.nearest];
     const demand = rate ? rateText(Number(rate.requests_per_s)) : format.counted(Number(users), "user");

@@ -14,7 +14,7 @@ import { plotCard, sentences } from "./tool-parts.js";
 const LIMITS = {
   first_token_seconds: "Any more would miss the target for the first token.",
   per_token_seconds: "Any more would miss the target for each token.",
-  throughput: "Any more would overload them.",
+  throughput: "Any more would be too near to overload.",
 };
 /** The plots reach this far past the overload, so that it shows. */
 const PAST_OVERLOAD = 1.1;

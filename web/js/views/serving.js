@@ -1,6 +1,6 @@
 // The Serving tab: what a fleet does under users, a rate of requests or a trace, and at what price.
 import { post } from "../api.js";
-import { checkField, numberField, segments, shownIf } from "../controls.js";
+import { checkField, folded, numberField, segments, shownIf } from "../controls.js";
 import { el, fill, messageOf, showWarnings, toolbar } from "../dom.js";
 import { inWords } from "../fields.js";
 import { fleet } from "../fleet.js";
@@ -86,14 +86,11 @@ function loadControls(trace) {
     shownIf(is("trace"), trace.element),
     shownIf(
       isSimulated,
-      el(
-        "details",
-        {},
-        el("summary", {}, "The simulation"),
-        toolbar(
-          numberField("requests", "Requests to simulate", "enough"),
-          numberField("seed", "Seed", "the usual"),
-        ),
+      folded(
+        "The simulation",
+        ["requests", "seed"],
+        numberField("requests", "Requests to simulate", "enough"),
+        numberField("seed", "Seed", "the usual"),
       ),
     ),
   ];
@@ -179,7 +176,7 @@ export function mountServing(root) {
       return await trace.replay(file, question, signal);
     } catch (error) {
       if (!signal.aborted)
-        showOnly({ lead: `${file.name} was not replayed.`, rest: inWords(messageOf(error)) });
+        showOnly({ lead: `${file.name} was not replayed.`, rest: `The cause: ${messageOf(error)}` });
       throw error;
     }
   }
