@@ -1,7 +1,6 @@
 #include "cost/ops.h"
 
 #include <assert.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -319,7 +318,7 @@ static pt_op *add_transfer(expansion *x, const char *name, pt_per per, double el
 static void add_exchange(expansion *x) {
     const pt_block *b = x->block;
     double devices = x->devices, width = b->latent_width ? b->latent_width : x->part->model->hidden;
-    double receivers = (devices - 1) * (1 - pow(1 - 1 / devices, b->top_k));
+    double receivers = pt_others_chosen(devices, b->top_k);
     double narrowing = pt_format_math(b->formats[PT_ROLE_EXPERT_UP]) > PT_MATH_F16 ? 0.5 : 1;
     add_transfer(x, "all_to_all", PT_PER_TOKEN, narrowing * receivers * width / devices)->pattern = PT_TO_ALL;
     add_transfer(x, "all_to_all", PT_PER_TOKEN, receivers * width / devices)->pattern = PT_TO_ALL;

@@ -34,12 +34,13 @@ static double dot(const double *each, const double *n) {
            (each[4] * n[4] + each[5] * n[5] + each[6] * n[6]);
 }
 
-static double bytes_per_s_of(const pt_setup *setup, const pt_op *op) {
+/* Decode sends each token straight to its experts, which is quicker for a few; prefill spares the network. */
+static double bytes_per_s_of(const pt_setup *setup, const pt_op *op, bool decoding) {
     const pt_hardware *near = &setup->pools[op->pool].hardware, *far = &setup->pools[op->far_pool].hardware;
     if (op->kind != PT_OP_LINK) return near->bytes_per_s;
     if (op->pool == PT_HOST_POOL) return pt_host_link(near, far);
     if (op->pattern == PT_AROUND_RING) return pt_ring_link(near, op->span);
-    if (op->pattern == PT_TO_ALL) return pt_scatter_link(near, op->span);
+    if (op->pattern == PT_TO_ALL) return pt_scatter_link(near, op->span, op->block->top_k, !decoding);
     return fmin(pt_hardware_link(near, op->span), pt_hardware_link(far, op->span));
 }
 
@@ -221,7 +222,8 @@ static void divide_by_rates(const timing *t, double *traffic) {
     double readable = readable_bytes_per_s(t);
     if (t->op->kind == PT_OP_LINK) {
         /* An upload is first read from the host's memory, into a buffer that the card can reach. */
-        double each = 1 / (t->bytes_per_s * k[PT_LINK_BANDWIDTH]) + (t->op->uploads ? 1 / readable : 0);
+        double share = k[t->op->pattern == PT_TO_ALL ? PT_DIRECT_BANDWIDTH : PT_LINK_BANDWIDTH];
+        double each = 1 / (t->bytes_per_s * share) + (t->op->uploads ? 1 / readable : 0);
         if (t->op->pattern == PT_TO_ALL) each *= 1 - k[PT_EXCHANGE_OVERLAP];
         for (int i = 0; i < PT_TRAFFIC_COUNT; i++) traffic[i] *= each;
         return;
@@ -282,7 +284,7 @@ pt_work pt_work_of(const pt_setup *setup, const pt_op *op, const pt_extent *exte
         .math = pt_hardware_math(&pool->hardware, op->math),
         .on_dots = runs_on_dots(&pool->hardware, op) && !pool->engine.has_no_dots,
         .datasheet_peak = pt_op_peak(&pool->hardware, op),
-        .bytes_per_s = bytes_per_s_of(setup, op),
+        .bytes_per_s = bytes_per_s_of(setup, op, extent->decoding),
     };
     double units = extent->per[op->flops_per], seconds_per_byte = 1 / t.bytes_per_s;
     pt_work w = {.flops = op->flops * units, .softmax_flops = op->softmax_flops * units};

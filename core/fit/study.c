@@ -20,7 +20,7 @@ static const double MARGIN = 1.1;
 /* What a serving row is worth beside a lone step's. A closed loop's formats and lengths are partly assumed,
  * while a sweep of rates pins the costs of a step down finely. A first token also depends on how the users
  * started. */
-static const double CLOSED_LOOP_WORTH = 0.5, RATE_WORTH = 3, FIRST_TOKEN_WORTH = 0.3;
+static const double CLOSED_LOOP_WORTH = 0.7, RATE_WORTH = 3, FIRST_TOKEN_WORTH = 0.3;
 
 /* Ways for rows to be alike. Each but the first is within one engine and one class. */
 typedef enum { ENGINE, CLASS, DEVICE, SOURCE, GROUPING_COUNT } grouping;

@@ -43,9 +43,13 @@ double pt_ring_link(const pt_hardware *hardware, int devices) {
                          : 1 / (1 / within + 1 / (per_node * pt_hardware_link(hardware, devices)));
 }
 
-double pt_scatter_link(const pt_hardware *hardware, int devices) {
-    double within = pt_hardware_link(hardware, 1), far = devices - pt_hardware_node_devices(hardware);
-    return far > 0 ? fmin(within, pt_hardware_link(hardware, devices) * (devices - 1) / far) : within;
+double pt_scatter_link(const pt_hardware *hardware, int devices, int choices, bool forwards) {
+    double within = pt_hardware_link(hardware, 1), per_node = pt_hardware_node_devices(hardware);
+    if (devices <= per_node) return within;
+    double far_share =
+        forwards ? pt_others_chosen(devices / per_node, choices) / pt_others_chosen(devices, choices)
+                 : (devices - per_node) / (devices - 1);
+    return fmin(within, pt_hardware_link(hardware, devices) / far_share);
 }
 
 void pt_hardware_warn_of_link(const pt_hardware *hardware, int devices, pt_warnings *warnings) {

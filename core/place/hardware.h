@@ -1,6 +1,8 @@
 /* A device's limits. */
 #pragma once
 
+#include <math.h>
+
 #include "base/error.h"
 #include "base/format.h"
 
@@ -43,10 +45,17 @@ int pt_hardware_node_devices(const pt_hardware *hardware);
 double pt_hardware_link(const pt_hardware *hardware, int devices);
 void pt_hardware_warn_of_link(const pt_hardware *hardware, int devices, pt_warnings *warnings);
 
-/* What each of them sends at in a ring, which crosses between nodes over all of a node's links at once; and
- * when it sends as much to every other. */
+/* What each of them sends at in a ring, which crosses between nodes over all of a node's links at once. */
 double pt_ring_link(const pt_hardware *hardware, int devices);
-double pt_scatter_link(const pt_hardware *hardware, int devices);
+
+/* And when it sends each token to so many `choices` of them, at random. If it `forwards`, a token crosses to
+ * another node once, and is passed on within it. */
+double pt_scatter_link(const pt_hardware *hardware, int devices, int choices, bool forwards);
+
+/* How many of the other places those choices reach, in the mean. */
+static inline double pt_others_chosen(double places, int choices) {
+    return (places - 1) * (1 - pow(1 - 1 / places, choices));
+}
 
 /* The slower of a card's link and its host's. */
 double pt_host_link(const pt_hardware *host, const pt_hardware *gpu);

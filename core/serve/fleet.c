@@ -44,7 +44,7 @@ void pt_warn_of_transfer(const pt_fleet *fleet, pt_warnings *warnings) {
 static double moving_seconds(const pt_fleet *fleet, const pt_workers *end, int tokens) {
     const pt_placement *p = &end->deployment->placement;
     pt_need need = pt_need_at(p, &(pt_workload){.batch = 1, .context = tokens}, p->sites[0]);
-    double share = pt_engine_of(end->deployment)->constants[PT_LINK_BANDWIDTH];
+    double share = pt_engine_of(end->deployment)->constants[PT_DIRECT_BANDWIDTH];
     return (need.kv_bytes + need.state_bytes) /
            (pt_hardware_link(hardware_of(end), transfer_span(fleet)) * share);
 }

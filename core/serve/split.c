@@ -132,14 +132,20 @@ static decoding climb(const split *p, int room) {
     return high;
 }
 
+static int knot_below(const pt_deployment *d, int batch) {
+    int knot = 1;
+    for (int next; (next = pt_next_knot(d, knot, batch)) < batch;) knot = next;
+    return knot;
+}
+
 /* With users there is only one such batch, and it is seldom far below their share. */
 static decoding descend(const split *p, int room) {
-    int ranks = pt_attention_ranks(&p->fleet->decode.deployment->placement.setup);
-    decoding low = decoding_at(p, (int)fmin(ceil(p->users / p->fleet->decode.replicas), room));
+    const pt_deployment *d = p->fleet->decode.deployment;
+    int share = (int)fmin(ceil(p->users / p->fleet->decode.replicas), room);
+    decoding low = decoding_at(p, share > 1 ? pt_next_knot(d, knot_below(d, share), room) : 1);
     while (is_enough(p, low) && low.batch > 1) {
         decoding high = low;
-        int lower = (int)(2 * high.batch / 3);
-        low = decoding_at(p, lower > ranks ? lower - lower % ranks : lower);
+        low = decoding_at(p, knot_below(d, (int)high.batch));
         if (!is_enough(p, low)) return settle(p, low, high);
     }
     return low;

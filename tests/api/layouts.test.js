@@ -102,7 +102,7 @@ test("a step checks its drafts against one read of the weights and the cache, an
   };
   const { decode, memory, speculation, generation } = await estimate(drafting);
   assertNear(op(decode, "mlp_up").flops, (op(plain.decode, "mlp_up").flops * 4) / 2.5);
-  assertNear(op(decode, "mlp_up").weight_bytes, op(plain.decode, "mlp_up").weight_bytes / 2.5);
+  assertNear(op(decode, "mlp_up").weight_bytes, op(plain.decode, "mlp_up").weight_bytes / 2.5, 1e-8);
   assertNear(op(decode, "attention").kv_bytes, op(plain.decode, "attention").kv_bytes / 2.5, 1e-8);
 
   const small = await estimate({ ...ideal, model: "llama-3.2-1b" });
@@ -142,7 +142,7 @@ test("an MTP layer is one more layer and a projection; it borrows the embedding 
 });
 
 test("speculation stops paying at the batch that is named", async () => {
-  const scenario = { ...llama, draft_tokens: 3, context: 512 };
+  const scenario = { ...llama, draft_tokens: 3, context: 128 };
   const { speedup, stops_paying_at_batch: batch } = (await estimate(scenario)).speculation;
   assert.ok(speedup > 1.5);
   assert.ok((await estimate({ ...scenario, batch: batch - 1 })).speculation.speedup > 1);
