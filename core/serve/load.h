@@ -21,3 +21,6 @@ double pt_lanes(const pt_deployment *deployment);
 /* The ranks of data-parallel attention step together, so one rank's prefill stalls them all. Engines hold
  * prompts back until several ranks have one: this many, in the mean, among `running` requests. */
 double pt_prompts_together(const pt_deployment *deployment, double running);
+
+/* They hold one back for at most so many steps. */
+enum { PT_MOST_HELD_STEPS = 32 };

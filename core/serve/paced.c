@@ -94,6 +94,8 @@ pt_serving pt_serve_paced(const pt_workers *w, const pt_workload *workload, int 
     /* An arrival waits out half of the step that is running, and those already scheduled behind it. */
     double amid_others =
         pt_own_prefill_seconds(d, workload, at.times, prefill) + (0.5 + k[PT_STEPS_AHEAD]) * at.times.decode;
+    double gathering = (pt_prompts_together(d, at.batch) - 1) / f.requests_per_s;
+    amid_others += fmin(gathering, PT_MOST_HELD_STEPS * at.times.decode) / 2;
     double waiting = pt_queue_seconds(prefill_share, added, f.variability);
     pt_serving s = {
         .running = (int)fmin(ceil(at.batch) * w->replicas, PT_MAX_SEQUENCES),

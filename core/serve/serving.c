@@ -61,15 +61,27 @@ static double added_seconds(const pt_deployment *d, const pt_workload *workload,
     return fmax(mixed - decode - (chunks - 1) * least / pt_lanes(d), 0);
 }
 
+static double step_tokens_of(const pt_deployment *d) {
+    const pt_setup *setup = &d->placement.setup;
+    return (double)setup->chunk_tokens * pt_attention_ranks(setup) * pt_lanes(d);
+}
+
+/* With short outputs several requests end in each step, and the next reads as many prompts, if it has room.
+ */
+static double prompts_in_a_step(const pt_deployment *d, const pt_workload *workload, int running) {
+    double ending = running / (1 + (workload->output_tokens - 1) / pt_step_yield(d));
+    return fmax(pt_prompts_together(d, running), fmin(ending, step_tokens_of(d) / workload->prompt_tokens));
+}
+
 pt_step_times pt_step_times_at(const pt_deployment *d, const pt_workload *workload, int running) {
     pt_load decoding = {.decoding = running, .context = pt_mean_context(workload)};
     pt_step_times times = {.decode = pt_load_seconds(d, decoding),
-                           .together = pt_prompts_together(d, running)};
+                           .together = prompts_in_a_step(d, workload, running)};
     times.added = added_seconds(d, workload, decoding, times.decode, 1);
     if (times.together == 1) return times;
-    /* Each further rank's prompt adds only its experts' work. */
-    int ranks = pt_attention_ranks(&d->placement.setup);
-    double further = (added_seconds(d, workload, decoding, times.decode, ranks) - times.added) / (ranks - 1);
+    /* Further prompts share the first's fixed costs, and on other ranks add only their experts' work. */
+    int ranks = pt_attention_ranks(&d->placement.setup), many = ranks * (int)ceil(times.together / ranks);
+    double further = (added_seconds(d, workload, decoding, times.decode, many) - times.added) / (many - 1);
     times.added = (times.added + (times.together - 1) * further) / times.together;
     return times;
 }
@@ -103,16 +115,16 @@ static life life_alone(const pt_deployment *d, pt_workload workload) {
  * tokens, as far as those steps have room for them at a chunk each. */
 static life life_among(const pt_deployment *d, const pt_workload *workload, int running) {
     const double *k = pt_engine_of(d)->constants;
-    const pt_setup *setup = &d->placement.setup;
     pt_step_times times = pt_step_times_at(d, workload, running);
-    double prefill = pt_lone_prefill_seconds(d, workload), others_prefills = (running - 1) * times.added;
+    double prefill = pt_lone_prefill_seconds(d, workload),
+           others_prefills = (running - times.together) * times.added;
     double steps = (workload->output_tokens - 1) / pt_step_yield(d);
-    double step_tokens = (double)setup->chunk_tokens * pt_attention_ranks(setup) * pt_lanes(d);
-    double step_room = times.added * step_tokens / workload->prompt_tokens;
+    double step_room = times.added * step_tokens_of(d) / workload->prompt_tokens;
     double alongside = fmin((1 - k[PT_BURST_SHARE]) * others_prefills, steps * step_room);
     double own = pt_own_prefill_seconds(d, workload, times, prefill) + k[PT_QUEUE_STEPS] * times.decode;
     return (life){pt_first_token_seconds(pt_engine_of(d), workload, own) + others_prefills - alongside,
-                  steps * times.decode + alongside, prefill / times.together + others_prefills, times.decode};
+                  steps * times.decode + alongside,
+                  fmax(prefill, times.together * times.added) + others_prefills, times.decode};
 }
 
 pt_serving pt_serve(const pt_deployment *d, const pt_workload *workload, int room) {

@@ -24,7 +24,7 @@ static inline int pt_mean_context(const pt_workload *workload) {
 typedef struct {
     double decode;   /* a step of so many requests */
     double added;    /* what one prompt adds to the steps that its chunks ride in */
-    double together; /* prompts that share those steps, one on each of so many ranks */
+    double together; /* prompts that share those steps */
 } pt_step_times;
 
 pt_step_times pt_step_times_at(const pt_deployment *deployment, const pt_workload *workload, int running);

@@ -7,9 +7,6 @@
 
 #include <stdlib.h>
 
-/* Under data-parallel attention, a prompt waits at most so many steps for others to share its stall. */
-enum { MOST_HELD_STEPS = 32 };
-
 /* However many decode, prompts get this share of a step's tokens. */
 static const double LEAST_PROMPT_SHARE = 0.125;
 
@@ -134,7 +131,7 @@ static bool admit(pt_scheduler *w, int id, double now) {
     if (!job->preemptions) job->found_tokens = found;
     job->unread = job->input_tokens + job->made - found;
     job->read = 0;
-    if (!w->reading.count) w->held_until = w->steps + MOST_HELD_STEPS;
+    if (!w->reading.count) w->held_until = w->steps + PT_MOST_HELD_STEPS;
     pt_append_job(w->jobs, &w->reading, id);
     return true;
 }
@@ -191,7 +188,7 @@ static bool fill_step(pt_scheduler *w, double now, pieces *p) {
 /* It waits only for as much company as is likely to come in time. */
 static bool holds_prompts(const pt_scheduler *w, const pieces *p) {
     if (!setup_of(w)->data_parallel_attention || p->budget <= 0 || w->steps >= w->held_until) return false;
-    double likely = 1 + w->decoding.count * MOST_HELD_STEPS / fmax(w->station->usual_steps, 1);
+    double likely = 1 + w->decoding.count * PT_MOST_HELD_STEPS / fmax(w->station->usual_steps, 1);
     return p->count + 0.5 <
            fmin(likely, pt_prompts_together(w->station->deployment, pt_scheduler_running(w)));
 }
