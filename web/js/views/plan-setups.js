@@ -64,7 +64,7 @@ export function openInServing({ scenario }, changes = {}) {
 /** @param {Setup} setup */
 export function devicesOf({ devices, hardware, hardware_name, offload, prefill_fleet: prefill }) {
   if (prefill && prefill.hardware !== hardware)
-    return `${devices - prefill.devices} × ${hardware_name} + ${prefill.devices} × ${nameOfDevice(prefill.hardware)}`;
+    return `${devices - prefill.devices} × ${hardware_name} + ${prefill.devices} × ${nameOfDevice(prefill.hardware)} for prefill`;
   return `${devices} × ${hardware_name}${offload && heldByHost(offload) ? " and its host" : ""}`;
 }
 

@@ -56,8 +56,9 @@ export function nameOfFleet({ replicas, prefill_fleet: prefill }, each) {
       ? `${replicas} replicas of ${nameOfMachine(state, each > 1 ? each : undefined)}`
       : nameOfMachine(state, each);
   if (!prefill) return decode;
-  const device = nameOfDevice(state[`${PREFILL}hardware`] || state.hardware);
-  return `${decode} (with ${prefill.devices} × ${device} for prefill)`;
+  const other = state[`${PREFILL}hardware`];
+  const which = other && other !== state.hardware ? `× ${nameOfDevice(other)}` : "more";
+  return `${decode} (with ${prefill.devices} ${which} for prefill)`;
 }
 
 /**

@@ -59,13 +59,22 @@ export function priceTiles({
   ];
 }
 
+/**
+ * The rate is above the most that it finishes, but by less than the forecast's error. The reply's times are then
+ * those of a lower rate. A trace ends, so it may be above that and still be absorbed.
+ * @param {Load} serving
+ */
+export const isJustOver = ({ near_overload, trace, traffic, max_requests_per_s }) =>
+  near_overload && !trace && traffic.requests_per_s > max_requests_per_s;
+
 /** @param {Load} serving */
 function meansText(serving) {
   const { first_token_seconds: first, per_token_seconds: each, price_per_million_tokens: price } = serving;
   return sentences(
     `On average the first token takes ${format.seconds(first)} and each other ${format.seconds(each)}:`,
     `${format.number(serving.tokens_per_s)} tokens/s in all${price ? `, at ${money(price)} a million` : ""}.`,
-    serving.within_targets > 0 &&
+    serving.within_targets !== undefined &&
+      !isJustOver(serving) &&
       `${format.percent(serving.within_targets)} of the requests keep the targets.`,
   );
 }

@@ -2,9 +2,8 @@
 import { createPlot } from "../chart.js";
 import { el, tile } from "../dom.js";
 import * as format from "../format.js";
-import { caption } from "../sweeps.js";
 import { paceText, rateText, tokenTarget } from "./demand.js";
-import { percentilesOf, priceTiles, timeTile } from "./serving-load.js";
+import { isJustOver, percentilesOf, priceTiles, timeTile } from "./serving-load.js";
 import { plotCard, sentences } from "./tool-parts.js";
 
 /** @typedef {import("./demand.js").Targets} Targets */
@@ -46,14 +45,6 @@ const offeredRate = (load) => load.traffic.requests_per_s;
  */
 const loadText = (serving) =>
   offeredRate(serving) === null ? "with all requests at once" : `at ${rateText(offeredRate(serving))}`;
-
-/**
- * The rate is above the most that it finishes, but by less than the forecast's error. The reply's times are then
- * those of a lower rate. A trace ends, so it may be above that and still be absorbed.
- * @param {Serving} serving
- */
-const isJustOver = (serving) =>
-  !serving.overloaded && !serving.trace && offeredRate(serving) > serving.max_requests_per_s;
 
 /**
  * What qualifies the highest rate.
@@ -176,7 +167,6 @@ function drawing(serving, name, title, target) {
     ],
     xTitle: "Requests a second",
     yTitle: title,
-    caption: caption(),
     formatX: format.number,
     formatY: format.seconds,
     logX: false,
@@ -210,11 +200,13 @@ export function createRateAnswer() {
         ? `At ${rateText(serving.requests_per_s)}, the most that it sustains`
         : loadText(serving).replace(/^./, (letter) => letter.toUpperCase()),
     launch: (serving) => ["The command", serving.launch],
-    draw(serving, targets) {
-      first.draw(
-        drawing(serving, "first_token_seconds", "Time to the first token", targets.first_token_seconds),
-      );
-      each.draw(drawing(serving, "per_token_seconds", "Time for each token", tokenTarget(targets)));
+    draw(serving, targets, caption) {
+      const { first_token_seconds: target } = targets;
+      first.draw({ ...drawing(serving, "first_token_seconds", "Time to the first token", target), caption });
+      each.draw({
+        ...drawing(serving, "per_token_seconds", "Time for each token", tokenTarget(targets)),
+        caption,
+      });
     },
   };
 }

@@ -75,16 +75,18 @@ function safeUsers(curve, capacity, targets) {
 
 /**
  * @param {Capacity} capacity
- * @param {number} safe
+ * @param {number} [safe] if there is a curve to tell it
  */
 function tiles(capacity, safe) {
+  const slowEnd =
+    safe === undefined
+      ? "at the forecast's middle"
+      : `${safe ? `at least ${format.number(safe)}` : "none"} at the band's slow end`;
   return [
     tile(
       "Users at once",
       capacity.meets ? format.number(capacity.batch) : "None",
-      capacity.meets
-        ? `${safe ? `at least ${format.number(safe)}` : "none"} at the band's slow end`
-        : "the rest is for one user",
+      capacity.meets ? slowEnd : "the rest is for one user",
       capacity.meets ? "" : "bad",
     ),
     timeTile("Each token", capacity, "per_token_seconds"),
@@ -180,12 +182,12 @@ export function createUsersAnswer() {
       plotCard("Throughput against each user's speed", throughput),
     ),
     verdictOf,
-    tiles: ({ curve, capacity }, targets) => tiles(capacity, safeUsers(curve, capacity, targets)),
+    tiles: ({ curve, capacity }, targets) => tiles(capacity, curve && safeUsers(curve, capacity, targets)),
     heading: ({ batch }) => `With ${format.counted(batch, "user")}`,
     launch: ({ capacity }) => [`The command for ${format.counted(capacity.batch, "user")}`, capacity.launch],
-    draw({ curve, capacity }, targets) {
-      latency.draw(latencyDrawing(curve, capacity, tokenTarget(targets)));
-      throughput.draw(throughputDrawing(curve, capacity));
+    draw({ curve, capacity }, targets, caption) {
+      latency.draw({ ...latencyDrawing(curve, capacity, tokenTarget(targets)), caption });
+      throughput.draw({ ...throughputDrawing(curve, capacity), caption });
     },
   };
 }

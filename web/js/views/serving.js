@@ -1,11 +1,12 @@
 // The Serving tab: what a fleet does under users, a rate of requests or a trace, and at what price.
-import { post } from "../api.js";
+import { post, Refusal } from "../api.js";
 import { checkField, folded, numberField, segments, shownIf } from "../controls.js";
 import { el, fill, messageOf, showWarnings, toolbar } from "../dom.js";
 import { inWords } from "../fields.js";
 import { fleet } from "../fleet.js";
 import * as format from "../format.js";
 import { scenario, state, subscribe } from "../state.js";
+import { caption } from "../sweeps.js";
 import { typed } from "../typed.js";
 import { arrivalControls, arrivals, questionRow, targetControls, targets } from "./demand.js";
 import { showLaunch } from "./launch.js";
@@ -27,7 +28,7 @@ import { createVerdict, decimal, fraction, hourlyPrice, unusedContext } from "./
  * @property {(serving: any, targets: Targets) => HTMLElement[]} tiles
  * @property {(serving: any) => string} heading of the figures at the load that was asked about
  * @property {(serving: any) => [string, import("../replies.js").Launch?]} launch with its title
- * @property {(serving: any, targets: Targets) => void} draw
+ * @property {(serving: any, targets: Targets, caption: string) => void} draw
  */
 
 const LOADS = { users: "Users", rate: "A rate", trace: "A trace" };
@@ -122,6 +123,24 @@ const lengthsText = ({ prompt_tokens, output_tokens }) =>
     ? `Each request reads ${format.counted(prompt_tokens, "token")} and writes ${format.number(output_tokens)}.`
     : "";
 
+/**
+ * For a very wide worker, the curve may be what takes the work past the server's limit. The answer matters more.
+ * @param {object} question
+ * @param {AbortSignal} signal
+ */
+async function ask(question, signal) {
+  try {
+    return await post("/serving", question, { signal });
+  } catch (error) {
+    if (!(error instanceof Refusal && error.message.includes("units of work"))) throw error;
+    const serving = await post("/serving", { ...question, curve: false }, { signal });
+    return {
+      ...serving,
+      warnings: [...serving.warnings, "The plots are left out: they would be too much work."],
+    };
+  }
+}
+
 /** @param {HTMLElement} root */
 export function mountServing(root) {
   const [verdict, trace, atLoad] = [createVerdict(), new TracePanel(), createLoadCard()];
@@ -166,7 +185,7 @@ export function mountServing(root) {
     atLoad.show(answer.heading(serving), serving);
     const [title, command] = answer.launch(serving);
     showLaunch(launch, title, { ...serving, launch: command });
-    if (serving.curve) answer.draw(serving, goals);
+    if (serving.curve) answer.draw(serving, goals, `${caption()} · served by ${names.devices}`);
   }
 
   /** @type {TracePanel["replay"]} */
@@ -196,7 +215,7 @@ export function mountServing(root) {
     };
     const file = state.load === "trace" && trace.file;
     if (file === undefined) return showOnly(NO_TRACE);
-    const serving = await (file ? replay(file, question, signal) : post("/serving", question, { signal }));
+    const serving = await (file ? replay(file, question, signal) : ask(question, signal));
     if (!serving) return showOnly(CANCELLED);
     const names = {
       devices: nameOfFleet(serving, estimate.scenario.devices),
