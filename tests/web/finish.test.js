@@ -34,7 +34,7 @@ for (const [look, { rules, ...options }] of Object.entries(LOOKS))
     for (const tab of (await page.locator("#tabs button").all()).slice(1)) {
       await tab.click();
       await settled(page);
-      await assertFinished(page, await tab.textContent(), { within: "main", rules });
+      await assertFinished(page, await tab.textContent(), { within: "[data-tab]:not([hidden])", rules });
     }
     for (const [path, proof] of [
       ["trace.html", "#steps canvas"],

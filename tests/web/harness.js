@@ -168,8 +168,8 @@ export async function choose(page, name, query) {
 
 /**
  * Fails on any serious or critical finding of axe-core. Evaluating its source gets it past the page's CSP.
- * Its time goes by the elements that it looks at, those of closed tabs too, so it is kept from them. `within`
- * is a selector, and `rules` are by default all.
+ * Its time goes by the elements that it looks at, hidden ones too. `within` is a selector, and `rules` are by
+ * default all.
  */
 export async function assertAccessible(page, { within = "html", rules } = {}) {
   if (!(await page.evaluate(() => "axe" in globalThis))) await page.evaluate(axe.source);
@@ -177,7 +177,7 @@ export async function assertAccessible(page, { within = "html", rules } = {}) {
     async ([context, runOnly]) =>
       (await globalThis.axe.run(context, { runOnly, resultTypes: ["violations"], preload: false }))
         .violations,
-    [{ include: within, exclude: "[data-tab][hidden]" }, rules],
+    [within, rules],
   );
   const findings = violations
     .filter(({ impact }) => impact === "serious" || impact === "critical")
