@@ -83,35 +83,11 @@ static void write_team(pt_out *out, const pt_team *team) {
     pt_out_number(out, "draft_tokens", team->layout.draft_tokens);
 }
 
-static void write_time(pt_out *out, const char *const keys[3], double seconds, double band) {
-    pt_out_number(out, keys[0], seconds);
-    pt_out_number(out, keys[1], seconds / band);
-    pt_out_number(out, keys[2], seconds * band);
-}
-
-/* One decode worker's part of a split fleet's load. It has no whole number of prefill workers, so it is no
- * fleet that pt_write_serving could be given. */
+/* Its part of a split fleet's load. */
 static void write_decode_worker(pt_out *out, const pt_fleet *fleet, const pt_workload *all,
                                 const pt_serving *s) {
-    static const char *const first[] = {"first_token_seconds", "first_token_seconds_low",
-                                        "first_token_seconds_high"};
-    static const char *const each[] = {"per_token_seconds", "per_token_seconds_low",
-                                       "per_token_seconds_high"};
-    const double *bands = pt_engine_of(fleet->decode.deployment)->bands;
-    int workers = fleet->decode.replicas;
-    pt_out_number(out, "batch", (double)pt_ceil_div(all->batch, workers));
-    pt_out_number(out, "running", (double)pt_ceil_div(s->running, workers));
-    write_time(out, first, s->first_token_seconds, bands[PT_FIGURE_FIRST_TOKEN]);
-    write_time(out, each, s->per_token_seconds, bands[PT_FIGURE_PER_TOKEN]);
-    pt_out_number(out, "request_seconds", s->request_seconds);
-    pt_out_number(out, "waiting_seconds", s->waiting_seconds);
-    pt_out_number(out, "prefill_share", s->prefill_share);
-    pt_out_number(out, "tokens_per_s", s->tokens_per_s / workers);
-    pt_out_number(out, "tokens_per_s_per_device", s->tokens_per_s / pt_fleet_devices(fleet));
-    pt_out_number(out, "tokens_per_s_per_user", 1 / s->per_token_seconds);
-    pt_out_number(out, "requests_per_s", s->tokens_per_s / workers / all->output_tokens);
-    pt_out_number(out, "transfer_seconds", s->transfer_seconds);
-    pt_out_number(out, "prefill_utilisation", s->prefill_utilisation);
+    pt_write_serving_share(out, fleet, s, all->batch, s->tokens_per_s / all->output_tokens,
+                           fleet->decode.replicas);
     pt_write_prices(out, fleet, all, s);
 }
 

@@ -122,11 +122,11 @@ void pt_write_prices(pt_out *out, const pt_fleet *fleet, const pt_workload *work
     pt_out_number(out, "output_price_per_million", prices.output);
 }
 
-void pt_write_serving(pt_out *out, const pt_fleet *fleet, const pt_workload *workload,
-                      const pt_serving *serving) {
+void pt_write_serving_share(pt_out *out, const pt_fleet *fleet, const pt_serving *serving, int users,
+                            double requests_per_s, int workers) {
     const double *bands = pt_engine_of(fleet->decode.deployment)->bands;
-    pt_out_number(out, "batch", workload->batch);
-    pt_out_number(out, "running", serving->running);
+    pt_out_number(out, "batch", (double)pt_ceil_div(users, workers));
+    pt_out_number(out, "running", (double)pt_ceil_div(serving->running, workers));
     pt_out_number(out, "first_token_seconds", serving->first_token_seconds);
     write_band(out, "first_token_seconds_low", "first_token_seconds_high", serving->first_token_seconds,
                bands[PT_FIGURE_FIRST_TOKEN]);
@@ -136,13 +136,19 @@ void pt_write_serving(pt_out *out, const pt_fleet *fleet, const pt_workload *wor
     pt_out_number(out, "request_seconds", serving->request_seconds);
     pt_out_number(out, "waiting_seconds", serving->waiting_seconds);
     pt_out_number(out, "prefill_share", serving->prefill_share);
-    pt_out_number(out, "tokens_per_s", serving->tokens_per_s);
+    pt_out_number(out, "tokens_per_s", serving->tokens_per_s / workers);
     pt_out_number(out, "tokens_per_s_per_device", serving->tokens_per_s / pt_fleet_devices(fleet));
     pt_out_number(out, "tokens_per_s_per_user", 1 / serving->per_token_seconds);
-    pt_out_number(out, "requests_per_s", serving->tokens_per_s / workload->output_tokens);
+    pt_out_number(out, "requests_per_s", requests_per_s / workers);
     if (pt_is_split(fleet)) {
         pt_out_number(out, "transfer_seconds", serving->transfer_seconds);
         pt_out_number(out, "prefill_utilisation", serving->prefill_utilisation);
     }
+}
+
+void pt_write_serving(pt_out *out, const pt_fleet *fleet, const pt_workload *workload,
+                      const pt_serving *serving) {
+    pt_write_serving_share(out, fleet, serving, workload->batch,
+                           serving->tokens_per_s / workload->output_tokens, 1);
     pt_write_prices(out, fleet, workload, serving);
 }

@@ -26,6 +26,10 @@ void pt_write_request(pt_out *out, const pt_deployment *deployment, const pt_wor
 void pt_write_serving(pt_out *out, const pt_fleet *fleet, const pt_workload *workload,
                       const pt_serving *serving);
 
+/* The same without prices, and with the users and the throughput divided among so many `workers`. */
+void pt_write_serving_share(pt_out *out, const pt_fleet *fleet, const pt_serving *serving, int users,
+                            double requests_per_s, int workers);
+
 /* What a million tokens cost, if the devices have prices. */
 void pt_write_prices(pt_out *out, const pt_fleet *fleet, const pt_workload *workload,
                      const pt_serving *serving);

@@ -4,35 +4,16 @@
 
 #include "formats/results.h"
 
-static void write_times(pt_out *out, const pt_engine *engine, const pt_simulated *r) {
-    double first = r->first_token.mean, each = r->per_token.mean;
-    pt_out_number(out, "batch", r->workload.batch);
-    pt_out_number(out, "running", r->serving.running);
-    pt_out_number(out, "first_token_seconds", first);
-    pt_out_number(out, "first_token_seconds_low", first / engine->bands[PT_FIGURE_FIRST_TOKEN]);
-    pt_out_number(out, "first_token_seconds_high", first * engine->bands[PT_FIGURE_FIRST_TOKEN]);
-    pt_out_number(out, "per_token_seconds", each);
-    pt_out_number(out, "per_token_seconds_low", each / engine->bands[PT_FIGURE_PER_TOKEN]);
-    pt_out_number(out, "per_token_seconds_high", each * engine->bands[PT_FIGURE_PER_TOKEN]);
-    pt_out_number(out, "request_seconds", r->request.mean);
-    pt_out_number(out, "waiting_seconds", r->serving.waiting_seconds);
-    pt_out_number(out, "tokens_per_s_per_user", 1 / each);
-}
-
-static void write_throughput(pt_out *out, const pt_fleet *fleet, const pt_simulated *r) {
-    const pt_serving *s = &r->serving;
-    pt_out_number(out, "prefill_share", s->prefill_share);
-    pt_out_number(out, "tokens_per_s", s->tokens_per_s);
-    pt_out_number(out, "tokens_per_s_per_device", s->tokens_per_s / pt_fleet_devices(fleet));
-    pt_out_number(out, "requests_per_s", r->requests_per_s);
-    if (pt_is_split(fleet)) {
-        pt_out_number(out, "transfer_seconds", s->transfer_seconds);
-        pt_out_number(out, "prefill_utilisation", s->prefill_utilisation);
-    }
+static void write_means(pt_out *out, const pt_fleet *fleet, const pt_simulated *r) {
+    pt_serving s = r->serving;
+    s.first_token_seconds = r->first_token.mean;
+    s.per_token_seconds = r->per_token.mean;
+    s.request_seconds = r->request.mean;
+    pt_write_serving_share(out, fleet, &s, r->workload.batch, r->requests_per_s, 1);
     /* Prices need only the ratio of the mean lengths, which whole tokens would round. */
     double unit = PT_MAX_LENGTH / fmax(r->input_over_output, 1);
     pt_workload ratio = {1, (int)ceil(unit * r->input_over_output), (int)ceil(unit)};
-    if (s->tokens_per_s > 0) pt_write_prices(out, fleet, &ratio, s);
+    if (s.tokens_per_s > 0) pt_write_prices(out, fleet, &ratio, &s);
 }
 
 static void write_spread(pt_out *out, const char *key, pt_spread spread) {
@@ -62,8 +43,7 @@ static void write_counts(pt_out *out, const pt_simulated *r) {
 }
 
 void pt_write_simulated(pt_out *out, const pt_fleet *fleet, const pt_simulated *r, bool has_targets) {
-    write_times(out, pt_engine_of(fleet->decode.deployment), r);
-    write_throughput(out, fleet, r);
+    write_means(out, fleet, r);
     pt_out_bool(out, "overloaded", r->pressure == PT_OVERLOADED);
     pt_out_bool(out, "near_overload", r->pressure == PT_NEARLY_FULL || r->pressure == PT_JUST_OVER);
     pt_out_object(out, "percentiles");
