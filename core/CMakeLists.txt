@@ -1,3 +1,8 @@
+if(APPLE AND NOT OpenMP_ROOT) # Homebrew keeps libomp off the search path
+  execute_process(COMMAND brew --prefix libomp OUTPUT_VARIABLE OpenMP_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
+find_package(OpenMP REQUIRED COMPONENTS C)
+
 add_subdirectory(base)
 add_subdirectory(model)
 add_subdirectory(place)

@@ -149,7 +149,7 @@ static void add_ops(const pt_deployment *d, pt_run run, bool growing, pt_cost *t
     const pt_setup *setup = &d->placement.setup;
     unsigned kinds = pt_step_kinds(run.from);
     pt_extent whole = pt_extent_of(&run, &(pt_scope){.kinds = PT_ANY_SLICE, .copies = 1});
-    double share = share_after_overlap(d, kinds, whole.per[PT_PER_TOKEN]);
+    double share = run.shares_stages ? 1 : share_after_overlap(d, kinds, whole.per[PT_PER_TOKEN]);
     for (const pt_op *op = d->ops.at; op < d->ops.at + d->ops.count; op++) {
         if (!pt_op_runs(op, kinds) || grows_with_length(op, kinds) != growing) continue;
         if (op->flops_per == PT_PER_OUTPUT && whole.per[PT_PER_OUTPUT] == 0) continue; /* no head to read */

@@ -18,7 +18,8 @@ pt_run pt_phase_run(const pt_deployment *d, const pt_workload *workload, pt_phas
         slice->past = workload->cached_tokens + workload->prompt_tokens;
         run.steps = workload->output_tokens - 1; /* prefill yields the first */
     }
-    if (phase != PT_PHASE_PREFILL && d->placement.draft) run.yield = pt_step_yield(d);
+    if (phase != PT_PHASE_PREFILL && d->placement.draft)
+        run.yield = phase == PT_PHASE_DECODE ? pt_step_yield(d) : pt_generation_yield(d, workload);
     if (!d->placement.setup.kv_cache) {
         slice->kind = PT_SLICE_RECOMPUTE;
         slice->tokens += slice->past;
@@ -83,6 +84,13 @@ void pt_warn_of_length(const pt_model *model, const pt_workload *workload, pt_wa
 
 void pt_workload_warn(const pt_deployment *d, const pt_workload *workload, pt_warnings *warnings) {
     pt_warn_of_length(d->placement.model, workload, warnings);
+    const pt_model *draft = d->placement.draft;
+    if (draft && draft->trained_context && pt_workload_context(workload) > draft->trained_context)
+        pt_warn(
+            warnings,
+            "The draft states %d tokens as its maximum. Beyond that, few of its tokens are accepted, or the "
+            "engine stops drafting.",
+            draft->trained_context);
     if (workload->cached_tokens && !d->placement.setup.kv_cache)
         pt_warn(warnings, "With `kv_cache` off, the `cached_tokens` are recomputed with the prompt.");
     const pt_setup *setup = &d->placement.setup;

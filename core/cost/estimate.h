@@ -13,6 +13,12 @@ extern const char *const pt_phase_names[];
 pt_run pt_phase_run(const pt_deployment *deployment, const pt_workload *workload, pt_phase phase,
                     pt_slice *slice);
 
+/* What a step yields in a request's generation, which takes a whole step however few tokens it has. */
+static inline double pt_generation_yield(const pt_deployment *deployment, const pt_workload *workload) {
+    double yield = pt_step_yield(deployment);
+    return workload->output_tokens > 1 ? fmin(yield, workload->output_tokens - 1) : yield;
+}
+
 /* `breakdown` may be NULL. */
 pt_cost pt_phase_cost(const pt_deployment *deployment, const pt_workload *workload, pt_phase phase,
                       pt_breakdown *breakdown);

@@ -84,7 +84,7 @@ static double experts_touched(const pt_scope *scope, double steps, double tokens
 }
 
 static pt_extent extent_of(const pt_run *run, const pt_scope *scope, bool is_busiest) {
-    double steps = (double)run->steps, first_tokens = 0, growth = 0;
+    double steps = (double)run->steps, first_tokens = 0, growth = 0, decoded = 0;
     pt_extent extent = {.per[PT_PER_STEP] = steps, .decoding = true};
     for (int i = 0; i < run->from.slice_count; i++) {
         pt_slice slice = pt_run_slice(run, i);
@@ -100,8 +100,10 @@ static pt_extent extent_of(const pt_run *run, const pt_scope *scope, bool is_bus
         extent.per[PT_PER_OUTPUT] += queries * steps * (double)slice.logits;
         extent.decoding &= slice.kind == PT_SLICE_DECODE;
         first_tokens += queries * (double)slice.tokens;
+        if (slice.kind == PT_SLICE_DECODE) decoded += queries * (double)slice.tokens;
         if (slice.kind == PT_SLICE_RECOMPUTE) growth += sequences;
     }
+    if (decoded > 0) extent.decoded_share = decoded / first_tokens;
     if (scope->experts) extent.per[PT_PER_EXPERT] = experts_touched(scope, steps, first_tokens, growth);
     return extent;
 }

@@ -42,7 +42,8 @@ typedef enum {
 /* Totals over the run, for one copy. */
 typedef struct {
     double per[PT_PER_COUNT];
-    bool decoding; /* all the slices in scope decode */
+    bool decoding;        /* all the slices in scope decode */
+    double decoded_share; /* of a step's tokens */
 } pt_extent;
 
 /* The mean over the copies, and that of the one with the most sequences, which the others wait for. */

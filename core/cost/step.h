@@ -40,16 +40,17 @@ typedef struct {
 typedef struct {
     pt_step from;
     int64_t skipped, steps;
-    double yield; /* if not 0, a step yields so many tokens, and its cost is shared among them */
+    double yield;       /* if not 0, a step yields so many tokens, and its cost is shared among them */
+    bool shares_stages; /* with other batches, so its own chunks cannot overlap in them */
 } pt_run;
 
 static inline pt_run pt_one_step(const pt_slice *slices, int slice_count) {
-    return (pt_run){{slices, slice_count}, 0, 1, 0};
+    return (pt_run){{slices, slice_count}, 0, 1, 0, false};
 }
 
 /* Steps [first, first + count) of a run. */
 static inline pt_run pt_run_part(pt_run run, int64_t first, int64_t count) {
-    return (pt_run){run.from, run.skipped + first, count, run.yield};
+    return (pt_run){run.from, run.skipped + first, count, run.yield, run.shares_stages};
 }
 
 /* A slice of the run's first step. */

@@ -100,13 +100,17 @@ static double decode_attention_share(const timing *t) {
     return fmax(least, t->k[PT_FULL_ATTENTION_COMPUTE] * fmin(queries / ATTENTION_TILE_QUERIES, 1));
 }
 
-static double compute_share(const timing *t, bool decoding) {
+/* Decoded tokens are as slow beside a prompt as alone, so that no prompt makes a step faster. */
+static double thin_share(const timing *t, const pt_extent *run) {
+    return 1 / (1 + run->decoded_share * (1 / t->k[PT_DECODE_COMPUTE] - 1));
+}
+
+static double compute_share(const timing *t, const pt_extent *run) {
     if (t->op->kind == PT_OP_LINEAR)
-        return product_share(t) * grouped_share(t, PT_EXPERT_COMPUTE) *
-               (decoding ? t->k[PT_DECODE_COMPUTE] : 1);
+        return product_share(t) * grouped_share(t, PT_EXPERT_COMPUTE) * thin_share(t, run);
     if (t->op->flops_per != PT_PER_PAIR) return t->k[PT_WIDE_COMPUTE];
     if (t->op->scope.reach.square) return t->k[PT_UNFUSED_COMPUTE];
-    return decoding ? decode_attention_share(t) : t->k[PT_PREFILL_ATTENTION_COMPUTE];
+    return run->decoding ? decode_attention_share(t) : t->k[PT_PREFILL_ATTENTION_COMPUTE];
 }
 
 /* Each micro-batch copies all that it reads, so a last, short one counts in full; the host keeps a tiny one.
@@ -255,7 +259,7 @@ static void add_uneven_load(const timing *t, const pt_extent *run, pt_work *w) {
 static void time_on_engine(const pt_setup *setup, const timing *t, const pt_extent *extent, pt_work *w) {
     const pt_op *op = t->op;
     pt_extent run = as_run(t, extent, (double)setup->chunk_tokens * op->ranks);
-    double rate = fmin(peak_of(t) * compute_share(t, run.decoding), t->datasheet_peak);
+    double rate = fmin(peak_of(t) * compute_share(t, &run), t->datasheet_peak);
     w->compute_seconds = (w->flops + w->softmax_flops) / (op->devices_sharing * rate);
     if (op->kind == PT_OP_LINEAR) add_product_waste(t, &run, rate, w);
     if (unpacks_cache(setup, t, &run))

@@ -84,12 +84,14 @@ static double worth_of(const pt_observation *o) {
            (o->figure == PT_FIGURE_FIRST_TOKEN ? FIRST_TOKEN_WORTH : 1);
 }
 
+/* Whole requests and servers were timed at hundreds of loads of one model, and at a few of others. */
 static bool are_of_one_sweep(const pt_observation *a, const pt_observation *b) {
-    return a->figure == b->figure && strcmp(a->source, b->source) == 0 &&
+    if (a->figure != b->figure || strcmp(a->source, b->source) != 0) return false;
+    return a->figure < PT_FIGURE_REQUEST ||
            strcmp(a->deployment->placement.model->name, b->deployment->placement.model->name) == 0;
 }
 
-/* A source that swept one model on one device finely would drown the others, so n like rows count as the root
+/* A source that swept one device finely would drown the others, so n like rows count as the root
  * of n.
  */
 static void weigh(work *w) {
@@ -142,14 +144,31 @@ static void predict(work *w, pt_trial trial, group g, pt_engine engine) {
         if (is_in(w, i, g)) w->ratios[trial][i] = pt_ratio(&w->observations[i], &engine);
 }
 
+/* A fit sets the observations' weights, so each that runs beside others has a copy of them. False when out of
+ * memory.
+ */
+static bool predict_unseen(work w, pt_trial trial, group left_out) {
+    size_t bytes = (size_t)w.count * sizeof *w.observations;
+    pt_observation *own = malloc(bytes);
+    if (!own) return false;
+    w.observations = memcpy(own, w.observations, bytes);
+    predict(&w, trial, left_out,
+            fit_class(&w, left_out.row, left_out, fit_engine(&w, left_out.row, left_out)));
+    free(own);
+    return true;
+}
+
 /* Leaving out a class's only device or source would be leaving out the class, so those count only there. */
-static void leave_each_out(work *w, pt_trial trial, grouping by) {
+static bool leave_each_out(work *w, pt_trial trial, grouping by) {
+    bool ok = true;
     for (int i = 0; i < w->count; i++) w->ratios[trial][i] = NAN;
+#pragma omp parallel for schedule(dynamic) reduction(&& : ok)
     for (int i = 0; i < w->count; i++) {
         group left_out = {by, i}, within = {by == CLASS ? ENGINE : CLASS, i};
-        if (!opens(w, i, by) || !count_rows(w, within, left_out)) continue;
-        predict(w, trial, left_out, fit_class(w, i, left_out, fit_engine(w, i, left_out)));
+        if (opens(w, i, by) && count_rows(w, within, left_out))
+            ok = ok && predict_unseen(*w, trial, left_out);
     }
+    return ok;
 }
 
 /* Most of a request is decode, and for some engines only whole requests were timed. */
@@ -246,9 +265,9 @@ static bool run(work *w, pt_study *study) {
     if (!study->fits) return false;
 
     weigh(w);
-    leave_each_out(w, PT_UNSEEN_DEVICE, DEVICE);
-    leave_each_out(w, PT_UNSEEN_SOURCE, SOURCE);
-    leave_each_out(w, PT_UNSEEN_CLASS, CLASS);
+    if (!leave_each_out(w, PT_UNSEEN_DEVICE, DEVICE) || !leave_each_out(w, PT_UNSEEN_SOURCE, SOURCE) ||
+        !leave_each_out(w, PT_UNSEEN_CLASS, CLASS))
+        return false;
     for (int i = 0; i < w->count; i++)
         if (opens(w, i, ENGINE)) fit_all_rows_of_engine(w, i, study);
     for (pt_trial trial = 0; trial < PT_TRIAL_COUNT; trial++)

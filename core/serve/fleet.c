@@ -36,8 +36,15 @@ static int transfer_span(const pt_fleet *fleet) {
 }
 
 void pt_warn_of_transfer(const pt_fleet *fleet, pt_warnings *warnings) {
-    pt_hardware_warn_of_link(hardware_of(&fleet->decode), transfer_span(fleet), warnings);
-    pt_hardware_warn_of_link(hardware_of(&fleet->prefill), transfer_span(fleet), warnings);
+    const pt_hardware *decode = hardware_of(&fleet->decode), *prefill = hardware_of(&fleet->prefill);
+    if (pt_is_of_one_device(fleet))
+        pt_hardware_warn_of_link(decode, transfer_span(fleet), warnings);
+    else if (decode->node_link_bytes_per_s <= 0 || prefill->node_link_bytes_per_s <= 0)
+        pt_warn(warnings,
+                "The two fleets are in different machines, and a profile has no node_link_gb_s; %.3g GB/s "
+                "for each "
+                "device is assumed between them.",
+                fmin(pt_hardware_link(decode, INT32_MAX), pt_hardware_link(prefill, INT32_MAX)) / 1e9);
 }
 
 /* Every device moves its own part at once. */
@@ -54,13 +61,17 @@ double pt_transfer_seconds(const pt_fleet *fleet, int tokens) {
                 moving_seconds(fleet, &fleet->decode, tokens));
 }
 
-/* The users are dealt out evenly, and the times are those of the fullest replica. */
+/* The users are dealt out evenly, so some replicas may have one fewer. The times are those of the fullest. */
 static pt_serving serve_replicas(const pt_workers *w, const pt_workload *workload, int room) {
     pt_workload each = *workload;
     each.batch = (int)pt_ceil_div(workload->batch, w->replicas);
     pt_serving s = pt_serve(w->deployment, &each, room);
     s.running = (int)pt_min(workload->batch, (int64_t)s.running * w->replicas);
-    s.tokens_per_s *= (double)workload->batch / each.batch;
+    each.batch--;
+    int fuller = workload->batch - each.batch * w->replicas;
+    s.tokens_per_s *= fuller;
+    if (each.batch && fuller < w->replicas)
+        s.tokens_per_s += (w->replicas - fuller) * pt_serve(w->deployment, &each, room).tokens_per_s;
     return s;
 }
 

@@ -82,7 +82,7 @@ static knot steady_batch(const pt_deployment *d, const pt_workload *workload, in
 pt_serving pt_serve_paced(const pt_workers *w, const pt_workload *workload, int room, pt_rate rate) {
     const pt_deployment *d = w->deployment;
     const double *k = pt_engine_of(d)->constants;
-    double outputs = workload->output_tokens, yield = pt_step_yield(d);
+    double outputs = workload->output_tokens, yield = pt_generation_yield(d, workload);
     /* Dealing them out in turn evens each replica's arrivals. */
     flow f = {rate.requests_per_s / w->replicas, (outputs - 1) / yield, rate.variability / w->replicas};
     knot at = steady_batch(d, workload, room, f);

@@ -69,7 +69,7 @@ static double step_tokens_of(const pt_deployment *d) {
 /* With short outputs several requests end in each step, and the next reads as many prompts, if it has room.
  */
 static double prompts_in_a_step(const pt_deployment *d, const pt_workload *workload, int running) {
-    double ending = running / (1 + (workload->output_tokens - 1) / pt_step_yield(d));
+    double ending = running / (1 + (workload->output_tokens - 1) / pt_generation_yield(d, workload));
     return fmax(pt_prompts_together(d, running), fmin(ending, step_tokens_of(d) / workload->prompt_tokens));
 }
 
@@ -118,7 +118,7 @@ static life life_among(const pt_deployment *d, const pt_workload *workload, int 
     pt_step_times times = pt_step_times_at(d, workload, running);
     double prefill = pt_lone_prefill_seconds(d, workload),
            others_prefills = (running - times.together) * times.added;
-    double steps = (workload->output_tokens - 1) / pt_step_yield(d);
+    double steps = (workload->output_tokens - 1) / pt_generation_yield(d, workload);
     double step_room = times.added * step_tokens_of(d) / workload->prompt_tokens;
     double alongside = fmin((1 - k[PT_BURST_SHARE]) * others_prefills, steps * step_room);
     double own = pt_own_prefill_seconds(d, workload, times, prefill) + k[PT_QUEUE_STEPS] * times.decode;
@@ -134,7 +134,8 @@ pt_serving pt_serve(const pt_deployment *d, const pt_workload *workload, int roo
     double first = one.first, generation = one.generation;
     s.waiting_seconds = (workload->batch / running - 1) * (first + generation);
     s.first_token_seconds = s.waiting_seconds + first;
-    s.per_token_seconds = outputs > 1 ? generation / (outputs - 1) : one.step / pt_step_yield(d);
+    s.per_token_seconds =
+        outputs > 1 ? generation / (outputs - 1) : one.step / pt_generation_yield(d, workload);
     s.request_seconds = s.first_token_seconds + generation;
     s.prefill_share = one.prefills / (first + generation);
     s.tokens_per_s = workload->batch * outputs / s.request_seconds;

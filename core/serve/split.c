@@ -154,7 +154,7 @@ static decoding descend(const split *p, int room) {
 static split split_of(const pt_fleet *fleet, const pt_workload *workload) {
     const pt_deployment *d = fleet->decode.deployment;
     return (split){fleet, workload, pt_engine_of(d)->constants, station_of(fleet, workload),
-                   .steps = (workload->output_tokens - 1) / pt_step_yield(d)};
+                   .steps = (workload->output_tokens - 1) / pt_generation_yield(d, workload)};
 }
 
 static pt_serving serving_of(const split *p, decoding at, double requests_per_s, double first_token_seconds) {
@@ -162,7 +162,7 @@ static pt_serving serving_of(const split *p, decoding at, double requests_per_s,
     double prefill_busy = fmin(utilisation(&p->prefill, requests_per_s), 1);
     return (pt_serving){
         .first_token_seconds = first_token_seconds,
-        .per_token_seconds = at.step_seconds / pt_step_yield(fleet->decode.deployment),
+        .per_token_seconds = at.step_seconds / pt_generation_yield(fleet->decode.deployment, p->workload),
         .request_seconds = first_token_seconds + generation_seconds(p, at),
         .transfer_seconds = p->prefill.transfer_seconds,
         .prefill_share = prefill_busy * pt_workers_devices(&fleet->prefill) / pt_fleet_devices(fleet),

@@ -120,7 +120,7 @@ static bool write_estimate(pt_out *out, pt_scenario *s, bool explain, pt_error *
             pt_ideal_seconds(&s->deployment, &s->given.workload, PT_PHASE_DECODE))
         pt_warn(&s->warnings, "The forecast beats the ideal time, whose bytes assume uniform routing; real "
                               "routers touch fewer experts.");
-    pt_workload_warn(&s->deployment, &s->given.workload, &s->warnings);
+    pt_scenario_warn_of_workload(s, &s->given.workload);
     pt_out_warnings(out, &s->warnings);
     pt_out_end(out);
     return true;

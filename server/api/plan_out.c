@@ -94,7 +94,8 @@ static void write_decode_worker(pt_out *out, const pt_fleet *fleet, const pt_wor
 /* Users are dealt out whole, and the figures are the fullest replica's. A rate is shared evenly. */
 static void write_replica(pt_out *out, pt_workers workers, pt_workload load, pt_serving s, bool has_users) {
     int batch = (int)pt_ceil_div(load.batch, workers.replicas);
-    s.tokens_per_s *= has_users ? (double)batch / load.batch : 1.0 / workers.replicas;
+    s.tokens_per_s = has_users ? (double)batch * load.output_tokens / s.request_seconds
+                               : s.tokens_per_s / workers.replicas;
     s.running = (int)pt_ceil_div(s.running, workers.replicas);
     load.batch = batch;
     workers.replicas = 1;

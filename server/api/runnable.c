@@ -17,8 +17,9 @@ pt_field pt_runnable_fields[MAX_FIELDS + 1];
 
 /* An estimate's, less those that are about one model. Before main, since the table of routes has the list. */
 __attribute__((constructor)) static void list_fields(void) {
-    static const char *const left_out[] = {"model",      "overrides",      "weights",     "tensor_split",
-                                           "gpu_layers", "cpu_moe_layers", "draft_model", NULL};
+    static const char *const left_out[] = {
+        "model",          "overrides",   "weights",      "tensor_split",      "gpu_layers",
+        "cpu_moe_layers", "draft_model", "draft_tokens", "acceptance_length", NULL};
     pt_field *own = pt_runnable_fields;
     for (const pt_field *field = pt_scenario_fields; field->name; field++) {
         if (!pt_field_serves(field, PT_FOR_ESTIMATE) || pt_name_index(left_out, field->name) >= 0) continue;

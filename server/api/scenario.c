@@ -48,7 +48,6 @@ bool pt_scenario_deploy(pt_scenario *s, pt_error *error) {
         !pt_arrange(&s->deployment, s->model, &s->given.setup, &s->given.workload, error))
         return false;
     pt_deployment_warn(&s->deployment, &s->warnings);
-    pt_warn_of_speculation(s);
     return true;
 }
 
@@ -144,6 +143,11 @@ static void warn_of_lending(pt_scenario *s, const pt_memory *memory) {
             "macOS lends the GPU only about %.3g GiB; more than that fits only if "
             "iogpu.wired_limit_mb is raised%s.",
             lent_bytes / PT_GIB, memory->fits ? "" : ", and `memory_fraction` with it");
+}
+
+void pt_scenario_warn_of_workload(pt_scenario *s, const pt_workload *workload) {
+    pt_workload_warn(&s->deployment, workload, &s->warnings);
+    pt_warn_of_speculation(s);
 }
 
 void pt_scenario_warn_of_unknown_memory(pt_scenario *s) {

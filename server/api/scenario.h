@@ -61,6 +61,9 @@ bool pt_scenario_deploy(pt_scenario *scenario, pt_error *error);
 /* Once it has a model. */
 pt_effort pt_scenario_effort(const pt_scenario *scenario);
 
+/* Of its lengths and its drafts, once it is as it will be answered: a sweep changes those. */
+void pt_scenario_warn_of_workload(pt_scenario *scenario, const pt_workload *workload);
+
 void pt_scenario_warn_of_unknown_memory(pt_scenario *scenario);
 
 /* Warns of an obstacle, or of what a Mac lends. */

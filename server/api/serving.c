@@ -77,7 +77,7 @@ static void warn(pt_scenario *s, const pt_memory *alone, int room, const pt_serv
                 room == pt_sequence_limit(&s->given.setup).most ? "engine runs" : "cache holds", most,
                 batch - most);
     pt_warn_of_options(s, o);
-    pt_workload_warn(&s->deployment, &s->given.workload, &s->warnings);
+    pt_scenario_warn_of_workload(s, &s->given.workload);
 }
 
 /* The longest curve has 75 batches, of up to ten steps each. */

@@ -111,7 +111,7 @@ static bool write_device(pt_out *out, pt_scenario *s, const cJSON *weights, pt_e
     pt_out_string(out, "hardware_name", pool->hardware.name);
     if (!write_formats(out, s, weights, error)) return false;
     pt_out_end(out);
-    pt_workload_warn(&s->deployment, &s->given.workload, &s->warnings);
+    pt_scenario_warn_of_workload(s, &s->given.workload);
     return true;
 }
 

@@ -117,7 +117,7 @@ static bool write_points(pt_out *out, pt_scenario *s, const pt_axis *axis, pt_er
 
     if (!pt_axis_move(axis, p.largest, s, error)) return false;
     pt_scenario_warn_of_unknown_memory(s);
-    pt_workload_warn(&s->deployment, &s->given.workload, &s->warnings);
+    pt_scenario_warn_of_workload(s, &s->given.workload);
     if (p.refusal.kind)
         pt_warn(&s->warnings, "%d of the %d values were left out; for the first, %s.",
                 axis->count - p.written, axis->count, p.refusal.text);

@@ -96,5 +96,5 @@ void pt_warn_of_traffic(const pt_traffic_question *q, const pt_simulated *r) {
                 "The layers stay where they are best for the load that was asked for. For a much "
                 "higher one, other places may do better.");
     pt_warn_of_options(s, o);
-    pt_workload_warn(&s->deployment, &r->longest, &s->warnings);
+    pt_scenario_warn_of_workload(s, &r->longest);
 }

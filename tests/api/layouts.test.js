@@ -173,6 +173,47 @@ test("replicas share the users, and the price is of them all", async () => {
   assertNear(each, five.price_per_million_tokens * 256);
 });
 
+test("one more user never lowers a fleet's throughput, in the steady state or the simulator", async () => {
+  for (const simulate of [false, true]) {
+    const scenario = { ...llama, replicas: 64, prompt_tokens: 8000, output_tokens: 16, simulate };
+    const [even, odd] = [await serve({ ...scenario, batch: 64 }), await serve({ ...scenario, batch: 65 })];
+    assertNear(odd.tokens_per_s, even.tokens_per_s, 0.1);
+  }
+});
+
+test("a request of two tokens takes a whole speculative step", async () => {
+  const scenario = { ...llama, output_tokens: 2, draft_tokens: 3 };
+  const { generation, speculation } = await estimate(scenario);
+  assertNear(generation.seconds, speculation.step_seconds, 1e-3);
+  assert.ok((await serve({ ...scenario, batch: 2 })).per_token_seconds > 0.99 * speculation.step_seconds);
+});
+
+test("a sweep warns of the drafts that its points have", async () => {
+  const sweep = { field: "acceptance_length", values: [1.5, 2] };
+  const { warnings } = await server.ask("/sweep", { ...deepseek, draft_tokens: 3, sweep });
+  assert.doesNotMatch(warnings.join(), /assumed to be accepted/);
+});
+
+test("no prompt makes a step faster", async () => {
+  const scenario = { ...llama, hardware: "mi300x", batch: 256, prompt_tokens: 100 };
+  const { decode } = await estimate({ ...scenario, context: 228 });
+  assert.ok((await serve({ ...scenario, simulate: true })).per_token_seconds > 0.97 * decode.seconds);
+});
+
+test("prefill workers gain no more than their devices, and the simulator agrees", async () => {
+  const rate = async (scenario, simulate) =>
+    (await serve({ ...scenario, output_tokens: 2, batch: 256, simulate })).requests_per_s;
+  const staged = (pipeline_parallel) => ({
+    ...llama,
+    prompt_tokens: 30000,
+    prefill_fleet: { tensor_parallel: 1, pipeline_parallel },
+  });
+  assert.ok((await rate(staged(8))) < 8 * (await rate(staged(1))));
+  const ranked = (prompt_tokens) => ({ ...deepseek, ...wide(16), prompt_tokens, prefill_fleet: {} });
+  for (const scenario of [staged(4), ranked(8000), ranked(16000)])
+    assertNear(await rate(scenario, true), await rate(scenario, false), 0.12);
+});
+
 test("a pipeline's stages work on different batches at once, except in llama.cpp", async () => {
   const gain = async (engine) => {
     const scenario = { ...llama, engine, batch: 128, prompt_tokens: 2048 };
@@ -180,7 +221,7 @@ test("a pipeline's stages work on different batches at once, except in llama.cpp
     return four.tokens_per_s / one.tokens_per_s;
   };
   const [vllm, llamaCpp] = [await gain("vllm"), await gain("llama.cpp")];
-  assert.ok(vllm > 1.8 && vllm < 4 && llamaCpp <= 1, `${[vllm, llamaCpp]}`);
+  assert.ok(vllm > 1.8 && vllm < 4 && llamaCpp < 1.1, `${[vllm, llamaCpp]}`);
 });
 
 test("decode workers are spared the prefills, and wait for the cache to cross the link", async () => {

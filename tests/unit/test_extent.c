@@ -40,7 +40,7 @@ static void count_run(pt_run run, pt_reach reach, double *per) {
 }
 
 static void check(const pt_slice *slices, int count, int steps) {
-    pt_run run = {{slices, count}, 0, steps, 0};
+    pt_run run = {{slices, count}, 0, steps, 0, false};
     for (int variant = 0; variant < 4; variant++)
         for (int limit = 0; limit < 12; limit++) {
             pt_reach reach = {variant & 1 ? PT_REACH_CHUNK : PT_REACH_WINDOW, limit, variant & 2};
@@ -75,7 +75,7 @@ TEST(runs_of_decode_steps) {
 
 TEST(a_short_run_at_the_longest_context_stays_exact) {
     int64_t length = 1 << 26;
-    pt_run run = {{&(pt_slice){PT_SLICE_RECOMPUTE, 1, 0, length, 1}, 1}, 0, 2, 0};
+    pt_run run = {{&(pt_slice){PT_SLICE_RECOMPUTE, 1, 0, length, 1}, 1}, 0, 2, 0, false};
     pt_extent got = pt_extent_of(&run, &(pt_scope){PT_ANY_SLICE, .copies = 1});
     assert_near(got.per[PT_PER_PAIR], (double)((length + 1) * (length + 1)), 0);
 }

@@ -1,10 +1,5 @@
 option(PT_SIMDE "Emulate AVX-512 with SIMDe, to test that back end on any CPU" OFF)
 
-if(APPLE AND NOT OpenMP_ROOT) # Homebrew keeps libomp off the search path
-  execute_process(COMMAND brew --prefix libomp OUTPUT_VARIABLE OpenMP_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
-endif()
-find_package(OpenMP REQUIRED COMPONENTS C)
-
 # Only an instruction set's own file gets its flags, so the binary starts on any CPU of its architecture.
 add_library(pt_cpu STATIC cpu.c isa.c machine.c portable.c)
 target_link_libraries(pt_cpu PUBLIC pt_attention OpenMP::OpenMP_C)

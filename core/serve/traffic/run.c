@@ -216,6 +216,17 @@ static crowd expected_crowd(const run *r, double requests_per_s) {
     return (crowd){running, fmax(fmin(in_flight, 2 * pt_cell_crowd(&sim->fleet, r->cell, usual)), running)};
 }
 
+/* How many times the cell's throughput the fleet's is. Replicas with a user fewer than the cell's are faster
+ * for each, by as much as in the steady state. */
+static double copies_with_users(const run *r, int users) {
+    const pt_fleet *fleet = &r->sim->fleet;
+    if (pt_is_split(fleet) || users % fleet->decode.replicas == 0) return (double)users / r->users;
+    pt_workload usual = r->sim->intake.lengths.mean;
+    usual.batch = users;
+    pt_serving all = pt_fleet_serve(fleet, &usual, pt_serving_room(fleet->decode.deployment, &usual));
+    return all.tokens_per_s * all.request_seconds / ((double)r->users * usual.output_tokens);
+}
+
 static void release(run *r) {
     for (int i = 0; r->posts && i < r->cell.decode + r->cell.prefill; i++)
         pt_scheduler_release(&r->posts[i].worker);
@@ -243,7 +254,8 @@ bool pt_run_traffic(pt_simulator *sim, double requests_per_s, int users, pt_simu
     r.end = r.first + measured;
     bool ok = pt_samples_init(&r.tally.samples, measured, sim->goals, error) && play(&r, expected, error);
     if (ok) {
-        double copies = users ? (double)users / r.users : (double)sim->fleet.decode.replicas / r.cell.decode;
+        double copies =
+            users ? copies_with_users(&r, users) : (double)sim->fleet.decode.replicas / r.cell.decode;
         double served = pt_served_share(&sim->intake);
         bool is_counted = users || sim->demand.recording;
         result->requests_per_s =

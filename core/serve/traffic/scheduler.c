@@ -209,6 +209,10 @@ static double lone_piece_seconds(pt_scheduler *w, const pt_serving_job *job) {
 /* Unlike pieces are costed as equal ones that have as many tokens and score as many pairs. */
 static double pieces_seconds(pt_scheduler *w, pieces p) {
     if (pt_scheduler_running(w) == 1) return lone_piece_seconds(w, job_of(w, w->reading.first));
+    /* The pieces were cut from one budget, but no rank takes more than its own part of it. */
+    int ranks = pt_attention_ranks(setup_of(w)), shared_out = ranks * (int)pt_ceil_div(p.count, ranks);
+    double most = setup_of(w)->chunk_tokens * pt_lanes(w->station->deployment) * ranks / shared_out;
+    if (ranks > 1 && p.tokens / p.count > most) p.count = (int)fmin(ceil(p.tokens / most), shared_out);
     double tokens = p.tokens / p.count;
     pt_load load = {w->decoding.count, (int)mean_context(w), p.count, (int)round(tokens),
                     (int)(p.pairs / p.tokens - tokens / 2)};
