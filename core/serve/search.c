@@ -99,27 +99,53 @@ static void settle(progress *p, pt_candidate *c) {
     c->is_settled = best.decode.offer;
 }
 
+/* The best of those that the simulator set back from that place in the list, or from before it; or NULL. */
+static pt_candidate *set_back_from(const pt_search_result *found, int at) {
+    const pt_candidate *holder = &found->candidates[at];
+    for (pt_candidate *c = found->candidates; c < found->candidates + found->count; c++)
+        if (c->hoped_cost > 0 && (!holder->meets || c->hoped_cost < pt_candidate_cost(holder))) return c;
+    return NULL;
+}
+
+/* Of the set-ups that are to be confirmed, how many still wait. */
+static int count_due(const progress *p) {
+    int due = 0;
+    for (int i = 0; i < pt_min(p->shop.search->confirmed, p->found->count); i++)
+        due += p->found->candidates[i].meets && !p->found->candidates[i].is_put_to_test;
+    return due;
+}
+
+static void try_rivals(progress *p, pt_candidate *c, double kept_work) {
+    p->shop.work_left -= kept_work;
+    pt_try_rivals(&p->shop, c);
+    p->shop.work_left += kept_work;
+}
+
 /* Takes the best that is not yet confirmed, until as many as were asked for lead the list. Past the usual
- * work, or when little is left for adding workers, it goes on only for a winner. */
+ * work, or when little is left for adding workers, it goes on only for a winner. Runners-up leave up to half
+ * of the usual work to the set-ups that still wait. */
 static void confirm_best(progress *p, double usual_work) {
     const pt_search *search = p->shop.search;
     pt_search_result *found = p->found;
     double enough = fmax(p->shop.work_left - usual_work, p->shop.work_left / 4);
+    double half = (p->shop.work_left - enough) / 2;
     for (int at = 0; at < pt_min(search->listed, found->count) && pt_workshop_goes_on(&p->shop);) {
-        pt_candidate *c = &found->candidates[at];
+        pt_candidate *c = &found->candidates[at], *set_back = set_back_from(found, at);
         bool is_due = at < search->confirmed && !c->is_put_to_test && (at == 0 || p->shop.work_left > enough);
-        if (!c->meets) break;
-        if (c->is_settled && !is_due) {
+        double kept = enough + fmin(half, count_due(p) * PT_USUAL_TO_CONFIRM);
+        if (c->meets && !c->is_settled) {
+            settle(p, c);
+        } else if (c->meets && is_due) {
+            pt_confirm(&p->shop, c);
+        } else if (set_back && p->shop.work_left > kept) {
+            c = set_back;
+            try_rivals(p, c, kept);
+        } else {
+            if (!c->meets) break;
             at++;
             continue;
         }
-        if (c->is_settled) {
-            pt_confirm(&p->shop, c);
-            c->is_put_to_test = true;
-        } else {
-            settle(p, c);
-        }
-        pt_rank(found, at);
+        pt_rank(found, (int)(c - found->candidates));
         at = 0;
     }
 }

@@ -92,6 +92,10 @@ typedef struct {
                         listed */
     bool is_put_to_test, is_simulated; /* the simulator may not have been able to run it */
     pt_simulated simulated;
+    /* If the simulator made it dearer, and other layouts have yet to be tried: what it cost before. Else 0.
+     */
+    double hoped_cost;
+    bool has_untried_rivals; /* the work ran out before those were done with */
 } pt_candidate;
 
 static inline double pt_candidate_devices(const pt_candidate *c) {

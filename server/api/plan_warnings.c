@@ -52,6 +52,15 @@ void pt_plan_warn_of_search(pt_plan *p) {
                 "which knows only means, and may need more workers; name their devices in `hardware` to have "
                 "them confirmed.",
                 unconfirmed);
+    int doubtful = 0;
+    for (int i = 0; i < found->listed; i++)
+        doubtful += found->candidates[i].hoped_cost > 0 || found->candidates[i].has_untried_rivals;
+    if (doubtful)
+        pt_warn(
+            &p->warnings,
+            "The simulator made %d of the set-ups listed dearer, and not all the other layouts that may now "
+            "be cheaper were tried. Name one device in `hardware`, or fewer `weights` or `layouts`.",
+            doubtful);
     if (!found->meeting || p->q.weights) pt_warn_all(&p->warnings, &p->obstacles);
     if (found->offers_left_out)
         pt_warn(&p->warnings,

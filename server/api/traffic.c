@@ -2,14 +2,10 @@
 
 #include "api/fleet.h"
 #include "api/speculation.h"
+#include "api/traffic_runs.h"
 #include "formats/memory_out.h"
 #include "formats/results.h"
 #include "formats/traffic/simulated.h"
-
-/* Of the most that it finishes. Times rise ever more steeply towards that. */
-static const double CURVE_SHARES[] = {0.02, 0.1, 0.2, 0.3, 0.4,  0.5,
-                                      0.6,  0.7, 0.8, 0.9, 0.95, PT_SUSTAINED_SHARE};
-enum { CURVE_POINTS = PT_COUNT(CURVE_SHARES) };
 
 typedef struct {
     pt_traffic_question *q;
@@ -18,8 +14,7 @@ typedef struct {
     pt_fleet fleet;
     pt_demand demand;
     pt_simulator *simulator;
-    bool has_users; /* and not a rate */
-    int runs;       /* at the most, after the simulator is made */
+    pt_runs runs;
 } answer;
 
 static double asked_rate(const answer *a) {
@@ -35,7 +30,7 @@ static bool arrange(answer *a, pt_error *error) {
     if (!d->asked) return true;
     if (!pt_arranged_room(d, usual, &room, error)) return false;
     int64_t running = usual->batch;
-    if (!a->has_users) {
+    if (!a->runs.users) {
         pt_rate rate = {fmin(asked_rate(a), PT_MAX_SEQUENCES), pt_variability(&a->demand)};
         running = 2 * (int64_t)pt_fleet_serve_rate(&a->fleet, usual, (int)pt_max(room, 1), rate).running;
     }
@@ -47,25 +42,54 @@ static bool arrange(answer *a, pt_error *error) {
 
 static double work_of(const answer *a) {
     pt_effort e = pt_scenario_effort(a->s);
-    pt_demand most = a->demand;
-    if (a->has_users && a->runs > 1)
-        most.workload.batch =
-            (int)pt_max(most.workload.batch, pt_most_simulated_users(&a->fleet, &most.workload));
-    return pt_simulation_work(&e, &a->fleet, &most, a->runs) + pt_speculation_work(a->s, &e) + e.rearranging;
+    return pt_runs_work(&a->runs, &e, &a->fleet, &a->demand) + pt_speculation_work(a->s, &e) + e.rearranging;
 }
 
-static bool take_turn(const answer *a, pt_error *error) {
-    double work = work_of(a);
+/* Only defaults give way: a number of requests that was asked for is kept, and so are its runs. */
+static bool cut_to_limit(answer *a) {
+    for (int step = 0; work_of(a) > PT_MAX_WORK; step++)
+        if (a->demand.requests || !pt_cut_runs(step, &a->runs, &a->demand)) return false;
+    return true;
+}
+
+/* The least change that brings it within the limit. */
+static const char *advice_for(answer a) {
+    a.demand.requests = 0;
+    if (cut_to_limit(&a)) return "leave out `requests`, or use fewer";
+    a.runs.search_runs = a.runs.curve_points = 0;
+    if (cut_to_limit(&a)) return "leave out `capacity` and the targets, or use a lower `max_sequences`";
+    a.runs.users = a.runs.users > 0;
+    if (cut_to_limit(&a)) return "use fewer users";
+    return "use a lower `max_sequences` or prompts of fewer chunks";
+}
+
+static void warn_of_cuts(const answer *a, const pt_runs *wanted) {
+    pt_warnings *warnings = &a->s->warnings;
+    if (a->demand.most_requests)
+        pt_warn(warnings,
+                "To stay within the limit on work, each run measures at most %d requests%s, so the figures "
+                "are less steady.",
+                a->demand.most_requests, a->runs.users ? ", or two of each user's" : "");
+    if (a->runs.search_runs < wanted->search_runs)
+        pt_warn(warnings, "The search for the capacity is cut to %d runs, so the true one may be higher.",
+                a->runs.search_runs);
+    if (wanted->curve_points && !a->runs.curve_points)
+        pt_warn(warnings, "The curve is left out, as it would be too much work.");
+}
+
+static bool take_turn(answer *a, pt_error *error) {
     if (a->q->trace)
-        return pt_check_work(work, a->q->most_work,
+        return pt_check_work(work_of(a), a->q->most_work,
                              "leave out `curve` and the targets, or use a part of the trace", error);
-    return pt_turn_take(&a->s->turn, work, "ask for fewer `requests` or users, or lower `max_sequences`",
-                        error);
+    pt_runs wanted = a->runs;
+    const char *advice = cut_to_limit(a) ? "" : advice_for(*a);
+    warn_of_cuts(a, &wanted);
+    return pt_turn_take(&a->s->turn, work_of(a), advice, error);
 }
 
 static bool report(void *context, double runs, pt_error *error) {
     const answer *a = context;
-    double share = runs / (1 + pt_is_split(&a->fleet) + a->runs), before = a->q->progress;
+    double share = runs / (1 + pt_is_split(&a->fleet) + pt_run_count(&a->runs)), before = a->q->progress;
     return pt_watch_report(&a->q->watch, before + (1 - before) * fmin(share, 1), error);
 }
 
@@ -86,7 +110,8 @@ static void write_start(pt_out *out, const answer *a, const pt_simulated *r) {
 
 static bool write_capacity(pt_out *out, const answer *a, pt_error *error) {
     pt_highest_rate highest;
-    if (!(a->has_users ? pt_find_highest_users : pt_find_highest_rate)(a->simulator, &highest, error))
+    if (!(a->runs.users ? pt_find_highest_users : pt_find_highest_rate)(a->simulator, a->runs.search_runs,
+                                                                        &highest, error))
         return false;
     pt_out_object(out, "capacity");
     pt_out_bool(out, "meets", highest.meets);
@@ -99,14 +124,13 @@ static bool write_capacity(pt_out *out, const answer *a, pt_error *error) {
 
 static bool write_curve(pt_out *out, const answer *a, pt_error *error) {
     double most_rate = pt_max_requests_per_s(a->simulator);
-    int most_users = pt_most_simulated_users(&a->fleet, &a->s->given.workload);
+    pt_curve_load loads[PT_CURVE_POINTS];
+    int count = most_rate > 0 ? pt_list_curve(&a->runs, loads) : 0;
     pt_out_array(out, "curve");
-    for (int i = 0, users = 0; i < CURVE_POINTS && most_rate > 0 && (!a->has_users || users < most_users);
-         i++) {
+    for (const pt_curve_load *at = loads; at < loads + count; at++) {
         pt_simulated r;
-        users = (int)fmax(users + 1, round(pow(most_users, (double)i / (CURVE_POINTS - 1))));
-        if (a->has_users ? !pt_simulate_users(a->simulator, users, &r, error)
-                         : !pt_simulate_rate(a->simulator, CURVE_SHARES[i] * most_rate, &r, error))
+        if (at->users ? !pt_simulate_users(a->simulator, at->users, &r, error)
+                      : !pt_simulate_rate(a->simulator, at->share * most_rate, &r, error))
             return false;
         pt_out_object(out, NULL);
         write_load(out, a, &r);
@@ -142,8 +166,8 @@ static bool write_set_up(pt_out *out, const answer *a, const pt_simulated *r, pt
 
 static bool write_answer(pt_out *out, const answer *a, pt_error *error) {
     pt_simulated r;
-    if (a->has_users ? !pt_simulate_users(a->simulator, a->s->given.workload.batch, &r, error)
-                     : !pt_simulate_rate(a->simulator, asked_rate(a), &r, error))
+    if (a->runs.users ? !pt_simulate_users(a->simulator, a->s->given.workload.batch, &r, error)
+                      : !pt_simulate_rate(a->simulator, asked_rate(a), &r, error))
         return false;
     take_lengths(a->s, &r);
     pt_warn_of_traffic(a->q, &r);
@@ -157,18 +181,24 @@ static bool write_answer(pt_out *out, const answer *a, pt_error *error) {
                     pt_fleet_memory(a->s).fits && !pt_missed_goal(&r, a->o->goals, &(double){0}));
     if (a->q->trace) pt_write_trace_file(out, a->q->trace);
     if (!write_set_up(out, a, &r, error)) return false;
-    if (pt_asks_capacity(a->o) && a->runs > 1 && !write_capacity(out, a, error)) return false;
-    if (a->o->curve && a->runs > 1 && !write_curve(out, a, error)) return false;
+    if (a->runs.search_runs && !write_capacity(out, a, error)) return false;
+    if (a->runs.curve_points && !write_curve(out, a, error)) return false;
     pt_out_warnings(out, &a->s->warnings);
     pt_out_end(out);
     return true;
 }
 
 /* A trace whose requests all come at once has no rate to vary. */
-static int runs_of(const answer *a) {
-    if (a->q->trace && isinf(pt_recorded_rate(a->demand.recording))) return 1;
-    int search = a->has_users ? PT_USERS_SEARCH_RUNS : PT_RATE_SEARCH_RUNS;
-    return 1 + pt_asks_capacity(a->o) * search + a->o->curve * CURVE_POINTS;
+static pt_runs runs_of(const answer *a) {
+    if (a->q->trace && isinf(pt_recorded_rate(a->demand.recording))) return (pt_runs){0};
+    pt_runs runs = {.search_runs = PT_RATE_SEARCH_RUNS, .curve_points = a->o->curve ? PT_CURVE_POINTS : 0};
+    if (!a->q->trace && a->o->requests_per_s == 0) {
+        runs.users = a->s->given.workload.batch;
+        runs.most_users = pt_most_simulated_users(&a->fleet, &a->s->given.workload);
+        runs.search_runs = PT_USERS_SEARCH_RUNS;
+    }
+    if (!pt_asks_capacity(a->o)) runs.search_runs = 0;
+    return runs;
 }
 
 bool pt_answer_traffic(pt_out *out, pt_traffic_question *q, pt_error *error) {
@@ -178,10 +208,12 @@ bool pt_answer_traffic(pt_out *out, pt_traffic_question *q, pt_error *error) {
                 &q->options,
                 pt_scenario_fleet(s, q->options.price_per_hour),
                 pt_drawn_demand(&q->options, &s->given.workload),
-                .has_users = !q->trace && q->options.requests_per_s == 0};
+                .simulator = NULL};
     if (q->trace) a.demand.recording = &q->trace->recording;
     a.runs = runs_of(&a);
     if (!take_turn(&a, error) || !arrange(&a, error)) return false;
+    /* A host's share of the layers, which is now chosen, sets the room. */
+    if (s->deployment.asked) a.runs.most_users = runs_of(&a).most_users;
     a.simulator = pt_simulator_new(&a.fleet, &a.demand, a.o->goals, (pt_onlooker){report, &a}, error);
     bool ok = a.simulator && write_answer(out, &a, error);
     pt_simulator_free(a.simulator);

@@ -193,6 +193,20 @@ test("a target that the longest prompts miss on an idle server is met by no numb
   assert.ok(wider.confirmed.meets && wider.devices > wider.replicas);
 });
 
+test("where the simulator makes the winner dearer, allowing fewer layouts does not find a cheaper one", async () => {
+  const tail = { weights: "auto", prompt_tokens: 2000, output_tokens: 20, percentile: 99 };
+  for (const fields of [
+    { model: "llama-3.1-70b", hardware: "h200-sxm", requests_per_s: 20, per_token_seconds: 0.015 },
+    { model: "llama-3.1-8b", hardware: "l40s", requests_per_s: 3, per_token_seconds: 0.03 },
+  ]) {
+    const devices = async (more) =>
+      (await server.ask("/plan", { ...tail, ...fields, ...more })).setups[0]?.devices;
+    const best = await devices();
+    for (const layouts of [["tensor_parallel"], ["tensor_parallel", "prefill_fleet"]])
+      assert.ok(best <= 1.13 * ((await devices({ layouts })) ?? Infinity), `${fields.model} by ${layouts}`);
+  }
+});
+
 test("a model's own MTP layer is tried unasked, and `layouts` narrows the search", async () => {
   const question = { model: "deepseek-v3", hardware: "gb200", weights: "auto", users: 4000, confirm: 0 };
   const plan = (more) => server.ask("/plan", { ...question, tokens_per_s_per_user: 60, ...more });

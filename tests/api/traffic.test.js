@@ -148,6 +148,26 @@ test("users take a speed as their target, on the mean or on a percentile", async
   assert.ok(tail.meets && tail.batch < mean.batch && tail.percentiles.per_token_seconds.p99 <= 1 / speed);
 });
 
+test("on a very wide worker the defaults give way to the limit on work, and a refusal's advice is true", async () => {
+  const wide = {
+    model: "deepseek-v3",
+    hardware: "gb200",
+    tensor_parallel: 64,
+    expert_parallel: 64,
+    data_parallel_attention: true,
+    prefill_fleet: { replicas: 3 },
+    prompt_tokens: 128,
+    requests_per_s: 10,
+    capacity: true,
+    curve: true,
+  };
+  await server.refuses("/serving", { ...wide, requests: 100000 }, /units of work.*leave out requests/);
+  const reply = await server.ask("/serving", wide);
+  const rates = reply.curve.map((load) => load.traffic.requests_per_s / reply.max_requests_per_s);
+  assert.ok(reply.capacity.meets && rates.length >= 3 && rates[0] < 0.1 && rates.at(-1) > 0.9);
+  warns(reply, new RegExp(`measures at most ${reply.traffic.requests} requests`));
+});
+
 test("fields that contradict each other are refused", async () => {
   for (const [fields, cause] of [
     [{ requests_per_s: 1, batch: 2 }, /both set the load/],
@@ -156,7 +176,7 @@ test("fields that contradict each other are refused", async () => {
     [{ requests_per_s: 1, arrivals: "even", burstiness: 2 }, /is for bursty/],
     [{ requests_per_s: 1, kv_cache: false }, /kv_cache off/],
     [{ requests_per_s: 1, progress_id: "a/b" }, /letters, digits/],
-    [{ batch: 1e7, simulate: true }, /units of work/],
+    [{ batch: 1e7, simulate: true }, /units of work.*fewer users/],
     [{ speedup: 2 }, /not a field/],
   ])
     await server.refuses("/serving", { ...base, ...fields }, cause);

@@ -364,11 +364,13 @@ TEST(the_highest_rate_keeps_the_goals_and_a_higher_one_does_not) {
     pt_simulator *simulator =
         simulator_of(&b, (pt_demand){usual, .length_spread = 0.5, .requests = 2000}, goals);
     pt_highest_rate highest;
-    assert_true(pt_find_highest_rate(simulator, &highest, &(pt_error){0}) && highest.meets);
+    assert_true(pt_find_highest_rate(simulator, PT_RATE_SEARCH_RUNS, &highest, &(pt_error){0}) &&
+                highest.meets);
     assert_string_equal(highest.limited_by, "per_token_seconds");
     assert_true(highest.at.within_targets >= 0.9);
     assert_true(at_rate(simulator, 1.02 * highest.at.offered_per_s).within_targets < 0.9);
-    assert_true(pt_find_highest_users(simulator, &highest, &(pt_error){0}) && highest.meets);
+    assert_true(pt_find_highest_users(simulator, PT_USERS_SEARCH_RUNS, &highest, &(pt_error){0}) &&
+                highest.meets);
     assert_true(highest.at.within_targets >= 0.9);
     assert_true(with_users(simulator, highest.at.workload.batch + 1).within_targets < 0.9);
     pt_simulator_free(simulator);

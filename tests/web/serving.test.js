@@ -128,12 +128,8 @@ test("the highest rate that a split fleet serves within a percentile, and overlo
   await assertPlainWords(page, "#serving");
   await assertAccessible(page, { within: "#serving" });
 
-  expectErrors(page);
-  const refusal = { status: 400, json: { detail: "this would take 6 million units of work" } };
-  await page.route("**/serving", (route) => route.fulfill(refusal), { times: 1 });
   await page.locator("#serving [name=requests_per_s]").fill(String(Math.ceil(3 * reply.max_requests_per_s)));
   await shows(page, "#serving .verdict", "are overloaded");
-  await shows(page, "#serving .notice", "The plots are left out");
   assert.equal(await page.isVisible("#serving table"), false);
   assert.doesNotMatch(await page.innerText("#serving .tiles"), /\d m?s/);
 });

@@ -7,13 +7,13 @@
 /* The steps that may be costed to size a fleet, to find how far a rate may rise, and to trace a layout. */
 enum { STEPS_FOR_USERS = 100, STEPS_AT_A_RATE = 600, STEPS_TO_LIMIT_A_RATE = 300, STEPS_TO_TRACE = 200 };
 
-/* Units of work for confirming a set-up that passes, and for putting right one that does not. */
-static const double USUAL_TO_CONFIRM = 3e5, MOST_TO_CONFIRM = 6e5;
+/* Units of work for putting right a set-up that does not pass, and for trying its runners-up. */
+static const double MOST_TO_CONFIRM = 3e6;
 
 /* What an answer usually takes in all, and a frontier of that. The simulator gets the rest, or the least. */
 static const double USUAL_WORK = 3e6, USUAL_TO_TRACE = 1e6, LEAST_TO_CONFIRM = 6e5;
 
-/* Of the work that there is, the most that these two parts get. */
+/* Of the work that there is, the most that these two parts get. The first also gets what no other needs. */
 static const double CONFIRMING_SHARE = 0.25, TRACING_SHARE = 0.3;
 
 static int count_schemes(const pt_search *search, const pt_offer *offer) {
@@ -77,9 +77,9 @@ pt_allowance pt_allowance_of(const pt_search *search) {
     pt_allowance a = {.listing = fmin(search->listed, teams) * (2 * dearest->deploying + limiting)};
     double left = fmax(search->most_work - a.listing, 0);
     double confirmed = fmin(search->confirmed, teams);
-    a.confirming =
-        fmin((confirmed > 0) * MOST_TO_CONFIRM + confirmed * USUAL_TO_CONFIRM, CONFIRMING_SHARE * left);
     a.tracing = fmin(traced * all.tracing, TRACING_SHARE * left);
+    a.confirming = fmin((confirmed > 0) * MOST_TO_CONFIRM + confirmed * PT_USUAL_TO_CONFIRM,
+                        fmax(CONFIRMING_SHARE * left, left - a.tracing - all.searching));
     a.searching = fmax(fmin(all.searching, left - a.confirming - a.tracing), all.least);
     return a;
 }

@@ -4,6 +4,9 @@
 
 #include "serve/search.h"
 
+/* Units of work for confirming a set-up that passes. */
+#define PT_USUAL_TO_CONFIRM 3e5
+
 typedef struct {
     double searching, tracing; /* the second is for the frontier */
     double confirming;         /* which also gets what searching leaves */

@@ -59,7 +59,7 @@ static void try_layout(hunt *h, const pt_team *team) {
     pt_specimen *worker = pt_specimen_new(shop, team, false, NULL);
     if (!worker) return;
     bool is_too_slow = pt_decodes_too_slowly(shop, worker, bound_of(h));
-    try_replicas(h, worker, is_too_slow);
+    if (!pt_is_fleet_barred(shop, team->layout, (pt_worker_layout){0})) try_replicas(h, worker, is_too_slow);
     if (shop->search->users != 1 && pt_may_pair(shop->search, team) && pt_worker_cost(team) < bound_of(h) &&
         pt_specimen_memory(shop, worker).fits) {
         pt_add_prefiller(shop, h->pairing, worker);
@@ -75,7 +75,8 @@ static void try_layouts(hunt *h, pt_team team) {
     int widest = pt_layout_devices(layouts->at[layouts->count - 1]);
     for (int i = 0; i < layouts->count && pt_workshop_is_open(shop); i++) {
         team.layout = layouts->at[i];
-        if (h->best.meets && pt_worker_cost(&team) > bound_of(h)) break;
+        if ((h->best.meets || shop->barred) && pt_worker_cost(&team) > bound_of(h)) break;
+        if (pt_is_worker_barred(shop, team.layout)) continue;
         bool may_be_nearest = h->interest.wants_nearest && 2 * pt_layout_devices(team.layout) > widest;
         if ((may_be_nearest || pt_may_hold_weights(shop, &team)) && !is_hopeless_draft(h, team.layout))
             try_layout(h, &team);
@@ -91,6 +92,8 @@ static void pair_up(pt_workshop *shop, const pt_pairing *pairing, bool mixes, do
 pt_candidate pt_find_best(pt_workshop *shop, pt_pairing *pairing, pt_team team, pt_interest interest) {
     hunt h = {shop, pairing, interest, .slow_in = PT_LIMIT_NONE};
     try_layouts(&h, team);
+    /* Every layout's replicas may be barred, and yet not its split fleets. */
+    if (shop->barred && !h.best.decode.offer) h.best.decode = team;
     if (h.best.decode.offer) pair_up(shop, pairing, false, interest.cutoff, &h.best);
     return h.best;
 }

@@ -27,8 +27,12 @@ static bool simulate(pt_attempt *t) {
     pt_demand demand = shop->search->demand;
     demand.workload.batch = (int)pt_max(c->users, 1);
     if (!pt_workshop_goes_on(shop)) return false;
-    double work = pt_simulation_work(&t->decode->effort, &fleet, &demand, 1);
-    if (work > shop->work_left) return false;
+    double work =
+        pt_simulator_work(&t->decode->effort, &fleet, &demand, 1) + pt_run_work(&fleet, &demand, c->users, 1);
+    if (work > shop->work_left) {
+        shop->lacked_work = true;
+        return false;
+    }
     shop->work_left -= work;
     pt_simulator *simulator = pt_simulator_new(&fleet, &demand, t->goals, (pt_onlooker){0}, shop->error);
     bool ok = simulator && (c->users ? pt_simulate_users(simulator, c->users, &c->simulated, shop->error)
@@ -160,12 +164,16 @@ static pt_candidate best_under(pt_workshop *shop, pt_latency_goals goals, pt_tea
     return best;
 }
 
-void pt_confirm(pt_workshop *shop, pt_candidate *c) {
-    pt_latency_goals goals;
-    pt_candidate tried = *c;
-    bool is_done = confirm_layout(shop, c, INFINITY, &goals);
+static double cost_to_beat(const pt_candidate *c) {
+    return c->meets ? pt_candidate_cost(c) / (1 + SLACK) : INFINITY;
+}
+
+/* Tries the layouts that the corrected goals favour, after one that did not pass as it was. */
+static void follow_corrections(pt_workshop *shop, pt_candidate *c, pt_candidate tried,
+                               pt_latency_goals goals) {
+    bool is_done = false;
     for (int i = 0; i < OTHER_LAYOUTS && !is_done; i++) {
-        double to_beat = c->meets ? pt_candidate_cost(c) / (1 + SLACK) : INFINITY;
+        double to_beat = cost_to_beat(c);
         pt_candidate other = best_under(shop, goals, c->decode, to_beat);
         if (!other.meets || pt_candidate_cost(&other) > to_beat ||
             (is_laid_out_alike(&other.decode, &tried.decode) &&
@@ -175,6 +183,65 @@ void pt_confirm(pt_workshop *shop, pt_candidate *c) {
         is_done = confirm_layout(shop, &other, to_beat, &goals);
         if (other.meets && other.is_simulated) *c = other;
     }
+}
+
+static void conclude(pt_candidate *c) {
     if (c->is_simulated && c->meets && !c->users) c->serving = c->simulated.serving;
-    c->is_settled = true;
+    c->is_settled = c->is_put_to_test = true;
+}
+
+void pt_confirm(pt_workshop *shop, pt_candidate *c) {
+    pt_latency_goals goals;
+    pt_candidate hoped = *c;
+    if (!confirm_layout(shop, c, INFINITY, &goals)) follow_corrections(shop, c, hoped, goals);
+    if (pt_candidate_cost(&hoped) <= cost_to_beat(c)) c->hoped_cost = pt_candidate_cost(&hoped);
+    conclude(c);
+}
+
+/* The steady state is out by much the same for layouts of one kind, so its runners-up mostly share the
+ * winner's fate. They are therefore drawn in turn from those that do without each of these ways. */
+static const unsigned DONE_WITHOUT[] = {
+    1U << PT_BY_PHASE | 1U << PT_BY_REQUEST,
+    1U << PT_BY_PHASE | 1U << PT_BY_REQUEST | 1U << PT_BY_STAGE,
+    1U << PT_BY_PHASE,
+    1U << PT_BY_REQUEST,
+    1U << PT_BY_STAGE,
+    0,
+};
+
+static void bar(pt_barred *barred, const pt_candidate *c) {
+    barred->fleets[barred->count].decode = c->decode.layout;
+    barred->fleets[barred->count++].prefill = c->prefill.layout;
+}
+
+/* False if no layout that is not barred could be cheaper. */
+static bool try_rival(pt_workshop *shop, pt_candidate *c, pt_barred *barred) {
+    double to_beat = cost_to_beat(c);
+    pt_latency_goals goals = shop->goals;
+    pt_candidate rival = best_under(shop, goals, c->decode, to_beat);
+    if (!rival.meets || pt_candidate_cost(&rival) > to_beat) return false;
+    bar(barred, &rival);
+    confirm_layout(shop, &rival, to_beat, &goals);
+    if (rival.meets && rival.is_simulated) *c = rival;
+    return true;
+}
+
+void pt_try_rivals(pt_workshop *shop, pt_candidate *c) {
+    pt_barred barred = {0};
+    bool is_spent[PT_COUNT(DONE_WITHOUT)] = {0}, is_done = false;
+    bar(&barred, c);
+    shop->barred = &barred;
+    shop->lacked_work = false;
+    for (size_t turn = 0; !is_done && barred.count < PT_MOST_RIVALS && !shop->lacked_work; turn++) {
+        size_t kind = turn % PT_COUNT(DONE_WITHOUT);
+        if (is_spent[kind]) continue;
+        barred.ways = DONE_WITHOUT[kind];
+        is_spent[kind] = !try_rival(shop, c, &barred);
+        shop->lacked_work |= !pt_workshop_goes_on(shop);
+        is_done = is_spent[kind] && !barred.ways;
+    }
+    shop->barred = NULL;
+    c->hoped_cost = 0;
+    c->has_untried_rivals = !is_done || shop->lacked_work;
+    conclude(c);
 }

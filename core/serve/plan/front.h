@@ -9,6 +9,7 @@ enum { PT_MAX_SPOTS = 256 };
 typedef struct {
     double speed, output;   /* tokens a second for each user, and for each device */
     double prefill_workers; /* for each decode worker, in a forecast that has no whole numbers of them yet */
+    int room;               /* of such a forecast's decode worker, which spares finding it again */
     pt_candidate candidate;
 } pt_spot;
 

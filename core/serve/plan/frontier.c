@@ -72,8 +72,9 @@ static sample sample_split(const curve *c, int batch) {
     double step = pt_specimen_step_seconds(shop, c->worker, batch);
     double rate = batch / (pt_specimen_steps(shop, c->worker) * step);
     pt_spot s = {
-        .speed = pt_step_yield(&c->worker->deployment) / step,
+        .speed = pt_specimen_yield(shop, c->worker) / step,
         .prefill_workers = rate / (pt_planned_utilisation(decode, true) * c->prefiller->requests_per_s),
+        .room = c->worker->room,
         .candidate = {*decode, pt_prefill_team(c->prefiller, decode), .users = batch},
     };
     double devices =
@@ -239,8 +240,7 @@ static void realise(survey *s, const pt_spot *forecast) {
     pt_attempt t;
     bool starts = pt_attempt_deploy(s->shop, &c, &t);
     keep_only_first_token_goal(&t);
-    if (starts)
-        t.decode->room = forecast->candidate.users; /* which is known to fit, and spares finding the most */
+    if (starts) t.decode->room = forecast->room;
     pt_bounds bounds = {c.decode.replicas, (int)pt_max(c.prefill.replicas - 1, 1), 2 * pt_candidate_cost(&c),
                         0};
     if (starts && pt_size_fleet(&t, judge_prefill, bounds)) {

@@ -92,6 +92,13 @@ void pt_list_layouts(const pt_search *search, const pt_model *model, const pt_te
     for (int devices = 1; devices <= most; devices++) add_layouts_of(&l, devices);
 }
 
+unsigned pt_ways_of(pt_worker_layout layout) {
+    unsigned stages = layout.pipeline_parallel > 1 ? 1U << PT_BY_STAGE : 0;
+    if (layout.data_parallel_attention) return stages | 1U << PT_BY_REQUEST;
+    if (layout.expert_parallel > 1) return stages | 1U << PT_BY_EXPERT;
+    return layout.tensor_parallel > 1 ? stages | 1U << PT_BY_TENSOR : stages;
+}
+
 bool pt_is_split_alike(pt_worker_layout a, pt_worker_layout b) {
     return a.tensor_parallel == b.tensor_parallel && a.expert_parallel == b.expert_parallel &&
            a.pipeline_parallel == b.pipeline_parallel &&

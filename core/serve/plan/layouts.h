@@ -14,6 +14,9 @@ typedef struct {
 void pt_list_layouts(const pt_search *search, const pt_model *model, const pt_team *team,
                      pt_layouts *layouts);
 
+/* A bit for each pt_way that it needs. */
+unsigned pt_ways_of(pt_worker_layout layout);
+
 /* Whether they differ in nothing but their drafts. */
 bool pt_is_split_alike(pt_worker_layout a, pt_worker_layout b);
 

@@ -96,7 +96,7 @@ void pt_add_decoder(pt_workshop *shop, pt_pairing *pairing, pt_specimen *w) {
     int room = pt_specimen_seats(shop, w, search->users),
         most = search->users ? (int)pt_min(room, search->users) : room;
     if (!room) return;
-    int batch = batch_within(shop, w, most, shop->goals.per_token_seconds * pt_step_yield(&w->deployment));
+    int batch = batch_within(shop, w, most, shop->goals.per_token_seconds * pt_specimen_yield(shop, w));
     if (!batch) return;
     pt_half half = {w->team, .room = room, .batch = batch,
                     .step_seconds = pt_specimen_step_seconds(shop, w, batch)};
@@ -183,6 +183,7 @@ static int list_pairs(pt_workshop *shop, const pt_pairing *pairing, const pt_tea
         for (int j = 0; j < prefillers->count; j++) {
             bool is_other = prefillers->at[j].team.offer != stock->offer;
             if (is_other != mixes || !pt_hands_on_to(&prefillers->at[j], &decoder->team)) continue;
+            if (pt_is_fleet_barred(shop, decoder->team.layout, prefillers->at[j].team.layout)) continue;
             pt_half slowed = *decoder;
             if (!leave_time_to_prefill(&slowed, &prefillers->at[j], shop->goals.first_token_seconds))
                 continue;

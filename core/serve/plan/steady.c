@@ -136,7 +136,7 @@ bool pt_decodes_too_slowly(pt_workshop *shop, const pt_specimen *worker, double 
                           ? LEAST_DECODING_SHARE * search->users
                           : search->requests_per_s * (search->demand.workload.output_tokens - 1) * target;
     int batch = (int)fmin(fmax(decoding / workers, 1), PT_MAX_SEQUENCES);
-    return pt_specimen_step_seconds(shop, worker, batch) > target * pt_step_yield(&worker->deployment);
+    return pt_specimen_step_seconds(shop, worker, batch) > target * pt_specimen_yield(shop, worker);
 }
 
 /* With room for every user, or with headroom over the rate. */

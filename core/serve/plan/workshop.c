@@ -80,6 +80,20 @@ static bool takes_host(const pt_search *search, const pt_team *team) {
            pt_is_card(&team->offer->hardware) && pt_layout_devices(team->layout) == 1;
 }
 
+bool pt_is_worker_barred(const pt_workshop *shop, pt_worker_layout layout) {
+    return shop->barred && shop->barred->ways & pt_ways_of(layout);
+}
+
+bool pt_is_fleet_barred(const pt_workshop *shop, pt_worker_layout decode, pt_worker_layout prefill) {
+    const pt_barred *barred = shop->barred;
+    if (!barred) return false;
+    for (int i = 0; i < barred->count; i++)
+        if (pt_is_split_alike(decode, barred->fleets[i].decode) &&
+            pt_is_split_alike(prefill, barred->fleets[i].prefill))
+            return true;
+    return pt_layout_devices(prefill) && barred->ways >> PT_BY_PHASE & 1;
+}
+
 bool pt_may_hold_weights(const pt_workshop *shop, const pt_team *team) {
     double bytes = pt_layout_devices(team->layout) * team->offer->hardware.memory_bytes;
     if (takes_host(shop->search, team)) bytes += shop->search->host->hardware.memory_bytes;
@@ -180,6 +194,10 @@ double pt_specimen_step_seconds(pt_workshop *shop, const pt_specimen *w, int bat
     return pt_load_seconds(&w->deployment, load);
 }
 
+double pt_specimen_yield(const pt_workshop *shop, const pt_specimen *w) {
+    return pt_generation_yield(&w->deployment, &shop->search->demand.workload);
+}
+
 double pt_specimen_steps(const pt_workshop *shop, const pt_specimen *w) {
-    return (shop->search->demand.workload.output_tokens - 1) / pt_step_yield(&w->deployment);
+    return (shop->search->demand.workload.output_tokens - 1) / pt_specimen_yield(shop, w);
 }

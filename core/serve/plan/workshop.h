@@ -12,13 +12,25 @@ typedef struct {
     double weight_bytes;
 } pt_stock;
 
+/* What the search for a runner-up leaves out. Zeroed, nothing. */
+enum { PT_MOST_RIVALS = 16 };
+typedef struct {
+    unsigned ways; /* a bit for each pt_way */
+    int count;
+    struct {
+        pt_worker_layout decode, prefill;
+    } fleets[PT_MOST_RIVALS]; /* with any draft */
+} pt_barred;
+
 /* A failure closes it, and each of its functions then does nothing, so only the last caller need check. */
 typedef struct {
     const pt_search *search;
     pt_latency_goals goals;         /* the search's, unless the simulator has corrected them for a while */
+    const pt_barred *barred;        /* or NULL */
     pt_stock stock[PT_MAX_SCHEMES]; /* made when first needed */
     pt_layouts layouts;             /* of the team that is being searched */
     double work_left;               /* for the part of the search that is under way */
+    bool lacked_work;               /* for a run of the simulator */
     bool failed;
     pt_error *error;
 } pt_workshop;
@@ -37,6 +49,11 @@ void *pt_workshop_check(pt_workshop *shop, void *memory);
 
 /* A team of one, with no layout yet, for each format that is worth trying on the offer. Returns how many. */
 int pt_list_teams(pt_workshop *shop, const pt_offer *offer, pt_team teams[PT_MAX_TRIED_SCHEMES]);
+
+/* Whether a worker with that layout is, and whether a fleet is. Its `prefill` is zeroed if it is not split.
+ */
+bool pt_is_worker_barred(const pt_workshop *shop, pt_worker_layout layout);
+bool pt_is_fleet_barred(const pt_workshop *shop, pt_worker_layout decode, pt_worker_layout prefill);
 
 /* By the size of the weights alone: false only if they cannot fit. */
 bool pt_may_hold_weights(const pt_workshop *shop, const pt_team *team);
@@ -80,5 +97,6 @@ bool pt_specimen_arrange(pt_workshop *shop, pt_specimen *worker, int running);
 /* A step of so many requests that only decode, at their mean context. */
 double pt_specimen_step_seconds(pt_workshop *shop, const pt_specimen *worker, int batch);
 
-/* The steps that each request decodes for. */
+/* The tokens that a request gains in such a step, and the steps that it decodes for. */
+double pt_specimen_yield(const pt_workshop *shop, const pt_specimen *worker);
 double pt_specimen_steps(const pt_workshop *shop, const pt_specimen *worker);

@@ -21,6 +21,7 @@ typedef struct {
     double length_spread;    /* prompts and outputs lie evenly within this share of their means; below 1 */
     double prefix_miss_rate; /* the share of requests that must read their `cached_tokens` too */
     int requests;            /* to measure; 0: as many as make the figures steady */
+    int most_requests;       /* a cap on that default, to save work; 0: none */
     uint64_t seed;
 
     const pt_recording *recording; /* borrowed; if there is one, it stands for all of the above */

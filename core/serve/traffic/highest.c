@@ -32,7 +32,7 @@ static bool judge_least(const pt_simulator *sim, pt_highest_rate *highest) {
     return !highest->limited_by && judge(sim, &highest->at, highest);
 }
 
-bool pt_find_highest_rate(pt_simulator *sim, pt_highest_rate *highest, pt_error *error) {
+bool pt_find_highest_rate(pt_simulator *sim, int most_runs, pt_highest_rate *highest, pt_error *error) {
     double kept = LONELY_SHARE * sim->max_requests_per_s / fmax(sim->decode.crowd, 1);
     double missed = PT_SUSTAINED_SHARE * sim->max_requests_per_s;
     pt_simulated trial;
@@ -41,7 +41,7 @@ bool pt_find_highest_rate(pt_simulator *sim, pt_highest_rate *highest, pt_error 
     if (!judge_least(sim, highest)) return true;
     highest->limited_by = pt_limit_names[PT_LIMIT_THROUGHPUT];
     double rate = missed;
-    for (int runs = 1; runs < PT_RATE_SEARCH_RUNS && missed - kept > RATE_PRECISION * kept; runs++) {
+    for (int runs = 1; runs < most_runs && missed - kept > RATE_PRECISION * kept; runs++) {
         if (!pt_simulate_rate(sim, rate, &trial, error)) return false;
         *(judge(sim, &trial, highest) ? &kept : &missed) = rate;
         rate = (kept + missed) / 2;
@@ -55,7 +55,7 @@ int pt_most_simulated_users(const pt_fleet *fleet, const pt_workload *workload) 
     return (int)pt_min(each * fleet->decode.replicas, PT_MAX_SEQUENCES);
 }
 
-bool pt_find_highest_users(pt_simulator *sim, pt_highest_rate *highest, pt_error *error) {
+bool pt_find_highest_users(pt_simulator *sim, int most_runs, pt_highest_rate *highest, pt_error *error) {
     pt_simulated trial;
     *highest = (pt_highest_rate){0};
     if (!pt_simulate_users(sim, 1, &highest->at, error)) return false;
@@ -68,7 +68,7 @@ bool pt_find_highest_users(pt_simulator *sim, pt_highest_rate *highest, pt_error
     bool is_capped = pt_serving_room(d, &sim->intake.lengths.mean) >= pt_most_sequences(d, 0);
     highest->limited_by = pt_limit_names[is_capped ? PT_LIMIT_SEQUENCES : PT_LIMIT_MEMORY];
     int users = missed - 1;
-    for (int runs = 1; runs < PT_USERS_SEARCH_RUNS && missed - kept > 1; runs++) {
+    for (int runs = 1; runs < most_runs && missed - kept > 1; runs++) {
         if (!pt_simulate_users(sim, users * cells, &trial, error)) return false;
         *(judge(sim, &trial, highest) ? &kept : &missed) = users;
         users = (int)fmax(sqrt((double)missed * fmax(kept, 1)), kept + 1); /* to a share, not to a user */

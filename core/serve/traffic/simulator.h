@@ -88,17 +88,21 @@ typedef struct {
     pt_simulated at;        /* the highest rate that keeps them, to within 1%; or else a very low one */
 } pt_highest_rate;
 
-bool pt_find_highest_rate(pt_simulator *simulator, pt_highest_rate *highest, pt_error *error);
+/* With fewer runs than it needs, the rate still keeps the goals, but is further from the highest. */
+bool pt_find_highest_rate(pt_simulator *simulator, int most_runs, pt_highest_rate *highest, pt_error *error);
 
 /* The same for a closed loop, whose users are `at.workload.batch`. */
-bool pt_find_highest_users(pt_simulator *simulator, pt_highest_rate *highest, pt_error *error);
+bool pt_find_highest_users(pt_simulator *simulator, int most_runs, pt_highest_rate *highest, pt_error *error);
 
 /* The most users that it tries: those that can run at once, as the engine starts by itself. */
 int pt_most_simulated_users(const pt_fleet *fleet, const pt_workload *workload);
 
-/* The two searches make no more runs than these. */
+/* The two searches need no more runs than these. */
 enum { PT_RATE_SEARCH_RUNS = 14, PT_USERS_SEARCH_RUNS = 13 };
 
-/* The units of work in making a simulator and so many runs of it. `effort` is a decode worker's. For
- * runs with users, the demand's `batch` is the most of them. */
-double pt_simulation_work(const pt_effort *effort, const pt_fleet *fleet, const pt_demand *demand, int runs);
+/* The units of work in making a simulator that will have so many runs. `effort` is a decode worker's. */
+double pt_simulator_work(const pt_effort *effort, const pt_fleet *fleet, const pt_demand *demand, int runs);
+
+/* And those in one run: with users if there are any, else at up to that share of the most that it finishes.
+ */
+double pt_run_work(const pt_fleet *fleet, const pt_demand *demand, int users, double load);

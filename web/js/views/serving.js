@@ -1,5 +1,5 @@
 // The Serving tab: what a fleet does under users, a rate of requests or a trace, and at what price.
-import { post, Refusal } from "../api.js";
+import { post } from "../api.js";
 import { checkField, folded, numberField, segments, shownIf } from "../controls.js";
 import { el, fill, messageOf, showWarnings, toolbar } from "../dom.js";
 import { inWords } from "../fields.js";
@@ -123,24 +123,6 @@ const lengthsText = ({ prompt_tokens, output_tokens }) =>
     ? `Each request reads ${format.counted(prompt_tokens, "token")} and writes ${format.number(output_tokens)}.`
     : "";
 
-/**
- * For a very wide worker, the curve may be what takes the work past the server's limit. The answer matters more.
- * @param {object} question
- * @param {AbortSignal} signal
- */
-async function ask(question, signal) {
-  try {
-    return await post("/serving", question, { signal });
-  } catch (error) {
-    if (!(error instanceof Refusal && error.message.includes("units of work"))) throw error;
-    const serving = await post("/serving", { ...question, curve: false }, { signal });
-    return {
-      ...serving,
-      warnings: [...serving.warnings, "The plots are left out: they would be too much work."],
-    };
-  }
-}
-
 /** @param {HTMLElement} root */
 export function mountServing(root) {
   const [verdict, trace, atLoad] = [createVerdict(), new TracePanel(), createLoadCard()];
@@ -215,7 +197,7 @@ export function mountServing(root) {
     };
     const file = state.load === "trace" && trace.file;
     if (file === undefined) return showOnly(NO_TRACE);
-    const serving = await (file ? replay(file, question, signal) : ask(question, signal));
+    const serving = await (file ? replay(file, question, signal) : post("/serving", question, { signal }));
     if (!serving) return showOnly(CANCELLED);
     const names = {
       devices: nameOfFleet(serving, estimate.scenario.devices),
