@@ -78,9 +78,13 @@ static void sort_into_groups(work *w) {
         }
 }
 
+static bool is_paced(const pt_observation *o) {
+    return o->rate.requests_per_s > 0;
+}
+
 static double worth_of(const pt_observation *o) {
     if (!pt_is_serving(o)) return 1;
-    return (o->rate.requests_per_s > 0 ? RATE_WORTH : CLOSED_LOOP_WORTH) *
+    return (is_paced(o) ? RATE_WORTH : CLOSED_LOOP_WORTH) *
            (o->figure == PT_FIGURE_FIRST_TOKEN ? FIRST_TOKEN_WORTH : 1);
 }
 
@@ -257,6 +261,23 @@ static void fit_all_rows_of_engine(work *w, int first, pt_study *study) {
     }
 }
 
+static bool is_current(const pt_observation *o) {
+    return o->age == PT_AGE_CURRENT;
+}
+
+static bool is_wide(const pt_observation *o) {
+    const pt_placement *p = &o->deployment->placement;
+    return o->prefill.deployment || p->draft || p->setup.data_parallel_attention;
+}
+
+/* It writes over the ratios of the seen rows, so those are summed up first. */
+static pt_errors unseen_errors(work *w, bool (*counts)(const pt_observation *)) {
+    double *chosen = w->ratios[PT_SEEN];
+    for (int i = 0; i < w->count; i++)
+        chosen[i] = counts(&w->observations[i]) ? w->ratios[PT_UNSEEN_DEVICE][i] : NAN;
+    return pt_errors_of(w->observations, chosen, w->count, w->scratch);
+}
+
 static bool run(work *w, pt_study *study) {
     sort_into_groups(w);
     size_t fits = 0;
@@ -274,9 +295,9 @@ static bool run(work *w, pt_study *study) {
         study->errors[trial] = pt_errors_of(w->observations, w->ratios[trial], w->count, w->scratch);
     study->within_band[PT_UNSEEN_DEVICE] = share_within_band(w, PT_UNSEEN_DEVICE, DEVICE);
     study->within_band[PT_UNSEEN_SOURCE] = share_within_band(w, PT_UNSEEN_SOURCE, SOURCE);
-    for (int i = 0; i < w->count; i++)
-        if (w->observations[i].age) w->ratios[PT_UNSEEN_DEVICE][i] = NAN;
-    study->current = pt_errors_of(w->observations, w->ratios[PT_UNSEEN_DEVICE], w->count, w->scratch);
+    study->current = unseen_errors(w, is_current);
+    study->wide = unseen_errors(w, is_wide);
+    study->paced = unseen_errors(w, is_paced);
     return true;
 }
 

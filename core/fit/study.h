@@ -23,7 +23,9 @@ typedef struct {
     int fit_count;
     pt_engine_fit *fits; /* by engine, the fit over all classes first */
     pt_errors errors[PT_TRIAL_COUNT];
-    pt_errors current; /* on unseen devices, without the rows of older releases */
+    /* On unseen devices, some of the rows: of today's releases, of wide, split or drafting servers, and at a
+     * rate. */
+    pt_errors current, wide, paced;
     /* The share of an unseen device's or source's rows within a band that was set without their errors. */
     double within_band[PT_TRIAL_COUNT];
 } pt_study;

@@ -158,6 +158,8 @@ void pt_write_study(pt_out *out, const pt_study *gpus, const pt_study *hosts) {
     pt_out_object(out, "validation");
     write_trials(out, gpus, PT_TRIAL_COUNT);
     pt_write_errors(out, "unseen_device_current", &gpus->current);
+    pt_write_errors(out, "unseen_device_wide", &gpus->wide);
+    pt_write_errors(out, "unseen_device_at_a_rate", &gpus->paced);
     pt_out_object(out, "hosts"); /* which are all of one class */
     write_trials(out, hosts, PT_UNSEEN_CLASS);
     pt_out_end(out);

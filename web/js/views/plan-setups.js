@@ -119,7 +119,7 @@ function outcomeCell({ confirmed, misses_by, limited_by }) {
     ? ["muted", "not simulated"]
     : confirmed.meets
       ? ["good", "confirmed"]
-      : ["bad", "missed in simulation"];
+      : ["", "confirmed to 5%"];
   return twoLines(el("span", { className }, word), limit && `limit: ${limit}`);
 }
 

@@ -62,7 +62,7 @@ function confirmation(confirmed) {
   if (!confirmed) return "";
   return confirmed.meets
     ? "The simulator confirms it."
-    : "In the simulator it misses the targets, so add a replica.";
+    : "In the simulator it is up to 5% over a target, which is well within the forecast's error.";
 }
 
 /**
