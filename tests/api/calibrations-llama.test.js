@@ -155,7 +155,7 @@ test("a run is fitted only to the device and the engine that its file names", as
   });
   await refuses(table({}), /timed is llama.cpp, but the calibration is of vllm/, { engine: "vllm" });
 
-  const slow = { pp512: 900, tg128: 45 };
+  const slow = { pp512: 900, tg128: 50 };
   for (const [hardware, name] of Object.entries({
     "a100-80gb-sxm": "NVIDIA A100-SXM4-80GB",
     "a100-40gb-pcie": "NVIDIA A100-PCIE-40GB",

@@ -123,8 +123,11 @@ test("a published row's prediction is that of its scenario", async () => {
 });
 
 test("an older release's rows are forecast with its slower host, and today's engine without", async () => {
-  const { rows, errors } = await server.ask("/accuracy?model=llama-2-70b&hardware=h100-sxm&engine=vllm");
-  const row = rows.find(({ figure, scenario }) => figure === "decode" && scenario.tensor_parallel === 8);
+  const { rows, errors } = await server.ask("/accuracy?model=llama-2-70b&engine=vllm");
+  const row = rows.find(
+    ({ figure, scenario }) =>
+      figure === "decode" && scenario.hardware === "h100-sxm" && scenario.tensor_parallel === 8,
+  );
   assert.equal(row.age, "no_graphs");
   assert.ok(errors.decode.median < 0.2);
   assert.ok((await server.ask("/estimate", row.scenario)).decode.seconds < 0.7 * row.predicted_seconds);

@@ -159,7 +159,7 @@ TEST(a_slice_says_how_many_tokens_go_through_the_head) {
 }
 
 TEST(the_kind_of_a_slice_chooses_the_kernels_whatever_its_size) {
-    pt_setup setup = small_setup("vllm");
+    pt_setup setup = small_setup("sglang");
     setup.pools[GPU].engine.constants[PT_OP_SECONDS] = 1;
     setup.pools[GPU].engine.constants[PT_PREFILL_OP_SECONDS] = 100;
     deploy(&other, setup);
