@@ -50,8 +50,10 @@ static void write_observation(pt_out *out, const pt_observation *o, const cJSON 
     pt_out_string(out, "source", o->source);
     pt_out_plain(out, "age", pt_age_names[o->age]);
     pt_out_object(out, "scenario");
-    for (pt_field_walk at = {(const pt_field *const[]){pt_scenario_fields, pt_rate_columns, NULL}}; pt_field_next(&at);)
-        if (pt_json_get(row, at.field->name)) pt_out_tree(out, at.field->name, pt_json_get(row, at.field->name));
+    static const pt_field *const tables[] = {pt_scenario_fields, pt_rate_columns, NULL};
+    for (pt_field_walk at = {tables}; pt_field_next(&at);)
+        if (pt_json_get(row, at.field->name))
+            pt_out_tree(out, at.field->name, pt_json_get(row, at.field->name));
     pt_out_end(out);
     pt_out_end(out);
 }

@@ -49,7 +49,8 @@ typedef struct {
     char label[PT_STATED_BYTES]; /* llama.cpp's: "qwen3moe 30B.A3B Q4_K - Medium" */
 
     int tensor_parallel, pipeline_parallel, expert_parallel; /* of a server */
-    int data_parallel, speculates, is_split;
+    int data_parallel;
+    int16_t speculates, is_split;
 
     /* llama.cpp's devices. */
     int presence;
