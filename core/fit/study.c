@@ -17,10 +17,10 @@ static const double ENGINE_STIFFNESS = 15, CLASS_STIFFNESS = 0.15;
 /* Widens a band that its own class's errors cannot set, there being no second device to leave out. */
 static const double MARGIN = 1.1;
 
-/* What a serving row is worth beside a lone step's. A closed loop's formats and lengths are partly assumed,
- * while a sweep of rates pins the costs of a step down finely. A first token also depends on how the users
+/* What some rows are worth beside the others. A sweep of rates pins the costs of a step down finely. Nine in
+ * ten wide servers ran one model, with kernels made for it. A first token also depends on how the users
  * started. */
-static const double CLOSED_LOOP_WORTH = 0.7, RATE_WORTH = 3, FIRST_TOKEN_WORTH = 0.3;
+static const double RATE_WORTH = 4, WIDE_WORTH = 0.25, FIRST_TOKEN_WORTH = 0.5;
 
 /* Ways for rows to be alike. Each but the first is within one engine and one class. */
 typedef enum { ENGINE, CLASS, DEVICE, SOURCE, GROUPING_COUNT } grouping;
@@ -82,16 +82,20 @@ static bool is_paced(const pt_observation *o) {
     return o->rate.requests_per_s > 0;
 }
 
-static double worth_of(const pt_observation *o) {
-    if (!pt_is_serving(o)) return 1;
-    return (is_paced(o) ? RATE_WORTH : CLOSED_LOOP_WORTH) *
-           (o->figure == PT_FIGURE_FIRST_TOKEN ? FIRST_TOKEN_WORTH : 1);
+static bool is_wide(const pt_observation *o) {
+    const pt_placement *p = &o->deployment->placement;
+    return o->prefill.deployment || p->draft || p->setup.data_parallel_attention;
 }
 
-/* Whole requests and servers were timed at hundreds of loads of one model, and at a few of others. */
+static double worth_of(const pt_observation *o) {
+    double worth = is_paced(o) ? RATE_WORTH : is_wide(o) ? WIDE_WORTH : 1;
+    return o->figure == PT_FIGURE_FIRST_TOKEN ? FIRST_TOKEN_WORTH * worth : worth;
+}
+
+/* Whole requests were timed at hundreds of sizes of one model, and at a few of others. */
 static bool are_of_one_sweep(const pt_observation *a, const pt_observation *b) {
     if (a->figure != b->figure || strcmp(a->source, b->source) != 0) return false;
-    return a->figure < PT_FIGURE_REQUEST ||
+    return a->figure != PT_FIGURE_REQUEST ||
            strcmp(a->deployment->placement.model->name, b->deployment->placement.model->name) == 0;
 }
 
@@ -263,11 +267,6 @@ static void fit_all_rows_of_engine(work *w, int first, pt_study *study) {
 
 static bool is_current(const pt_observation *o) {
     return o->age == PT_AGE_CURRENT;
-}
-
-static bool is_wide(const pt_observation *o) {
-    const pt_placement *p = &o->deployment->placement;
-    return o->prefill.deployment || p->draft || p->setup.data_parallel_attention;
 }
 
 /* It writes over the ratios of the seen rows, so those are summed up first. */

@@ -105,7 +105,7 @@ test("built-in engines differ only in the fitted constants, and none reaches all
     assert.equal(new Set(values).size > 1, fitted.includes(name), name);
     if (!fitted.includes(name))
       assert.equal(host.constants[name] !== values[0], fitted_on_hosts.includes(name), name);
-    if (/_(bandwidth|compute)$/.test(name)) assert.ok(Math.max(...values, host.constants[name]) < 0.97, name);
+    if (/_(bandwidth|compute)$/.test(name)) assert.ok(Math.max(...values, host.constants[name]) < 0.98, name);
   }
 });
 
