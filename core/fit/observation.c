@@ -15,11 +15,11 @@ static double predict_request(const pt_deployment *d, const pt_observation *o) {
            pt_phase_cost(d, &o->workload, PT_PHASE_GENERATION, NULL).seconds;
 }
 
-/* The engine as it was in the observation's release. */
-static pt_deployment as_timed(const pt_observation *o, const pt_deployment *deployment,
-                              const double *constants) {
-    pt_deployment d = *deployment;
-    pt_engine *engine = &d.placement.setup.pools[o->pool].engine;
+/* Makes a copy's engine what it was in the observation's release. Deployments are large, and a handler's
+ * stack small.
+ */
+static void set_as_timed(const pt_observation *o, const double *constants, pt_deployment *copy) {
+    pt_engine *engine = &copy->placement.setup.pools[o->pool].engine;
     if (constants) {
         memcpy(engine->constants, constants, sizeof engine->constants);
         engine->has_no_dots = false; /* a fit is stored in today's terms, whatever it starts from */
@@ -29,7 +29,6 @@ static pt_deployment as_timed(const pt_observation *o, const pt_deployment *depl
     if (o->age >= PT_AGE_OLD_SCHEDULER) k[PT_SEQUENCE_SECONDS] += k[PT_OLDER_SEQUENCE_SECONDS];
     if (o->age >= PT_AGE_NO_GRAPHS && o->figure == PT_FIGURE_DECODE)
         engine->decode_launch_seconds = k[PT_OLDER_LAUNCH_SECONDS];
-    return d;
 }
 
 bool pt_same_serving_run(const pt_observation *a, const pt_observation *b) {
@@ -42,7 +41,8 @@ static pt_serving predict_serving(const pt_deployment *d, const pt_observation *
     pt_fleet fleet = {{d, (int)pt_max(o->replicas, 1), 0}, o->prefill};
     pt_deployment prefill;
     if (pt_is_split(&fleet)) {
-        prefill = as_timed(o, o->prefill.deployment, constants);
+        prefill = *o->prefill.deployment;
+        set_as_timed(o, constants, &prefill);
         fleet.prefill.deployment = &prefill;
     }
     return o->rate.requests_per_s > 0 ? pt_fleet_serve_rate(&fleet, &o->workload, o->room, o->rate)
@@ -54,8 +54,10 @@ void pt_predict(const pt_observation *observations, int count, const double *con
     pt_serving serving = {0};
     for (int i = 0; i < count; i++) {
         const pt_observation *o = &observations[i];
-        if (i == 0 || o->deployment != o[-1].deployment || o->pool != o[-1].pool || o->age || o[-1].age)
-            d = as_timed(o, o->deployment, constants);
+        if (i == 0 || o->deployment != o[-1].deployment || o->pool != o[-1].pool || o->age || o[-1].age) {
+            d = *o->deployment;
+            set_as_timed(o, constants, &d);
+        }
         if (!pt_is_serving(o)) {
             seconds[i] = predict_request(&d, o);
             continue;

@@ -199,7 +199,8 @@ static void write_point(pt_out *out, const pt_plan *p, const pt_candidate *c) {
 
 static void write_frontier(pt_out *out, const pt_plan *p) {
     pt_out_array(out, "frontier");
-    for (const pt_frontier *f = p->found.frontiers; f < p->found.frontiers + p->found.frontier_count; f++) {
+    for (int i = 0; i < p->found.frontier_count; i++) {
+        const pt_frontier *f = &p->found.frontiers[i];
         pt_out_object(out, NULL);
         write_device(out, f->points->decode.offer);
         pt_out_array(out, "points");
@@ -212,7 +213,8 @@ static void write_frontier(pt_out *out, const pt_plan *p) {
 
 /* A draft's acceptance is assumed, and the frontier may have one where no listed set-up does. */
 static bool warn_of_frontier(pt_plan *p, pt_error *error) {
-    for (const pt_frontier *f = p->found.frontiers; f < p->found.frontiers + p->found.frontier_count; f++) {
+    for (int i = 0; i < p->found.frontier_count; i++) {
+        const pt_frontier *f = &p->found.frontiers[i];
         const pt_candidate *fastest = &f->points[f->count - 1];
         if (!become(p, fastest, error)) return false;
         pt_fleet fleet = pt_scenario_fleet(p->scenario, 0);

@@ -102,7 +102,7 @@ void pt_schema_of_field(pt_out *out, const pt_field *field) {
         break;
     case PT_FIELD_CHOICE:
         write_choices(out, field->choices);
-        if (!field->required) pt_out_string(out, "default", field->choices[(int)field->fallback]);
+        if (pt_field_has_default(field)) pt_out_string(out, "default", field->choices[(int)field->fallback]);
         break;
     case PT_FIELD_TEXT:
         pt_out_plain(out, "type", "string");
