@@ -101,7 +101,6 @@ static void read_model(pt_reader *r, const pt_family *family) {
     pt_refuse_other_drafts(r);
     if (!r->failed) refuse_bulk(r);
     if (r->oddity->settle && !r->failed) r->oddity->settle(r);
-    if (!r->failed && !r->is[LAYERS]) pt_reader_fail(r, PT_INVALID, "the file has no %s", r->key[LAYERS]);
     if (r->failed) return;
     r->model = pt_model_new(r->is[LAYERS]);
     if (!r->model) {

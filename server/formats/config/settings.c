@@ -210,6 +210,8 @@ void pt_read_settings(pt_reader *r, const pt_family *family) {
         if (value && is_needed && !r->is[i] && !r->failed)
             r->failed =
                 !pt_json_int_in_file(value, value->string, rules[i].min, rules[i].max, &r->is[i], r->error);
+        if (!value && keys && is_main_size(i) && family->rules[i].has_keys && !r->is[i] && !r->failed)
+            pt_reader_fail(r, PT_INVALID, "the file has no %s", keys);
 
         bool matters = is_main_size(i) || i == KV_HEADS || (i == EXPERTS && r->is[HAS_MLP]) ||
                        (i == WIDTH && !rules[EXPERTS].keys);
