@@ -13,4 +13,5 @@ if(PT_SANITIZE_THREADS) # kernels run in the worker, on OpenMP, whose barriers T
   add_compile_options(-fno-sanitize=thread)
 endif()
 add_subdirectory(attention)
+add_subdirectory(kernels)
 add_subdirectory(measure)

@@ -4,3 +4,6 @@ target_link_libraries(pt_measure PUBLIC pt_operator)
 
 add_library(pt_gpu_measure STATIC gpu_bench.c gpu_probe.c gpu_timing.c operator_gpu.c)
 target_link_libraries(pt_gpu_measure PUBLIC pt_measure pt_webgpu)
+
+add_library(pt_token STATIC token_graph.c token_nodes.c token_result.c token_support.c)
+target_link_libraries(pt_token PUBLIC pt_measure pt_kernels pt_model)

@@ -173,17 +173,19 @@ static bool fits(const pt_attention_shape *planned, const pt_attention_shape *gi
            given->v_dim == planned->v_dim;
 }
 
-void pt_cpu_attend(pt_cpu_plan *plan, const pt_attention *problem) {
+void pt_cpu_attend_together(pt_cpu_plan *plan, const pt_attention *problem) {
     assert(fits(&plan->shape, &problem->shape));
-#pragma omp parallel num_threads(plan->threads)
-    {
-        if (plan->kernel == PT_KERNEL_FLASH) {
-            run_tasks(plan, problem, PT_PASS_ALL);
-        } else {
-            run_tasks(plan, problem, PT_PASS_SCORE);
-            run_tasks(plan, problem, PT_PASS_SOFTMAX);
-            run_tasks(plan, problem, PT_PASS_WEIGH);
-        }
-        if (plan->spans > 1) merge_spans(plan, problem);
+    if (plan->kernel == PT_KERNEL_FLASH) {
+        run_tasks(plan, problem, PT_PASS_ALL);
+    } else {
+        run_tasks(plan, problem, PT_PASS_SCORE);
+        run_tasks(plan, problem, PT_PASS_SOFTMAX);
+        run_tasks(plan, problem, PT_PASS_WEIGH);
     }
+    if (plan->spans > 1) merge_spans(plan, problem);
+}
+
+void pt_cpu_attend(pt_cpu_plan *plan, const pt_attention *problem) {
+#pragma omp parallel num_threads(plan->threads)
+    pt_cpu_attend_together(plan, problem);
 }

@@ -35,3 +35,6 @@ void pt_cpu_plan_free(pt_cpu_plan *plan);
 /* Fills problem->out. The problem has the plan's shape, except that its cache may be shorter. Keys past a
  * sequence's length are never read. A plan serves one call at a time. */
 void pt_cpu_attend(pt_cpu_plan *plan, const pt_attention *problem);
+
+/* The same, for every thread of a team of at most the plan's threads to call. It ends with a barrier. */
+void pt_cpu_attend_together(pt_cpu_plan *plan, const pt_attention *problem);

@@ -24,6 +24,9 @@ enum {
     PT_GPU_UNIFORM_WORDS = 16 + 8 * PT_GPU_MAX_BINDINGS,
 };
 
+/* Windows resets a GPU that has spent 2 s on one submission, and the desktop stalls long before. */
+#define PT_GPU_SUBMISSION_SECONDS 0.1
+
 /* What only some adapters have. */
 typedef enum { PT_GPU_SUBGROUPS = 1, PT_GPU_F16 = 2 } pt_gpu_feature;
 
@@ -56,6 +59,7 @@ typedef struct {
     uint32_t uniforms[PT_GPU_UNIFORM_WORDS];
     int binding_count;
     pt_gpu_range bindings[PT_GPU_MAX_BINDINGS];
+    double seconds; /* that it may take, by which a host keeps its submissions short */
 } pt_gpu_pass;
 
 /* After one call to warm up, calls are submitted in batches, and the buffers in `reads` are cleared before

@@ -1,0 +1,15 @@
+/* Timing a whole decode step on a WebGPU host, native or in a browser. */
+#pragma once
+
+#include "attention/webgpu/plan.h"
+#include "measure/token_graph.h"
+#include "measure/token_result.h"
+
+/* On a device with these limits, whose memory may be unknown. With NULL, before any is known, the most that
+ * any could offer. */
+pt_token_room pt_gpu_token_room(const pt_device_limits *limits);
+
+/* Times the step and verifies the very outputs that were timed. One that the adapter cannot hold, or that
+ * would take too long at its limits, is refused. */
+bool pt_gpu_token_run(pt_gpu_host *host, const pt_device_limits *limits, const pt_graph *graph,
+                      pt_token_result *result, pt_error *error);
