@@ -3,17 +3,36 @@
 #include <float.h>
 #include <math.h>
 
-void pt_round_inputs(const float *values, int groups, pt_input_group *rounded) {
-    for (pt_input_group *group = rounded; group < rounded + groups; group++, values += PT_GROUP_VALUES) {
-        float largest = 128 * FLT_MIN; /* so that a group of zeros divides by something */
-        for (int i = 0; i < PT_GROUP_VALUES; i++) largest = fmaxf(largest, fabsf(values[i]));
-        int sums[2] = {0};
-        for (int i = 0; i < PT_GROUP_VALUES; i++) {
-            group->levels[i] = (int8_t)lrintf(values[i] * (127 / largest));
-            sums[i / 16] += group->levels[i];
+#include "attention/half.h"
+
+enum { HALF = PT_GROUP_VALUES / 2 };
+
+/* Adding this leaves the nearest whole number in a float's low bits, in a way that compilers vectorise. */
+static const float ROUNDER = 0x1.8p23f;
+
+static void round_group(const float *values, pt_input_group *group) {
+    float largest = 128 * FLT_MIN; /* so that a group of zeros divides by something */
+#pragma omp simd reduction(max : largest)
+    for (int i = 0; i < PT_GROUP_VALUES; i++)
+        largest = largest > fabsf(values[i]) ? largest : fabsf(values[i]);
+
+    float inverse = 127 / largest;
+    int sums[2];
+    for (int half = 0; half < 2; half++) {
+        int sum = 0;
+#pragma omp simd reduction(+ : sum)
+        for (int i = half * HALF; i < (half + 1) * HALF; i++) {
+            int8_t level = (int8_t)pt_float_bits(values[i] * inverse + ROUNDER);
+            group->levels[i] = level;
+            sum += level;
         }
-        group->scale = largest / 127;
-        group->total = group->scale * (float)(sums[0] + sums[1]);
-        for (int half = 0; half < 2; half++) group->half_totals[half] = group->scale * (float)sums[half];
+        sums[half] = sum;
     }
+    group->scale = largest / 127;
+    group->total = group->scale * (float)(sums[0] + sums[1]);
+    for (int half = 0; half < 2; half++) group->half_totals[half] = group->scale * (float)sums[half];
+}
+
+void pt_round_inputs(const float *values, int groups, pt_input_group *rounded) {
+    for (int i = 0; i < groups; i++) round_group(values + (size_t)i * PT_GROUP_VALUES, &rounded[i]);
 }

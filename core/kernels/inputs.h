@@ -10,5 +10,4 @@ typedef struct {
     float total, half_totals[2]; /* of the rounded values, by which a weight's offset is taken out at once */
 } pt_input_group;
 
-/* The plain form, which every instruction set's equals bit for bit. */
 void pt_round_inputs(const float *values, int groups, pt_input_group *rounded);

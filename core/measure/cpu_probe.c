@@ -8,6 +8,7 @@
 #include "attention/pages.h"
 #include "base/clock.h"
 #include "base/statistics.h"
+#include "kernels/cpu/products.h"
 #include "measure/contention.h"
 #include "measure/cpu_bench.h"
 #include "measure/cpu_workload.h"
@@ -26,6 +27,31 @@ static double multiply_flops_per_s(const pt_isa *isa, int threads) {
     }
     sink = total;
     return flops / (pt_clock_seconds() - start);
+}
+
+/* What a real product reaches with its weights in the nearest cache, since no single instruction sets the
+ * pace of one: each 32 products are also widened and scaled. */
+static double multiply_int8_per_s(const pt_products *products, int threads) {
+    enum { GROUPS = 16, CALLS = 512 };
+    double start = pt_clock_seconds(), operations = 0;
+#pragma omp parallel num_threads(threads) reduction(+ : operations)
+    {
+        pt_q8_0_block weights[PT_PANEL_ROWS][GROUPS] = {0};
+        pt_input_group inputs[GROUPS] = {0};
+        float sums[PT_PANEL_ROWS];
+        pt_product product = {.weights = (const char *)weights,
+                              .row_bytes = sizeof *weights,
+                              .rows = PT_PANEL_ROWS,
+                              .columns = GROUPS * PT_GROUP_VALUES,
+                              .tokens = PT_MAX_STEP_TOKENS};
+        for (int token = 0; token < product.tokens; token++) {
+            product.inputs[token] = inputs;
+            product.sums[token] = sums;
+        }
+        for (int call = 0; call < CALLS; call++) products->multiply[PT_Q8_0](&product);
+        operations += 2.0 * CALLS * product.rows * product.columns * product.tokens;
+    }
+    return operations / (pt_clock_seconds() - start);
 }
 
 static double read_bytes_per_s(const pt_isa *isa, int threads, const char *memory, size_t share_bytes,
@@ -58,6 +84,8 @@ static bool probe_roofline(const pt_isa *isa, int threads, pt_device_limits *lim
             limits->bytes_per_s =
                 fmax(limits->bytes_per_s, read_bytes_per_s(isa, threads, memory, share_bytes, streams));
             limits->flops_per_s = fmax(limits->flops_per_s, multiply_flops_per_s(isa, threads));
+            limits->int8_per_s =
+                fmax(limits->int8_per_s, multiply_int8_per_s(pt_products_for(isa->name), threads));
         }
         contention[round] = pt_cpu_contention(threads);
     }

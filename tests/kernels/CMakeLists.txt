@@ -8,3 +8,8 @@ set_tests_properties(kernels PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive) # i
 add_executable(test_projection test_projection.c)
 target_link_libraries(test_projection PRIVATE pt_cpu)
 add_test(NAME kernels_projection COMMAND test_projection ${PT_TESTED_ISAS})
+
+add_executable(test_step test_step.c ../unit/token_models.c)
+target_link_libraries(test_step PRIVATE pt_token)
+add_test(NAME kernels_step COMMAND test_step ${PT_TESTED_ISAS})
+set_tests_properties(kernels_step PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)

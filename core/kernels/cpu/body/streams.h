@@ -1,0 +1,16 @@
+/* How products read memory. The rows that are worked on together are not neighbours: each is at the head of
+ * an equal stretch of the task's rows. So a thread reads several long streams, and keeps more lines on their
+ * way than it could with one. */
+#pragma once
+
+#include "attention/cpu/body/vector.h"
+
+#ifndef AHEAD
+#define AHEAD 512
+#endif
+enum { AHEAD_BYTES = AHEAD };
+
+INLINE void fetch_ahead(const char *at, size_t bytes) {
+    UNROLLED for (size_t line = 0; line < bytes; line += PT_LINE_BYTES)
+        __builtin_prefetch(at + AHEAD_BYTES + line);
+}
