@@ -107,7 +107,15 @@ bool pt_gpu_bench_admit(const pt_bench_case *bench, pt_error *error) {
         return pt_fail(error, PT_INVALID, "one call would take %.2g FLOPs; on WebGPU the limit is %.2g",
                        pt_bench_flops(bench), max_flops);
 
-    const pt_gpu_adapter ample = {"WebGPU", false, PT_GPU_MAX_TENSOR_BYTES, INT32_MAX, 32768, 256, 65535, 0};
+    const pt_gpu_adapter ample = {"WebGPU",
+                                  false,
+                                  PT_GPU_MAX_TENSOR_BYTES,
+                                  INT32_MAX,
+                                  32768,
+                                  256,
+                                  65535,
+                                  .bytes_per_s = INFINITY,
+                                  .flops_per_s = INFINITY};
     pt_gpu_plan *plan = pt_gpu_plan_new(&ample);
     if (!plan) return pt_fail_memory(error);
     pt_bench_case timed = pt_bench_kept(bench);

@@ -15,5 +15,6 @@ bool pt_gpu_bench_in_time(const pt_bench_case *bench, const pt_device_limits *li
 bool pt_gpu_bench_run(pt_gpu_host *host, const pt_bench_case *bench, pt_bench_result *result,
                       pt_error *error);
 
-/* WebGPU does not tell how much memory a device has, so that stays unknown. */
+/* WebGPU does not tell how much memory a device has, so that stays unknown. The host's adapter keeps the
+ * rates, by which later plans are cut. */
 bool pt_gpu_probe(pt_gpu_host *host, pt_device_limits *limits, pt_error *error);

@@ -117,9 +117,11 @@ bool pt_gpu_probe(pt_gpu_host *host, pt_device_limits *limits, pt_error *error) 
     snprintf(limits->name, sizeof limits->name, "%s", adapter->name);
     pt_bench_result call;
     if (!measure_rate(host, &bandwidth, &limits->bytes_per_s, &limits->disturbance, error) ||
-        !measure_rate(host, &arithmetic, &limits->flops_per_s, &limits->disturbance, error) ||
-        !pt_gpu_bench_run(host, &least, &call, error))
+        !measure_rate(host, &arithmetic, &limits->flops_per_s, &limits->disturbance, error))
         return false;
+    host->adapter.bytes_per_s = limits->bytes_per_s;
+    host->adapter.flops_per_s = limits->flops_per_s;
+    if (!pt_gpu_bench_run(host, &least, &call, error)) return false;
     limits->call_seconds = call.median_seconds;
     return true;
 }

@@ -65,7 +65,7 @@ static bool run_nothing(pt_gpu_host *host, const pt_gpu_plan *plan, pt_gpu_outco
     outcome->sample_seconds[outcome->sample_count++] = 1;
     return true;
 }
-static pt_gpu_host idle = {{"idle", false, 1 << 28, 1 << 27, 32768, 256, 65535, 0}, run_nothing};
+static pt_gpu_host idle = {{"idle", false, 1 << 28, 1 << 27, 32768, 256, 65535, .features = 0}, run_nothing};
 
 /* With no case, it probes. Either has done its work once it finds the zeros wrong. */
 static bool time_on_gpu(const void *bench, pt_error *error) {

@@ -1,8 +1,14 @@
 #include "attention/webgpu/grid.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { BINDING_ALIGNMENT_BYTES = 256 }; /* the most that an adapter may ask for */
+
+/* Below any laptop's integrated GPU. */
+static const double unprobed_bytes_per_s = 10e9, unprobed_flops_per_s = 100e9;
+/* A kernel that reaches only a tenth of this still ends before a driver resets the GPU. */
+static const double roofline_share = 0.25;
 
 /* The cells of one pass. */
 typedef struct {
@@ -24,6 +30,22 @@ uint64_t pt_gpu_max_view_bytes(const pt_gpu_adapter *adapter) {
     return (uint64_t)pt_min((int64_t)adapter->max_binding_bytes, INT32_MAX) - BINDING_ALIGNMENT_BYTES - 16;
 }
 
+double pt_gpu_work_seconds(const pt_gpu_adapter *adapter, pt_gpu_work work) {
+    double bytes_per_s = adapter->bytes_per_s > 0 ? adapter->bytes_per_s : unprobed_bytes_per_s;
+    double flops_per_s = adapter->flops_per_s > 0 ? adapter->flops_per_s : unprobed_flops_per_s;
+    return fmax(work.bytes / bytes_per_s, work.flops / flops_per_s) / roofline_share;
+}
+
+static int64_t cell_count(const int64_t counts[PT_GPU_AXES]) {
+    int64_t cells = 1;
+    for (int axis = 0; axis < PT_GPU_AXES; axis++) cells *= counts[axis];
+    return cells;
+}
+
+static double box_seconds(const pt_gpu_plan *plan, const pt_gpu_grid *grid, const box *cells) {
+    return (double)cell_count(cells->count) * pt_gpu_work_seconds(&plan->adapter, grid->cell_work);
+}
+
 static uint64_t start_bytes(const pt_gpu_view *view, const box *cells) {
     uint64_t bytes = view->offset_bytes;
     for (int axis = 0; axis < PT_GPU_AXES; axis++) bytes += cells->first[axis] * view->stride_bytes[axis];
@@ -41,14 +63,13 @@ static uint64_t span_bytes(const pt_gpu_plan *plan, const pt_gpu_view *view, con
 }
 
 static void add_pass(pt_gpu_plan *plan, const pt_gpu_grid *grid, const box *cells) {
-    pt_gpu_pass pass = {.shader = grid->shader, .binding_count = grid->view_count};
+    pt_gpu_pass pass = {
+        .shader = grid->shader, .binding_count = grid->view_count, .seconds = box_seconds(plan, grid, cells)};
     uniforms values = {.blocks = grid->blocks};
     memcpy(values.arguments, grid->arguments, sizeof values.arguments);
-    int64_t groups = grid->blocks;
     for (int axis = 0; axis < PT_GPU_AXES; axis++) {
         values.origin[axis] = cells->first[axis];
         values.cells[axis] = cells->count[axis];
-        groups *= cells->count[axis];
     }
     for (int i = 0; i < grid->view_count; i++) {
         const pt_gpu_view *view = &grid->views[i];
@@ -61,7 +82,9 @@ static void add_pass(pt_gpu_plan *plan, const pt_gpu_grid *grid, const box *cell
         values.views[i].row = view->row_bytes;
         values.views[i].plane = view->plane_bytes;
     }
-    groups = pt_ceil_div(groups, pt_max(grid->rounds, 1));
+    /* A part of the grid starts as many workgroups as the whole would, or it would leave cores idle. */
+    int64_t groups = pt_min(grid->blocks * cell_count(cells->count),
+                            pt_ceil_div(grid->blocks * cell_count(grid->cells), pt_max(grid->rounds, 1)));
     int64_t folds = pt_ceil_div(groups, plan->adapter.max_groups);
     if (folds > plan->adapter.max_groups)
         pt_gpu_plan_fail(plan, PT_UNSUPPORTED, "%lld workgroups are past the limit of %s", (long long)groups,
@@ -79,27 +102,39 @@ static const pt_gpu_view *oversized_view(const pt_gpu_plan *plan, const pt_gpu_g
     return NULL;
 }
 
+static int widest_axis(const pt_gpu_view *view, const box *cells) {
+    int widest = 0;
+    for (int axis = 1; axis < PT_GPU_AXES; axis++)
+        if (reach_bytes(view, cells, axis) > reach_bytes(view, cells, widest)) widest = axis;
+    return widest;
+}
+
+/* Cutting it keeps together the workgroups that would have run together. */
+static int slowest_axis(const box *cells) {
+    int axis = PT_GPU_AXES - 1;
+    while (axis > 0 && cells->count[axis] == 1) axis--;
+    return axis;
+}
+
 static void add_box(pt_gpu_plan *plan, const pt_gpu_grid *grid, box cells) {
     if (plan->failure.kind) return;
     const pt_gpu_view *view = oversized_view(plan, grid, &cells);
-    if (!view) {
-        add_pass(plan, grid, &cells);
-        return;
-    }
-    int widest = 0;
-    for (int axis = 1; axis < PT_GPU_AXES; axis++)
-        if (reach_bytes(view, &cells, axis) > reach_bytes(view, &cells, widest)) widest = axis;
-    if (reach_bytes(view, &cells, widest) == 0) {
+    int axis = view ? widest_axis(view, &cells) : slowest_axis(&cells);
+    if (view && reach_bytes(view, &cells, axis) == 0) {
         pt_gpu_plan_fail(plan, PT_UNSUPPORTED,
                          "one workgroup would reach over %llu bytes; the limit on %s is %llu",
                          (unsigned long long)view->cell_bytes, plan->adapter.name,
                          (unsigned long long)pt_gpu_max_view_bytes(&plan->adapter));
         return;
     }
+    if (!view && (cells.count[axis] == 1 || box_seconds(plan, grid, &cells) <= PT_GPU_SUBMISSION_SECONDS)) {
+        add_pass(plan, grid, &cells);
+        return;
+    }
     box rest = cells;
-    cells.count[widest] /= 2;
-    rest.first[widest] += cells.count[widest];
-    rest.count[widest] -= cells.count[widest];
+    cells.count[axis] /= 2;
+    rest.first[axis] += cells.count[axis];
+    rest.count[axis] -= cells.count[axis];
     add_box(plan, grid, cells);
     add_box(plan, grid, rest);
 }

@@ -39,6 +39,7 @@ typedef struct {
     uint64_t max_buffer_bytes, max_binding_bytes;
     uint32_t max_workgroup_bytes, max_invocations, max_groups;
     unsigned features;
+    double bytes_per_s, flops_per_s; /* as probed, now or for a stored profile; 0: not known */
 } pt_gpu_adapter;
 
 typedef struct {
