@@ -90,17 +90,17 @@ static const struct {
     pt_block_size size;
     double (*value)(const void *block, int i);
 } layouts[PT_TYPE_COUNT] = {
-    [PT_F32] = {{1, sizeof(float)}, f32_value},
-    [PT_F16] = {{1, sizeof(uint16_t)}, f16_value},
-    [PT_BF16] = {{1, sizeof(uint16_t)}, bf16_value},
-    [PT_Q8_0] = {{PT_GROUP_VALUES, sizeof(pt_q8_0_block)}, q8_0_value},
-    [PT_Q4_0] = {{PT_GROUP_VALUES, sizeof(pt_q4_0_block)}, q4_0_value},
-    [PT_Q5_0] = {{PT_GROUP_VALUES, sizeof(pt_q5_0_block)}, q5_0_value},
-    [PT_Q5_1] = {{PT_GROUP_VALUES, sizeof(pt_q5_1_block)}, q5_1_value},
-    [PT_MXFP4] = {{PT_GROUP_VALUES, sizeof(pt_mxfp4_block)}, mxfp4_value},
-    [PT_Q4_K] = {{PT_SUPER_VALUES, sizeof(pt_q4_k_block)}, q4_k_value},
-    [PT_Q5_K] = {{PT_SUPER_VALUES, sizeof(pt_q5_k_block)}, q5_k_value},
-    [PT_Q6_K] = {{PT_SUPER_VALUES, sizeof(pt_q6_k_block)}, q6_k_value},
+    [PT_F32] = {{1, sizeof(float), 1, 4, 0}, f32_value},
+    [PT_F16] = {{1, sizeof(uint16_t), 1, 2, 0}, f16_value},
+    [PT_BF16] = {{1, sizeof(uint16_t), 1, 2, 0}, bf16_value},
+    [PT_Q8_0] = {{PT_GROUP_VALUES, sizeof(pt_q8_0_block), 1, 2, 0}, q8_0_value},
+    [PT_Q4_0] = {{PT_GROUP_VALUES, sizeof(pt_q4_0_block), 1, 2, 0}, q4_0_value},
+    [PT_Q5_0] = {{PT_GROUP_VALUES, sizeof(pt_q5_0_block), 1, 2, 0}, q5_0_value},
+    [PT_Q5_1] = {{PT_GROUP_VALUES, sizeof(pt_q5_1_block), 2, 2, 0}, q5_1_value},
+    [PT_MXFP4] = {{PT_GROUP_VALUES, sizeof(pt_mxfp4_block), 1, 1, 0}, mxfp4_value},
+    [PT_Q4_K] = {{PT_SUPER_VALUES, sizeof(pt_q4_k_block), 2, 2, 0}, q4_k_value},
+    [PT_Q5_K] = {{PT_SUPER_VALUES, sizeof(pt_q5_k_block), 2, 2, 0}, q5_k_value},
+    [PT_Q6_K] = {{PT_SUPER_VALUES, sizeof(pt_q6_k_block), 1, 2, offsetof(pt_q6_k_block, scale)}, q6_k_value},
 };
 
 pt_block_size pt_block_size_of(pt_type type) {

@@ -57,9 +57,10 @@ typedef struct {
     uint16_t scale;
 } pt_q6_k_block;
 
-/* Both are 0 for a type that has no kernel. A float is a block of one. */
+/* All are 0 for a type that has no kernel. A float is a block of one. */
 typedef struct {
     int values, bytes;
+    int scales, scale_bytes, first_scale; /* the floats in it, which lie together from that offset */
 } pt_block_size;
 pt_block_size pt_block_size_of(pt_type type);
 

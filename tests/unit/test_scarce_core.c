@@ -1,16 +1,22 @@
 /* Every entry point of core/ that allocates, with each of its allocations failing in turn. */
 #include "unit.h"
 
+#include <omp.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "attention/operator/on_gpu.h"
 #include "attention/webgpu/native.h"
 #include "cost/deployment.h"
+#include "kernels/check.h"
+#include "kernels/cpu/step.h"
 #include "measure/cpu_bench.h"
 #include "measure/gpu_bench.h"
 #include "measure/operator_workload.h"
+#include "measure/token_cpu.h"
 #include "model/overrides.h"
 #include "scarcity.h"
+#include "token_models.h"
 #include "webgpu_attend.h"
 
 #define SHAPE(queries)                                                                                       \
@@ -55,6 +61,28 @@ TEST(cpu_benchmarks) {
     fail_each_allocation(time_on_cpu, &decode);
     fail_each_allocation(time_on_cpu, &projected);
     fail_each_allocation(probe_cpu, NULL);
+}
+
+/* It is done once a step has been checked, since timing one adds nothing but a wait. */
+static bool check_step(const void *model, pt_error *error) {
+    pt_graph *graph =
+        pt_token_graph(model, &(pt_token_case){1, 1, 4, PT_STORAGE_F16, 1}, pt_cpu_token_room(), error);
+    pt_cpu_step *step =
+        graph ? pt_cpu_step_create(graph, (pt_cpu_options){1, pt_cpu_isa_name(0)}, error) : NULL;
+    double seconds[64];
+    if (step) pt_cpu_step_run(step, seconds);
+    bool ok = step && (pt_graph_check(graph, pt_cpu_step_outputs(step), true, &(pt_graph_verdict){0}) ||
+                       pt_fail_memory(error));
+    pt_cpu_step_free(step);
+    free(graph);
+    return ok;
+}
+
+TEST(whole_steps) {
+    pt_model *model = token_model("learned", PT_Q4_0);
+    omp_set_num_threads(1);
+    fail_each_allocation(check_step, model);
+    pt_model_free(model);
 }
 
 /* Plans are laid out in full for a host that answers with zeros. */
@@ -116,6 +144,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(models_and_deployments),
         cmocka_unit_test(cpu_benchmarks),
+        cmocka_unit_test(whole_steps),
         cmocka_unit_test(webgpu_plans),
 #ifdef PT_HAS_WGPU
         cmocka_unit_test(native_webgpu),

@@ -4,25 +4,6 @@
 
 enum { LEVEL_BIAS = 0 };
 
-INLINE void load_words(const char *at, size_t stride, vec_bits words[4]) {
-    __m256i rows[4];
-    UNROLLED for (size_t i = 0; i < 4; i++) {
-        rows[i] =
-            _mm256_loadu2_m128i((const __m128i *)(at + (i + 4) * stride), (const __m128i *)(at + i * stride));
-    }
-    __m256i low[] = {_mm256_unpacklo_epi32(rows[0], rows[1]), _mm256_unpacklo_epi32(rows[2], rows[3])};
-    __m256i high[] = {_mm256_unpackhi_epi32(rows[0], rows[1]), _mm256_unpackhi_epi32(rows[2], rows[3])};
-    words[0] = (vec_bits)_mm256_unpacklo_epi64(low[0], low[1]);
-    words[1] = (vec_bits)_mm256_unpackhi_epi64(low[0], low[1]);
-    words[2] = (vec_bits)_mm256_unpacklo_epi64(high[0], high[1]);
-    words[3] = (vec_bits)_mm256_unpackhi_epi64(high[0], high[1]);
-}
-
-INLINE vec widen_low_f16(vec_bits words) {
-    __m256i low = (__m256i)(words & 0xffff);
-    return _mm256_cvtph_ps(_mm_packus_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256(low, 1)));
-}
-
 INLINE vec_bits look_up_bytes(const uint8_t table[16], vec_bits words) {
     return (vec_bits)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)table)),
                                          (__m256i)words);

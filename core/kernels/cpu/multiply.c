@@ -56,14 +56,15 @@ static void finish_sums(const pt_cpu_node *work, const pt_product *product, size
 /* Of an expert's job, or without one of that part of every token. */
 static void multiply_rows(const pt_cpu_node *work, const expert_job *job, int part, int first_row, int rows) {
     const pt_seeded *weights = &work->node->weights;
-    size_t first_of_all_rows = (size_t)(job ? job->copy : part) * (size_t)weights->rows + (size_t)first_row;
+    size_t copy = (size_t)(job ? job->copy : part);
     pt_product product = {
         .row_bytes = pt_seeded_row_bytes(weights), .rows = rows, .columns = weights->columns};
-    product.weights = work->weights + first_of_all_rows * product.row_bytes;
+    product.weights =
+        work->weights + (copy * pt_panelled_rows(weights) + (size_t)first_row) * product.row_bytes;
     for (int i = 0; i < (job ? job->count : work->tokens); i++)
         add_place(work, job ? job->places[i] : i * work->node->parts + part, first_row, &product);
     work->products->multiply[weights->type](&product);
-    finish_sums(work, &product, first_of_all_rows);
+    finish_sums(work, &product, copy * (size_t)weights->rows + (size_t)first_row);
 }
 
 /* Claims shrink as the work runs out, so that threads finish together even on cores of unlike speeds. Returns

@@ -4,21 +4,6 @@
 
 enum { LEVEL_BIAS = 0 };
 
-INLINE void load_words(const char *at, size_t stride, vec_bits words[4]) {
-    uint32x4_t rows[4];
-    UNROLLED for (size_t i = 0; i < 4; i++) rows[i] =
-        vreinterpretq_u32_u8(vld1q_u8((const uint8_t *)at + i * stride));
-    uint32x4x2_t even = vzipq_u32(rows[0], rows[2]), odd = vzipq_u32(rows[1], rows[3]);
-    UNROLLED for (size_t half = 0; half < 2; half++) {
-        words[2 * half] = vzip1q_u32(even.val[half], odd.val[half]);
-        words[2 * half + 1] = vzip2q_u32(even.val[half], odd.val[half]);
-    }
-}
-
-INLINE vec widen_low_f16(vec_bits words) {
-    return vcvt_f32_f16(vreinterpret_f16_u16(vmovn_u32(words)));
-}
-
 INLINE vec_bits look_up_bytes(const uint8_t table[16], vec_bits words) {
     return vreinterpretq_u32_u8(vqtbl1q_u8(vld1q_u8(table), vreinterpretq_u8_u32(words)));
 }

@@ -7,17 +7,6 @@
 
 enum { LEVEL_BIAS = 0 };
 
-INLINE void load_words(const char *at, size_t stride, vec_bits words[4]) {
-    uint32_t rows[LANES][4];
-    for (size_t lane = 0; lane < LANES; lane++) memcpy(rows[lane], at + lane * stride, sizeof *rows);
-    for (int i = 0; i < 4; i++) words[i] = (vec_bits){rows[0][i], rows[1][i], rows[2][i], rows[3][i]};
-}
-
-INLINE vec widen_low_f16(vec_bits words) {
-    return vec_from_f16(
-        (const uint16_t[]){(uint16_t)words[0], (uint16_t)words[1], (uint16_t)words[2], (uint16_t)words[3]});
-}
-
 INLINE vec_bits look_up_bytes(const uint8_t table[16], vec_bits words) {
     uint8_t bytes[sizeof words];
     memcpy(bytes, &words, sizeof words);

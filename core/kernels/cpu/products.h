@@ -3,14 +3,13 @@
  * defines. */
 #pragma once
 
+#include "kernels/cpu/panels.h"
 #include "kernels/graph.h"
 #include "kernels/inputs.h"
 
-enum { PT_PANEL_ROWS = 16 }; /* a product is quickest on a multiple of these */
-
 /* sums[t][r] = weights[r] . inputs[t] */
 typedef struct {
-    const char *weights; /* [rows][row_bytes] */
+    const char *weights; /* [rows][row_bytes] if they are floats, and else in panels */
     size_t row_bytes;
     int rows, columns, tokens;
     const void *inputs[PT_MAX_STEP_TOKENS]; /* f32 for weights that are floats, and else pt_input_group */
@@ -19,6 +18,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
+    int lanes;
     void (*multiply[PT_TYPE_COUNT])(const pt_product *product);
     /* out[i] = silu(gates[i]) * gated[i], or without `gated` the first alone. */
     void (*activate)(const float *gates, const float *gated, int count, float *out);

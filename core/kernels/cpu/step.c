@@ -82,7 +82,8 @@ static void lay_out(pt_cpu_step *step) {
         if (is_quantised_product(node)) share_rounded_input(step, i);
         work->angles = take(step, sizeof(pt_angle) * tokens * (size_t)pairs_of(work));
         work->bias = take(step, pt_seeded_bytes(&node->bias));
-        work->weights = take(step, pt_seeded_bytes(&node->weights));
+        work->weights =
+            take(step, (node->kind == PT_NODE_PRODUCT ? pt_panelled_bytes : pt_seeded_bytes)(&node->weights));
     }
 }
 
@@ -146,8 +147,12 @@ static bool prepare(pt_cpu_step *step, pt_cpu_options options, pt_error *error) 
     }
 #pragma omp parallel num_threads(step->threads)
     for (int i = 0; i < graph->node_count; i++) {
-        fill(&graph->nodes[i].weights, step->stages[i].work.weights);
-        fill(&graph->nodes[i].bias, step->stages[i].work.bias);
+        const pt_cpu_node *work = &step->stages[i].work;
+        if (work->node->kind == PT_NODE_PRODUCT)
+            pt_panels_fill(&work->node->weights, work->products->lanes, work->weights);
+        else
+            fill(&work->node->weights, work->weights);
+        fill(&work->node->bias, work->bias);
     }
     return true;
 }

@@ -1,33 +1,48 @@
-/* Products of quantised weights. Each lane works on a row of its own, so a format's code reads like the
- * scalar code for one block, nothing is summed across lanes, and a row can be any number of blocks. A block
- * is unpacked once, to a byte for each weight, and then serves every token. */
+/* Products of quantised weights. Each lane works on a row of its own (cpu/panels.h), so a format's code reads
+ * like the scalar code for one block, nothing is summed across lanes, and a row can be any number of blocks.
+ * A block is unpacked once, to a byte for each weight, and then serves every token. */
 #pragma once
 
 #include "kernels/cpu/body/streams.h"
 
 enum { GROUP_WORDS = PT_GROUP_VALUES / 4, HALF_WORDS = GROUP_WORDS / 2 };
 
-/* A place in LANES rows. */
+/* A block of a panel. */
 typedef struct {
-    const char *block; /* of the first lane */
-    size_t stride;     /* from lane to lane */
-    size_t group;      /* of inputs, at which the block starts */
+    const char *block;
+    int groups;
+    size_t bytes;
+    size_t group; /* of inputs, at which the block starts */
     int tokens;
     const void *const *inputs;
     vec *sums; /* [token] */
-} row_walk;
+} panel_walk;
 
-INLINE void load_block_words(const row_walk *at, size_t offset, vec_bits words[4]) {
-    load_words(at->block + offset, at->stride, words);
+/* Offsets are those of a single block. */
+INLINE vec_bits word_at(const panel_walk *at, size_t offset, int index) {
+    return (vec_bits)vec_load((const float *)(at->block + LANES * (offset + 4 * (size_t)index)));
+}
+
+INLINE vec f16_at(const panel_walk *at, size_t offset) {
+    return vec_from_f16((const uint16_t *)(at->block + LANES * offset));
 }
 
 INLINE vec from_ints(vec_ints whole) {
     return __builtin_convertvector(whole, vec);
 }
 
+/* A large block's lines, asked for all at once, would stall its arithmetic. And it is not read in order, so
+ * distances count from its end. */
+INLINE void fetch_group(const panel_walk *at, int index) {
+    if (index) __asm__ volatile("" : : "m"(*at->sums)); /* or GCC puts every fetch before all the sums */
+    size_t share = at->bytes / (size_t)at->groups;
+    fetch_ahead(at->block + at->bytes + index * share, share);
+}
+
 /* Adds group `index` of the block, whose weights are scale * level - offset. */
-INLINE void add_group(const row_walk *at, int index, const vec_bits levels[GROUP_WORDS], int largest,
+INLINE void add_group(const panel_walk *at, int index, const vec_bits levels[GROUP_WORDS], int largest,
                       vec scale, vec offset) {
+    fetch_group(at, index);
     for (int token = 0; token < at->tokens; token++) {
         const pt_input_group *x = (const pt_input_group *)at->inputs[token] + at->group + index;
         vec dot = from_ints(dot_levels(levels, x->levels, GROUP_WORDS, largest));
@@ -38,8 +53,9 @@ INLINE void add_group(const row_walk *at, int index, const vec_bits levels[GROUP
 }
 
 /* The same for half of that group, whose weights are scale * (level - middle). */
-INLINE void add_half(const row_walk *at, int index, int half, const vec_bits levels[HALF_WORDS], int middle,
+INLINE void add_half(const panel_walk *at, int index, int half, const vec_bits levels[HALF_WORDS], int middle,
                      vec scale) {
+    if (!half) fetch_group(at, index);
     for (int token = 0; token < at->tokens; token++) {
         const pt_input_group *x = (const pt_input_group *)at->inputs[token] + at->group + index;
         vec dot =
@@ -49,45 +65,51 @@ INLINE void add_half(const row_walk *at, int index, int half, const vec_bits lev
     }
 }
 
-typedef void block_adder(const row_walk *at);
+typedef void block_adder(const panel_walk *at);
 
-/* Rows first, first + apart, and so on. */
-INLINE void multiply_lanes(const pt_product *product, int first, int apart, int tokens,
-                           block_adder *add_block, size_t block_bytes, int block_values) {
-    vec sums[PT_MAX_STEP_TOKENS];
-    for (int token = 0; token < tokens; token++) sums[token] = vec_splat(0);
-    row_walk at = {product->weights + first * product->row_bytes,
-                   apart * product->row_bytes,
-                   0,
-                   tokens,
-                   product->inputs,
-                   sums};
-    size_t blocks = (size_t)(product->columns / block_values), turn = first * blocks;
-    for (const char *end = at.block + product->row_bytes; at.block < end; at.block += block_bytes) {
-        if (block_values == PT_GROUP_VALUES) {
-            /* Small blocks take turns to fetch for each lane. */
-            fetch_ahead(at.block + turn++ % LANES * at.stride, LANES * block_bytes);
-        } else {
-            UNROLLED for (int lane = 0; lane < LANES; lane++)
-                fetch_ahead(at.block + lane * at.stride, block_bytes);
+/* Panels first, first + apart, and so on. */
+INLINE void multiply_panels(const pt_product *product, int first, int apart, int panels, int tokens,
+                            block_adder *add_block, size_t block_bytes, int block_values) {
+    vec sums[STREAMS][PT_MAX_STEP_TOKENS];
+    for (int i = 0; i < panels; i++)
+        for (int token = 0; token < tokens; token++) sums[i][token] = vec_splat(0);
+
+    size_t panel_bytes = LANES * product->row_bytes, group = 0;
+    const char *block = product->weights + first * panel_bytes;
+    for (const char *end = block + panel_bytes; block < end; block += LANES * block_bytes) {
+        for (int i = 0; i < panels; i++) {
+            panel_walk at = {block + i * (apart * panel_bytes),
+                             block_values / PT_GROUP_VALUES,
+                             LANES * block_bytes,
+                             group,
+                             tokens,
+                             product->inputs,
+                             sums[i]};
+            add_block(&at);
         }
-        add_block(&at);
-        at.group += (size_t)(block_values / PT_GROUP_VALUES);
+        group += (size_t)(block_values / PT_GROUP_VALUES);
     }
-    for (int token = 0; token < tokens; token++)
-        for (int lane = 0; lane < LANES; lane++)
-            product->sums[token][first + lane * apart] = sums[token][lane];
+
+    for (int i = 0, row = first * LANES; i < panels; i++, row += apart * LANES)
+        for (int token = 0; token < tokens; token++) {
+            if (row + LANES <= product->rows)
+                vec_store(product->sums[token] + row, sums[i][token]);
+            else
+                memcpy(product->sums[token] + row, &sums[i][token],
+                       sizeof(float) * (size_t)(product->rows - row));
+        }
 }
 
-/* A row that is left over takes every lane. One token has a loop of its own, with its sum in a register. */
+/* One token has a loop of its own, in which unpacking and multiplying can mingle. */
 INLINE void multiply_blocks(const pt_product *product, block_adder *add_block, size_t block_bytes,
                             int block_values) {
-    int stretch = product->rows / LANES;
-    for (int row = 0; row < stretch + product->rows % LANES; row++) {
-        int first = row < stretch ? row : row + (LANES - 1) * stretch, apart = row < stretch ? stretch : 0;
+    int panels = (int)pt_ceil_div(product->rows, LANES), stretch = (int)pt_ceil_div(panels, STREAMS);
+    for (int first = 0; first < stretch; first++) {
+        int count = (int)pt_ceil_div(panels - first, stretch);
         if (product->tokens == 1)
-            multiply_lanes(product, first, apart, 1, add_block, block_bytes, block_values);
+            multiply_panels(product, first, stretch, count, 1, add_block, block_bytes, block_values);
         else
-            multiply_lanes(product, first, apart, product->tokens, add_block, block_bytes, block_values);
+            multiply_panels(product, first, stretch, count, product->tokens, add_block, block_bytes,
+                            block_values);
     }
 }

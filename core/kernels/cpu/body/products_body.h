@@ -1,8 +1,6 @@
 /* The whole of an instruction set's products. Its file includes attention's primitives for floats, defines
  * these for integers, and then includes this:
  *
- *     load_words(p, stride, words)    lane i of words[k] is word k of the 16 bytes at p + i * stride
- *     widen_low_f16(words)            the f16 in the low half of each lane
  *     look_up_bytes(table, words)     table[byte], for bytes below 16
  *     dot_levels(levels, inputs, count, largest)
  *                                     in each lane, the bytes of `count` words times 4 * count inputs, which
@@ -48,7 +46,7 @@ BLOCK_PRODUCT(q5_k, PT_SUPER_VALUES)
 BLOCK_PRODUCT(q6_k, PT_SUPER_VALUES)
 
 /* clang-format off */
-#define PT_PRODUCTS(name) {name, {                                                                           \
+#define PT_PRODUCTS(name) {name, LANES, {                                                                       \
     [PT_F32] = multiply_f32,   [PT_F16] = multiply_f16,   [PT_BF16] = multiply_bf16, [PT_Q8_0] = multiply_q8_0, \
     [PT_Q4_0] = multiply_q4_0, [PT_Q5_0] = multiply_q5_0, [PT_Q5_1] = multiply_q5_1, [PT_MXFP4] = multiply_mxfp4, \
     [PT_Q4_K] = multiply_q4_k, [PT_Q5_K] = multiply_q5_k, [PT_Q6_K] = multiply_q6_k}, activate}

@@ -5,12 +5,10 @@
 
 #include "attention/cpu/body/vector.h"
 
-#ifndef AHEAD
-#define AHEAD 512
-#endif
-enum { AHEAD_BYTES = AHEAD };
+enum { STREAMS = 4, AHEAD_BYTES = 512 };
 
 INLINE void fetch_ahead(const char *at, size_t bytes) {
-    UNROLLED for (size_t line = 0; line < bytes; line += PT_LINE_BYTES)
+    UNROLLED for (size_t line = 0; line < bytes; line += PT_LINE_BYTES) {
         __builtin_prefetch(at + AHEAD_BYTES + line);
+    }
 }
