@@ -23,6 +23,7 @@ bool pt_limits_are_passed(const pt_device_limits *limits, const pt_bench_case *b
 void pt_limits_allow_probe(pt_device_limits *limits, const pt_device_limits *other) {
     limits->bytes_per_s = fmax(limits->bytes_per_s, other->bytes_per_s);
     limits->flops_per_s = fmax(limits->flops_per_s, other->flops_per_s);
+    limits->int8_per_s = fmax(limits->int8_per_s, other->int8_per_s);
     limits->call_seconds = fmin(limits->call_seconds, other->call_seconds);
 }
 

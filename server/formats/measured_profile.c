@@ -25,8 +25,10 @@ static const figure figures[] = {
     {"bandwidth_gb_s", NULL, "bandwidth_gb_s", offsetof(pt_device_limits, bytes_per_s), 1e9},
     {"f32_tflops", "tflops", "f32", offsetof(pt_device_limits, flops_per_s), 1e12},
     {"call_seconds", NULL, "call_seconds", offsetof(pt_device_limits, call_seconds), 1},
+    {"int8_tflops", "tflops", "int8", offsetof(pt_device_limits, int8_per_s), 1e12},
 };
 #define MEMORY (&figures[0])
+#define INT8 (&figures[4])
 #define FIGURES_END (figures + PT_COUNT(figures))
 
 void pt_measured_profile_id(const pt_bench_target *target, const char *device_name,
@@ -50,7 +52,8 @@ static double probed(const cJSON *profile, const figure *f) {
     const cJSON *measured = pt_json_get(profile, "measured"), *record = pt_json_get(measured, "probed");
     if (record) return cJSON_GetNumberValue(pt_json_get(record, f->name));
     /* Release 0.1.0 kept no record apart from the figures themselves. */
-    bool was_probed = pt_json_get(measured, "backend") && !(f == MEMORY && pt_measured_gpu_name(profile));
+    bool was_probed =
+        pt_json_get(measured, "backend") && f != INT8 && !(f == MEMORY && pt_measured_gpu_name(profile));
     return was_probed ? shown(profile, f) : NAN;
 }
 
@@ -86,7 +89,7 @@ static double found_figure(const pt_device_limits *limits, const figure *f) {
 }
 
 static bool is_known(const pt_device_limits *limits, const figure *f) {
-    return f != MEMORY || limits->memory_bytes > 0;
+    return (f != MEMORY && f != INT8) || found_figure(limits, f) > 0;
 }
 
 static bool put_record(cJSON *measured, const pt_device_limits *limits) {
@@ -118,6 +121,12 @@ static bool names_probes(const char *source) {
     return strncmp(source, PROBES, strlen(PROBES)) == 0;
 }
 
+static bool is_probed_peak(const char *key) {
+    for (const figure *f = figures; f < FIGURES_END; f++)
+        if (f->parent && strcmp(f->key, key) == 0) return true;
+    return false;
+}
+
 /* `lead` is the source, of which any earlier list is dropped. */
 static bool put_source(cJSON *profile, const char *lead) {
     const char *list = strstr(lead, BY_HAND), *separator = BY_HAND;
@@ -130,7 +139,7 @@ static bool put_source(cJSON *profile, const char *lead) {
     }
     const cJSON *peak;
     cJSON_ArrayForEach (peak, pt_json_get(profile, "tflops")) {
-        if (strcmp(peak->string, "f32") == 0) continue; /* the only one that is probed */
+        if (is_probed_peak(peak->string)) continue;
         pt_out_format(&source, "%s%s_tflops", separator, peak->string);
         separator = ", ";
     }
