@@ -34,6 +34,13 @@ pt_cost pt_phase_cost(const pt_deployment *d, const pt_workload *workload, pt_ph
     return pt_run_cost(d, pt_phase_run(d, workload, phase, &slice), breakdown);
 }
 
+pt_cost pt_decode_step_cost(const pt_deployment *d, const pt_workload *workload, int tokens,
+                            pt_breakdown *breakdown) {
+    pt_slice slice = {PT_SLICE_DECODE, workload->batch, pt_workload_context(workload) - tokens, tokens,
+                      tokens};
+    return pt_run_cost(d, pt_one_step(&slice, 1), breakdown);
+}
+
 double pt_ideal_seconds(const pt_deployment *d, const pt_workload *workload, pt_phase phase) {
     pt_deployment ideal = *d;
     pt_engine roofline = pt_ideal_engine();

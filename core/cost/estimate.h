@@ -23,7 +23,12 @@ static inline double pt_generation_yield(const pt_deployment *deployment, const 
 pt_cost pt_phase_cost(const pt_deployment *deployment, const pt_workload *workload, pt_phase phase,
                       pt_breakdown *breakdown);
 
-/* The same phase under the ideal roofline. */
+/* One decode step in which each sequence takes so many new `tokens`, as in checking a draft. The workload's
+ * context includes them. */
+pt_cost pt_decode_step_cost(const pt_deployment *deployment, const pt_workload *workload, int tokens,
+                            pt_breakdown *breakdown);
+
+/* A phase under the ideal roofline. */
 double pt_ideal_seconds(const pt_deployment *deployment, const pt_workload *workload, pt_phase phase);
 
 typedef struct {

@@ -32,3 +32,23 @@ void pt_limits_allow_case(pt_device_limits *limits, const pt_bench_case *bench, 
                                                       .flops_per_s = pt_bench_flops(bench) / seconds,
                                                       .call_seconds = seconds});
 }
+
+double pt_limits_least_step_seconds(const pt_device_limits *limits, const pt_token_result *step) {
+    double seconds = 0;
+    for (const pt_token_op *op = step->ops; op < step->ops + step->op_count; op++) {
+        double arithmetic = (op->flops - op->int8_flops) / limits->flops_per_s;
+        if (op->int8_flops > 0) arithmetic += op->int8_flops / limits->int8_per_s;
+        seconds += fmax(op->bytes / limits->bytes_per_s, arithmetic);
+    }
+    return seconds;
+}
+
+bool pt_limits_are_passed_by_step(const pt_device_limits *limits, const pt_token_result *step,
+                                  double least_bytes) {
+    return step->timed_bytes >= least_bytes &&
+           step->timed_bytes / limits->bytes_per_s > MOST_SHARE * step->timed_seconds;
+}
+
+void pt_limits_allow_step(pt_device_limits *limits, const pt_token_result *step) {
+    limits->bytes_per_s = fmax(limits->bytes_per_s, step->timed_bytes / step->timed_seconds);
+}

@@ -23,7 +23,11 @@ static void scale_up(const pt_graph *graph, const pt_token_run *run, pt_token_re
             pt_node_read_bytes(graph, node, node->picks == PT_NO_NODE ? NULL : run->outputs[node->picks]);
         op->seconds += node->repeats * run->node_seconds[i];
         op->bytes += node->repeats * bytes;
-        op->flops += node->repeats * pt_node_flops(graph, node);
+        double flops = node->repeats * pt_node_flops(graph, node);
+        op->flops += flops;
+        if (run->rounds_inputs && node->kind == PT_NODE_PRODUCT &&
+            pt_format_is_quantised(pt_format_of(node->weights.type)))
+            op->int8_flops += flops;
         result->timed_bytes += bytes;
         timed += run->node_seconds[i];
         whole += node->repeats * run->node_seconds[i];

@@ -11,6 +11,7 @@ enum { PT_MAX_TOKEN_OPS = 40 };
 typedef struct {
     char name[PT_NODE_NAME_BYTES];
     double seconds, bytes, flops;
+    double int8_flops; /* those among them that were products of integers */
 } pt_token_op;
 
 typedef struct {

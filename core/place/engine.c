@@ -114,6 +114,19 @@ pt_engine pt_ideal_engine(void) {
     return pt_engine_unfitted(pt_engine_find("ideal"));
 }
 
+void pt_engine_warn_of_few_timings(const pt_engine *engine, bool was_named, pt_warnings *warnings) {
+    if (engine->devices_measured == 1)
+        pt_warn(warnings,
+                "The constants of %s on this class rest on one device, timed with software of 2024 or "
+                "before. Newer releases may be much faster: calibrate on your own timings.",
+                engine->traits->id);
+    if (!engine->devices_measured && !engine->traits->is_roofline)
+        pt_warn(warnings,
+                "No measurements of %s on this class of device are known. Its constants from other devices "
+                "stand in, with a wider band%s.",
+                engine->traits->id, was_named ? "; it may not even run here" : "");
+}
+
 int pt_engine_scheme(const pt_engine_traits *traits, const pt_model *model, int scheme) {
     bool converts = traits->mxfp4_scheme && pt_model_has_mxfp4_experts(model) &&
                     pt_model_packing(model) == PT_PACKING_PLAIN;

@@ -62,10 +62,10 @@ bool pt_app_open(pt_app *app, pt_app_use use, pt_error *error) {
 }
 
 void pt_app_close(pt_app *app) {
+    pt_queue_close(app->queue); /* first, since its jobs borrow the constants */
     cJSON_Delete(app->outranking);
     cJSON_Delete(app->fitted);
     cJSON_Delete(app->published);
-    pt_queue_close(app->queue);
     pt_store_close(app->store);
 }
 

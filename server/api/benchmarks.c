@@ -67,12 +67,12 @@ bool pt_api_benchmark_start(pt_app *app, const pt_request *request, pt_reply *re
     pt_bench_request wanted;
     int64_t id;
     if (!pt_bench_request_read(request->fields, &wanted, error)) return false;
-    const cJSON *overrides = pt_json_get(request->fields, "overrides");
-    if (wanted.has_model && !pt_bench_model_read(pt_json_get(request->fields, "model"),
-                                                 cJSON_IsNull(overrides) ? NULL : overrides,
-                                                 wanted.scope == PT_SCOPE_OPERATOR, &wanted.model, error))
+    pt_stepped_model *stepped = NULL;
+    if ((wanted.has_model && !pt_bench_model_read(app, request->fields, &wanted, &stepped, error)) ||
+        !pt_queue_submit(app->queue, &wanted, stepped, &id, error)) {
+        pt_stepped_model_free(stepped);
         return false;
-    if (!pt_queue_submit(app->queue, &wanted, &id, error)) return false;
+    }
     reply->status = 202;
     pt_out_object(&reply->out, NULL);
     pt_out_number(&reply->out, "id", (double)id);

@@ -1,10 +1,12 @@
 #include "api/benchmarks_model.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "api/app.h"
 #include "api/catalog.h"
-#include "formats/overrides.h"
+#include "api/scenario.h"
 
 /* The call that decoding one token makes in this block. */
 static pt_bench_layer layer_of(const pt_block *block, pt_warnings *warnings) {
@@ -66,19 +68,63 @@ static bool add_block(pt_bench_model *found, const pt_block *block, int hidden, 
     return add_layer(found, layer, error);
 }
 
-bool pt_bench_model_read(const cJSON *json, const cJSON *overrides, bool projects, pt_bench_model *found,
-                         pt_error *error) {
-    if (!pt_overrides_read(overrides, &found->what_ifs, error)) return false;
-    pt_model *model = pt_model_resolve(json, &found->what_ifs, error);
-    if (!model) return false;
-    pt_overrides_name(&found->what_ifs, *model->name ? model->name : model->family, found->name,
-                      sizeof found->name);
-    found->warnings = model->warnings;
-    bool ok = pt_model_generates(model, error);
-    for (pt_walk at = {0}; ok && pt_walk_next(model, &at);)
-        for (int pass = 0; ok && pt_block_attends(at.block) && pass < pt_block_passes(at.block); pass++)
-            ok = add_block(found, at.block, projects ? model->hidden : 0, error);
-    pt_model_free(model);
-    return ok && (found->layer_count ||
-                  pt_fail_in(error, "model", PT_UNSUPPORTED, "model has no attention layer to measure"));
+static bool find_layers(pt_scenario *s, pt_bench_request *request, pt_error *error) {
+    if (!pt_scenario_make_model(s, error) || !pt_model_generates(s->model, error)) return false;
+    pt_bench_model *found = &request->model;
+    int hidden = request->scope == PT_SCOPE_OPERATOR ? s->model->hidden : 0;
+    found->warnings = s->model->warnings;
+    for (pt_walk at = {0}; pt_walk_next(s->model, &at);)
+        for (int pass = 0; pt_block_attends(at.block) && pass < pt_block_passes(at.block); pass++)
+            if (!add_block(found, at.block, hidden, error)) return false;
+    return found->layer_count ||
+           pt_fail_in(error, "model", PT_UNSUPPORTED, "model has no attention layer to measure");
+}
+
+/* The weights are those that llama.cpp would hold, so that its forecast is of the very same work. */
+static bool make_whole(pt_scenario *s, pt_bench_request *request, pt_error *error) {
+    s->given.weights = request->weights;
+    s->given.setup.kv = pt_format_of(pt_storage_type(request->kv));
+    if (!pt_scenario_make_weights(s, error)) return false;
+    pt_scenario_suit_weights(s, pt_home_engine());
+    pt_warn_of_length(s->model, &(pt_workload){.context = request->lengths[pt_bench_longest(request)]},
+                      &s->warnings);
+    request->model.warnings = s->warnings;
+    return pt_token_check_model(s->model, &request->model.warnings, error);
+}
+
+static bool hand_over(const pt_app *app, pt_scenario *s, pt_stepped_model **stepped, pt_error *error) {
+    pt_stepped_model *made = *stepped = calloc(1, sizeof *made);
+    if (!made) return pt_fail_memory(error);
+    made->model = s->model;
+    made->setup = s->given.setup;
+    made->fitted = app->fitted;
+    s->model = NULL;
+    return true;
+}
+
+/* One that has only the benchmark's model and what-ifs, and every default. NULL on failure. */
+static pt_scenario *scenario_of(const cJSON *fields, cJSON *own, pt_error *error) {
+    const cJSON *overrides = pt_json_get(fields, "overrides");
+    bool ok = (own && pt_json_lend(own, "model", pt_json_get(fields, "model")) &&
+               (!overrides || pt_json_lend(own, "overrides", overrides))) ||
+              pt_fail_memory(error);
+    return ok ? pt_scenario_parse(own, PT_FOR_ESTIMATE, (pt_binding){0}, error) : NULL;
+}
+
+bool pt_bench_model_read(const pt_app *app, const cJSON *fields, pt_bench_request *request,
+                         pt_stepped_model **stepped, pt_error *error) {
+    pt_bench_model *found = &request->model;
+    bool is_whole = request->scope == PT_SCOPE_TOKEN;
+    cJSON *own = cJSON_CreateObject();
+    pt_scenario *s = scenario_of(fields, own, error);
+    bool ok = s && (is_whole ? make_whole : find_layers)(s, request, error);
+    if (ok) {
+        found->what_ifs = s->what_ifs;
+        pt_overrides_name(&s->what_ifs, *s->model->name ? s->model->name : s->model->family, found->name,
+                          sizeof found->name);
+    }
+    ok = ok && (!is_whole || hand_over(app, s, stepped, error));
+    pt_scenario_free(s);
+    cJSON_Delete(own);
+    return ok;
 }

@@ -1,9 +1,10 @@
-/* Finds the attention layers of a benchmark's `model`. */
+/* Looks up a benchmark's `model`: for its attention layers, or whole. */
 #pragma once
 
-#include "formats/bench_model.h"
-#include "formats/json_in.h"
+#include "api/api.h"
+#include "jobs/stepped_model.h"
 
-/* `overrides` may be NULL. `projects`: the whole operator is timed. `found` arrives zeroed. */
-bool pt_bench_model_read(const cJSON *model, const cJSON *overrides, bool projects, pt_bench_model *found,
-                         pt_error *error);
+/* Fills in the model of a request that was read from `fields`, and that has one. With scope token it also
+ * makes `stepped`, which the caller frees even after a failure. */
+bool pt_bench_model_read(const pt_app *app, const cJSON *fields, pt_bench_request *request,
+                         pt_stepped_model **stepped, pt_error *error);

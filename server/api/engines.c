@@ -21,27 +21,6 @@ cJSON *pt_engines_load(pt_error *error) {
     return pt_json_parse(file->data, file->size, file->name, error);
 }
 
-/* NULL if the engine was fitted on no device of that class. */
-static const cJSON *class_fit(const cJSON *fits, const pt_hardware *hardware) {
-    const cJSON *fit = pt_json_get(fits, hardware->kernel_class);
-    return fit ? fit : pt_json_get(fits, hardware->device_class);
-}
-
-static const cJSON *fits_of(const pt_app *app, const pt_engine_traits *traits) {
-    return pt_json_get(pt_json_get(app->fitted, "engines"), traits->id);
-}
-
-static bool read_built_in(const pt_app *app, const pt_engine_traits *traits, const pt_hardware *hardware,
-                          pt_engine *engine, pt_error *error) {
-    *engine = pt_engine_unfitted(traits);
-    if (traits->is_roofline) return true;
-    const cJSON *fits = fits_of(app, traits);
-    const cJSON *any = pt_json_get(fits, PT_ANY_CLASS), *fit = class_fit(fits, hardware);
-    const cJSON *devices = fit == any ? NULL : pt_json_get(fit, "devices");
-    engine->devices_measured = devices ? devices->valueint : 0;
-    return pt_engine_fit_read(fit ? fit : any, PT_DEVICE_FIT, engine, error);
-}
-
 typedef struct {
     int version;
     bool stored, on_cpu;
@@ -83,7 +62,7 @@ static bool read_base(const pt_app *app, const cJSON *json, const pt_hardware *h
         return pt_refuse(error, "engine",
                          "is \"%s\"; a calibration refines a real engine, such as llama.cpp or vllm",
                          c.engine);
-    if (!read_built_in(app, base, hardware, engine, error)) return false;
+    if (!pt_engine_built_in(app->fitted, base, hardware, engine, error)) return false;
     snprintf(engine->id, sizeof engine->id, "%s", c.id ? c.id : c.engine);
     return true;
 }
@@ -190,29 +169,20 @@ bool pt_engine_resolve(pt_app *app, pt_engine_choice choice, const pt_hardware *
         *engine = pt_ideal_engine();
         return true;
     }
-    if (!read_built_in(app, traits, hardware, engine, error)) return false;
-    if (engine->devices_measured == 1)
-        pt_warn(warnings,
-                "The constants of %s on this class rest on one device, timed with software of 2024 or "
-                "before. Newer releases may be much faster: calibrate on your own timings.",
-                traits->id);
-    if (!engine->devices_measured && !traits->is_roofline)
-        pt_warn(warnings,
-                "No measurements of %s on this class of device are known. Its constants from other devices "
-                "stand in, with a wider band%s.",
-                traits->id, id ? "; it may not even run here" : "");
+    if (!pt_engine_built_in(app->fitted, traits, hardware, engine, error)) return false;
+    pt_engine_warn_of_few_timings(engine, id, warnings);
     return true;
 }
 
 bool pt_host_engine_resolve(pt_app *app, const pt_engine *main, const pt_hardware *host, pt_engine *engine,
                             pt_warnings *warnings, pt_error *error) {
-    return pt_engine_find(main->id) ? read_built_in(app, main->traits, host, engine, error)
+    return pt_engine_find(main->id) ? pt_engine_built_in(app->fitted, main->traits, host, engine, error)
                                     : read_stored(app, main->id, host, true, engine, warnings, error);
 }
 
 /* A user's profile may have a built-in one's id, and be of another device. */
 static int published_rows(pt_app *app, const pt_engine *engine, const pt_hardware *hardware) {
-    const cJSON *timed = pt_json_get(class_fit(fits_of(app, engine->traits), hardware), "timed");
+    const cJSON *timed = pt_json_get(pt_engine_class_fit(app->fitted, engine->traits, hardware), "timed");
     const cJSON *rows = pt_json_get(timed, hardware->id);
     return rows && pt_built_in_profile(app, hardware->is_cpu ? pt_hosts : pt_profiles, hardware->id)
                ? rows->valueint

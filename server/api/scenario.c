@@ -51,6 +51,15 @@ bool pt_scenario_deploy(pt_scenario *s, pt_error *error) {
     return true;
 }
 
+void pt_scenario_suit_weights(pt_scenario *s, const pt_engine_traits *traits) {
+    int scheme = pt_engine_scheme(traits, s->model, s->given.weights);
+    if (scheme == s->given.weights) return;
+    s->given.weights = scheme;
+    pt_model_quantise(s->model, scheme);
+    pt_warn(&s->warnings, "%s runs this model as %s: the experts in MXFP4 and the rest in q8_0.", traits->id,
+            pt_scheme_names[scheme]);
+}
+
 /* Also stores the model and the cache as that engine would hold them. */
 static bool choose_engine(pt_scenario *s, pt_error *error) {
     pt_setup *setup = &s->given.setup;
@@ -64,12 +73,7 @@ static bool choose_engine(pt_scenario *s, pt_error *error) {
                 "Only %s loads these weights. Its times and overheads are not known, so %s's stand in.",
                 pt_loader_names[s->model->loader], traits->name);
     if (!s->given.kv) setup->kv.type = pt_engine_cache(traits, s->model);
-    int scheme = pt_engine_scheme(traits, s->model, s->given.weights);
-    if (scheme == s->given.weights) return true;
-    s->given.weights = scheme;
-    pt_model_quantise(s->model, scheme);
-    pt_warn(&s->warnings, "%s runs this model as %s: the experts in MXFP4 and the rest in q8_0.", traits->id,
-            pt_scheme_names[scheme]);
+    pt_scenario_suit_weights(s, traits);
     return true;
 }
 
@@ -108,7 +112,7 @@ bool pt_scenario_make_model(pt_scenario *s, pt_error *error) {
     return !pt_overrides_any(&s->what_ifs) || pt_model_override(s->model, &s->what_ifs, error);
 }
 
-bool pt_scenario_reshape(pt_scenario *s, pt_error *error) {
+bool pt_scenario_make_weights(pt_scenario *s, pt_error *error) {
     if (!pt_scenario_make_model(s, error) || !pt_model_generates(s->model, error) ||
         !pt_model_check_scheme(s->model, s->given.weights, error))
         return false;
@@ -116,7 +120,12 @@ bool pt_scenario_reshape(pt_scenario *s, pt_error *error) {
     s->own_format = pt_model_total(s->model).main_format;
     s->own_packing = *s->model->unread ? PT_PACKING_OTHER : pt_model_packing(s->model);
     pt_model_quantise(s->model, s->given.weights);
-    return choose_engine(s, error) && pt_read_draft(s, error) && pt_scenario_deploy(s, error);
+    return true;
+}
+
+bool pt_scenario_reshape(pt_scenario *s, pt_error *error) {
+    return pt_scenario_make_weights(s, error) && choose_engine(s, error) && pt_read_draft(s, error) &&
+           pt_scenario_deploy(s, error);
 }
 
 pt_scenario *pt_scenario_read(pt_app *app, const cJSON *fields, unsigned use, pt_binding extra,

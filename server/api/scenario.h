@@ -51,6 +51,10 @@ pt_scenario *pt_scenario_fork(const pt_scenario *scenario, pt_error *error);
 /* Makes the model with its what-ifs, in its own formats. */
 bool pt_scenario_make_model(pt_scenario *scenario, pt_error *error);
 
+/* The same, in the formats of `weights`; then in those that an engine turns them into, if it does. */
+bool pt_scenario_make_weights(pt_scenario *scenario, pt_error *error);
+void pt_scenario_suit_weights(pt_scenario *scenario, const pt_engine_traits *traits);
+
 /* Makes the model, chooses the engine and the cache for it, and deploys it; again after a change to the
  * device, `what_ifs` or the weights. */
 bool pt_scenario_reshape(pt_scenario *scenario, pt_error *error);

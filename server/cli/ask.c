@@ -96,8 +96,9 @@ bool pt_call_show(pt_call *call, const pt_display *display, const pt_reply *repl
     } else if (is_set(call, "csv")) {
         write_csv(out, display, call->reply);
     } else {
-        if (!add_asked(call)) return pt_fail_memory(error);
-        pt_view_write(out, pt_screen_of(stdout), display->view, call->reply, call->options);
+        const pt_section *view = display->choose_view ? display->choose_view(call->reply) : display->view;
+        if (!view || !add_asked(call)) return pt_fail_memory(error);
+        pt_view_write(out, pt_screen_of(stdout), view, call->reply, call->options);
     }
     return true;
 }

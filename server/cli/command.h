@@ -26,6 +26,9 @@ typedef struct {
     const pt_section *view;
     const char *csv_rows;                               /* a path (rows.h) */
     void (*write_csv)(pt_out *out, const cJSON *reply); /* in its place */
+    /* In place of `view`, for replies of several kinds. It may add members for the view; NULL if memory ran
+     * out. */
+    const pt_section *(*choose_view)(cJSON *reply);
 } pt_display;
 
 struct pt_command {

@@ -1,4 +1,5 @@
-/* A model as a benchmark sees it: its distinct kinds of attention layer. */
+/* A model as a benchmark sees it: its name and, unless it is timed whole, its distinct kinds of attention
+ * layer. */
 #pragma once
 
 #include "base/error.h"

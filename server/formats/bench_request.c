@@ -3,13 +3,15 @@
 #include <stdio.h>
 
 #include "attention/operator/operator.h"
+#include "base/names.h"
 #include "formats/overrides.h"
 #include "formats/plan.h"
+#include "model/quantise.h"
 
 const char *const pt_backend_names[] = {"cpu", "webgpu", "browser", NULL};
 static const char *const phase_names[] = {"decode", "prefill", NULL};
-static const char *const scope_names[] = {"core", "operator", NULL};
-static const char *const weights_names[] = {"f32", "f16", "bf16", NULL}; /* as in pt_storage */
+static const char *const scope_names[] = {"core", "operator", "token", NULL};
+static const char *const projection_formats[] = {"f32", "f16", "bf16", NULL}; /* as in pt_storage */
 
 typedef struct {
     pt_bench_request request; /* first, so that its members' offsets hold here too */
@@ -28,7 +30,8 @@ const pt_field pt_bench_fields[] = {
     {PT_FIELD(pt_bench_request, phase, CHOICE), .choices = phase_names,
      .doc = "prefill sets `q_len` to each `kv_len`"},
     {PT_FIELD(pt_bench_request, scope, CHOICE), .choices = scope_names,
-     .doc = "operator adds the QKV projection and the append to the cache"},
+     .doc = "core is attention alone; operator adds the QKV projection and the append to the cache; token is "
+            "a whole decode step of the `model`"},
     {PT_FIELD(given, model, JSON), .shape = PT_SHAPE_MODEL,
      .doc = "a preset's id, a config.json or a spec, in place of the head shape"},
     {PT_FIELD(given, overrides, JSON), .members = pt_override_fields, .doc = "what-ifs on the model"},
@@ -39,8 +42,11 @@ const pt_field pt_bench_fields[] = {
     {LAYER(window), 0, 0, INT32_MAX, .doc = "the most keys that a query sees; 0 for all"},
     {LAYER(hidden), 0, 1, PT_MAX_OPERATOR_HIDDEN,
      .doc = "the projection's input; by default `q_heads` times `head_dim`"},
-    {PT_FIELD(pt_bench_request, weights, CHOICE), PT_STORAGE_F16, .choices = weights_names,
-     .doc = "how the projection's weights are stored"},
+    {PT_FIELD(pt_bench_request, weights, CHOICE), .choices = pt_scheme_names,
+     .doc = "how the weights are stored: a token's as in a scenario; an operator's as f32, f16 (for auto) or "
+            "bf16"},
+    {PT_FIELD(pt_bench_request, timed_layers, INT), 0, 0, PT_MAX_LAYERS,
+     .doc = "with `scope` token, the layers that are run, and stand for the rest; 0 for all, if they fit"},
     {PT_FIELD(pt_bench_request, batch, INT), 1, 1, PT_MAX_BATCH, .doc = "sequences in a call"},
     {PT_FIELD(pt_bench_request, q_len, INT), 1, 1, PT_MAX_TOKENS, .doc = "new tokens in each sequence"},
     {PT_FIELD(given, kv_len, JSON), .shape = PT_SHAPE_NUMBERS,
@@ -88,12 +94,42 @@ static bool read_lengths(const cJSON *value, pt_bench_request *request, pt_error
     return true;
 }
 
-static bool check_choices(const cJSON *json, const pt_bench_request *request, pt_error *error) {
+static bool check_token(const cJSON *json, const pt_bench_request *request, pt_error *error) {
+    if (!is_given(json, "model"))
+        return pt_refuse(error, "model",
+                         "is required with `scope` token, which needs more than a head's shape");
+    if (request->phase != PT_BENCH_DECODE)
+        return pt_refuse(error, "phase",
+                         "must be decode with `scope` token; for up to %d new tokens, set `q_len`",
+                         PT_MAX_STEP_TOKENS);
+    if (request->kernel != PT_KERNEL_FLASH)
+        return pt_refuse(error, "kernel", "must be flash with `scope` token");
+    return request->causal || pt_refuse(error, "causal", "must be true with `scope` token");
+}
+
+/* -1 if they are not stored in a way that the operator takes. */
+static int projection_storage(const pt_bench_request *request) {
+    return pt_name_index(projection_formats, pt_scheme_names[request->weights]);
+}
+
+static bool settle_projection(pt_bench_request *request, pt_error *error) {
+    if (!request->weights) request->weights = pt_name_index(pt_scheme_names, "f16");
+    return projection_storage(request) >= 0 ||
+           pt_refuse(error, "weights",
+                     "is %s, which needs `scope` token; the operator's must be one of f32, f16, bf16",
+                     pt_scheme_names[request->weights]);
+}
+
+static bool check_choices(const cJSON *json, pt_bench_request *request, pt_error *error) {
+    if (request->scope == PT_SCOPE_TOKEN) return check_token(json, request, error);
+    if (request->timed_layers) return pt_refuse(error, "timed_layers", "is for `scope` token");
     if (request->phase == PT_BENCH_PREFILL && is_given(json, "q_len"))
         return pt_refuse(error, "q_len", "cannot be given with `phase` prefill, where it is each `kv_len`");
-    const char *idle = is_given(json, "hidden") ? "hidden" : is_given(json, "weights") ? "weights" : NULL;
-    return !idle || request->scope == PT_SCOPE_OPERATOR ||
-           pt_refuse(error, idle, "is for `scope` operator; the core has no projection");
+    if (request->scope == PT_SCOPE_OPERATOR) return settle_projection(request, error);
+    if (is_given(json, "hidden"))
+        return pt_refuse(error, "hidden", "is for `scope` operator; the core has no projection");
+    return !is_given(json, "weights") ||
+           pt_refuse(error, "weights", "is for `scope` operator or token; the core has none");
 }
 
 static bool read_layer(const cJSON *json, given *fields, pt_error *error) {
@@ -174,7 +210,8 @@ void pt_bench_request_write(pt_out *out, const pt_bench_request *request) {
     pt_out_string(out, "kernel", pt_kernel_names[request->kernel]);
     pt_out_string(out, "phase", phase_names[request->phase]);
     pt_out_string(out, "scope", scope_names[request->scope]);
-    if (request->scope == PT_SCOPE_OPERATOR) pt_out_string(out, "weights", weights_names[request->weights]);
+    if (request->scope != PT_SCOPE_CORE) pt_out_string(out, "weights", pt_scheme_names[request->weights]);
+    if (request->scope == PT_SCOPE_TOKEN) pt_out_number(out, "timed_layers", request->timed_layers);
     if (request->has_model)
         pt_out_string(out, "model", request->model.name);
     else if (request->model.layer_count)
@@ -199,7 +236,7 @@ pt_bench_case pt_bench_case_at(const pt_bench_request *request, int index) {
     int kv_len = request->lengths[index / request->model.layer_count];
     return (pt_bench_case){.kernel = request->kernel,
                            .hidden = layer->hidden,
-                           .weights = request->weights,
+                           .weights = layer->hidden ? projection_storage(request) : PT_STORAGE_F16,
                            .shape = {.batch = request->batch,
                                      .q_heads = layer->q_heads,
                                      .kv_heads = layer->kv_heads,
@@ -210,6 +247,25 @@ pt_bench_case pt_bench_case_at(const pt_bench_request *request, int index) {
                                      .storage = request->kv,
                                      .causal = request->causal,
                                      .window = layer->window}};
+}
+
+int pt_bench_step_count(const pt_bench_request *request) {
+    return request->scope == PT_SCOPE_TOKEN ? request->length_count : 0;
+}
+
+pt_token_case pt_bench_step_at(const pt_bench_request *request, int index) {
+    return (pt_token_case){.batch = request->batch,
+                           .q_len = request->q_len,
+                           .kv_len = request->lengths[index],
+                           .kv = request->kv,
+                           .layers = request->timed_layers};
+}
+
+int pt_bench_longest(const pt_bench_request *request) {
+    int longest = 0;
+    for (int i = 1; i < request->length_count; i++)
+        if (request->lengths[i] > request->lengths[longest]) longest = i;
+    return longest;
 }
 
 pt_cpu_options pt_bench_cpu_options(const pt_bench_target *target) {

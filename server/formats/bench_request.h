@@ -7,6 +7,7 @@
 #include "formats/fields.h"
 #include "formats/json_out.h"
 #include "measure/bench.h"
+#include "measure/token_graph.h"
 
 enum { PT_MAX_BENCH_LENGTHS = 64 };
 
@@ -15,7 +16,7 @@ extern const char *const pt_backend_names[];
 extern const pt_field pt_bench_fields[];
 
 typedef enum { PT_BENCH_DECODE, PT_BENCH_PREFILL } pt_bench_phase; /* in prefill every token is new */
-typedef enum { PT_SCOPE_CORE, PT_SCOPE_OPERATOR } pt_bench_scope;
+typedef enum { PT_SCOPE_CORE, PT_SCOPE_OPERATOR, PT_SCOPE_TOKEN } pt_bench_scope;
 
 /* Holds no pointer, so that it can go to the worker as it is. */
 typedef struct {
@@ -29,8 +30,9 @@ typedef struct {
 
 typedef struct {
     pt_bench_target target;
-    int phase, scope, weights;
-    int kernel, kv, batch, q_len;
+    int phase, scope;
+    int weights; /* a position in pt_scheme_names */
+    int kernel, kv, batch, q_len, timed_layers;
     bool causal;
     bool probe; /* even if the device has a profile */
     double patience_seconds, max_disturbance;
@@ -50,8 +52,15 @@ static inline bool pt_is_disturbed(const pt_bench_request *request, double distu
 void pt_bench_request_write(pt_out *out, const pt_bench_request *request);
 void pt_bench_layer_write(pt_out *out, const pt_bench_layer *layer);
 
-/* Cases go through the layers at one length, then at the next. */
+/* Cases of attention go through the layers at one length, then at the next. Scope token has none. */
 int pt_bench_case_count(const pt_bench_request *request);
 pt_bench_case pt_bench_case_at(const pt_bench_request *request, int index);
+
+/* It has a whole step for each length instead. */
+int pt_bench_step_count(const pt_bench_request *request);
+pt_token_case pt_bench_step_at(const pt_bench_request *request, int index);
+
+/* The index of the longest. */
+int pt_bench_longest(const pt_bench_request *request);
 
 pt_cpu_options pt_bench_cpu_options(const pt_bench_target *target);

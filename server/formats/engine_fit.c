@@ -166,3 +166,24 @@ void pt_write_study(pt_out *out, const pt_study *gpus, const pt_study *hosts) {
     pt_out_end(out);
     pt_out_end(out);
 }
+
+static const cJSON *fits_of(const cJSON *fitted, const pt_engine_traits *traits) {
+    return pt_json_get(pt_json_get(fitted, "engines"), traits->id);
+}
+
+const cJSON *pt_engine_class_fit(const cJSON *fitted, const pt_engine_traits *traits,
+                                 const pt_hardware *hardware) {
+    const cJSON *fits = fits_of(fitted, traits), *fit = pt_json_get(fits, hardware->kernel_class);
+    return fit ? fit : pt_json_get(fits, hardware->device_class);
+}
+
+bool pt_engine_built_in(const cJSON *fitted, const pt_engine_traits *traits, const pt_hardware *hardware,
+                        pt_engine *engine, pt_error *error) {
+    *engine = pt_engine_unfitted(traits);
+    if (traits->is_roofline) return true;
+    const cJSON *any = pt_json_get(fits_of(fitted, traits), PT_ANY_CLASS);
+    const cJSON *fit = pt_engine_class_fit(fitted, traits, hardware);
+    const cJSON *devices = fit == any ? NULL : pt_json_get(fit, "devices");
+    engine->devices_measured = devices ? devices->valueint : 0;
+    return pt_engine_fit_read(fit ? fit : any, PT_DEVICE_FIT, engine, error);
+}

@@ -15,8 +15,17 @@ typedef enum { PT_DEVICE_FIT, PT_HOST_FIT } pt_fit_members;
 /* What the object leaves out keeps its value in `engine`, so that a stored fit outlives new constants. */
 bool pt_engine_fit_read(const cJSON *json, pt_fit_members members, pt_engine *engine, pt_error *error);
 
-/* After that, turns the two sets of constants that release 0.1.0 stored for a device into one that gives the
- * same times. Any other fit is left alone. */
+/* `fitted` is the contents of hwprofiles/engines/fitted.json, here and below. NULL if the engine was fitted
+ * on no device of that class. */
+const cJSON *pt_engine_class_fit(const cJSON *fitted, const pt_engine_traits *traits,
+                                 const pt_hardware *hardware);
+
+/* The engine as it runs on that device, with the constants that pertoken ships. */
+bool pt_engine_built_in(const cJSON *fitted, const pt_engine_traits *traits, const pt_hardware *hardware,
+                        pt_engine *engine, pt_error *error);
+
+/* After pt_engine_fit_read, turns the two sets of constants that release 0.1.0 stored for a device into one
+ * that gives the same times. Any other fit is left alone. */
 bool pt_engine_fit_migrate(const cJSON *json, const pt_engine *built_in, const pt_hardware *hardware,
                            pt_engine *engine, pt_warnings *warnings, pt_error *error);
 

@@ -102,6 +102,12 @@ static bool complete_curves(pt_device *device, pt_error *error) {
     return true;
 }
 
+/* Older releases did not probe a CPU's products of integers. */
+static bool lacks_a_limit(const pt_bench_request *request, const pt_device_limits *limits) {
+    return request->scope == PT_SCOPE_TOKEN && request->target.backend == PT_BACKEND_CPU &&
+           limits->int8_per_s == 0;
+}
+
 bool pt_device_open(pt_device *device, pt_error *error) {
     const pt_bench_request *request = request_of(device);
     pt_findings *found = &device->found;
@@ -109,7 +115,8 @@ bool pt_device_open(pt_device *device, pt_error *error) {
     pt_measured_profile_id(&request->target, device->timer->device_name, device->id);
     found->backend = request->target.backend;
     bool ok = read_stored(device, &stored, error);
-    device->is_from_store = ok && !request->probe && pt_findings_read(stored.json, found);
+    device->is_from_store = ok && !request->probe && pt_findings_read(stored.json, found) &&
+                            !lacks_a_limit(request, &found->limits);
     release_stored(&stored);
     if (!ok || (!device->is_from_store && !probe(device, error))) return false;
     return (!pt_curves_pass(found->curves, found->limits.bytes_per_s) || probe_again(device, error)) &&
@@ -118,6 +125,17 @@ bool pt_device_open(pt_device *device, pt_error *error) {
 
 bool pt_device_time(pt_device *device, const pt_bench_case *bench, pt_bench_result *result, pt_error *error) {
     return time_case(device, bench, result, error) && complete_curves(device, error);
+}
+
+bool pt_device_time_step(pt_device *device, pt_graph *graph, double cold_bytes, pt_token_result *step,
+                         pt_error *error) {
+    pt_device_limits *limits = &device->found.limits;
+    if (!pt_timer_time_step(device->timer, limits, graph, step, error)) return false;
+    if (!pt_limits_are_passed_by_step(limits, step, cold_bytes)) return true;
+    if (!probe_again(device, error)) return false;
+    pt_limits_allow_step(limits, step);
+    device->has_news = true;
+    return true;
 }
 
 static bool is_probe_disturbed(const pt_device *device) {

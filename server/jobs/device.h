@@ -22,8 +22,10 @@ typedef struct {
 bool pt_device_open(pt_device *device, pt_error *error);
 void pt_device_close(pt_device *device);
 
-/* Times a case, which may change the findings. */
+/* Each may change the findings: a step, if it reads at least `cold_bytes`. */
 bool pt_device_time(pt_device *device, const pt_bench_case *bench, pt_bench_result *result, pt_error *error);
+bool pt_device_time_step(pt_device *device, pt_graph *graph, double cold_bytes, pt_token_result *step,
+                         pt_error *error);
 
 /* Whether the probe was, or a yardstick. */
 bool pt_device_is_disturbed(const pt_device *device);

@@ -8,6 +8,7 @@
 #include "attention/trace.h"
 #include "attention/webgpu/native.h"
 #include "formats/bench_request.h"
+#include "measure/token_result.h"
 
 enum { PT_WORKER_SOCKET = 3 }; /* not the standard output, where drivers write */
 
@@ -17,6 +18,7 @@ typedef enum {
     PT_MESSAGE_OPEN,    /* target; the payload is the path of the lock to wait for -> device_name */
     PT_MESSAGE_PROBE,   /* -> limits */
     PT_MESSAGE_TIME,    /* bench -> result */
+    PT_MESSAGE_STEP,    /* limits; the payload is a graph -> step */
     PT_MESSAGE_OUTCOME, /* outcome; the payload is its output. A FAILURE may answer a PLAN too. */
     PT_MESSAGE_OPERATE, /* operation; the payload is its buffers, and comes back filled -> device_name */
     PT_MESSAGE_TRACE,   /* trace; the payload is its tensors, likewise -> trace_errors */
@@ -48,6 +50,7 @@ typedef struct {
         pt_device_limits limits;
         pt_bench_case bench;
         pt_bench_result result;
+        pt_token_result step;
         pt_gpu_outcome outcome;
         pt_operation operation;
         pt_trace trace;

@@ -123,12 +123,14 @@ bool pt_queue_check_target(pt_queue *queue, const pt_bench_target *target, pt_er
                      target->adapter, adapters.count - 1);
 }
 
-bool pt_queue_submit(pt_queue *queue, const pt_bench_request *request, int64_t *id, pt_error *error) {
-    if (!pt_job_admit(request, error) || !pt_queue_check_target(queue, &request->target, error)) return false;
+bool pt_queue_submit(pt_queue *queue, const pt_bench_request *request, pt_stepped_model *stepped, int64_t *id,
+                     pt_error *error) {
+    if (!pt_job_admit(request, stepped, error) || !pt_queue_check_target(queue, &request->target, error))
+        return false;
     pthread_mutex_lock(&queue->mutex);
     pt_job *job = NULL;
     if (queue->count < PT_MAX_QUEUED_JOBS)
-        job = pt_job_new(queue->store, request, error);
+        job = pt_job_new(queue->store, request, stepped, error);
     else
         pt_error_set(error, PT_BUSY, "the queue holds its limit of %d benchmarks; wait, or cancel one",
                      PT_MAX_QUEUED_JOBS);

@@ -3,6 +3,7 @@
 
 #include "jobs/browser_mailbox.h"
 #include "jobs/kernel_call.h"
+#include "jobs/stepped_model.h"
 #include "store/store.h"
 
 enum { PT_MAX_QUEUED_JOBS = 16 }; /* the running one included */
@@ -14,8 +15,10 @@ pt_queue *pt_queue_open(pt_store *store, pt_error *error);
 /* What has not finished is recorded as interrupted. */
 void pt_queue_close(pt_queue *queue);
 
-/* Refuses what could not run, at once. */
-bool pt_queue_submit(pt_queue *queue, const pt_bench_request *request, int64_t *id, pt_error *error);
+/* Refuses what could not run, at once. Otherwise it takes `stepped` over, which is NULL but for scope token.
+ */
+bool pt_queue_submit(pt_queue *queue, const pt_bench_request *request, pt_stepped_model *stepped, int64_t *id,
+                     pt_error *error);
 
 int pt_queue_length(pt_queue *queue);
 

@@ -51,14 +51,16 @@ static bool converse(pt_timer *timer, pt_message *message, pt_error *error) {
 static bool ask(pt_timer *timer, pt_message *message, pt_error *error) {
     int held = pt_machine_lock_take(timer->folder, PT_LOCK_EXCLUSIVE, INFINITY, &timer->job->stop, error);
     if (held < 0) return false;
+    double start = pt_clock_seconds();
     bool ok = converse(timer, message, error);
+    timer->last_seconds = pt_clock_seconds() - start;
     close(held);
     return ok;
 }
 
 static double disturbance_of(const pt_message *order, const pt_message *answer) {
-    return order->kind == PT_MESSAGE_PROBE ? answer->limits.disturbance
-                                           : pt_bench_disturbance(&answer->result);
+    if (order->kind == PT_MESSAGE_PROBE) return answer->limits.disturbance;
+    return pt_bench_disturbance(order->kind == PT_MESSAGE_STEP ? &answer->step.step : &answer->result);
 }
 
 static bool is_steady(const pt_timer *timer, const pt_message *order, const pt_message *answer) {
@@ -69,13 +71,13 @@ static bool ask_until_steady(pt_timer *timer, const pt_message *order, pt_messag
     *best = *order;
     if (!ask(timer, best, error)) return false;
     for (int attempts = 1; !timer->has_given_up && !is_steady(timer, order, best); attempts++) {
-        timer->has_given_up = attempts == MAX_ATTEMPTS || timer->repeating_seconds >= MAX_REPEATING_SECONDS;
+        timer->has_given_up = attempts == MAX_ATTEMPTS ||
+                              timer->repeating_seconds + timer->last_seconds > MAX_REPEATING_SECONDS;
         if (timer->has_given_up) break;
-        double start = pt_clock_seconds();
         pt_message again = *order;
         if (!ask(timer, &again, error)) return false;
         if (disturbance_of(order, &again) < disturbance_of(order, best)) *best = again;
-        timer->repeating_seconds += pt_clock_seconds() - start;
+        timer->repeating_seconds += timer->last_seconds;
     }
     return true;
 }
@@ -95,5 +97,15 @@ bool pt_timer_time(pt_timer *timer, const pt_device_limits *limits, const pt_ben
         !ask_until_steady(timer, &(pt_message){.kind = PT_MESSAGE_TIME, .bench = *bench}, &answer, error))
         return false;
     *result = answer.result;
+    return true;
+}
+
+bool pt_timer_time_step(pt_timer *timer, const pt_device_limits *limits, pt_graph *graph,
+                        pt_token_result *step, pt_error *error) {
+    pt_message order = {
+        .kind = PT_MESSAGE_STEP, .payload = graph, .payload_bytes = pt_graph_bytes(graph), .limits = *limits};
+    pt_message answer;
+    if (!ask_until_steady(timer, &order, &answer, error)) return false;
+    *step = answer.step;
     return true;
 }

@@ -9,6 +9,7 @@ typedef struct {
     const char *folder; /* of the data, where the locks are */
     pt_child worker;
     char device_name[128];
+    double last_seconds;      /* that the last attempt took, and so the next one will */
     double repeating_seconds; /* spent on disturbed timings so far */
     bool has_given_up;        /* on one, after which no repeat can make the run a steady one */
 } pt_timer;
@@ -21,3 +22,5 @@ void pt_timer_close(pt_timer *timer);
 bool pt_timer_probe(pt_timer *timer, pt_device_limits *limits, pt_error *error);
 bool pt_timer_time(pt_timer *timer, const pt_device_limits *limits, const pt_bench_case *bench,
                    pt_bench_result *result, pt_error *error);
+bool pt_timer_time_step(pt_timer *timer, const pt_device_limits *limits, pt_graph *graph,
+                        pt_token_result *step, pt_error *error);

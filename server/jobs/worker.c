@@ -18,6 +18,7 @@
 #include "jobs/protocol.h"
 #include "measure/cpu_bench.h"
 #include "measure/gpu_bench.h"
+#include "measure/token_cpu.h"
 
 typedef struct {
     pt_bench_target target;
@@ -109,6 +110,7 @@ static bool obey(worker *self, const pt_message *order, pt_message *answer, pt_e
     case PT_MESSAGE_TIME:
         return self->gpu ? pt_gpu_bench_run(self->gpu, &order->bench, &answer->result, error)
                          : pt_cpu_bench_run(&order->bench, cpu, &answer->result, error);
+    case PT_MESSAGE_STEP: return pt_cpu_token_run(order->payload, cpu, &answer->step, error);
     default: return pt_fail(error, PT_INTERNAL, "the worker got a message of kind %d", order->kind);
     }
 }

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "cli/ask.h"
+#include "cli/commands/run_view.h"
 #include "cli/progress.h"
 
 enum { POLL_MILLISECONDS = 100 };
@@ -94,38 +95,19 @@ static bool show_runs(pt_call *call, pt_error *error) {
 }
 
 /* clang-format off */
-static const pt_section run_view[] = {
-    {.cells = PT_CELLS(
-        {"Run",    "{id}, {status}[{disturbed?, but disturbed}][: {error}]"},
-        {"Device", "{hardware.name}: {hardware.bandwidth_gb_s} GB/s, {hardware.tflops.f32} TFLOP/s in f32"},
-        {"Profile", "{hardware.id}"},
-        {"Kernel", "{request.kernel} {request.phase} on {request.backend}[ ({request.isa}, threads: {request.threads})], "
-                   "batch {request.batch}, cache {request.kv}"},
-        {"Shape",  "[{request.model}][{request.q_heads} heads of size {request.head_dim}, {request.kv_heads} for keys "
-                   "and values]"})},
-    {.rows = "results", .cells = PT_CELLS(
-        {"Length",      "{kv_len:length}"},
-        {"Measured",    "{median_seconds:seconds}"},
-        {"Spread",      "{spread:percent}[{disturbed?, disturbed}]"},
-        {"Predicted",   "{predicted_seconds:seconds}"},
-        {"GB/s",        "{gb_s}"},
-        {"GFLOP/s",     "{gflop_s}"},
-        {"Of roofline", "{roofline_share:percent}"},
-        {"All layers",  "{model_seconds:seconds}"})},
-    {0},
-};
-
 const pt_command pt_bench_command = {
-    "bench", "time real attention on this machine, beside its prediction",
+    "bench", "time attention or whole tokens here, beside the prediction",
     .about = "Times one layer's attention at each length, checks its output, and says how near the device's limit it "
-             "runs. The first run also probes the device. Runs are stored, and the dashboard shows them too. Ctrl-C "
-             "cancels a run and keeps what it has measured.",
+             "runs. With --scope token it times the model's whole decode step instead, with pertoken's own kernels on "
+             "made-up weights, beside the forecast for llama.cpp. The first run also probes the device. Runs are "
+             "stored, and the dashboard shows them too. Ctrl-C cancels a run and keeps what it has measured.",
     .usage = "[MODEL] --kv-len N,... [FLAG]...",
     .operands = {"model"},
     .examples = {"bench llama-3.2-1b --kv-len 1k,4k",
+                 "bench gpt2 --scope token --weights q8_0 --kv-len 1k",
                  "bench --q-heads 8 --kv-heads 2 --head-dim 64 --kv-len 2k --kernel unfused --csv"},
     .method = PT_POST, .path = "/benchmarks",
-    .display = {run_view, "results"},
+    .display = {.csv_rows = "results", .choose_view = pt_run_view},
     .run = bench,
 };
 
@@ -136,6 +118,7 @@ static const pt_section runs_view[] = {
         {"Id",      "{id}"},
         {"Started", "{created}"},
         {"Status",  "{status}[{disturbed?, disturbed}]"},
+        {"Scope",   "{request.scope}[ in {request.weights}]"},
         {"Kernel",  "{request.kernel} {request.phase}"},
         {"Shape",   "[{request.model}][{request.q_heads} × {request.head_dim}]"},
         {"Lengths", "{request.kv_len:length}"},

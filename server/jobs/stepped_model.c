@@ -1,0 +1,45 @@
+#include "jobs/stepped_model.h"
+
+#include <stdlib.h>
+
+#include "formats/engine_fit.h"
+#include "measure/token_cpu.h"
+
+void pt_stepped_model_free(pt_stepped_model *stepped) {
+    if (!stepped) return;
+    pt_deployment_release(&stepped->forecast);
+    pt_model_free(stepped->model);
+    free(stepped);
+}
+
+static bool admit_longest(const pt_model *model, const pt_bench_request *request, pt_token_room room,
+                          bool *is_scaled, pt_error *error) {
+    pt_token_case longest = pt_bench_step_at(request, pt_bench_longest(request));
+    pt_graph *graph = pt_token_graph(model, &longest, room, error);
+    bool ok = graph && pt_cpu_token_admit(graph, pt_bench_cpu_options(&request->target), error);
+    *is_scaled = graph && pt_graph_is_scaled(graph);
+    free(graph);
+    return ok;
+}
+
+bool pt_stepped_model_room(const pt_stepped_model *stepped, const pt_bench_request *request,
+                           const pt_device_limits *limits, pt_token_room *room, pt_error *error) {
+    (void)limits;
+    if (request->target.backend != PT_BACKEND_CPU)
+        return pt_fail_in(error, "backend", PT_UNSUPPORTED, "`scope` token runs only on `backend` cpu");
+    *room = pt_cpu_token_room();
+    if (!request->length_count) return true;
+    bool is_scaled, ok = admit_longest(stepped->model, request, *room, &is_scaled, error);
+    if (ok ? !is_scaled : error->kind == PT_INTERNAL) return ok;
+    /* A model that has room may still take too long whole. */
+    room->whole_bytes = 0;
+    return ok || admit_longest(stepped->model, request, *room, &is_scaled, error);
+}
+
+bool pt_stepped_model_deploy(pt_stepped_model *stepped, const pt_hardware *hardware, pt_error *error) {
+    pt_pool *pool = stepped->setup.pools;
+    pool->hardware = *hardware;
+    pt_deployment_release(&stepped->forecast);
+    return pt_engine_built_in(stepped->fitted, pt_home_engine(), hardware, &pool->engine, error) &&
+           pt_deploy(&stepped->forecast, stepped->model, &stepped->setup, error);
+}
