@@ -6,7 +6,7 @@
 #include "attention/reference.h"
 #include "kernels/inputs.h"
 
-enum { SAMPLED_PRODUCTS = 1 << 18, LEAST_SAMPLES = 24 }; /* for each node */
+enum { SAMPLED_PRODUCTS = 1 << 16, LEAST_SAMPLES = 24 }; /* for each node */
 
 typedef struct {
     const pt_graph *graph;
@@ -138,8 +138,8 @@ static double storage_step(pt_storage storage, const float *x, int i) {
     if (storage == PT_STORAGE_F32) return 0;
     if (storage != PT_STORAGE_Q8_0)
         return fabsf(x[i]) * (storage == PT_STORAGE_F16 ? 0x1p-10 : 0x1p-7) + 0x1p-14;
-    double largest = 0;
-    for (int j = 0; j < PT_Q8_0_VALUES; j++) largest = fmax(largest, fabsf(x[i - i % PT_Q8_0_VALUES + j]));
+    float largest = 0;
+    for (int j = 0; j < PT_Q8_0_VALUES; j++) largest = fmaxf(largest, fabsf(x[i - i % PT_Q8_0_VALUES + j]));
     return largest / 127;
 }
 

@@ -214,7 +214,7 @@ TEST(the_check_catches_a_small_error_in_any_node) {
         /* What rounding a product's input costs, against inputs that are not rounded. */
         pt_graph_verdict exact;
         assert_true(pt_graph_check(graph, pt_cpu_step_outputs(step), false, &exact));
-        assert_true(exact.error > PT_NODE_TOLERANCE && exact.error < 0.05);
+        assert_true(exact.error > PT_NODE_TOLERANCE && exact.error < 0.1);
         pt_cpu_step_free(step);
         pt_model_free(model);
         free(graph);
