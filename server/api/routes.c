@@ -10,6 +10,7 @@
 #include "base/names.h"
 #include "formats/bench_request.h"
 #include "formats/gguf/gguf.h"
+#include "formats/plan.h"
 #include "formats/profile.h"
 #include "formats/trace.h"
 #include "formats/traffic/trace_file.h"
@@ -115,7 +116,7 @@ const pt_route pt_routes[] = {
     {PT_GET, "/benchmarks/{id}/plan", pt_api_benchmark_plan, "pollRun", "Benchmarks",
      "The next work for a browser", READS(pt_poll_fields), .reply = "BrowserWork", .needs_token = true},
     {PT_POST, "/benchmarks/{id}/outcome", pt_api_benchmark_outcome, "answerRun", "Benchmarks",
-     "What came of that work", READS(pt_outcome_fields), .needs_token = true},
+     "What came of that work", READS(pt_outcome_fields), .max_body_bytes = PT_MAX_OUTCOME_BYTES, .needs_token = true},
 
     {PT_GET, "/machine", pt_api_machine, "getMachine", "Your machine",
      "This machine's CPU, memory and GPUs, unless the server is shared", .reply = "Machine"},

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "formats/base64.h"
 #include "formats/fields.h"
 
 typedef struct {
@@ -76,6 +77,8 @@ static void write_pass(pt_out *out, const pt_gpu_pass *pass) {
     write_words(out, "groups", pass->groups, PT_COUNT(pass->groups));
     write_words(out, "uniforms", pass->uniforms, PT_COUNT(pass->uniforms));
     write_ranges(out, "bindings", pass->bindings, pass->binding_count);
+    pt_out_number(out, "seconds", pass->seconds);
+    pt_out_number(out, "stage", pass->stage);
     pt_out_end(out);
 }
 
@@ -103,19 +106,24 @@ void pt_plan_write(pt_out *out, const pt_gpu_plan *plan) {
     write_ranges(out, "reads", plan->reads, plan->read_count);
     pt_out_number(out, "setup_passes", plan->setup_passes);
     pt_out_number(out, "copies", plan->copies);
+    pt_out_number(out, "stage_count", plan->stage_count);
+    pt_out_number(out, "submission_seconds", plan->submission_seconds);
     write_timing(out, &plan->timing);
     pt_out_end(out);
 }
 
 typedef struct {
-    const cJSON *sample_seconds, *words;
+    const cJSON *sample_seconds, *stage_seconds, *words;
+    const char *base64;
     bool timestamps;
 } outcome_json;
 
 static const pt_field outcome_fields[] = {
     {PT_FIELD(outcome_json, sample_seconds, JSON), .required = true, .doc = "the times of one call"},
     {PT_FIELD(outcome_json, timestamps, BOOL), .doc = "whether the GPU's own clock gave them"},
-    {PT_FIELD(outcome_json, words, JSON), .required = true, .doc = "what was read back, as 32-bit words"},
+    {PT_FIELD(outcome_json, stage_seconds, JSON), .doc = "the time of each stage in one call"},
+    {PT_FIELD(outcome_json, base64, TEXT), .max = PT_MAX_OUTCOME_BYTES, .doc = "what was read back"},
+    {PT_FIELD(outcome_json, words, JSON), .doc = "or the same as 32-bit words"},
     {0},
 };
 
@@ -128,6 +136,29 @@ static int count_within(const cJSON *list, double least, double most, bool whole
     return count;
 }
 
+static bool read_words(const cJSON *list, uint64_t bytes, uint32_t *words, pt_error *error) {
+    if (count_within(list, 0, UINT32_MAX, true) != (int64_t)bytes / 4)
+        return pt_refuse(error, "outcome.words", "must be a list of %llu unsigned 32-bit numbers",
+                         (unsigned long long)bytes / 4);
+    const cJSON *item;
+    cJSON_ArrayForEach (item, list) *words++ = (uint32_t)item->valuedouble;
+    return true;
+}
+
+static bool read_base64(const char *text, uint64_t bytes, void *output, pt_error *error) {
+    size_t letters;
+    if (!pt_base64_check(text, &letters) || pt_base64_bytes(letters) != bytes)
+        return pt_refuse(error, "outcome.base64", "must be the base64 of %llu bytes",
+                         (unsigned long long)bytes);
+    pt_base64_decode(text, bytes, output);
+    return true;
+}
+
+static void copy_numbers(const cJSON *list, double *numbers) {
+    const cJSON *item;
+    cJSON_ArrayForEach (item, list) *numbers++ = item->valuedouble;
+}
+
 bool pt_outcome_read(const cJSON *json, uint64_t output_bytes, pt_gpu_outcome *outcome, pt_error *error) {
     outcome_json read;
     if (!pt_fields_read(json, "outcome.", outcome_fields, &read, error)) return false;
@@ -135,16 +166,20 @@ bool pt_outcome_read(const cJSON *json, uint64_t output_bytes, pt_gpu_outcome *o
     if (samples < 1 || samples > PT_GPU_MAX_SAMPLES)
         return pt_refuse(error, "outcome.sample_seconds",
                          "must be a list of 1 to %d times, each from 1e-9 to 1000", PT_GPU_MAX_SAMPLES);
-    if (count_within(read.words, 0, UINT32_MAX, true) != (int64_t)output_bytes / 4)
-        return pt_refuse(error, "outcome.words", "must be a list of %llu unsigned 32-bit numbers",
-                         (unsigned long long)output_bytes / 4);
+    /* Noise can make a difference of two times negative. */
+    int stages = count_within(read.stage_seconds, -1e3, 1e3, false);
+    if (stages < 0 || stages > PT_GPU_MAX_STAGES ||
+        (read.stage_seconds && !cJSON_IsArray(read.stage_seconds)))
+        return pt_refuse(error, "outcome.stage_seconds",
+                         "must be a list of at most %d times, each from -1000 to 1000", PT_GPU_MAX_STAGES);
+    if (!read.base64 == !read.words)
+        return pt_refuse(error, "outcome", "must have exactly one of base64 and words");
 
-    const cJSON *item;
-    uint32_t *word = outcome->output;
-    cJSON_ArrayForEach (item, read.words) *word++ = (uint32_t)item->valuedouble;
-    outcome->sample_count = 0;
-    cJSON_ArrayForEach (item, read.sample_seconds)
-        outcome->sample_seconds[outcome->sample_count++] = item->valuedouble;
+    outcome->sample_count = samples;
+    outcome->stage_count = stages;
     outcome->timestamps = read.timestamps;
-    return true;
+    copy_numbers(read.sample_seconds, outcome->sample_seconds);
+    copy_numbers(read.stage_seconds, outcome->stage_seconds);
+    return read.base64 ? read_base64(read.base64, output_bytes, outcome->output, error)
+                       : read_words(read.words, output_bytes, outcome->output, error);
 }

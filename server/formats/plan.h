@@ -5,6 +5,9 @@
 #include "formats/json_in.h"
 #include "formats/json_out.h"
 
+/* Of an outcome's JSON, in which the output is base64. */
+enum { PT_MAX_OUTCOME_BYTES = PT_GPU_MAX_OUTPUT_BYTES / 2 * 3 };
+
 bool pt_adapter_read(const cJSON *json, pt_gpu_adapter *adapter, pt_error *error);
 
 void pt_plan_write(pt_out *out, const pt_gpu_plan *plan);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "attention/half.h"
+#include "formats/base64.h"
 #include "formats/fields.h"
 
 enum { NAME_BYTES = 64, DIMS_BYTES = 16 * PT_MAX_RANK, FLOAT_DIGITS = 9 };
@@ -98,22 +98,16 @@ static bool read_list(const cJSON *list, pt_tensor_kind kind, pt_operand *tensor
 }
 
 static bool read_base64(const char *text, pt_tensor_kind kind, pt_operand *tensor, pt_error *error) {
-    static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    size_t letters = strspn(text, alphabet), bytes = letters * 6 / 8;
-    if (text[letters + strspn(text + letters, "=")])
+    size_t letters;
+    if (!pt_base64_check(text, &letters))
         return pt_fail_in(error, tensor->name, PT_INVALID, "%s.base64 is not base64 from character %zu on",
                           tensor->name, letters);
+    size_t bytes = pt_base64_bytes(letters);
     if (bytes != tensor->count * sizeof(float))
         return pt_tensor_fail(tensor, error, "its base64 must hold %zu bytes of f32, not %zu",
                               tensor->count * sizeof(float), bytes);
-    uint32_t pending = 0;
-    for (size_t i = 0, bits = 0; i < tensor->count; i++) {
-        uint32_t word = 0;
-        for (int shift = 0; shift < 32; shift += 8, bits -= 8) {
-            for (; bits < 8; bits += 6) pending = pending << 6 | (strchr(alphabet, *text++) - alphabet);
-            word |= (pending >> (bits - 8) & 0xff) << shift;
-        }
-        tensor->values[i] = pt_bits_float(word);
+    pt_base64_decode(text, bytes, tensor->values);
+    for (size_t i = 0; i < tensor->count; i++) {
         if (is_of_kind(tensor->values[i], kind)) continue;
         char quote[PT_QUOTE_BYTES];
         snprintf(quote, sizeof quote, "%g", tensor->values[i]);

@@ -103,10 +103,15 @@ static void answer_page(exchange *x, const char *path) {
     }
 }
 
+static size_t body_limit(const pt_route *route) {
+    return route->max_body_bytes ? route->max_body_bytes : PT_MAX_BODY_BYTES;
+}
+
 static bool call_handler(exchange *x, pt_request *request, pt_error *error) {
     bool is_json = request->body_size && !x->route->takes_file;
-    cJSON *fields =
-        is_json ? pt_json_parse(request->body, request->body_size, "the body", error) : cJSON_CreateObject();
+    cJSON *fields = is_json ? pt_json_parse_up_to(request->body, request->body_size, body_limit(x->route),
+                                                  "the body", error)
+                            : cJSON_CreateObject();
     if (!fields) return is_json ? false : pt_fail_memory(error);
     request->fields = fields;
     bool ok = (cJSON_IsObject(fields) || pt_fail(error, PT_INVALID, "the body must be a JSON object")) &&
@@ -128,7 +133,7 @@ static bool has_left(void *context) {
 
 static void answer_route(exchange *x, const char *id) {
     const pt_route *route = x->route;
-    size_t limit = route->max_body_bytes ? route->max_body_bytes : PT_MAX_BODY_BYTES;
+    size_t limit = body_limit(route);
     bool may_cut = route->takes_file && !route->takes_rows;
     pt_body body = {.share = &x->share,
                     .is_rows = route->takes_rows,

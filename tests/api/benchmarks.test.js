@@ -138,6 +138,10 @@ test("a browser's wrong output fails its run, and leaves no profile", async () =
     [{ step }, /one of outcome and error/],
     [{ step: step + 1, outcome }, /no plan with that number/],
     [{ step, outcome: { ...outcome, words: [1] } }, /outcome.words/],
+    [{ step, outcome: { ...outcome, base64: "AAAA" } }, /exactly one of base64 and words/],
+    [{ step, outcome: { sample_seconds: [1], base64: "AAAA" } }, /must be the base64 of \d+ bytes/],
+    [{ step, outcome: { sample_seconds: [1], base64: "A".repeat(17 << 20) } }, /must be the base64 of/],
+    [{ step, outcome: { ...outcome, stage_seconds: Array(257).fill(1) } }, /outcome.stage_seconds/],
     [{ step, outcome: { ...outcome, sample_seconds: [0] } }, /outcome.sample_seconds/],
   ])
     await server.refuses(`${route}/outcome`, body, cause);

@@ -19,7 +19,7 @@ async function openHost() {
   const { runPlan } = await import("./js/gpu/run.js");
   const adapter = await findAdapter();
   const device = await openDevice(adapter);
-  globalThis.run = async (plan) => JSON.stringify((await runPlan(device, JSON.parse(plan))).words);
+  globalThis.run = async (plan) => (await runPlan(device, JSON.parse(plan))).base64;
   return describeAdapter(adapter);
 }
 
@@ -32,8 +32,8 @@ test("every shader matches the reference in a browser", async (t) => {
   const directives = new Set();
   for await (const plan of createInterface({ input: cases.stdout })) {
     for (const [, name] of plan.matchAll(/enable (\w+);/g)) directives.add(name);
-    const words = JSON.parse(await page.evaluate((json) => globalThis.run(json), plan));
-    cases.stdin.write(Buffer.from(Uint32Array.from(words).buffer));
+    const output = await page.evaluate((json) => globalThis.run(json), plan);
+    cases.stdin.write(Buffer.from(output, "base64"));
   }
   const [[status], complaint] = await ended;
   assert.equal(status, 0, complaint);

@@ -6,7 +6,7 @@ pt_folder_entries(shaders "${CMAKE_CURRENT_SOURCE_DIR}/shaders" *.wgsl)
 pt_embed(pt_webgpu pt_gpu_shader_files ${shaders})
 
 if(PT_WGPU_FOUND)
-  target_sources(pt_webgpu PRIVATE library.c native.c native_device.c native_run.c)
+  target_sources(pt_webgpu PRIVATE library.c native.c native_device.c native_resources.c native_run.c)
   target_include_directories(pt_webgpu SYSTEM PRIVATE "${WGPU_INCLUDE_DIR}")
   target_compile_definitions(pt_webgpu PRIVATE PT_WGPU_BUILT_WITH="${WGPU_LIBRARY}")
   target_link_libraries(pt_webgpu PRIVATE ${CMAKE_DL_LIBS})

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "attention/webgpu/native_resources.h"
 #include "attention/webgpu/native_run.h"
 
 typedef struct {

@@ -4,7 +4,7 @@
 #include "attention/webgpu/library.h"
 #include "attention/webgpu/plan.h"
 
-enum { PT_NATIVE_MAX_PIPELINES = 4 * PT_GPU_MAX_SHADERS };
+enum { PT_NATIVE_MAX_PIPELINES = 2 * PT_GPU_MAX_SHADERS };
 
 typedef struct {
     pt_gpu_host host;

@@ -1,266 +1,215 @@
 #include "attention/webgpu/native_run.h"
 
+#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "attention/webgpu/native_resources.h"
 #include "base/clock.h"
+#include "base/grow.h"
 
-enum { UNIFORM_STRIDE_BYTES = 512, TICK_BYTES = 2 * sizeof(uint64_t) };
+enum { NO_STAGE = -1, MAX_STRETCHES = PT_NATIVE_MAX_TICKS / 2 };
 
 typedef struct {
+    pt_native_resources held;
     pt_native_device *native;
     const pt_gpu_plan *plan;
-    WGPUComputePipeline pipelines[PT_GPU_MAX_SHADERS];
-    WGPUBuffer uniforms, ticks;
-    WGPUQuerySet queries;
-    WGPUBuffer *buffers;        /* [copy][buffer]; only copy 0 of one that is not rotated */
-    WGPUBindGroup *bind_groups; /* [copy][pass] */
     int next_copy;
+    double pace; /* real seconds for each one that the plan expects */
 } execution;
+
+/* Passes `first` to `end`, `repeats` times over, and how far they have been encoded. */
+typedef struct {
+    int first, end, repeats;
+    int skipped_stage;
+    int next;
+} batch;
+
+typedef struct {
+    double seconds;
+    bool timestamps;
+} reading;
 
 static bool healthy(const execution *run) {
     return !run->native->failure.kind;
 }
 
-static WGPUStringView text_view(const char *text) {
-    return (WGPUStringView){text, strlen(text)};
+static batch calls_of(const pt_gpu_plan *plan, int calls, int skipped_stage) {
+    return (batch){plan->setup_passes, plan->pass_count, calls, skipped_stage, plan->setup_passes};
 }
 
-static WGPUBuffer create_buffer(const execution *run, uint64_t bytes, WGPUBufferUsage usage) {
-    return pt_wgpu.DeviceCreateBuffer(run->native->device,
-                                      &(WGPUBufferDescriptor){.size = bytes, .usage = usage});
-}
-
-static WGPUBuffer *buffer_slot(const execution *run, int buffer, int copy) {
-    return &run->buffers[(run->plan->buffers[buffer].rotated ? copy : 0) * run->plan->buffer_count + buffer];
-}
-
-static void create_buffers(execution *run) {
+/* Encodes the batch's next pass, and goes on to the one after. */
+static void dispatch(execution *run, WGPUComputePassEncoder compute, batch *work) {
     const pt_gpu_plan *plan = run->plan;
-    WGPUQueue queue = run->native->queue;
-    for (int i = 0; i < plan->buffer_count; i++) {
-        const pt_gpu_buffer *wanted = &plan->buffers[i];
-        for (int copy = 0; copy < (wanted->rotated ? plan->copies : 1) && healthy(run); copy++) {
-            WGPUBuffer buffer =
-                create_buffer(run, wanted->bytes,
-                              WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc | WGPUBufferUsage_CopyDst);
-            *buffer_slot(run, i, copy) = buffer;
-            if (wanted->data && healthy(run))
-                pt_wgpu.QueueWriteBuffer(queue, buffer, 0, wanted->data, wanted->bytes);
-        }
+    const pt_gpu_pass *pass = &plan->passes[work->next];
+    if (pass->stage != work->skipped_stage) {
+        WGPUBindGroup group = run->held.bind_groups[run->next_copy * plan->pass_count + work->next];
+        pt_wgpu.ComputePassEncoderSetPipeline(compute, run->held.pipelines[pass->shader]);
+        pt_wgpu.ComputePassEncoderSetBindGroup(compute, 0, group, 0, NULL);
+        pt_wgpu.ComputePassEncoderDispatchWorkgroups(compute, pass->groups[0], pass->groups[1], 1);
     }
-    run->uniforms = create_buffer(run, (uint64_t)plan->pass_count * UNIFORM_STRIDE_BYTES,
-                                  WGPUBufferUsage_Uniform | WGPUBufferUsage_CopyDst);
-    for (int i = 0; i < plan->pass_count && healthy(run); i++)
-        pt_wgpu.QueueWriteBuffer(queue, run->uniforms, (uint64_t)i * UNIFORM_STRIDE_BYTES,
-                                 plan->passes[i].uniforms, sizeof plan->passes[i].uniforms);
-    if (!run->native->timestamps) return;
-    run->ticks = create_buffer(run, TICK_BYTES, WGPUBufferUsage_QueryResolve | WGPUBufferUsage_CopySrc);
-    WGPUQuerySetDescriptor queries = {.type = WGPUQueryType_Timestamp, .count = 2};
-    run->queries = pt_wgpu.DeviceCreateQuerySet(run->native->device, &queries);
+    if (++work->next < work->end) return;
+    work->next = work->first;
+    work->repeats--;
+    run->next_copy = (run->next_copy + 1) % plan->copies;
 }
 
-static WGPUComputePipeline create_pipeline(const execution *run, const char *shader) {
-    WGPUDevice device = run->native->device;
-    size_t directive = strlen(PT_GPU_ENABLE_SUBGROUPS);
-    if (strncmp(shader, PT_GPU_ENABLE_SUBGROUPS, directive) == 0) shader += directive;
-    WGPUShaderSourceWGSL source = {.chain.sType = WGPUSType_ShaderSourceWGSL, .code = text_view(shader)};
-    WGPUShaderModule module =
-        pt_wgpu.DeviceCreateShaderModule(device, &(WGPUShaderModuleDescriptor){.nextInChain = &source.chain});
-    WGPUComputePipelineDescriptor descriptor = {
-        .compute = {.module = module, .entryPoint = text_view("main")}};
-    WGPUComputePipeline pipeline =
-        healthy(run) ? pt_wgpu.DeviceCreateComputePipeline(device, &descriptor) : NULL;
-    pt_wgpu.ShaderModuleRelease(module);
-    return pipeline;
+/* Whether the batch has a next pass that fits a submission with `seconds` in it. Any fits an empty one. */
+static bool has_room(const execution *run, const batch *work, double seconds) {
+    if (!work->repeats) return false;
+    return seconds == 0 ||
+           run->pace * (seconds + run->plan->passes[work->next].seconds) <= run->plan->submission_seconds;
 }
 
-void pt_native_release_pipelines(pt_native_device *native) {
-    for (int i = 0; i < native->pipeline_count; i++) {
-        free(native->pipelines[i].shader);
-        pt_wgpu.ComputePipelineRelease(native->pipelines[i].pipeline);
-    }
-    native->pipeline_count = 0;
-}
-
-/* The device owns the result. */
-static WGPUComputePipeline find_pipeline(const execution *run, const char *shader) {
-    pt_native_device *native = run->native;
-    for (int i = 0; i < native->pipeline_count; i++)
-        if (strcmp(native->pipelines[i].shader, shader) == 0) return native->pipelines[i].pipeline;
-    WGPUComputePipeline pipeline = create_pipeline(run, shader);
-    char *text = healthy(run) ? strdup(shader) : NULL;
-    if (!text) {
-        pt_native_fail(native, "out of memory", text_view("a shader could not be kept"));
-        if (pipeline) pt_wgpu.ComputePipelineRelease(pipeline);
-        return NULL;
-    }
-    native->pipelines[native->pipeline_count].shader = text;
-    return native->pipelines[native->pipeline_count++].pipeline = pipeline;
-}
-
-static WGPUBindGroup create_bind_group(const execution *run, int index, int copy) {
-    const pt_gpu_pass *pass = &run->plan->passes[index];
-    WGPUBindGroupEntry entries[1 + PT_GPU_MAX_BINDINGS] = {{.buffer = run->uniforms,
-                                                            .offset = (uint64_t)index * UNIFORM_STRIDE_BYTES,
-                                                            .size = sizeof pass->uniforms}};
-    for (int i = 0; i < pass->binding_count; i++)
-        entries[1 + i] = (WGPUBindGroupEntry){.binding = 1 + i,
-                                              .buffer = *buffer_slot(run, pass->bindings[i].buffer, copy),
-                                              .offset = pass->bindings[i].offset_bytes,
-                                              .size = pass->bindings[i].bytes};
-    WGPUBindGroupDescriptor descriptor = {
-        .layout = pt_wgpu.ComputePipelineGetBindGroupLayout(run->pipelines[pass->shader], 0),
-        .entryCount = 1 + pass->binding_count,
-        .entries = entries};
-    WGPUBindGroup group = pt_wgpu.DeviceCreateBindGroup(run->native->device, &descriptor);
-    pt_wgpu.BindGroupLayoutRelease(descriptor.layout);
-    return group;
-}
-
-static void create_all(execution *run) {
-    const pt_gpu_plan *plan = run->plan;
-    create_buffers(run);
-    if (run->native->pipeline_count + plan->shader_count > PT_NATIVE_MAX_PIPELINES)
-        pt_native_release_pipelines(run->native);
-    for (int i = 0; i < plan->shader_count && healthy(run); i++)
-        run->pipelines[i] = find_pipeline(run, plan->shaders[i]);
-    for (int i = 0; i < plan->copies * plan->pass_count && healthy(run); i++)
-        run->bind_groups[i] = create_bind_group(run, i % plan->pass_count, i / plan->pass_count);
-}
-
-static void release_all(execution *run) {
-    const pt_gpu_plan *plan = run->plan;
-    for (int i = 0; i < plan->copies * plan->pass_count; i++)
-        if (run->bind_groups[i]) pt_wgpu.BindGroupRelease(run->bind_groups[i]);
-    for (int i = 0; i < plan->copies * plan->buffer_count; i++)
-        if (run->buffers[i]) pt_wgpu.BufferRelease(run->buffers[i]);
-    if (run->uniforms) pt_wgpu.BufferRelease(run->uniforms);
-    if (run->ticks) pt_wgpu.BufferRelease(run->ticks);
-    if (run->queries) pt_wgpu.QuerySetRelease(run->queries);
-}
-
-/* Submits, and waits. Returns the seconds that it took. */
-static double submit(const execution *run, WGPUCommandEncoder encoder) {
-    WGPUCommandBuffer commands = pt_wgpu.CommandEncoderFinish(encoder, NULL);
-    double start = pt_clock_seconds();
-    if (healthy(run)) {
-        pt_wgpu.QueueSubmit(run->native->queue, 1, &commands);
-        pt_wgpu.DevicePoll(run->native->device, true, NULL);
-    }
-    double seconds = pt_clock_seconds() - start;
-    pt_wgpu.CommandBufferRelease(commands);
-    pt_wgpu.CommandEncoderRelease(encoder);
+/* One compute pass, which writes timestamps `tick` and `tick + 1`. It ends when the submission is full, or
+ * `by_stage` with the stage. Returns the submission's seconds. */
+static double encode_stretch(execution *run, WGPUCommandEncoder encoder, batch *work, double seconds,
+                             uint32_t tick, bool by_stage) {
+    const pt_gpu_pass *passes = run->plan->passes;
+    WGPUComputePassTimestampWrites writes = {run->held.queries, tick, tick + 1};
+    WGPUComputePassEncoder compute = pt_wgpu.CommandEncoderBeginComputePass(
+        encoder, &(WGPUComputePassDescriptor){.timestampWrites = run->held.queries ? &writes : NULL});
+    int stage = passes[work->next].stage;
+    do {
+        seconds += passes[work->next].seconds;
+        dispatch(run, compute, work);
+    } while (has_room(run, work, seconds) && (!by_stage || passes[work->next].stage == stage));
+    pt_wgpu.ComputePassEncoderEnd(compute);
+    pt_wgpu.ComputePassEncoderRelease(compute);
     return seconds;
 }
 
-static void on_mapped(WGPUMapAsyncStatus status, WGPUStringView message, void *native, void *unused) {
-    (void)unused;
-    if (status != WGPUMapAsyncStatus_Success) pt_native_fail(native, "a result could not be read", message);
+static double seconds_between(const execution *run, uint64_t start, uint64_t end) {
+    return 1e-9 * (double)(int64_t)(end - start) * pt_wgpu.QueueGetTimestampPeriod(run->native->queue);
 }
 
-static void download(const execution *run, WGPUBuffer from, uint64_t offset_bytes, uint64_t bytes, void *to) {
-    if (!healthy(run)) return;
-    WGPUBuffer staging = create_buffer(run, bytes, WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst);
-    WGPUCommandEncoder encoder = pt_wgpu.DeviceCreateCommandEncoder(run->native->device, NULL);
-    if (healthy(run))
-        pt_wgpu.CommandEncoderCopyBufferToBuffer(encoder, from, offset_bytes, staging, 0, bytes);
-    submit(run, encoder);
-    if (healthy(run)) {
-        WGPUBufferMapCallbackInfo answer = {
-            .mode = WGPUCallbackMode_AllowSpontaneous, .callback = on_mapped, .userdata1 = run->native};
-        pt_wgpu.BufferMapAsync(staging, WGPUMapMode_Read, 0, bytes, answer);
-        pt_wgpu.DevicePoll(run->native->device, true, NULL);
-    }
-    if (healthy(run)) {
-        memcpy(to, pt_wgpu.BufferGetConstMappedRange(staging, 0, bytes), bytes);
-        pt_wgpu.BufferUnmap(staging);
-    }
-    pt_wgpu.BufferRelease(staging);
-}
-
-/* Runs passes `first` to `end` on each of the next `repeats` copies. Returns the seconds that it took. */
-static double run_passes(execution *run, int first, int end, int repeats) {
-    if (!healthy(run)) return 0;
-    const pt_gpu_plan *plan = run->plan;
-    WGPUCommandEncoder encoder = pt_wgpu.DeviceCreateCommandEncoder(run->native->device, NULL);
-    for (int i = 0; i < plan->read_count; i++)
-        pt_wgpu.CommandEncoderClearBuffer(encoder, *buffer_slot(run, plan->reads[i].buffer, 0),
-                                          plan->reads[i].offset_bytes, plan->reads[i].bytes);
-    WGPUComputePassTimestampWrites writes = {.querySet = run->queries, .endOfPassWriteIndex = 1};
-    WGPUComputePassEncoder compute = pt_wgpu.CommandEncoderBeginComputePass(
-        encoder, &(WGPUComputePassDescriptor){.timestampWrites = run->queries ? &writes : NULL});
-    for (int repeat = 0; repeat < repeats; repeat++) {
-        for (int i = first; i < end; i++) {
-            const pt_gpu_pass *pass = &plan->passes[i];
-            pt_wgpu.ComputePassEncoderSetPipeline(compute, run->pipelines[pass->shader]);
-            pt_wgpu.ComputePassEncoderSetBindGroup(
-                compute, 0, run->bind_groups[run->next_copy * plan->pass_count + i], 0, NULL);
-            pt_wgpu.ComputePassEncoderDispatchWorkgroups(compute, pass->groups[0], pass->groups[1], 1);
+/* All is encoded first, so that the GPU never waits for the next submission. The first writes timestamps 0
+ * and 1, and each of the others 2 and 3. */
+static reading run_batch(execution *run, batch work) {
+    WGPUCommandBuffer *commands = NULL;
+    int count = 0, room = 0;
+    while (work.repeats && work.first < work.end && healthy(run)) {
+        WGPUCommandBuffer *grown =
+            count < room ? commands : pt_grown(commands, &room, sizeof(WGPUCommandBuffer));
+        if (!grown) {
+            pt_error_set(&run->native->failure, PT_INTERNAL, "out of memory");
+            break;
         }
-        run->next_copy = (run->next_copy + 1) % plan->copies;
+        commands = grown;
+        WGPUCommandEncoder encoder = pt_wgpu.DeviceCreateCommandEncoder(run->native->device, NULL);
+        encode_stretch(run, encoder, &work, 0, count ? 2 : 0, false);
+        commands[count++] = pt_wgpu.CommandEncoderFinish(encoder, NULL);
+        pt_wgpu.CommandEncoderRelease(encoder);
     }
-    pt_wgpu.ComputePassEncoderEnd(compute);
-    pt_wgpu.ComputePassEncoderRelease(compute);
-    return submit(run, encoder);
+    double start = pt_clock_seconds();
+    for (int i = 0; i < count && healthy(run); i++) pt_wgpu.QueueSubmit(run->native->queue, 1, &commands[i]);
+    if (healthy(run)) pt_wgpu.DevicePoll(run->native->device, true, NULL);
+    reading wall = {pt_clock_seconds() - start, false};
+    for (int i = 0; i < count; i++) pt_wgpu.CommandBufferRelease(commands[i]);
+    free(commands);
+    if (!run->held.queries || !count) return wall;
+
+    uint64_t ticks[4] = {0};
+    int last = count > 1 ? 3 : 1;
+    pt_native_read_ticks(&run->held, last + 1, ticks);
+    double seconds = seconds_between(run, ticks[0], ticks[last]);
+    return seconds > 0 ? (reading){seconds, true} : wall; /* a clock can stand still */
 }
 
-/* The GPU's own time for the last run_passes. 0 where it has no clock, or the clock stood still. */
-static double gpu_seconds(const execution *run) {
-    if (!run->queries || !healthy(run)) return 0;
-    WGPUCommandEncoder encoder = pt_wgpu.DeviceCreateCommandEncoder(run->native->device, NULL);
-    pt_wgpu.CommandEncoderResolveQuerySet(encoder, run->queries, 0, 2, run->ticks, 0);
-    submit(run, encoder);
-    uint64_t ticks[2] = {0};
-    download(run, run->ticks, 0, TICK_BYTES, ticks);
-    if (ticks[1] <= ticks[0]) return 0;
-    return 1e-9 * (double)(ticks[1] - ticks[0]) * pt_wgpu.QueueGetTimestampPeriod(run->native->queue);
+/* The time of one of them. */
+static reading run_calls(execution *run, int calls) {
+    const pt_gpu_plan *plan = run->plan;
+    pt_native_clear_reads(&run->held);
+    reading call = run_batch(run, calls_of(plan, calls, NO_STAGE));
+    call.seconds /= calls;
+    double expected = 0;
+    for (int i = plan->setup_passes; i < plan->pass_count; i++) expected += plan->passes[i].seconds;
+    run->pace = call.seconds / expected;
+    return call;
 }
 
 static void take_samples(execution *run, pt_gpu_outcome *outcome) {
-    const pt_gpu_plan *plan = run->plan;
-    const pt_gpu_timing *timing = &plan->timing;
+    const pt_gpu_timing *timing = &run->plan->timing;
     double deadline = pt_clock_seconds() + timing->budget_seconds;
     outcome->sample_count = 0;
     outcome->timestamps = true;
     for (int calls = 1; outcome->sample_count < timing->max_samples && healthy(run);) {
-        double wall = run_passes(run, plan->setup_passes, plan->pass_count, calls), gpu = gpu_seconds(run);
-        double seconds = gpu > 0 ? gpu : wall;
-        if (outcome->sample_count == 0 && seconds < timing->batch_seconds && calls < timing->max_calls) {
+        reading call = run_calls(run, calls);
+        if (!outcome->sample_count && calls * call.seconds < timing->batch_seconds &&
+            calls < timing->max_calls) {
             calls *= 2;
             continue;
         }
-        outcome->timestamps &= gpu > 0;
-        outcome->sample_seconds[outcome->sample_count++] = seconds / calls;
+        outcome->timestamps &= call.timestamps;
+        outcome->sample_seconds[outcome->sample_count++] = call.seconds;
         if (outcome->sample_count >= timing->min_samples && pt_clock_seconds() > deadline) break;
     }
 }
 
-static void read_output(const execution *run, char *output) {
-    for (int i = 0; i < run->plan->read_count; i++) {
-        const pt_gpu_range *read = &run->plan->reads[i];
-        download(run, *buffer_slot(run, read->buffer, 0), read->offset_bytes, read->bytes, output);
-        output += read->bytes;
+/* Runs one submission. Each stretch counts from the end of the one before, so no time is lost between them,
+ * and the rounding of one timestamp is made up by the next. */
+static void stamp_submission(execution *run, batch *work, double *stage_seconds) {
+    int stages[MAX_STRETCHES], count = 0;
+    WGPUCommandEncoder encoder = pt_wgpu.DeviceCreateCommandEncoder(run->native->device, NULL);
+    for (double seconds = 0; count < MAX_STRETCHES && has_room(run, work, seconds); count++) {
+        stages[count] = run->plan->passes[work->next].stage;
+        seconds = encode_stretch(run, encoder, work, seconds, 2 * count, true);
     }
+    pt_native_submit(run->native, encoder);
+    uint64_t ticks[PT_NATIVE_MAX_TICKS] = {0};
+    pt_native_read_ticks(&run->held, 2 * count, ticks);
+    for (int i = 0; i < count; i++)
+        stage_seconds[stages[i]] += seconds_between(run, ticks[i ? 2 * i - 1 : 0], ticks[2 * i + 1]);
+}
+
+/* A mean, since a clock that ticks more slowly than a stage runs is right only on average. */
+static void stamp_stages(execution *run, int calls, double *stage_seconds) {
+    double deadline = pt_clock_seconds() + run->plan->timing.budget_seconds;
+    int done = 0;
+    do {
+        for (batch work = calls_of(run->plan, calls, NO_STAGE); work.repeats && healthy(run);)
+            stamp_submission(run, &work, stage_seconds);
+        done += calls;
+    } while (pt_clock_seconds() < deadline && healthy(run));
+    for (int stage = 0; stage < run->plan->stage_count; stage++) stage_seconds[stage] /= done;
+}
+
+static void leave_stages_out(execution *run, int calls, double *stage_seconds) {
+    const pt_gpu_plan *plan = run->plan;
+    double whole = INFINITY;
+    for (int stage = 0; stage < plan->stage_count; stage++) stage_seconds[stage] = INFINITY;
+    for (int round = 0; round < plan->timing.min_samples; round++) {
+        whole = fmin(whole, run_batch(run, calls_of(plan, calls, NO_STAGE)).seconds);
+        for (int stage = 0; stage < plan->stage_count; stage++)
+            stage_seconds[stage] =
+                fmin(stage_seconds[stage], run_batch(run, calls_of(plan, calls, stage)).seconds);
+    }
+    for (int stage = 0; stage < plan->stage_count; stage++)
+        stage_seconds[stage] = (whole - stage_seconds[stage]) / calls;
+}
+
+static void time_stages(execution *run, pt_gpu_outcome *outcome) {
+    const pt_gpu_plan *plan = run->plan;
+    outcome->stage_count = plan->stage_count;
+    if (!plan->stage_count || !healthy(run)) return;
+    for (int stage = 0; stage < plan->stage_count; stage++) outcome->stage_seconds[stage] = 0;
+    int calls =
+        (int)fmin(ceil(plan->submission_seconds / outcome->sample_seconds[0]), plan->timing.max_calls);
+    if (outcome->timestamps)
+        stamp_stages(run, calls, outcome->stage_seconds);
+    else
+        leave_stages_out(run, calls, outcome->stage_seconds);
 }
 
 bool pt_native_run(pt_gpu_host *host, const pt_gpu_plan *plan, pt_gpu_outcome *outcome, pt_error *error) {
-    execution run = {.native = (pt_native_device *)host,
-                     .plan = plan,
-                     .buffers = calloc((size_t)plan->copies * plan->buffer_count, sizeof(WGPUBuffer)),
-                     .bind_groups = calloc((size_t)plan->copies * plan->pass_count, sizeof(WGPUBindGroup))};
-    bool ok = (run.buffers && run.bind_groups) || pt_fail_memory(error);
-    if (ok) {
-        create_all(&run);
-        run_passes(&run, 0, plan->setup_passes, plan->copies);
-        run_passes(&run, plan->setup_passes, plan->pass_count, 1);
-        take_samples(&run, outcome);
-        read_output(&run, outcome->output);
-        release_all(&run);
-        ok = healthy(&run) || pt_fail(error, run.native->failure.kind, "%s", run.native->failure.text);
-        if (!run.native->lost) run.native->failure.kind = 0; /* nothing invalid outlives its plan */
-    }
-    free(run.buffers);
-    free(run.bind_groups);
+    pt_native_device *native = (pt_native_device *)host;
+    execution run = {pt_native_create(native, plan), native, plan, .pace = 1};
+    run_batch(&run, (batch){0, plan->setup_passes, plan->copies, NO_STAGE, 0});
+    run_calls(&run, 1);
+    take_samples(&run, outcome);
+    pt_native_read_output(&run.held, outcome->output);
+    time_stages(&run, outcome);
+    pt_native_release(&run.held);
+    bool ok = healthy(&run) || pt_fail(error, native->failure.kind, "%s", native->failure.text);
+    if (!native->lost) native->failure.kind = 0; /* nothing invalid outlives its plan */
     return ok;
 }

@@ -4,7 +4,8 @@
  *   1. creates the buffers, `copies` times over for the rotated ones;
  *   2. runs the first `setup_passes` passes once on each copy;
  *   3. runs the other passes, which make one call: once, or as `timing` says, each call on the next copy;
- *   4. reads `reads` back, end to end.
+ *   4. reads `reads` back, end to end;
+ *   5. if the passes are sorted into stages, runs more calls to find how long each stage takes.
  *
  * The first failure sticks to the plan and later additions do nothing, so a caller checks once, at the end.
  */
@@ -12,14 +13,17 @@
 
 #include <stdint.h>
 
+#include "base/asset.h"
 #include "base/error.h"
 
 enum {
-    PT_GPU_MAX_BUFFERS = 32,
-    PT_GPU_MAX_SHADERS = 16,
-    PT_GPU_MAX_PASSES = 1024,
+    PT_GPU_MAX_BUFFERS = 1 << 15,
+    PT_GPU_MAX_SHADERS = 128,
+    PT_GPU_MAX_PASSES = 1 << 15,
     PT_GPU_MAX_BINDINGS = 8, /* storage buffers in a pass: what every adapter allows */
-    PT_GPU_MAX_READS = 64,
+    PT_GPU_MAX_READS = PT_GPU_MAX_BUFFERS,
+    PT_GPU_MAX_OUTPUT_BYTES = 64 << 20, /* that a browser may send back */
+    PT_GPU_MAX_STAGES = 256,
     PT_GPU_MAX_SAMPLES = 32,
     PT_GPU_UNIFORM_WORDS = 16 + 8 * PT_GPU_MAX_BINDINGS,
 };
@@ -61,11 +65,19 @@ typedef struct {
     int binding_count;
     pt_gpu_range bindings[PT_GPU_MAX_BINDINGS];
     double seconds; /* that it may take, by which a host keeps its submissions short */
+    int stage;
 } pt_gpu_pass;
 
 /* After one call to warm up, calls are submitted in batches, and the buffers in `reads` are cleared before
  * each. The batch doubles until it lasts `batch_seconds` or holds `max_calls`; from then on each gives a
- * sample. Sampling ends at `max_samples`, or at `min_samples` once it has taken `budget_seconds`. */
+ * sample. Sampling ends at `max_samples`, or at `min_samples` once it has taken `budget_seconds`.
+ *
+ * Work is cut into submissions by the passes' `seconds`, and after the warm-up by those times the ratio that
+ * the last batch showed. A batch's submissions are queued together, and timed from the first to the last.
+ *
+ * Stages take another `budget_seconds`. With timestamps, each stretch of passes of one stage is timed within
+ * whole calls. Without, a stage's time is what a call saves by leaving it out, at best of `min_samples`.
+ * Either way it meets the caches as it does in any call. */
 typedef struct {
     int min_samples, max_samples; /* 0: one call, untimed */
     int max_calls;
@@ -75,11 +87,14 @@ typedef struct {
 typedef struct {
     pt_gpu_adapter adapter;
     int buffer_count, shader_count, pass_count, read_count;
-    pt_gpu_buffer buffers[PT_GPU_MAX_BUFFERS];
+    int buffer_room, pass_room, read_room;
+    pt_gpu_buffer *buffers;
     char *shaders[PT_GPU_MAX_SHADERS];
-    pt_gpu_pass passes[PT_GPU_MAX_PASSES];
-    pt_gpu_range reads[PT_GPU_MAX_READS];
+    pt_gpu_pass *passes;
+    pt_gpu_range *reads;
     int setup_passes, copies;
+    int stage_count; /* 0: they are not timed */
+    double submission_seconds;
     pt_gpu_timing timing;
     unsigned features; /* that kernels may use: none, unless the caller will verify the output */
     pt_error failure;  /* its kind is 0 while all is well */
@@ -90,6 +105,8 @@ typedef struct {
     int sample_count;
     double sample_seconds[PT_GPU_MAX_SAMPLES]; /* of one call */
     bool timestamps;                           /* timed by the GPU's own clock */
+    int stage_count;
+    double stage_seconds[PT_GPU_MAX_STAGES]; /* in one call */
 } pt_gpu_outcome;
 
 /* Whatever carries plans out. */
@@ -104,10 +121,14 @@ void pt_gpu_plan_free(pt_gpu_plan *plan);
 
 void pt_gpu_plan_fail(pt_gpu_plan *plan, pt_error_kind kind, const char *format, ...) PT_PRINTF(3, 4);
 
-/* These return the index of what they add. `what` names a buffer in errors; `data` is copied, or NULL. */
+/* These return the index of what they add, or on failure one that is harmless. `what` names a buffer in
+ * errors; `data` is copied, or NULL. */
 int pt_gpu_add_buffer(pt_gpu_plan *plan, const char *what, uint64_t bytes, const void *data);
 /* The text is `constants`, then shaders/grid.wgsl, then the NULL-ended `files` of shaders/. */
 int pt_gpu_add_shader(pt_gpu_plan *plan, const char *constants, const char *const *files);
+/* Likewise, with the files of another folder. */
+int pt_gpu_add_shader_from(pt_gpu_plan *plan, const pt_asset *folder, const char *constants,
+                           const char *const *files);
 
 void pt_gpu_add_pass(pt_gpu_plan *plan, const pt_gpu_pass *pass);
 void pt_gpu_add_read(pt_gpu_plan *plan, pt_gpu_range range);

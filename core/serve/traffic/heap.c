@@ -1,6 +1,6 @@
 #include "serve/traffic/heap.h"
 
-#include "serve/traffic/grow.h"
+#include "base/grow.h"
 
 static bool precedes(pt_keyed a, pt_keyed b) {
     return a.key < b.key || (a.key == b.key && a.id < b.id);

@@ -1,6 +1,6 @@
 #include "serve/traffic/jobs.h"
 
-#include "serve/traffic/grow.h"
+#include "base/grow.h"
 
 int pt_add_job(pt_jobs *jobs, const pt_serving_job *job) {
     if (!jobs->spare.count && jobs->made + 1 >= jobs->room) {

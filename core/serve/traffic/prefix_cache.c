@@ -1,6 +1,6 @@
 #include "serve/traffic/prefix_cache.h"
 
-#include "serve/traffic/grow.h"
+#include "base/grow.h"
 
 typedef struct pt_cached_block {
     uint64_t key;

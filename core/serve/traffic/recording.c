@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "serve/traffic/grow.h"
+#include "base/grow.h"
 #include "serve/traffic/random.h"
 
 bool pt_record_request(pt_recording *r, pt_recorded request, pt_error *error) {
