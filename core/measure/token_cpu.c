@@ -84,11 +84,12 @@ static void take_medians(double *node_seconds, size_t nodes, int samples) {
     }
 }
 
-bool pt_cpu_token_run(const pt_graph *graph, pt_cpu_options options, pt_token_result *result,
-                      pt_error *error) {
+bool pt_cpu_token_run(const pt_graph *graph, pt_cpu_weights *weights, pt_cpu_options options,
+                      pt_token_result *result, pt_error *error) {
     if (!pt_cpu_options_resolve(&options, error) || !pt_cpu_token_admit(graph, options, error)) return false;
     /* The graph may have waited in a queue since there was room for it. */
-    double held_bytes = pt_graph_held_bytes(graph), free_bytes = pt_machine_read("").available_bytes;
+    double held_bytes = pt_graph_held_bytes(graph),
+           free_bytes = pt_machine_read("").available_bytes + (double)weights->bytes;
     if (held_bytes > 0.9 * free_bytes)
         return pt_fail(error, PT_UNAVAILABLE,
                        "the step needs %.3g GiB of memory, and only %.3g GiB is free now",
@@ -97,7 +98,7 @@ bool pt_cpu_token_run(const pt_graph *graph, pt_cpu_options options, pt_token_re
     size_t nodes = (size_t)graph->node_count;
     double *node_seconds = calloc(nodes * PT_MAX_SAMPLES, sizeof *node_seconds);
     if (!node_seconds) return pt_fail_memory(error);
-    pt_cpu_step *step = pt_cpu_step_create(graph, options, error);
+    pt_cpu_step *step = pt_cpu_step_create(graph, weights, options, error);
     bool ok = step;
     if (ok) {
         pt_token_run run = {

@@ -24,6 +24,7 @@ typedef struct {
     pt_bench_target target;
     pt_gpu_host *gpu; /* NULL: the CPU */
     pt_gpu_host browser;
+    pt_cpu_weights weights; /* of the last step */
 } worker;
 
 /* To the benchmarks a browser is one more host: its plans go out through the server, and outcomes come back.
@@ -110,7 +111,7 @@ static bool obey(worker *self, const pt_message *order, pt_message *answer, pt_e
     case PT_MESSAGE_TIME:
         return self->gpu ? pt_gpu_bench_run(self->gpu, &order->bench, &answer->result, error)
                          : pt_cpu_bench_run(&order->bench, cpu, &answer->result, error);
-    case PT_MESSAGE_STEP: return pt_cpu_token_run(order->payload, cpu, &answer->step, error);
+    case PT_MESSAGE_STEP: return pt_cpu_token_run(order->payload, &self->weights, cpu, &answer->step, error);
     default: return pt_fail(error, PT_INTERNAL, "the worker got a message of kind %d", order->kind);
     }
 }
@@ -141,6 +142,7 @@ bool pt_worker_serve(pt_error *error) {
         free(order.payload);
         if (!sent) break;
     }
+    pt_cpu_weights_release(&self.weights);
     if (self.gpu != &self.browser) pt_gpu_native_close(self.gpu);
     return true;
 }

@@ -21,8 +21,8 @@ static const struct {
              {{7, 1, 21, PT_STORAGE_F32, 0}, 1},
              {{8, 2, 12, PT_STORAGE_F16, 0}, 2}};
 
-static bool passes(const pt_graph *graph, pt_cpu_options options, pt_error *error) {
-    pt_cpu_step *step = pt_cpu_step_create(graph, options, error);
+static bool passes(const pt_graph *graph, pt_cpu_weights *weights, pt_cpu_options options, pt_error *error) {
+    pt_cpu_step *step = pt_cpu_step_create(graph, weights, options, error);
     double *seconds = calloc((size_t)graph->node_count, sizeof *seconds);
     pt_graph_verdict verdict = {0};
     bool ok = step && seconds;
@@ -42,6 +42,7 @@ static bool passes(const pt_graph *graph, pt_cpu_options options, pt_error *erro
 /* Every format meets every case in the first model, and the others take the cases in turn. */
 static int count_failures(const char *isa) {
     int failures = 0;
+    pt_cpu_weights weights = {0}; /* which a case sometimes takes over from the one before */
     for (size_t m = 0; token_model_names[m]; m++)
         for (size_t t = 0; t < PT_COUNT(types); t++)
             for (size_t c = 0; c < PT_COUNT(cases); c++) {
@@ -53,7 +54,7 @@ static int count_failures(const char *isa) {
                                       ? pt_token_graph(model, &cases[c].token,
                                                        (pt_token_room){INFINITY, INFINITY, 0}, &error)
                                       : NULL;
-                if (!graph || !passes(graph, (pt_cpu_options){cases[c].threads, isa}, &error)) {
+                if (!graph || !passes(graph, &weights, (pt_cpu_options){cases[c].threads, isa}, &error)) {
                     char name[PT_FORMAT_NAME_BYTES];
                     printf("%s, %s in %s, case %zu: %s\n", isa, token_model_names[m],
                            pt_format_name(pt_format_of(types[t]), name), c, error.text);
@@ -62,6 +63,7 @@ static int count_failures(const char *isa) {
                 free(graph);
                 pt_model_free(model);
             }
+    pt_cpu_weights_release(&weights);
     return failures;
 }
 

@@ -67,13 +67,15 @@ TEST(cpu_benchmarks) {
 static bool check_step(const void *model, pt_error *error) {
     pt_graph *graph =
         pt_token_graph(model, &(pt_token_case){1, 1, 4, PT_STORAGE_F16, 1}, pt_cpu_token_room(), error);
+    pt_cpu_weights weights = {0};
     pt_cpu_step *step =
-        graph ? pt_cpu_step_create(graph, (pt_cpu_options){1, pt_cpu_isa_name(0)}, error) : NULL;
+        graph ? pt_cpu_step_create(graph, &weights, (pt_cpu_options){1, pt_cpu_isa_name(0)}, error) : NULL;
     double seconds[64];
     if (step) pt_cpu_step_run(step, seconds);
     bool ok = step && (pt_graph_check(graph, pt_cpu_step_outputs(step), true, &(pt_graph_verdict){0}) ||
                        pt_fail_memory(error));
     pt_cpu_step_free(step);
+    pt_cpu_weights_release(&weights);
     free(graph);
     return ok;
 }

@@ -13,6 +13,7 @@
 #include "token_models.h"
 
 static const pt_token_room ample = {INFINITY, INFINITY, INFINITY};
+static pt_cpu_weights weights;
 
 static pt_graph *graph_of(const pt_model *model, pt_token_case token, pt_token_room room) {
     pt_error error;
@@ -159,7 +160,7 @@ TEST(a_scaled_result_counts_each_node_as_often_as_the_model_has_it) {
     pt_error error;
     pt_model *model = deep_model();
     pt_graph *graph = graph_of(model, (pt_token_case){1, 1, 20, PT_STORAGE_F16, .layers = 2}, ample);
-    pt_cpu_step *step = pt_cpu_step_create(graph, (pt_cpu_options){1, pt_cpu_isa_name(0)}, &error);
+    pt_cpu_step *step = pt_cpu_step_create(graph, &weights, (pt_cpu_options){1, pt_cpu_isa_name(0)}, &error);
     double seconds[64];
     pt_cpu_step_run(step, seconds);
     for (int i = 0; i < graph->node_count; i++) seconds[i] = graph->nodes[i].kind == PT_NODE_ATTEND;
@@ -204,7 +205,8 @@ TEST(the_check_catches_a_small_error_in_any_node) {
         pt_error error;
         pt_model *model = token_model(*name, PT_Q4_0);
         pt_graph *graph = graph_of(model, (pt_token_case){2, 2, 25, PT_STORAGE_F16, 0}, ample);
-        pt_cpu_step *step = pt_cpu_step_create(graph, (pt_cpu_options){1, pt_cpu_isa_name(0)}, &error);
+        pt_cpu_step *step =
+            pt_cpu_step_create(graph, &weights, (pt_cpu_options){1, pt_cpu_isa_name(0)}, &error);
         double seconds[128];
         pt_cpu_step_run(step, seconds);
         for (int i = 0; i < graph->node_count; i++)

@@ -1,5 +1,5 @@
 # As in attention/cpu, only an instruction set's own file gets its flags.
-add_library(pt_cpu_step STATIC multiply.c nodes.c panels.c portable.c products.c step.c)
+add_library(pt_cpu_step STATIC multiply.c nodes.c panels.c portable.c products.c step.c weights.c)
 target_link_libraries(pt_cpu_step PUBLIC pt_kernels pt_cpu)
 target_compile_options(pt_cpu_step PRIVATE -g1)
 if(PT_SANITIZE)

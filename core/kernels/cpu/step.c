@@ -19,6 +19,7 @@ typedef struct {
 
 struct pt_cpu_step {
     const pt_graph *graph;
+    const pt_cpu_weights *weights;
     int threads;
     char *memory; /* the outputs, and then everything else */
     size_t output_bytes, bytes;
@@ -82,8 +83,8 @@ static void lay_out(pt_cpu_step *step) {
         if (is_quantised_product(node)) share_rounded_input(step, i);
         work->angles = take(step, sizeof(pt_angle) * tokens * (size_t)pairs_of(work));
         work->bias = take(step, pt_seeded_bytes(&node->bias));
-        work->weights =
-            take(step, (node->kind == PT_NODE_PRODUCT ? pt_panelled_bytes : pt_seeded_bytes)(&node->weights));
+        work->weights = node->kind == PT_NODE_PRODUCT ? step->weights->nodes[i].panels
+                                                      : take(step, pt_seeded_bytes(&node->weights));
     }
 }
 
@@ -132,8 +133,7 @@ static bool prepare(pt_cpu_step *step, pt_cpu_options options, pt_error *error) 
     lay_out(step);
     step->memory = pt_pages_allocate((double)step->bytes);
     if (!step->memory)
-        return pt_fail(error, PT_UNAVAILABLE,
-                       "the step's %.3g GiB of weights and caches could not be allocated",
+        return pt_fail(error, PT_UNAVAILABLE, "the step's %.3g GiB of caches could not be allocated",
                        (double)step->bytes / PT_GIB);
     lay_out(step);
     place_waits(step);
@@ -148,20 +148,22 @@ static bool prepare(pt_cpu_step *step, pt_cpu_options options, pt_error *error) 
 #pragma omp parallel num_threads(step->threads)
     for (int i = 0; i < graph->node_count; i++) {
         const pt_cpu_node *work = &step->stages[i].work;
-        if (work->node->kind == PT_NODE_PRODUCT)
-            pt_panels_fill(&work->node->weights, work->products->lanes, work->weights);
-        else
-            fill(&work->node->weights, work->weights);
+        if (work->node->kind != PT_NODE_PRODUCT) fill(&work->node->weights, work->weights);
         fill(&work->node->bias, work->bias);
     }
     return true;
 }
 
-pt_cpu_step *pt_cpu_step_create(const pt_graph *graph, pt_cpu_options options, pt_error *error) {
+pt_cpu_step *pt_cpu_step_create(const pt_graph *graph, pt_cpu_weights *weights, pt_cpu_options options,
+                                pt_error *error) {
+    if (!pt_cpu_weights_hold(weights, graph, options, error)) return NULL;
     size_t nodes = (size_t)graph->node_count;
     pt_cpu_step *step = malloc(sizeof *step);
     if (step)
-        *step = (pt_cpu_step){graph, options.threads, .stages = calloc(nodes, sizeof *step->stages),
+        *step = (pt_cpu_step){graph,
+                              weights,
+                              options.threads,
+                              .stages = calloc(nodes, sizeof *step->stages),
                               .outputs = calloc(nodes, sizeof *step->outputs),
                               .seconds = calloc(nodes * (size_t)options.threads, sizeof *step->seconds)};
     bool is_allocated = step && step->stages && step->outputs && step->seconds;

@@ -1,15 +1,15 @@
-/* A graph on the CPU. A step owns its seeded weights, caches and scratch memory, so that running it allocates
+/* A graph on the CPU. A step owns its seeded caches and its scratch memory, so that running it allocates
  * nothing and cannot fail. One team of threads goes through all the nodes, and waits only where a node reads
  * what is not yet finished. */
 #pragma once
 
-#include "attention/cpu/cpu.h"
-#include "kernels/graph.h"
+#include "kernels/cpu/weights.h"
 
 typedef struct pt_cpu_step pt_cpu_step;
 
-/* The graph must outlive it, and the options be resolved. NULL on failure. */
-pt_cpu_step *pt_cpu_step_create(const pt_graph *graph, pt_cpu_options options, pt_error *error);
+/* Has `weights` hold the graph's. Both must outlive it, and the options be resolved. NULL on failure. */
+pt_cpu_step *pt_cpu_step_create(const pt_graph *graph, pt_cpu_weights *weights, pt_cpu_options options,
+                                pt_error *error);
 void pt_cpu_step_free(pt_cpu_step *step);
 
 /* Sets every output to NaN, so that one which a run leaves unwritten shows. */
