@@ -14,14 +14,18 @@ double pt_gpu_cold_bytes(const pt_gpu_adapter *adapter) {
 
 bool pt_gpu_time(pt_gpu_host *host, pt_gpu_plan *plan, void *output, pt_bench_result *result,
                  pt_error *error) {
+    return pt_gpu_time_fully(host, plan, &(pt_gpu_outcome){.output = output}, result, error);
+}
+
+bool pt_gpu_time_fully(pt_gpu_host *host, pt_gpu_plan *plan, pt_gpu_outcome *outcome, pt_bench_result *result,
+                       pt_error *error) {
     plan->timing = timing;
-    pt_gpu_outcome outcome = {.output = output};
-    if (!pt_gpu_plan_run(plan, host, &outcome, error)) return false;
-    *result = (pt_bench_result){.sample_count = outcome.sample_count};
-    memcpy(result->sample_seconds, outcome.sample_seconds, sizeof outcome.sample_seconds);
+    if (!pt_gpu_plan_run(plan, host, outcome, error)) return false;
+    *result = (pt_bench_result){.sample_count = outcome->sample_count};
+    memcpy(result->sample_seconds, outcome->sample_seconds, sizeof outcome->sample_seconds);
     pt_bench_summarise(result);
     snprintf(result->method, sizeof result->method, "%s",
-             outcome.timestamps ? "GPU timestamps" : "wall clock");
+             outcome->timestamps ? "GPU timestamps" : "wall clock");
     return true;
 }
 

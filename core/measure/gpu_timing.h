@@ -13,6 +13,9 @@ double pt_gpu_cold_bytes(const pt_gpu_adapter *adapter);
  * pt_gpu_plan_output_bytes. */
 bool pt_gpu_time(pt_gpu_host *host, pt_gpu_plan *plan, void *output, pt_bench_result *result,
                  pt_error *error);
+/* Likewise, for a caller that wants the rest of the outcome. */
+bool pt_gpu_time_fully(pt_gpu_host *host, pt_gpu_plan *plan, pt_gpu_outcome *outcome, pt_bench_result *result,
+                       pt_error *error);
 
 /* Fails unless `error_seen` is within `tolerance`. */
 bool pt_gpu_accept(const pt_gpu_host *host, const char *what, double error_seen, double tolerance,
