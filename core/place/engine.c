@@ -1,5 +1,6 @@
 #include "place/engine.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <strings.h>
 
@@ -42,7 +43,7 @@ const pt_engine_traits pt_engines[] = {
      .allocator = &pt_tensorrt_allocator, TORCH_SERVER, .loads = PLAIN | TORCH},
     {.id = "llama.cpp", .name = "llama.cpp",
      .summary = "llama.cpp, and what is built on it, such as Ollama and LM Studio",
-     .default_for = {"nvidia-rtx", "amd-radeon", "intel-arc", "apple", "unified", "cpu"},
+     .default_for = {"nvidia-rtx", "amd-radeon", "intel-arc", "apple", "unified", "cpu", "webgpu"},
      .fallback_for = {"nvidia-dc", "amd-dc"},
      .allocator = &pt_llama_cpp_allocator,
      /* It stands in for MLX and ExLlama, which also serve a few users from weights that they unpack. */
@@ -112,6 +113,15 @@ pt_engine pt_engine_unfitted(const pt_engine_traits *traits) {
 
 pt_engine pt_ideal_engine(void) {
     return pt_engine_unfitted(pt_engine_find("ideal"));
+}
+
+void pt_engine_suit_measured_gpu(pt_engine *engine) {
+    static const double READABLE_SHARE =
+        0.9; /* of a memory's peak: what the hosts' fit gives for `dram_share` */
+    static const pt_constant shares[] = {PT_WEIGHT_BANDWIDTH, PT_KV_BANDWIDTH, PT_UNFUSED_BANDWIDTH,
+                                         PT_ACTIVATION_BANDWIDTH};
+    for (size_t i = 0; i < PT_COUNT(shares); i++)
+        engine->constants[shares[i]] = fmin(engine->constants[shares[i]] / READABLE_SHARE, 1);
 }
 
 void pt_engine_warn_of_few_timings(const pt_engine *engine, bool was_named, pt_warnings *warnings) {

@@ -106,6 +106,10 @@ pt_engine pt_engine_unfitted(const pt_engine_traits *traits);
 /* Each op takes the larger of its compute and its memory time. */
 pt_engine pt_ideal_engine(void);
 
+/* An engine's shares of a GPU's bandwidth were fitted against datasheets, and so include what the memory
+ * itself loses. A measured bandwidth has lost that already; this takes it out of the shares. */
+void pt_engine_suit_measured_gpu(pt_engine *engine);
+
 /* Of a built-in engine whose constants for this class of device rest on little. One that `was_named`, and is
  * not the device's usual one, may not run there at all. */
 void pt_engine_warn_of_few_timings(const pt_engine *engine, bool was_named, pt_warnings *warnings);

@@ -82,14 +82,14 @@ static int usual_cores(double bytes_per_s) {
     return (int)fmin(fmax(fmax(fmin(gb_s / 8, 8), gb_s / 16), 1), PT_MAX_CORES);
 }
 
-void pt_complete_cpu(pt_hardware *cpu, bool is_measured) {
+void pt_complete_cpu(pt_hardware *cpu) {
     cpu->is_cpu = true;
-    cpu->assumes_cores = !is_measured && !cpu->cores;
+    cpu->assumes_cores = !cpu->is_measured && !cpu->cores;
     if (cpu->assumes_cores) cpu->cores = usual_cores(cpu->bytes_per_s);
     double *peaks = cpu->flops_per_s;
     if (peaks[PT_MATH_F32] + peaks[PT_MATH_F16] == 0) peaks[PT_MATH_F32] = cpu->cores * CORE_FLOPS_PER_S;
     cpu->dot_flops_per_s = DOT_SPEEDUP * peaks[pt_hardware_math(cpu, PT_MATH_F32)];
-    if (is_measured) cpu->cores = 0;
+    if (cpu->is_measured) cpu->cores = 0;
 }
 
 double pt_call_seconds(const pt_hardware *hardware, pt_math math, double flops, double bytes) {

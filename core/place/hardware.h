@@ -25,6 +25,7 @@ typedef struct {
     double dot_flops_per_s;            /* a CPU's 8-bit dot products, which ggml's formats run on; or 0 */
     int cores;                         /* of a CPU whose bandwidth is its memory's peak; 0: it was measured */
     bool assumes_cores;                /* the profile gave none */
+    bool is_measured;                  /* so its rates are what a probe reached, not a datasheet's */
     double call_seconds;               /* a measured device's fixed cost of starting a kernel */
 } pt_hardware;
 
@@ -62,7 +63,7 @@ double pt_host_link(const pt_hardware *host, const pt_hardware *gpu);
 void pt_warn_of_host_link(const pt_hardware *host, pt_warnings *warnings);
 
 /* Marks a CPU as one, and fills in what its profile leaves out. */
-void pt_complete_cpu(pt_hardware *cpu, bool is_measured);
+void pt_complete_cpu(pt_hardware *cpu);
 
 /* One kernel call on its own, at the roofline: the prediction that a benchmark is set beside. */
 double pt_call_seconds(const pt_hardware *hardware, pt_math math, double flops, double bytes);

@@ -185,5 +185,7 @@ bool pt_engine_built_in(const cJSON *fitted, const pt_engine_traits *traits, con
     const cJSON *fit = pt_engine_class_fit(fitted, traits, hardware);
     const cJSON *devices = fit == any ? NULL : pt_json_get(fit, "devices");
     engine->devices_measured = devices ? devices->valueint : 0;
-    return pt_engine_fit_read(fit ? fit : any, PT_DEVICE_FIT, engine, error);
+    if (!pt_engine_fit_read(fit ? fit : any, PT_DEVICE_FIT, engine, error)) return false;
+    if (hardware->is_measured && !hardware->is_cpu) pt_engine_suit_measured_gpu(engine);
+    return true;
 }

@@ -106,6 +106,7 @@ bool pt_profile_read_as(const cJSON *json, const char *field, const char *usual_
         .devices_per_node = p.devices_per_node,
         .node_link_bytes_per_s = p.node_link_gb_s * 1e9,
         .cores = p.cores,
+        .is_measured = p.measured,
         .call_seconds = p.call_seconds,
     };
     snprintf(hardware->id, sizeof hardware->id, "%s", p.id ? p.id : "custom");
@@ -114,6 +115,6 @@ bool pt_profile_read_as(const cJSON *json, const char *field, const char *usual_
     snprintf(hardware->kernel_class, sizeof hardware->kernel_class, "%s",
              p.kernel_class ? p.kernel_class : hardware->device_class);
     snprintf(hardware->usual_engine, sizeof hardware->usual_engine, "%s", p.engine ? p.engine : "");
-    if (is_cpu) pt_complete_cpu(hardware, p.measured);
+    if (is_cpu) pt_complete_cpu(hardware);
     return true;
 }
