@@ -36,6 +36,7 @@ static bool check_tensor(const pt_block *block, const pt_tensor *tensor, pt_erro
     const char *role = pt_roles[tensor->role].name;
     int values = pt_block_size_of(format.type).values;
     char name[PT_FORMAT_NAME_BYTES];
+    format.group = 0; /* which says nothing of why */
     if (!values)
         return pt_fail_in(error, "weights", PT_UNSUPPORTED,
                           "no kernel multiplies %s, which is how this model's %s is stored; set `weights` to "
