@@ -117,6 +117,7 @@ static void warn_of_forecast(const pt_bench_report *report, pt_warnings *warning
         pt_warn(warnings, "There is no forecast: %s.", memory.obstacle);
         return;
     }
+    pt_deployment_warn(report->forecast, warnings);
     pt_engine_warn_of_few_timings(pt_engine_of(report->forecast), false, warnings);
     if (pt_is_judged(&memory) && !pt_has_room(&memory))
         pt_warn(warnings,

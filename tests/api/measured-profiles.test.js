@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { test } from "node:test";
 
 import { SMALL, measure, probedProfile, sharedFolder } from "./benchmarks-helpers.js";
-import { useServer } from "./harness.js";
+import { assertNear, useServer } from "./harness.js";
 
 const server = useServer();
 
@@ -89,6 +89,20 @@ test("a GPU's memory is that of the built-in card of its very name, or the user'
   }
   await put({ ...OLD_GPU, name: "NVIDIA GeForce RTX 4090", memory_gib: 48 });
   assert.equal(await memoryOf(OLD_GPU.id), 48);
+});
+
+test("a measured GPU is forecast as one whose datasheet has the bandwidth that its memory loses", async () => {
+  const card = { memory_gib: 24, tflops: { f32: 1e6 } };
+  const measured = { ...OLD_GPU, ...card, bandwidth_gb_s: 900 };
+  const asked = { model: "llama-3.1-8b", weights: "q4_k_m" };
+  const { scenario, decode } = await server.ask("/estimate", { ...asked, hardware: measured });
+  const onPaper = await server.ask("/estimate", {
+    ...asked,
+    hardware: { ...card, bandwidth_gb_s: 1000 },
+    engine: "llama.cpp",
+  });
+  assert.equal(scenario.engine, "llama.cpp");
+  assertNear(decode.seconds, onPaper.decode.seconds, 1e-9);
 });
 
 test("unknown memory gives times, and no verdict on what fits", async () => {

@@ -7,6 +7,7 @@ import Ajv from "ajv/dist/2020.js";
 
 import { hasEnded, LONG, start, UNFUSSY, until, useProbedServer } from "./benchmarks-helpers.js";
 import { preset } from "./harness.js";
+import { DENSE } from "./token-models.js";
 
 const server = useProbedServer();
 const called = new Set();
@@ -122,6 +123,17 @@ test("the document", async (t) => {
     const body = { model: "gemma-3-4b", kv_len: [16], scope: "operator", ...UNFUSSY };
     const { id } = await succeeds("startRun", { body });
     assert.equal((await until(server, `/benchmarks/${id}`, hasEnded)).status, "done");
+    const token = {
+      model: DENSE,
+      kv_len: [16],
+      scope: "token",
+      weights: "q4_0",
+      timed_layers: 1,
+      ...UNFUSSY,
+    };
+    const stepped = await succeeds("startRun", { body: token });
+    await until(server, `/benchmarks/${stepped.id}`, hasEnded);
+    assert.equal((await succeeds("getRun", stepped)).results.length, 1);
     const long = (await start(server, LONG)).split("/").pop();
     await succeeds("cancelRun", { id: long });
     await succeeds("pollRun", { id });

@@ -18,6 +18,7 @@ import {
   servedText,
 } from "../api/timing-files.js";
 
+import { LATENT, ROUTED } from "../api/token-models.js";
 import { LAYOUTS, madeUp, traceFile } from "../api/traffic-files.js";
 
 const root = fileURLToPath(new URL("../..", import.meta.url));
@@ -153,6 +154,7 @@ function scenarios() {
     prefix_hit_rate: 0.5,
     max_sequences: 8,
   };
+  const step = { scope: "token", weights: "q4_k_m", kv: "q8_0", batch: 2, q_len: 3, kv_len: [64, 4096] };
   const questions = [...specs, "gpt-oss-20b"].flatMap((model) => {
     const base = { model, overrides: { layers: 4 }, hardware: linked };
     const scenario = { ...base, ...lengths, ...parallel, batch: 4, expert_parallel: 1, kv_cache: true };
@@ -196,6 +198,7 @@ function scenarios() {
       { "/serving": { ...scenario, ...targets, price_per_hour: 2, curve: false } },
       { "/serving": { ...base, ...lengths, ...drawn, arrivals: "bursty", burstiness: 2, replicas: 2 } },
       { "/plan": { ...base, ...lengths, ...targets, users: 50, max_devices: 4, limit: 3 } },
+      { "/benchmarks": { ...step, model, overrides: base.overrides } },
       { "/plan": { model, prices: { l4: 1, "rtx-4090": 0.5 }, weights: ["q8_0"] } },
       {
         "/training": {
@@ -208,6 +211,8 @@ function scenarios() {
   });
   return [
     ...questions,
+    ...[LATENT, ROUTED].map((model) => ({ "/benchmarks": { ...step, model, timed_layers: 2, threads: 1 } })),
+    { "/benchmarks": { model: "gpt2", scope: "operator", weights: "bf16", phase: "prefill", kv_len: [64] } },
     { "/runnable": { hardware: "rtx-3060", host: "desktop-ddr4-3200", context: 2048, kv: "q8_0" } },
     ...rows("nemo").map(({ family, config }) => ({ "/training/nemo": { family, config } })),
   ];
@@ -283,6 +288,7 @@ const TARGETS = {
       ...wordsIn("core/cost", ...formats("profile.c", "overrides.c")),
       ...wordsIn(
         ...api("scenario", "serving_options", "axis", "home", "engines", "plan", "training", "nemo"),
+        ...formats("bench_request.c"),
       ),
     ],
   ],

@@ -5,9 +5,11 @@
 #include <string.h>
 
 #include "api/app.h"
+#include "api/benchmarks_model.h"
 #include "api/calibrate.h"
 #include "formats/onnx/onnx.h"
 #include "formats/trace.h"
+#include "jobs/job.h"
 #include "scarcity.h"
 
 #define JSON(...) #__VA_ARGS__
@@ -124,9 +126,31 @@ TEST(inputs) {
     fail_each_allocation(read_query, NULL);
 }
 
+/* All that the server does for a run of whole tokens, but for the store and the worker. */
+static bool prepare_steps(const void *text, pt_error *error) {
+    static const pt_hardware device = {.bytes_per_s = 1e10, .flops_per_s = {1e11}};
+    pt_bench_request request;
+    pt_stepped_model *stepped = NULL;
+    cJSON *fields = parse(text, error);
+    bool ok = fields && pt_bench_request_read(fields, &request, error) &&
+              pt_bench_model_read(&app, fields, &request, &stepped, error) &&
+              pt_job_admit(&request, stepped, error) && pt_stepped_model_deploy(stepped, &device, error);
+    pt_stepped_model_free(stepped);
+    cJSON_Delete(fields);
+    return ok;
+}
+
+TEST(whole_tokens) {
+    /* clang-format off */
+    fail_each_allocation(prepare_steps,
+                         JSON({"scope": "token", "model": "gpt2", "overrides": {"layers": 2}, "kv_len": [8]}));
+    /* clang-format on */
+}
+
 int main(void) {
     cJSON_InitHooks(&(cJSON_Hooks){malloc, free});
-    const struct CMUnitTest tests[] = {cmocka_unit_test(calculations), cmocka_unit_test(inputs)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(calculations), cmocka_unit_test(inputs),
+                                       cmocka_unit_test(whole_tokens)};
     int failures =
         !pt_app_open(&app, PT_APP_READS, &(pt_error){0}) || cmocka_run_group_tests(tests, NULL, NULL);
     pt_app_close(&app);
