@@ -7,6 +7,7 @@
 
 #include "attention/reference.h"
 #include "attention/webgpu/attention.h"
+#include "attention/webgpu/grid.h"
 #include "attention/webgpu/random.h"
 #include "measure/gpu_timing.h"
 #include "measure/operator_gpu.h"
@@ -15,7 +16,10 @@ enum {
     MAX_COPIES = 1024,
     MAX_KEYS = 1 << 20,
     MAX_QUERIES = 1 << 18,
-    CHECKED_ROWS = PT_OPERATOR_CHECKED_ROWS
+    CHECKED_ROWS = PT_OPERATOR_CHECKED_ROWS,
+    DECODE_TRIAL_KEYS = 8192,
+    PREFILL_TRIAL_TOKENS = 1024,
+    LEAST_TRIAL_TOKENS = 32,
 };
 static const double max_flops = 4e12, max_roofline_seconds = 2;
 
@@ -107,13 +111,12 @@ bool pt_gpu_bench_admit(const pt_bench_case *bench, pt_error *error) {
         return pt_fail(error, PT_INVALID, "one call would take %.2g FLOPs; on WebGPU the limit is %.2g",
                        pt_bench_flops(bench), max_flops);
 
-    const pt_gpu_adapter ample = {"WebGPU",
-                                  false,
-                                  PT_GPU_MAX_TENSOR_BYTES,
-                                  INT32_MAX,
-                                  32768,
-                                  256,
-                                  65535,
+    const pt_gpu_adapter ample = {.name = "WebGPU",
+                                  .max_buffer_bytes = PT_GPU_MAX_TENSOR_BYTES,
+                                  .max_binding_bytes = INT32_MAX,
+                                  .max_workgroup_bytes = 32768,
+                                  .max_invocations = 256,
+                                  .max_groups = 65535,
                                   .bytes_per_s = INFINITY,
                                   .flops_per_s = INFINITY};
     pt_gpu_plan *plan = pt_gpu_plan_new(&ample);
@@ -130,7 +133,8 @@ bool pt_gpu_bench_in_time(const pt_bench_case *bench, const pt_device_limits *li
         fmax(pt_bench_bytes(bench) / limits->bytes_per_s, pt_bench_flops(bench) / limits->flops_per_s);
     if (seconds <= max_roofline_seconds) return true;
     return pt_fail_in(error, "kv_len", PT_INVALID,
-                      "one call at `kv_len` %d would take at least %.1f s on %s; the limit is %g s",
+                      "one call at `kv_len` %d would take at least %.1f s on %s, and a benchmark makes many; "
+                      "the limit is %g s",
                       bench->shape.kv_len, seconds, limits->name, max_roofline_seconds);
 }
 
@@ -197,6 +201,37 @@ static bool time_variant(pt_gpu_host *host, const pt_bench_case *bench, unsigned
     return ok;
 }
 
+/* The commonest heads, at a length that fills a large GPU; shorter on one that would dwell on it. */
+static pt_bench_case tile_trial(const pt_gpu_adapter *adapter, bool is_decode) {
+    pt_bench_case trial = {.shape = {1, 32, 8, 1, 1, 128, 128, PT_STORAGE_F16, true, 0}};
+    for (int length = is_decode ? DECODE_TRIAL_KEYS : PREFILL_TRIAL_TOKENS;; length /= 2) {
+        trial.shape.kv_len = length;
+        trial.shape.q_len = is_decode ? 1 : length;
+        pt_gpu_work work = {pt_bench_bytes(&trial), pt_bench_flops(&trial)};
+        if (length == LEAST_TRIAL_TOKENS || pt_gpu_work_seconds(adapter, work) <= PT_GPU_SUBMISSION_SECONDS)
+            return trial;
+    }
+}
+
+void pt_gpu_choose_tile(pt_gpu_host *host, const pt_attention_shape *shape, pt_kernel kernel) {
+    pt_gpu_adapter *adapter = &host->adapter;
+    bool is_decode = pt_gpu_is_decode(shape, kernel);
+    int *threads = is_decode ? &adapter->decode_threads : &adapter->prefill_threads, fastest = 0;
+    if (*threads || adapter->software) return;
+    pt_bench_case trial = tile_trial(adapter, is_decode);
+    double least_seconds = INFINITY;
+    for (*threads = PT_GPU_LEAST_TILE_THREADS; *threads <= PT_GPU_MOST_TILE_THREADS; *threads *= 2) {
+        pt_bench_result result;
+        bool fits = pt_gpu_attention_tile(adapter, &trial.shape, trial.kernel).threads == *threads;
+        if (fits && time_variant(host, &trial, 0, &result, &(pt_error){0}) &&
+            result.median_seconds < least_seconds) {
+            least_seconds = result.median_seconds;
+            fastest = *threads;
+        }
+    }
+    *threads = fastest;
+}
+
 /* Nothing but a trial tells whether a feature pays on an adapter, or even works there. */
 static void try_features(pt_gpu_host *host, const pt_bench_case *bench, pt_bench_result *best) {
     unsigned kept = 0,
@@ -214,7 +249,9 @@ static void try_features(pt_gpu_host *host, const pt_bench_case *bench, pt_bench
         }
     }
     char method[sizeof best->method];
-    snprintf(method, sizeof method, "%s%s%s%s, %.16s", pt_gpu_attention_name(&bench->shape, bench->kernel),
+    pt_gpu_tile tile = pt_gpu_attention_tile(&host->adapter, &bench->shape, bench->kernel);
+    snprintf(method, sizeof method, "%s %dx%d/%d%s%s%s, %.16s",
+             pt_gpu_attention_name(&bench->shape, bench->kernel), tile.rows, tile.keys, tile.threads,
              kept & PT_GPU_SUBGROUPS ? ", subgroups" : "", kept & PT_GPU_F16 ? ", f16" : "",
              fell_back ? ", fallback" : "", best->method);
     memcpy(best->method, method, sizeof method);
@@ -222,7 +259,9 @@ static void try_features(pt_gpu_host *host, const pt_bench_case *bench, pt_bench
 
 bool pt_gpu_bench_run(pt_gpu_host *host, const pt_bench_case *bench, pt_bench_result *result,
                       pt_error *error) {
-    if (!pt_gpu_bench_admit(bench, error) || !time_variant(host, bench, 0, result, error)) return false;
+    if (!pt_gpu_bench_admit(bench, error)) return false;
+    pt_gpu_choose_tile(host, &bench->shape, bench->kernel);
+    if (!time_variant(host, bench, 0, result, error)) return false;
     try_features(host, bench, result);
     return true;
 }

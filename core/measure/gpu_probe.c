@@ -24,7 +24,8 @@ static const pt_gpu_random random_data = {.seed = 1, .storage = PT_STORAGE_F32, 
 typedef struct {
     const char *name, *file;
     int64_t cells;
-    double work_per_cell, tolerance;
+    pt_gpu_work cell_work; /* bytes or FLOPs alone */
+    double tolerance;
     void (*add_inputs)(pt_gpu_plan *plan, pt_gpu_grid *grid);
     double (*expected)(int64_t cell, int thread);
 } probe;
@@ -61,7 +62,8 @@ static void lay_out(pt_gpu_plan *plan, const probe *kind) {
     snprintf(constants, sizeof constants, "const THREADS = %du;\nconst LOADS = %du;\n", THREADS, LOADS);
     pt_gpu_grid grid = {.shader = pt_gpu_add_shader(plan, constants, (const char *[]){kind->file, NULL}),
                         .cells = {kind->cells, 1, 1, 1},
-                        .blocks = 1};
+                        .blocks = 1,
+                        .cell_work = kind->cell_work};
     kind->add_inputs(plan, &grid);
     uint64_t bytes = THREADS * sizeof(float);
     int out = pt_gpu_add_buffer(plan, "the probe's output", kind->cells * bytes, NULL);
@@ -85,9 +87,14 @@ static bool measure_rate(pt_gpu_host *host, const probe *kind, double *work_per_
     double largest = 0;
     for (int thread = 0; thread < THREADS; thread++)
         largest = pt_worse_error(largest, fabs(output[thread] - kind->expected(kind->cells - 1, thread)));
-    *work_per_s = (double)kind->cells * kind->work_per_cell / result.min_seconds;
+    *work_per_s = (double)kind->cells * (kind->cell_work.bytes + kind->cell_work.flops) / result.min_seconds;
     *disturbance = fmax(*disturbance, result.spread);
     return pt_gpu_accept(host, kind->name, largest, kind->tolerance, error);
+}
+
+void pt_gpu_keep_rates(pt_gpu_host *host, const pt_device_limits *limits) {
+    host->adapter.bytes_per_s = limits->bytes_per_s;
+    host->adapter.flops_per_s = limits->flops_per_s;
 }
 
 bool pt_gpu_probe(pt_gpu_host *host, pt_device_limits *limits, pt_error *error) {
@@ -96,7 +103,7 @@ bool pt_gpu_probe(pt_gpu_host *host, pt_device_limits *limits, pt_error *error) 
         .name = "the bandwidth probe",
         .file = "probe_bandwidth.wgsl",
         .cells = (int64_t)pt_gpu_cold_bytes(adapter) / COPIES / CELL_FLOATS / (int64_t)sizeof(float),
-        .work_per_cell = (CELL_FLOATS + THREADS) * sizeof(float),
+        .cell_work.bytes = (CELL_FLOATS + THREADS) * sizeof(float),
         .tolerance = 1e-4,
         .add_inputs = add_data,
         .expected = sum_of_data,
@@ -105,7 +112,7 @@ bool pt_gpu_probe(pt_gpu_host *host, pt_device_limits *limits, pt_error *error) 
         .name = "the FLOP/s probe",
         .file = "probe_flops.wgsl",
         .cells = adapter->software ? 64 : 8192,
-        .work_per_cell = 2.0 * MULTIPLY_ADDS * THREADS,
+        .cell_work.flops = 2.0 * MULTIPLY_ADDS * THREADS,
         .add_inputs = add_turns,
         .expected = sum_of_chains,
     };
@@ -119,8 +126,7 @@ bool pt_gpu_probe(pt_gpu_host *host, pt_device_limits *limits, pt_error *error) 
     if (!measure_rate(host, &bandwidth, &limits->bytes_per_s, &limits->disturbance, error) ||
         !measure_rate(host, &arithmetic, &limits->flops_per_s, &limits->disturbance, error))
         return false;
-    host->adapter.bytes_per_s = limits->bytes_per_s;
-    host->adapter.flops_per_s = limits->flops_per_s;
+    pt_gpu_keep_rates(host, limits);
     if (!pt_gpu_bench_run(host, &least, &call, error)) return false;
     limits->call_seconds = call.median_seconds;
     return true;

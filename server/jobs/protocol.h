@@ -17,7 +17,7 @@ typedef enum {
     PT_MESSAGE_LIST,    /* -> adapters */
     PT_MESSAGE_OPEN,    /* target; the payload is the path of the lock to wait for -> device_name */
     PT_MESSAGE_PROBE,   /* -> limits */
-    PT_MESSAGE_TIME,    /* bench -> result */
+    PT_MESSAGE_TIME,    /* bench; the payload is the limits -> result */
     PT_MESSAGE_STEP,    /* limits; the payload is a graph -> step */
     PT_MESSAGE_OUTCOME, /* outcome; the payload is its output. A FAILURE may answer a PLAN too. */
     PT_MESSAGE_OPERATE, /* operation; the payload is its buffers, and comes back filled -> device_name */

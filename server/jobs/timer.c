@@ -91,10 +91,13 @@ bool pt_timer_probe(pt_timer *timer, pt_device_limits *limits, pt_error *error) 
 
 bool pt_timer_time(pt_timer *timer, const pt_device_limits *limits, const pt_bench_case *bench,
                    pt_bench_result *result, pt_error *error) {
+    pt_device_limits known = *limits;
+    pt_message order = {
+        .kind = PT_MESSAGE_TIME, .payload = &known, .payload_bytes = sizeof known, .bench = *bench};
     pt_message answer;
     bool is_cpu = timer->job->request.target.backend == PT_BACKEND_CPU;
     if ((!is_cpu && !pt_gpu_bench_in_time(bench, limits, error)) ||
-        !ask_until_steady(timer, &(pt_message){.kind = PT_MESSAGE_TIME, .bench = *bench}, &answer, error))
+        !ask_until_steady(timer, &order, &answer, error))
         return false;
     *result = answer.result;
     return true;

@@ -109,6 +109,7 @@ static bool obey(worker *self, const pt_message *order, pt_message *answer, pt_e
         return self->gpu ? pt_gpu_probe(self->gpu, &answer->limits, error)
                          : pt_cpu_probe(cpu, &answer->limits, error);
     case PT_MESSAGE_TIME:
+        if (self->gpu) pt_gpu_keep_rates(self->gpu, order->payload); /* a stored profile spares the probe */
         return self->gpu ? pt_gpu_bench_run(self->gpu, &order->bench, &answer->result, error)
                          : pt_cpu_bench_run(&order->bench, cpu, &answer->result, error);
     case PT_MESSAGE_STEP: return pt_cpu_token_run(order->payload, &self->weights, cpu, &answer->step, error);

@@ -59,4 +59,10 @@ export function testOperators(server, choice) {
     const wanted = { dims: [1, 3, 8], data: [...values.slice(8, 16), ...Array(8).fill(0), ...mean] };
     assertClose((await server.ask("/attention", text)).outputs.output, wanted, 1e-6, "output");
   });
+
+  test(`scores past the range of f32 are refused, and large ones within it are not ${where}`, async () => {
+    const sized = (size) => multiHead({ query: tensor([1, 3, 8], 1, size), key: tensor([1, 4, 8], 2, size) });
+    await server.refuses("/attention", { ...sized(1e30), ...choice }, /overflows f32/);
+    assertSameOutputs(await run(sized(1e17), choice), await run(sized(1e4)), 1e-6, "the top key alone");
+  });
 }

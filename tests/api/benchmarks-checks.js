@@ -92,6 +92,7 @@ export function testOperatorTimes(server, backend) {
     for (const choice of [
       { weights: "f32", kv: "bf16", batch: 1 },
       { weights: "bf16", kv: "f32", q_len: 3, window: 9 },
+      { weights: "f16", kv: "q8_0", q_len: 2, v_dim: 96 },
     ]) {
       const { request } = await measure(server, { ...SHAPE, ...choice, backend, kv_len: [40] });
       assert.equal(request.weights, choice.weights);

@@ -84,7 +84,7 @@ test("a request that could not run is refused at once, and nothing is stored", a
     [huge, /memory/],
     [{ ...huge, batch: 1, backend: "webgpu" }, /at most 4.00 GiB/],
     [{ ...gpu, threads: 2 }, /threads and isa are for backend cpu/],
-    [{ ...gpu, kv: "q8_0" }, /no kernel for kv q8_0/],
+    [{ ...gpu, kv: "q8_0", head_dim: 40 }, /q8_0 stores blocks of 32/],
     [{ ...gpu, adapter: 99 }, /adapter is 99/],
     [{ ...SMALL, backend: "browser" }, /needs an adapter/],
     [{ ...SMALL, backend: "browser", adapter: { name: "x" } }, /adapter.software is required/],

@@ -95,7 +95,10 @@ static bool run_nothing(pt_gpu_host *host, const pt_gpu_plan *plan, pt_gpu_outco
     outcome->sample_seconds[outcome->sample_count++] = 1;
     return true;
 }
-static pt_gpu_host idle = {{"idle", false, 1 << 28, 1 << 27, 32768, 256, 65535, .features = 0}, run_nothing};
+/* Its tiles are chosen, since a trial that fails is passed over. */
+static pt_gpu_host idle = {
+    {"idle", false, 1 << 28, 1 << 27, 32768, 256, 65535, .decode_threads = 256, .prefill_threads = 128},
+    run_nothing};
 
 /* With no case, it probes. Either has done its work once it finds the zeros wrong. */
 static bool time_on_gpu(const void *bench, pt_error *error) {

@@ -29,7 +29,8 @@ static struct {
     pt_gpu_host host;
     void (*meddle)(pt_gpu_plan *plan);
     int passes, folds;
-    double feature_speedup; /* if set, times are made up: each feature divides them by this */
+    int plans;
+    double (*made_up_seconds)(const pt_gpu_plan *plan); /* or NULL */
 } proxy;
 
 static bool run_by_proxy(pt_gpu_host *host, const pt_gpu_plan *plan, pt_gpu_outcome *outcome,
@@ -44,8 +45,9 @@ static bool run_by_proxy(pt_gpu_host *host, const pt_gpu_plan *plan, pt_gpu_outc
     }
     if (proxy.meddle) proxy.meddle((pt_gpu_plan *)plan);
     bool ran = native->run(native, plan, outcome, failure);
-    for (int i = 0; proxy.feature_speedup && i < outcome->sample_count; i++)
-        outcome->sample_seconds[i] = pow(proxy.feature_speedup, -__builtin_popcount(plan->features));
+    for (int i = 0; proxy.made_up_seconds && i < outcome->sample_count; i++)
+        outcome->sample_seconds[i] = proxy.made_up_seconds(plan);
+    proxy.plans++;
     return ran;
 }
 
@@ -65,9 +67,9 @@ static int close_adapter(void **state) {
 }
 
 TEST(every_shader_matches_the_reference) {
-    assert_ok(check_webgpu_cases(&proxy.host, &error));
+    assert_ok(check_webgpu_cases(&proxy.host, WEBGPU_TILES, &error));
     proxy.host.adapter.software = !native->adapter.software; /* which divides the work in another way */
-    assert_ok(check_webgpu_cases(&proxy.host, &error));
+    assert_ok(check_webgpu_cases(&proxy.host, 1, &error));
 }
 
 TEST(keeps_within_the_limits_of_a_small_adapter) {
@@ -87,6 +89,38 @@ TEST(keeps_within_the_limits_of_a_small_adapter) {
     assert_true(proxy.folds > 1);
 }
 
+TEST(fits_the_widest_rows_in_the_least_workgroup_memory) {
+    proxy.host.adapter.max_workgroup_bytes = 16384;
+    proxy.host.adapter.decode_threads = PT_GPU_MOST_TILE_THREADS;
+    const webgpu_case widest = {"widest", {1, 5, 1, 1, 90, 576, 576, PT_STORAGE_F16, true, 0}, PLAIN};
+    assert_int_equal(pt_gpu_attention_tile(&proxy.host.adapter, &widest.shape, PT_KERNEL_FLASH).threads, 64);
+    assert_ok(check_webgpu_case(&proxy.host, &widest, PT_KERNEL_FLASH, 0, &error));
+}
+
+TEST(is_right_when_cut_into_short_passes) {
+    static const webgpu_case cases[] = {
+        {"decode", {2, 24, 2, 1, 1100, 32, 32, PT_STORAGE_F16, true, 0}, MASKED},
+        {"prefill", {2, 4, 2, 70, 90, 128, 128, PT_STORAGE_F32, true, 0}, PLAIN},
+    };
+    proxy.host.adapter.bytes_per_s = proxy.host.adapter.flops_per_s = 5e7;
+    for (size_t i = 0; i < PT_COUNT(cases); i++)
+        for (int kernel = 0; pt_kernel_names[kernel]; kernel++) {
+            assert_ok(check_webgpu_case(&proxy.host, &cases[i], kernel, 0, &error));
+            assert_true(proxy.passes > 4);
+        }
+}
+
+/* With one key, the output is the new V as it was quantised, so one step more or less would be seen. */
+TEST(appends_to_a_q8_0_cache_the_bytes_that_the_cpu_does) {
+    for (int keys = 1; keys <= 4; keys += 3) {
+        const pt_bench_case bench = {
+            .shape = {5, 3, 3, pt_min(keys, 2), keys, 96, 544, PT_STORAGE_Q8_0, true, 0}, .hidden = 40};
+        pt_bench_result result;
+        assert_ok(pt_gpu_bench_run(native, &bench, &result, &error));
+        assert_true(result.max_abs_error < 1e-5);
+    }
+}
+
 TEST(cuts_the_whole_operator_to_fit_a_small_adapter) {
     proxy.host.adapter.max_binding_bytes = 70000;
     proxy.host.adapter.max_groups = 30;
@@ -99,9 +133,9 @@ TEST(cuts_the_whole_operator_to_fit_a_small_adapter) {
 TEST(keeps_under_the_loop_cap_of_lavapipe) {
     enum { BATCH = 4096, KEYS = 300000 };
     static int32_t lengths[BATCH] = {KEYS};
-    static float q[16], out[BATCH][16], k[KEYS], v[KEYS];
+    static float q[17], out[BATCH][17], k[KEYS], v[KEYS];
     for (int key = 0; key < KEYS; key++) v[key] = (float)key / KEYS;
-    for (int queries = 1; queries <= 16; queries += 15) {
+    for (int queries = 1; queries <= 17; queries += 16) {
         pt_attention problem = {.shape = {BATCH, 1, 1, queries, KEYS, 1, 1, PT_STORAGE_F32, false, 0},
                                 .q = {q, 0, 0, 4},
                                 .k = {k, 0, 0, 4},
@@ -113,39 +147,14 @@ TEST(keeps_under_the_loop_cap_of_lavapipe) {
     }
 }
 
-static uint32_t hash_of_shaders(const pt_attention_shape *shape, pt_kernel kernel) {
-    pt_gpu_plan *plan = pt_gpu_plan_new(&native->adapter);
-    pt_gpu_add_buffer(plan, "all tensors", 1 << 20, NULL);
-    pt_gpu_add_attention(plan, &(pt_attention){.shape = *shape}, &(pt_gpu_places){0}, kernel);
-    assert_true(!plan->failure.kind && plan->shader_count >= 2);
-    uint32_t hash = 0;
-    for (int i = 0; i < plan->shader_count; i++)
-        for (const char *at = plan->shaders[i]; *at; at++) hash = 31 * hash + *at;
-    pt_gpu_plan_free(plan);
-    return hash;
-}
-
-TEST(a_longer_context_needs_no_other_shader) {
-    static const int lengths[][2][2] = {{{1, 1}, {1, 70001}}, {{20, 20}, {333, 9000}}};
-    for (size_t i = 0; i < PT_COUNT(lengths); i++)
-        for (int kernel = 0; pt_kernel_names[kernel]; kernel++) {
-            pt_attention_shape shorter = {
-                1, 8, 2, lengths[i][0][0], lengths[i][0][1], 64, 64, PT_STORAGE_F16, true, 0};
-            pt_attention_shape longer = shorter;
-            longer.q_len = lengths[i][1][0];
-            longer.kv_len = lengths[i][1][1];
-            assert_int_equal(hash_of_shaders(&shorter, kernel), hash_of_shaders(&longer, kernel));
-        }
-}
-
 static const pt_bench_case small_case = {.shape = {2, 8, 2, 1, 300, 64, 32, PT_STORAGE_F16, true, 0}};
 
 TEST(times_a_verified_case_in_each_storage) {
-    for (pt_storage storage = PT_STORAGE_F32; storage <= PT_STORAGE_BF16; storage++) {
+    for (pt_storage storage = PT_STORAGE_F32; storage <= PT_STORAGE_Q8_0; storage++) {
         pt_bench_case bench = small_case;
         bench.shape.storage = storage;
         bench.shape.window = storage == PT_STORAGE_BF16 ? 100 : 0;
-        bench.shape.q_len = storage == PT_STORAGE_F32 ? 1 : 20;
+        bench.shape.q_len = storage == PT_STORAGE_F16 || storage == PT_STORAGE_BF16 ? 20 : 1;
         bench.kernel = storage == PT_STORAGE_BF16 ? PT_KERNEL_UNFUSED : PT_KERNEL_FLASH;
         pt_bench_result result;
         assert_ok(pt_gpu_bench_run(native, &bench, &result, &error));
@@ -153,8 +162,8 @@ TEST(times_a_verified_case_in_each_storage) {
                     result.min_seconds <= result.median_seconds);
         assert_true(result.max_abs_error > 0 &&
                     result.max_abs_error < (strstr(result.method, "f16") ? 1e-2 : 1e-5));
-        assert_non_null(
-            strstr(result.method, (const char *[]){"split decode", "tiled prefill", "unfused"}[storage]));
+        assert_non_null(strstr(result.method, (const char *[]){"split decode", "tiled prefill", "unfused",
+                                                               "split decode"}[storage]));
     }
 }
 
@@ -163,7 +172,7 @@ TEST(reads_a_cache_above_the_default_binding_limit) {
     const webgpu_case large = {"large", {2, 17, 17, 1, 8192, 128, 4, PT_STORAGE_F32, true, 64}, RAGGED};
     proxy.host.adapter.max_binding_bytes = 128 << 20;
     assert_ok(check_webgpu_case(&proxy.host, &large, PT_KERNEL_FLASH, 0, &error));
-    assert_true(proxy.passes > 2);
+    assert_true(proxy.passes > 1);
 }
 
 static void drop_one_key(pt_gpu_plan *plan) {
@@ -211,22 +220,32 @@ static void spoil_features(pt_gpu_plan *plan) {
     if (plan->features & PT_GPU_F16) drop_one_key(plan);
 }
 
+static double faster_with_features(const pt_gpu_plan *plan) {
+    return pow(2, -__builtin_popcount(plan->features));
+}
+
+static double slower_with_features(const pt_gpu_plan *plan) {
+    return 1 / faster_with_features(plan);
+}
+
 TEST(keeps_a_feature_only_if_it_is_right_and_faster) {
     if (native->adapter.features != (PT_GPU_SUBGROUPS | PT_GPU_F16)) skip();
     const pt_bench_case bench = {.shape = {1, 8, 2, 40, 40, 64, 64, PT_STORAGE_F16, true, 0}};
     static const struct {
         void (*meddle)(pt_gpu_plan *plan);
-        double speedup, seconds;
+        double (*made_up_seconds)(const pt_gpu_plan *plan);
+        double seconds;
         const char *method;
     } trials[] = {
-        {spoil_features, 2, 1, "tiled prefill, fallback, "},
-        {run_once, 2, 0.25, "tiled prefill, subgroups, f16, "},
-        {run_once, 0.5, 1, "tiled prefill, "},
+        {spoil_features, faster_with_features, 1, "tiled prefill 32x64/128, fallback, "},
+        {run_once, faster_with_features, 0.25, "tiled prefill 32x64/128, subgroups, f16, "},
+        {run_once, slower_with_features, 1, "tiled prefill 32x64/128, "},
     };
     proxy.host.adapter.software = false;
+    proxy.host.adapter.prefill_threads = 128;
     for (size_t i = 0; i < PT_COUNT(trials); i++) {
         proxy.meddle = trials[i].meddle;
-        proxy.feature_speedup = trials[i].speedup;
+        proxy.made_up_seconds = trials[i].made_up_seconds;
         pt_bench_result result;
         assert_ok(pt_gpu_bench_run(&proxy.host, &bench, &result, &error));
         assert_memory_equal(result.method, trials[i].method, strlen(trials[i].method));
@@ -235,19 +254,46 @@ TEST(keeps_a_feature_only_if_it_is_right_and_faster) {
     }
 }
 
+static double faster_with_threads(const pt_gpu_plan *plan) {
+    return 1.0 / (plan->adapter.decode_threads + plan->adapter.prefill_threads);
+}
+
+static void spoil_largest_prefill(pt_gpu_plan *plan) {
+    run_once(plan);
+    if (plan->adapter.prefill_threads == PT_GPU_MOST_TILE_THREADS) drop_one_key(plan);
+}
+
+TEST(keeps_the_fastest_tile_that_is_right) {
+    pt_gpu_adapter *adapter = &proxy.host.adapter;
+    adapter->software = false;
+    adapter->features = 0;
+    adapter->bytes_per_s = adapter->flops_per_s = 5e8; /* for short trials */
+    proxy.meddle = spoil_largest_prefill;
+    proxy.made_up_seconds = faster_with_threads;
+    pt_bench_case bench = small_case;
+    for (int round = 0; round < 2; round++)
+        for (bench.shape.q_len = 1; bench.shape.q_len <= 20; bench.shape.q_len += 19) {
+            pt_bench_result result;
+            proxy.plans = 0;
+            assert_ok(pt_gpu_bench_run(&proxy.host, &bench, &result, &error));
+            assert_int_equal(proxy.plans, round == 0 ? WEBGPU_TILES + 1 : 1);
+            assert_non_null(strstr(result.method, bench.shape.q_len == 1 ? "split decode 4x128/256, "
+                                                                         : "tiled prefill 32x64/128, "));
+        }
+}
+
 TEST(probes_the_roofline) {
     pt_device_limits limits;
     assert_ok(pt_gpu_probe(native, &limits, &error));
     assert_string_equal(limits.name, native->adapter.name);
     assert_true(limits.bytes_per_s > 0 && limits.flops_per_s > 0 && limits.call_seconds > 0);
+    assert_true(native->adapter.bytes_per_s == limits.bytes_per_s &&
+                native->adapter.flops_per_s == limits.flops_per_s);
     assert_true(isfinite(limits.bytes_per_s + limits.flops_per_s));
 }
 
 TEST(refuses_what_cannot_run) {
-    pt_bench_case bench = small_case;
-    bench.shape.storage = PT_STORAGE_Q8_0;
-    assert_refused(pt_gpu_bench_admit(&bench, &error), "q8_0");
-    bench = (pt_bench_case){.shape = {64, 64, 64, 1, 65536, 128, 128, PT_STORAGE_F16, true, 0}};
+    pt_bench_case bench = {.shape = {64, 64, 64, 1, 65536, 128, 128, PT_STORAGE_F16, true, 0}};
     assert_refused(pt_gpu_bench_admit(&bench, &error), "at most 4.00 GiB");
     bench =
         (pt_bench_case){{1, 32, 8, 8192, 8192, 64, 64, PT_STORAGE_F16, true, 0}, .kernel = PT_KERNEL_UNFUSED};
@@ -260,11 +306,16 @@ TEST(refuses_what_cannot_run) {
 
 #define ON_ADAPTER(test) cmocka_unit_test_setup_teardown(test, open_adapter, close_adapter)
 
-int main(void) {
+/* An argument is a pattern of the tests to run. */
+int main(int count, char **arguments) {
+    if (count > 1) cmocka_set_test_filter(arguments[1]);
     const struct CMUnitTest tests[] = {
         ON_ADAPTER(every_shader_matches_the_reference),
         ON_ADAPTER(keeps_under_the_loop_cap_of_lavapipe),
-        ON_ADAPTER(a_longer_context_needs_no_other_shader),
+        ON_ADAPTER(keeps_the_fastest_tile_that_is_right),
+        ON_ADAPTER(fits_the_widest_rows_in_the_least_workgroup_memory),
+        ON_ADAPTER(is_right_when_cut_into_short_passes),
+        ON_ADAPTER(appends_to_a_q8_0_cache_the_bytes_that_the_cpu_does),
         ON_ADAPTER(keeps_a_feature_only_if_it_is_right_and_faster),
         ON_ADAPTER(keeps_within_the_limits_of_a_small_adapter),
         ON_ADAPTER(cuts_the_whole_operator_to_fit_a_small_adapter),

@@ -22,8 +22,10 @@ static pt_gpu_places upload_inputs(pt_gpu_plan *plan, const pt_attention *proble
                       shape->head_dim * sizeof(float));
     places.k = upload(plan, "K", &problem->k, shape->batch, shape->kv_heads, shape->kv_len,
                       pt_storage_bytes(shape->storage, shape->head_dim));
-    places.v = upload(plan, "V", &problem->v, shape->batch, shape->kv_heads, shape->kv_len,
-                      pt_storage_bytes(shape->storage, shape->v_dim));
+    places.v = problem->v.data == problem->k.data
+                   ? places.k
+                   : upload(plan, "V", &problem->v, shape->batch, shape->kv_heads, shape->kv_len,
+                            pt_storage_bytes(shape->storage, shape->v_dim));
     for (int i = 0; i < PT_MAX_ADDENDS; i++)
         if (problem->addends[i].data)
             places.addends[i] = upload(plan, "a mask or bias", &problem->addends[i], shape->batch,

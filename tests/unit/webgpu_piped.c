@@ -21,7 +21,7 @@ int main(int count, char **arguments) {
     pt_gpu_host host = {.run = run_over_pipe};
     cJSON *adapter = count == 2 ? cJSON_Parse(arguments[1]) : NULL;
     bool right =
-        adapter && pt_adapter_read(adapter, &host.adapter, &error) && check_webgpu_cases(&host, &error);
+        adapter && pt_adapter_read(adapter, &host.adapter, &error) && check_webgpu_cases(&host, 1, &error);
     cJSON_Delete(adapter);
     if (!right) fprintf(stderr, "%s\n", error.text);
     return !right;

@@ -1,6 +1,7 @@
 #include "attention/operator/on_gpu.h"
 
 #include <assert.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,11 +28,13 @@ static void add_projection(pt_gpu_plan *plan, const pt_operator *op, const int *
 
     char constants[64];
     snprintf(constants, sizeof constants, "const ROWS = %du;\nconst SLICES = %du;\n", team_rows, slices);
-    const char *files[] = {pt_gpu_storage_file(plan, op->weight_storage), "project.wgsl", NULL};
+    const char *files[] = {pt_gpu_storage_file(op->weight_storage), "project.wgsl", NULL};
     pt_gpu_grid grid = {
         .shader = pt_gpu_add_shader(plan, constants, files),
         .cells = {pt_ceil_div(rows, cell_rows), pt_operator_panels(op), 1, 1},
         .blocks = 1,
+        .cell_work = {(double)(panel_bytes + cell_rows * in_bytes),
+                      2.0 * cell_rows * depth * PT_PANEL_COLUMNS},
         .arguments = {rows, depth / 4},
         .view_count = 3,
         .views = {{.buffer = buffers[PT_BUFFER_INPUT],
@@ -62,22 +65,30 @@ static pt_gpu_view rows_view(int buffer, pt_layout layout, uint64_t cell_bytes) 
 /* The views of place.wgsl. */
 enum { FROM, BIAS, ANGLES, PASTS, TO, PLACE_VIEWS };
 
+static int add_place_shader(pt_gpu_plan *plan, pt_storage storage) {
+    /* Of an f32, as it narrows to a value or to a block's scale. */
+    static const int dropped_bits[] = {[PT_STORAGE_F16] = 13, [PT_STORAGE_BF16] = 16, [PT_STORAGE_Q8_0] = 13};
+    char constants[32];
+    snprintf(constants, sizeof constants, "const DROPPED_BITS = %du;\n", dropped_bits[storage]);
+    if (storage == PT_STORAGE_Q8_0)
+        return pt_gpu_add_shader(plan, constants, (const char *[]){"place.wgsl", "place_q8_0.wgsl", NULL});
+    const char *files[] = {pt_gpu_storage_file(storage), "place.wgsl", "place_floats.wgsl", NULL};
+    return pt_gpu_add_shader(plan, constants, files);
+}
+
 /* A placement with nothing added, turned or shifted. What it does not read must still be bound. */
 static pt_gpu_grid plain_rearrangement(pt_gpu_plan *plan, const pt_rearrangement *step, int batch, int from,
                                        int to) {
-    static const int dropped_bits[] = {[PT_STORAGE_F16] = 13, [PT_STORAGE_BF16] = 16, [PT_STORAGE_Q8_0] = 0};
     size_t row_bytes = pt_storage_bytes(step->storage, step->width);
-    if (row_bytes % sizeof(uint32_t))
+    if (step->storage != PT_STORAGE_Q8_0 && row_bytes % sizeof(uint32_t))
         pt_gpu_plan_fail(plan, PT_UNSUPPORTED,
                          "on WebGPU, the operator's %s cache needs an even head_dim and v_dim, not %d",
                          pt_storage_names[step->storage], step->width);
-    char constants[32];
-    snprintf(constants, sizeof constants, "const DROPPED_BITS = %du;\n", dropped_bits[step->storage]);
-    const char *files[] = {pt_gpu_storage_file(plan, step->storage), "place.wgsl", NULL};
     pt_gpu_view source = rows_view(from, step->from, step->width * sizeof(float));
-    return (pt_gpu_grid){.shader = pt_gpu_add_shader(plan, constants, files),
+    return (pt_gpu_grid){.shader = add_place_shader(plan, step->storage),
                          .cells = {[HEAD] = step->heads, [TOKEN] = step->tokens, [BATCH] = batch, 1},
                          .blocks = 1,
+                         .cell_work = {.bytes = (double)(source.cell_bytes + row_bytes)},
                          .arguments = {step->width},
                          .view_count = PLACE_VIEWS,
                          .views = {source, source, source, source, rows_view(to, step->to, row_bytes)}};
@@ -165,9 +176,35 @@ static bool run_and_collect(pt_gpu_host *host, const pt_gpu_plan *plan, const pt
     return ok;
 }
 
+static double largest_in(const pt_operator *op, const pt_operator_memory *memory, pt_operator_buffer buffer) {
+    const float *values = memory->at[buffer];
+    size_t count = values ? (size_t)pt_operator_buffer_bytes(op, buffer) / sizeof *values : 0;
+    float largest = 0;
+    for (size_t i = 0; i < count; i++) largest = fmaxf(largest, fabsf(values[i]));
+    return largest;
+}
+
+/* WGSL leaves an overflow indeterminate, so it might not show in the output. It is ruled out beforehand. */
+static bool check_bounds(const pt_operator *op, const pt_operator_memory *memory, pt_error *error) {
+    double fresh = op->hidden ? op->hidden * largest_in(op, memory, PT_BUFFER_INPUT) *
+                                    largest_in(op, memory, PT_BUFFER_WEIGHTS)
+                              : largest_in(op, memory, PT_BUFFER_FRESH);
+    fresh += largest_in(op, memory, PT_BUFFER_BIAS);
+    double turned = fresh * fmax(2 * largest_in(op, memory, PT_BUFFER_ANGLES), 1);
+    double query = turned * fmax(fabsf(op->scale), 1);
+    double key = fmax(turned, largest_in(op, memory, PT_BUFFER_KEY_CACHE));
+    double value = fmax(fresh, largest_in(op, memory, PT_BUFFER_VALUE_CACHE));
+    return fmax(op->shape.head_dim * query * fmax(key, 1), op->shape.kv_len * value) <=
+               PT_GPU_LARGEST_SCORE ||
+           pt_fail(error, PT_UNSUPPORTED,
+                   "on WebGPU nothing tells when a sum overflows f32, and here one could; make the inputs or "
+                   "the scale smaller");
+}
+
 bool pt_gpu_operate(pt_gpu_host *host, const pt_operator *op, const pt_operator_memory *memory,
                     pt_kernel kernel, pt_error *error) {
     assert(op->shape.storage == PT_STORAGE_F32);
+    if (!check_bounds(op, memory, error)) return false;
     pt_gpu_plan *plan = pt_gpu_plan_new(&host->adapter);
     if (!plan) return pt_fail_memory(error);
     int buffers[PT_BUFFERS];

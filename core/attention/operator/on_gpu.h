@@ -11,6 +11,7 @@ enum { PT_GPU_NO_BUFFER = -1 };
 void pt_gpu_add_operator(pt_gpu_plan *plan, const pt_operator *op, const pt_operator_memory *memory,
                          pt_kernel kernel, int buffers[PT_BUFFERS]);
 
-/* Runs an operator with f32 caches once, and fills the caches and the output. */
+/* Runs an operator with f32 caches once, and fills the caches and the output. Refuses numbers so large that a
+ * sum could overflow. */
 bool pt_gpu_operate(pt_gpu_host *host, const pt_operator *op, const pt_operator_memory *memory,
                     pt_kernel kernel, pt_error *error);

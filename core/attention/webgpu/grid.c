@@ -7,7 +7,7 @@ enum { BINDING_ALIGNMENT_BYTES = 256 }; /* the most that an adapter may ask for 
 
 /* Below any laptop's integrated GPU. */
 static const double unprobed_bytes_per_s = 10e9, unprobed_flops_per_s = 100e9;
-/* A kernel that reaches only a tenth of this still ends before a driver resets the GPU. */
+/* A kernel that reaches only a tenth of this share still ends before a driver resets the GPU. */
 static const double roofline_share = 0.25;
 
 /* The cells of one pass. */
@@ -44,6 +44,10 @@ static int64_t cell_count(const int64_t counts[PT_GPU_AXES]) {
 
 static double box_seconds(const pt_gpu_plan *plan, const pt_gpu_grid *grid, const box *cells) {
     return (double)cell_count(cells->count) * pt_gpu_work_seconds(&plan->adapter, grid->cell_work);
+}
+
+static bool is_short(const pt_gpu_plan *plan, const pt_gpu_grid *grid, const box *cells) {
+    return cell_count(cells->count) == 1 || box_seconds(plan, grid, cells) <= PT_GPU_SUBMISSION_SECONDS;
 }
 
 static uint64_t start_bytes(const pt_gpu_view *view, const box *cells) {
@@ -127,7 +131,7 @@ static void add_box(pt_gpu_plan *plan, const pt_gpu_grid *grid, box cells) {
                          (unsigned long long)pt_gpu_max_view_bytes(&plan->adapter));
         return;
     }
-    if (!view && (cells.count[axis] == 1 || box_seconds(plan, grid, &cells) <= PT_GPU_SUBMISSION_SECONDS)) {
+    if (!view && is_short(plan, grid, &cells)) {
         add_pass(plan, grid, &cells);
         return;
     }

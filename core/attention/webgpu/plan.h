@@ -43,13 +43,15 @@ typedef struct {
     uint64_t max_buffer_bytes, max_binding_bytes;
     uint32_t max_workgroup_bytes, max_invocations, max_groups;
     unsigned features;
-    double bytes_per_s, flops_per_s; /* as probed, now or for a stored profile; 0: not known */
+    double bytes_per_s, flops_per_s;     /* as probed, now or for a stored profile; 0: not known */
+    int decode_threads, prefill_threads; /* of the fastest tiles (tile.h); 0: not tried */
 } pt_gpu_adapter;
 
 typedef struct {
     uint64_t bytes;
     void *data; /* the first contents, owned by the plan; NULL: zeros */
     bool rotated;
+    const char *shared_as; /* the name by which later kernels find it, to use it too; else NULL */
 } pt_gpu_buffer;
 
 typedef struct {

@@ -3,12 +3,18 @@
 #include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "attention/webgpu/storage.h"
 
 enum {
     MERGE_QUADS = 8, /* fixed by merge.wgsl */
-    MAX_FILES = 12,
+    MAX_FILES = 14,
+    /* With fewer a GPU idles, which costs more than any merge. */
+    LEAST_THREADS = 1 << 14,
+    /* With more on a KV head, arithmetic bounds a kernel, and its time grows with the rows as the merge's
+       does. */
+    MEMORY_BOUND_ROWS = 32,
     /* A software adapter has a few cores, and pays dearly to start a workgroup and clear its memory. */
     SOFTWARE_THREADS = 2048,
     /* Mesa's lavapipe 22 silently ends an invocation after 65,535 loop turns. */
@@ -16,20 +22,40 @@ enum {
     RESULT_TURNS = 256, /* to write the result */
 };
 
+/* The parts, written and read back, may add this much to the cache's traffic. */
+static const double merge_share = 0.04;
+
+/* The layers of a model ask for the same tables and scratch memory over and over, and passes run in turn. */
+static int shared_buffer(pt_gpu_plan *plan, const char *what, uint64_t bytes, const void *data) {
+    if (plan->failure.kind) return 0;
+    for (int i = 0; i < plan->buffer_count; i++) {
+        const pt_gpu_buffer *buffer = &plan->buffers[i];
+        if (buffer->shared_as && strcmp(buffer->shared_as, what) == 0 && buffer->bytes >= bytes &&
+            (!data || memcmp(buffer->data, data, bytes) == 0))
+            return i;
+    }
+    int added = pt_gpu_add_buffer(plan, what, bytes, data);
+    if (!plan->failure.kind) plan->buffers[added].shared_as = what;
+    return added;
+}
+
 /* Uploads the keys that each query sees, so that no shader knows of causality, windows or padding. */
 static void add_ranges(pt_gpu_plan *plan, pt_gpu_split *split) {
     const pt_attention_shape *shape = &split->problem->shape;
     size_t count = (size_t)shape->batch * shape->q_len;
     pt_key_range *ranges = calloc(count, sizeof *ranges), all = {shape->kv_len - 1, 0};
     if (!ranges) pt_gpu_plan_fail(plan, PT_INTERNAL, "out of memory");
+    int64_t longest = 0;
     for (size_t i = 0; ranges && i < count; i++) {
         ranges[i] = pt_visible_keys(split->problem, (int)(i / shape->q_len), (int)(i % shape->q_len));
         if (ranges[i].first < ranges[i].end)
             all = (pt_key_range){pt_min(all.first, ranges[i].first), pt_max(all.end, ranges[i].end)};
+        longest = pt_max(longest, ranges[i].end - ranges[i].first);
     }
-    split->ranges = pt_gpu_add_buffer(plan, "the key ranges", count * sizeof *ranges, ranges);
+    if (ranges) split->ranges = shared_buffer(plan, "the key ranges", count * sizeof *ranges, ranges);
     split->first_key = all.first;
     split->key_count = pt_max(all.end - all.first, 1);
+    split->cell_keys = pt_min(longest + split->cell_queries - 1, split->key_count);
     free(ranges);
 }
 
@@ -37,19 +63,59 @@ static int64_t query_cells(const pt_gpu_split *split) {
     return pt_ceil_div(split->problem->shape.q_len, split->cell_queries);
 }
 
-static void choose_splits(const pt_gpu_adapter *adapter, pt_gpu_split *split) {
-    const pt_attention *problem = split->problem;
-    int64_t threads =
-        query_cells(split) * problem->shape.batch * problem->shape.kv_heads * split->cell_threads;
-    int64_t wanted = adapter->software ? SOFTWARE_THREADS : split->wanted_threads;
-    int64_t all_tiles = pt_ceil_div(split->key_count, split->tile_keys);
-    int64_t tiles = pt_max(pt_ceil_div(all_tiles, pt_ceil_div(wanted, threads)), split->least_tiles);
+static uint64_t part_bytes(const pt_gpu_split *split) {
+    return 16 * (pt_ceil_div(split->problem->shape.v_dim, 4) + 1);
+}
 
-    int64_t key_bytes = pt_max(pt_max((int64_t)problem->k.token_bytes, (int64_t)problem->v.token_bytes), 1);
-    int64_t bindable_tiles = (int64_t)pt_gpu_max_view_bytes(adapter) / key_bytes / split->tile_keys;
-    tiles = pt_min(pt_min(tiles, all_tiles), pt_min(bindable_tiles, MAX_TURNS / split->tile_turns));
-    split->split_keys = split->tile_keys * pt_max(tiles, 1);
+static uint64_t key_bytes(const pt_attention_shape *shape) {
+    return pt_storage_bytes(shape->storage, shape->head_dim) + pt_storage_bytes(shape->storage, shape->v_dim);
+}
+
+/* Of one cell. Idle rows of a tile work too, and each block of columns finds the scores anew. */
+static pt_gpu_work work_over(const pt_gpu_split *split, int64_t keys) {
+    const pt_attention_shape *shape = &split->problem->shape;
+    double rows = (double)split->row_blocks * split->tile.rows;
+    return (pt_gpu_work){
+        .bytes = (double)(keys * key_bytes(shape)) + rows * (shape->head_dim + shape->v_dim) * sizeof(float),
+        .flops = 2 * rows * (double)keys * (split->column_blocks * shape->head_dim + shape->v_dim)};
+}
+
+/* As many as fill the adapter, but no more than the merge affords, unless a GPU would then idle. */
+static int64_t best_splits(const pt_gpu_split *split, int64_t threads, int64_t wanted_threads) {
+    const pt_attention_shape *shape = &split->problem->shape;
+    int64_t rows = pt_min((int64_t)shape->q_len * pt_gpu_group(shape), MEMORY_BOUND_ROWS);
+    double spare_bytes = merge_share * split->key_count * (double)key_bytes(shape);
+    int64_t afforded = (int64_t)spare_bytes / (2 * rows * (int64_t)part_bytes(split));
+    return pt_min(pt_ceil_div(wanted_threads, threads),
+                  pt_max(afforded, pt_ceil_div(LEAST_THREADS, threads)));
+}
+
+/* A split must fit one binding, the cap on loops, and one submission. */
+static int64_t most_tiles(const pt_gpu_adapter *adapter, const pt_gpu_split *split) {
+    const pt_attention *problem = split->problem;
+    int64_t stride = pt_max(pt_max((int64_t)problem->k.token_bytes, (int64_t)problem->v.token_bytes), 1);
+    int64_t tiles = pt_min((int64_t)pt_gpu_max_view_bytes(adapter) / stride / split->tile.keys,
+                           MAX_TURNS / split->tile_turns);
+    while (tiles > 1 && pt_gpu_work_seconds(
+                            adapter, work_over(split, pt_min(tiles * split->tile.keys, split->cell_keys))) >
+                            PT_GPU_SUBMISSION_SECONDS)
+        tiles /= 2;
+    return pt_max(tiles, 1);
+}
+
+static void choose_splits(const pt_gpu_adapter *adapter, pt_gpu_split *split) {
+    const pt_attention_shape *shape = &split->problem->shape;
+    split->row_blocks =
+        pt_ceil_div(pt_min(split->cell_queries, shape->q_len) * pt_gpu_group(shape), split->tile.rows);
+    int64_t cells = query_cells(split) * shape->batch * shape->kv_heads;
+    int64_t threads = cells * split->row_blocks * split->column_blocks * split->tile.threads;
+    int64_t wanted = adapter->software ? SOFTWARE_THREADS : split->wanted_threads;
+    int64_t all_tiles = pt_ceil_div(split->key_count, split->tile.keys);
+    int64_t tiles =
+        pt_min(pt_ceil_div(all_tiles, best_splits(split, threads, wanted)), most_tiles(adapter, split));
+    split->split_keys = split->tile.keys * tiles;
     split->splits = pt_ceil_div(split->key_count, split->split_keys);
+    split->cell_keys = pt_min(split->cell_keys, split->split_keys);
 
     /* A GPU balances its load best with a workgroup for each piece of work. */
     int64_t most_rounds = MAX_TURNS / (tiles * split->tile_turns + RESULT_TURNS);
@@ -57,11 +123,7 @@ static void choose_splits(const pt_gpu_adapter *adapter, pt_gpu_split *split) {
 }
 
 static bool has_parts(const pt_gpu_split *split) {
-    return split->splits > 1 || !split->writes_output;
-}
-
-static uint64_t part_bytes(const pt_gpu_split *split) {
-    return 16 * (pt_ceil_div(split->problem->shape.v_dim, 4) + 1);
+    return split->splits > 1;
 }
 
 /* The parts lie as [batch][query][query head][split]. */
@@ -76,8 +138,8 @@ void pt_gpu_split_keys(pt_gpu_plan *plan, pt_gpu_split *split) {
     add_ranges(plan, split);
     choose_splits(&plan->adapter, split);
     if (has_parts(split))
-        split->parts = pt_gpu_add_buffer(plan, "the partial outputs",
-                                         split->problem->shape.batch * part_rows(split).batch_bytes, NULL);
+        split->parts = shared_buffer(plan, "the partial outputs",
+                                     split->problem->shape.batch * part_rows(split).batch_bytes, NULL);
 }
 
 /* A row for each of `heads` heads and `queries` queries in a cell. */
@@ -162,9 +224,36 @@ static const char *truth(bool value) {
     return value ? "true" : "false";
 }
 
-static bool holds_whole_quads(pt_storage storage, pt_gpu_place place, const pt_rows *rows, int width) {
+/* Whether every row is made of whole, aligned runs of that many elements. */
+static bool holds_whole(int elements, pt_storage storage, pt_gpu_place place, const pt_rows *rows,
+                        int width) {
     uint64_t bits = place.offset_bytes | rows->token_bytes | rows->head_bytes | rows->batch_bytes;
-    return width % 4 == 0 && bits % pt_storage_bytes(storage, 4) == 0;
+    return width % elements == 0 && bits % pt_storage_bytes(storage, elements) == 0;
+}
+
+static bool keys_hold_whole(int elements, const pt_gpu_split *split) {
+    const pt_attention *problem = split->problem;
+    return holds_whole(elements, problem->shape.storage, split->places->k, &problem->k,
+                       problem->shape.head_dim);
+}
+
+static bool values_hold_whole(int elements, const pt_gpu_split *split) {
+    const pt_attention *problem = split->problem;
+    return holds_whole(elements, problem->shape.storage, split->places->v, &problem->v, problem->shape.v_dim);
+}
+
+/* Appends the files that read K and V. */
+static const char **list_cache_files(const pt_gpu_split *split, const char **next) {
+    pt_storage storage = split->problem->shape.storage;
+    if (storage == PT_STORAGE_Q8_0) {
+        *next++ = "cache_q8_0.wgsl";
+        return next;
+    }
+    bool octets = split->reads_octets && storage != PT_STORAGE_F32 && keys_hold_whole(8, split) &&
+                  values_hold_whole(8, split);
+    *next++ = pt_gpu_storage_file(storage);
+    *next++ = octets ? "cache_octets.wgsl" : "cache_quads.wgsl";
+    return next;
 }
 
 /* No length is among the constants, so a longer context compiles nothing. */
@@ -172,20 +261,20 @@ static int add_shader(pt_gpu_plan *plan, const pt_gpu_split *split, const char *
                       const char *const *files) {
     const pt_attention *problem = split->problem;
     const pt_attention_shape *shape = &problem->shape;
+    bool blocks = shape->storage == PT_STORAGE_Q8_0; /* which are read alike wherever they start */
     char all_constants[640];
     snprintf(all_constants, sizeof all_constants,
              "%sconst HEAD_DIM = %du;\nconst V_DIM = %du;\nconst GROUP = %du;\n"
              "const Q_ALIGNED = %s;\nconst K_ALIGNED = %s;\nconst V_ALIGNED = %s;\nconst HAS_ADDEND = "
              "vec2<bool>(%s, %s);\n",
              constants, shape->head_dim, shape->v_dim, pt_gpu_group(shape),
-             truth(holds_whole_quads(PT_STORAGE_F32, split->places->q, &problem->q, shape->head_dim)),
-             truth(holds_whole_quads(shape->storage, split->places->k, &problem->k, shape->head_dim)),
-             truth(holds_whole_quads(shape->storage, split->places->v, &problem->v, shape->v_dim)),
+             truth(holds_whole(4, PT_STORAGE_F32, split->places->q, &problem->q, shape->head_dim)),
+             truth(!blocks && keys_hold_whole(4, split)), truth(!blocks && values_hold_whole(4, split)),
              truth(problem->addends[0].data), truth(problem->addends[1].data));
-    const char *all_files[MAX_FILES] = {pt_gpu_storage_file(plan, shape->storage), "attention.wgsl"};
-    for (int count = 2; *files; count++) {
-        assert(count + 1 < MAX_FILES);
-        all_files[count] = *files++;
+    const char *all_files[MAX_FILES] = {"softmax.wgsl", "attention.wgsl"};
+    for (const char **next = list_cache_files(split, all_files + 2); *files; next++) {
+        assert(next + 1 < all_files + MAX_FILES);
+        *next = *files++;
     }
     return pt_gpu_add_shader(plan, all_constants, all_files);
 }
@@ -196,6 +285,8 @@ pt_gpu_grid pt_gpu_split_grid(pt_gpu_plan *plan, const pt_gpu_split *split, cons
     return (pt_gpu_grid){
         .shader = add_shader(plan, split, constants, files),
         .cells = {shape->kv_heads, query_cells(split), split->splits, shape->batch},
+        .blocks = split->row_blocks * split->column_blocks,
+        .cell_work = work_over(split, split->cell_keys),
         .arguments = {split->first_key, split->split_keys, pt_gpu_float_word(split->problem->scale),
                       shape->q_len},
         .view_count = 2,
@@ -210,9 +301,10 @@ void pt_gpu_add_merge(pt_gpu_plan *plan, const pt_gpu_split *split) {
     pt_rows parts = part_rows(split);
     /* The shader joins the plan even if it has no pass yet, so that it is ready when the context grows. */
     pt_gpu_grid grid = {
-        .shader = pt_gpu_add_shader(plan, constants, (const char *[]){"merge.wgsl", NULL}),
+        .shader = pt_gpu_add_shader(plan, constants, (const char *[]){"softmax.wgsl", "merge.wgsl", NULL}),
         .cells = {shape->q_heads, shape->q_len, 1, shape->batch},
         .blocks = pt_ceil_div(shape->v_dim, 4L * MERGE_QUADS),
+        .cell_work = {.bytes = (double)parts.head_bytes},
         .arguments = {split->splits},
         .view_count = 2,
         .views = {rows_view((pt_gpu_place){.buffer = split->parts}, &parts, 1, 1, parts.head_bytes),

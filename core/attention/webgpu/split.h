@@ -6,6 +6,7 @@
 
 #include "attention/webgpu/grid.h"
 #include "attention/webgpu/places.h"
+#include "attention/webgpu/tile.h"
 
 /* Heads come first, so that neighbouring workgroups read a token-major cache in order. */
 enum { PT_AXIS_HEAD, PT_AXIS_QUERY, PT_AXIS_SPLIT, PT_AXIS_BATCH };
@@ -14,13 +15,17 @@ typedef struct {
     /* Set by the kernel. */
     const pt_attention *problem;
     const pt_gpu_places *places;
-    int cell_queries, cell_threads, wanted_threads;
-    int tile_keys, least_tiles; /* in a split */
-    int tile_turns;             /* the most loop turns that a thread takes for a tile */
-    bool writes_output;         /* by itself, when there is one split */
+    pt_gpu_tile tile;
+    int cell_queries;
+    int column_blocks; /* workgroups that share out the width of V */
+    int wanted_threads;
+    int tile_turns;    /* the most loop turns that a thread takes for a tile */
+    bool reads_octets; /* of K and V, and never quads */
 
     /* Set by pt_gpu_split_keys. */
+    int row_blocks; /* tiles of rows in a cell */
     int first_key, key_count, split_keys, splits;
+    int cell_keys;     /* the most that a cell's queries see between them */
     int rounds;        /* for a shader that can take them (grid.h) */
     int ranges, parts; /* buffers */
 } pt_gpu_split;
@@ -36,7 +41,7 @@ void pt_gpu_split_keys(pt_gpu_plan *plan, pt_gpu_split *split);
 pt_gpu_grid pt_gpu_split_grid(pt_gpu_plan *plan, const pt_gpu_split *split, const char *constants,
                               const char *const *files);
 
-/* These append the views that shaders/keys.wgsl and shaders/values.wgsl read. */
+/* These append the views of Q, K and the addends, and of V. */
 void pt_gpu_view_keys(const pt_gpu_split *split, pt_gpu_grid *grid);
 void pt_gpu_view_values(const pt_gpu_split *split, pt_gpu_grid *grid);
 

@@ -4,6 +4,9 @@
 
 #include "attention/webgpu/places.h"
 #include "attention/webgpu/plan.h"
+#include "attention/webgpu/tile.h"
+
+pt_gpu_tile pt_gpu_prefill_tile(const pt_gpu_adapter *adapter, const pt_attention_shape *shape);
 
 /* `features` are the pt_gpu_feature bits to use. */
 void pt_gpu_add_prefill(pt_gpu_plan *plan, const pt_attention *problem, const pt_gpu_places *places,

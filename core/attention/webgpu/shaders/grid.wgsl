@@ -44,6 +44,6 @@ fn row_starts(view: u32, place: Place, rows: vec4<u32>, planes: vec4<u32>) -> ve
 
 const ZERO_TO_THREE = vec4(0u, 1u, 2u, 3u);
 
-// Stands for minus infinity, which WGSL cannot spell.
-const MASKED = vec4(-3.0e38f);
+// Stands for minus infinity, which WGSL cannot spell. It is half the lowest f32, which leaves room to subtract.
+const MASKED = vec4(-1.7e38f);
 

@@ -20,9 +20,8 @@ struct Part {
 var<workgroup> slices: array<array<Part, QUADS>, SLICES>;
 
 fn merge(a: Part, b: Part) -> Part {
-    let maximum = max(a.maximum, b.maximum);
-    let scale = exp(vec2(a.maximum, b.maximum) - maximum);
-    return Part(a.output * scale.x + b.output * scale.y, maximum, a.sum * scale.x + b.sum * scale.y);
+    let scale = rescale_pair(vec2(a.maximum, b.maximum));
+    return Part(a.output * scale.x + b.output * scale.y, max(a.maximum, b.maximum), a.sum * scale.x + b.sum * scale.y);
 }
 
 @compute @workgroup_size(QUADS, SLICES)
@@ -44,8 +43,7 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(num_workgroups) groups
     if local.y > 0u { return; }
 
     for (var slice = 1u; slice < SLICES; slice++) { whole = merge(whole, slices[slice][local.x]); }
-    // The sum is 0 for a query that sees no key, and at least 1 otherwise.
-    let output = whole.output / max(whole.sum, 0.5);
+    let output = whole.output / divisor(whole.sum);
     let row = cell_start(1u, place) / 4u;
     for (var element = 4u * quad; element < min(4u * quad + 4u, V_DIM); element++) {
         out[row + element] = output[element % 4u];

@@ -1,4 +1,5 @@
 // Puts one head of one new token where attention will read it, with its bias added and its pairs turned.
+// A file for the storage defines `store_row`.
 //
 // Cells: head, token, sequence. Arguments: the row's width, how much of it turns, flags, the shortest past.
 
@@ -6,7 +7,6 @@
 @group(0) @binding(2) var<storage> bias: array<f32>;
 @group(0) @binding(3) var<storage> angles: array<f32>;
 @group(0) @binding(4) var<storage> pasts: array<u32>;
-@group(0) @binding(5) var<storage, read_write> placed: array<u32>;
 const FROM = 0u;
 const BIAS = 1u;
 const ANGLES = 2u;
@@ -18,7 +18,6 @@ const INTERLEAVED = 2u;
 const RAGGED = 4u;
 
 const THREADS = 64u;
-const WORD_ELEMENTS = 16u / STORED_BYTES;
 
 fn has(flag: u32) -> bool {
     return (grid.arguments.z & flag) != 0u;
@@ -55,9 +54,6 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(num_workgroups) groups
     if place.idle { return; }
     var row = cell_start(TO, place);
     if has(RAGGED) { row += (pasts[cell_start(PASTS, place) / 4u] - grid.arguments.w) * grid.views[TO].row; }
-    for (var word = thread; word * WORD_ELEMENTS < grid.arguments.x; word += THREADS) {
-        var values = vec4(rounded(turned(place, word * WORD_ELEMENTS)), 0.0, 0.0, 0.0);
-        if WORD_ELEMENTS == 2u { values.y = rounded(turned(place, 2u * word + 1u)); }
-        placed[row / 4u + word] = bitcast<u32>(narrow(values).x);
-    }
+    store_row(place, row, thread);
 }
+

@@ -1,12 +1,12 @@
-// The frame of the tiled kernels. A row is one query of one head; the heads that share a KV head lie side by side,
-// so that a tile spans few queries and little of it is causally masked.
+// The frame of the tiled kernels. A tile spans few queries, with all their heads, so little of it is causally masked.
 //
-// A workgroup takes a tile of rows through its keys, a tile at a time. A team of LANES threads has eight of the
-// rows. Each thread keeps 8 x 4 scores and 8 x 8 outputs in registers, as named 4 x 4 matrices: not every compiler
+// A workgroup takes a tile of rows through its keys, a tile at a time. A team of LANES threads has four of the rows,
+// or eight. For each, a thread keeps 4 scores and 8 outputs in registers, in named 4 x 4 matrices: not every compiler
 // would keep an array there.
 
 const THREADS = TEAMS * LANES;
-const TILE_ROWS = 8u * TEAMS;
+const HAS_LOWER = TEAM_ROWS == 8u;
+const TILE_ROWS = TEAM_ROWS * TEAMS;
 const TILE_KEYS = 4u * LANES;
 
 alias Quad = vec4<Real>;
@@ -15,7 +15,7 @@ alias Block = mat4x4<Real>;
 // Holds a chunk of Q and K, then the weights.
 var<workgroup> held: array<Quad, HELD_QUADS>;
 
-// For a team's first and last four rows.
+// For a team's first four rows, and for the next four if it has them.
 struct Vectors {
     upper: vec4<f32>,
     lower: vec4<f32>,
@@ -70,7 +70,7 @@ fn main(workgroup: Workgroup, @builtin(local_invocation_index) index: u32) {
 }
 
 fn team_row(work: Work) -> u32 {
-    return work.tile_row + 8u * team;
+    return work.tile_row + TEAM_ROWS * team;
 }
 
 fn quad_of_rows(work: Work, first: u32) -> vec4<u32> {
@@ -89,15 +89,10 @@ fn own_keys(tile: u32) -> vec4<u32> {
 // Takes [key][row], and puts `filler` where the row does not see the key.
 fn hide_unseen(values: Matrix, filler: vec4<f32>, work: Work, rows: vec4<u32>, tile: u32) -> Matrix {
     if tile >= work.every.x && tile + TILE_KEYS <= work.every.y { return values; }
-    let a = seen_keys(work.split, rows.x / GROUP);
-    let b = seen_keys(work.split, rows.y / GROUP);
-    let c = seen_keys(work.split, rows.z / GROUP);
-    let d = seen_keys(work.split, rows.w / GROUP);
-    let first = vec4(a.x, b.x, c.x, d.x);
-    let count = vec4(a.y, b.y, c.y, d.y) - first;
+    let seen = seen_by_four(work.split, rows / GROUP);
     let keys = own_keys(tile);
-    return Matrix(select(filler, values[0], keys.x - first < count), select(filler, values[1], keys.y - first < count),
-                  select(filler, values[2], keys.z - first < count), select(filler, values[3], keys.w - first < count));
+    return Matrix(select(filler, values[0], sees(seen, keys.x)), select(filler, values[1], sees(seen, keys.y)),
+                  select(filler, values[2], sees(seen, keys.z)), select(filler, values[3], sees(seen, keys.w)));
 }
 
 fn held_block(first: u32, step: u32) -> Block {

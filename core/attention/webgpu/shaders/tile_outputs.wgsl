@@ -1,10 +1,7 @@
 // P V for one tile, and the result. V comes straight from memory: a team's loads are neighbours as they are.
 
-@group(0) @binding(1u + RESULT) var<storage, read_write> result: array<f32>;
-
-// What each thread brings to its team's maximum or sum.
-var<workgroup> upper_shares: array<vec4<f32>, THREADS>;
-var<workgroup> lower_shares: array<vec4<f32>, THREADS>;
+// What each thread brings to its team's maximum or sum: all the upper ones, then the lower.
+var<workgroup> shares: array<vec4<f32>, THREADS * TEAM_ROWS / 4u>;
 
 // [row][element], for a thread's two quads of columns, which lie LANES apart.
 struct Outputs {
@@ -24,16 +21,16 @@ fn over_team(own: Vectors, adding: bool, reach: u32) -> Vectors {
     var lower = own.lower;
     for (var distance = 1u; distance < reach; distance *= 2u) {
         upper = combine(upper, from_lane(upper, distance), adding);
-        lower = combine(lower, from_lane(lower, distance), adding);
+        if HAS_LOWER { lower = combine(lower, from_lane(lower, distance), adding); }
     }
     if reach < LANES {
-        upper_shares[thread] = upper;
-        lower_shares[thread] = lower;
+        shares[thread] = upper;
+        if HAS_LOWER { shares[THREADS + thread] = lower; }
     }
     workgroupBarrier();
     for (var distance = reach; distance < LANES; distance += reach) {
-        upper = combine(upper, upper_shares[thread ^ distance], adding);
-        lower = combine(lower, lower_shares[thread ^ distance], adding);
+        upper = combine(upper, shares[thread ^ distance], adding);
+        if HAS_LOWER { lower = combine(lower, shares[THREADS + (thread ^ distance)], adding); }
     }
     return Vectors(upper, lower);
 }
@@ -45,17 +42,19 @@ fn hold_weights(weights: Matrix, first: u32) {
     held[first + 3u * LANES] = Quad(weights[3]);
 }
 
+// [key][element]
 fn value_block(rows: vec4<u32>, quad: u32) -> Block {
-    let values = value_quads(rows, min(quad, V_QUADS - 1u));
-    return Block(Quad(values[0]), Quad(values[1]), Quad(values[2]), Quad(values[3]));
+    let at = min(quad, V_QUADS - 1u);
+    return Block(Quad(value_quad(rows.x, at)), Quad(value_quad(rows.y, at)), Quad(value_quad(rows.z, at)),
+                 Quad(value_quad(rows.w, at)));
 }
 
 // Takes the weights as [key][row]. No thread may still be reading `held`.
 fn add_values(before: Outputs, weights: Matrices, work: Work, tile: u32) -> Outputs {
-    let upper_start = 2u * team * TILE_KEYS;
+    let upper_start = TEAM_ROWS / 4u * team * TILE_KEYS;
     let lower_start = upper_start + TILE_KEYS;
     hold_weights(weights.upper, upper_start + lane);
-    hold_weights(weights.lower, lower_start + lane);
+    if HAS_LOWER { hold_weights(weights.lower, lower_start + lane); }
     workgroupBarrier();
 
     let v_start = cell_start(V, work.place);
@@ -65,46 +64,37 @@ fn add_values(before: Outputs, weights: Matrices, work: Work, tile: u32) -> Outp
     var upper_right = begin_sum(before.right.upper);
     var lower_right = begin_sum(before.right.lower);
     for (var key = 0u; key < min(TILE_KEYS, work.any.y - tile); key += 4u) {
-        let upper = transpose(held_block(upper_start + key, 1u));
-        let lower = transpose(held_block(lower_start + key, 1u));
         let rows = four_rows(v_start, v_stride, tile + key, work.any.y);
         let left = value_block(rows, work.first_quad + lane);
+        var right = Block();
+        if HAS_RIGHT { right = value_block(rows, work.first_quad + lane + LANES); }
+        let upper = transpose(held_block(upper_start + key, 1u));
         upper_left = add_product(upper_left, left, upper);
-        lower_left = add_product(lower_left, left, lower);
-        if HAS_RIGHT {
-            let right = value_block(rows, work.first_quad + lane + LANES);
-            upper_right = add_product(upper_right, right, upper);
-            lower_right = add_product(lower_right, right, lower);
+        if HAS_RIGHT { upper_right = add_product(upper_right, right, upper); }
+        if HAS_LOWER {
+            let lower = transpose(held_block(lower_start + key, 1u));
+            lower_left = add_product(lower_left, left, lower);
+            if HAS_RIGHT { lower_right = add_product(lower_right, right, lower); }
         }
     }
     return Outputs(Matrices(end_sum(before.left.upper, upper_left), end_sum(before.left.lower, lower_left)),
                    Matrices(end_sum(before.right.upper, upper_right), end_sum(before.right.lower, lower_right)));
 }
 
-fn write_quad(row: u32, quad: u32, values: vec4<f32>) {
-    for (var i = 0u; i < 4u && 4u * quad + i < V_DIM; i++) { result[row + 4u * quad + i] = values[i]; }
-}
-
-// With one split the result is the output itself. With more it is a part, as merge.wgsl takes them.
 fn write_rows(left: Matrix, right: Matrix, maximum: vec4<f32>, sum: vec4<f32>, work: Work, first_row: u32) {
-    let is_part = grid.views[RESULT].strides.z != 0u;
-    let starts = starts_of_rows(RESULT, work, first_row + ZERO_TO_THREE) / 4u;
+    let starts = starts_of_rows(RESULT, work, first_row + ZERO_TO_THREE);
     let quad = work.first_quad + lane;
     for (var i = 0u; i < 4u && first_row + i <= work.last_row; i++) {
-        // The sum is 0 for a query that sees no key, and at least 1 otherwise.
-        let divisor = select(max(sum[i], 0.5), 1.0, is_part);
-        write_quad(starts[i], quad, left[i] / divisor);
-        write_quad(starts[i], quad + LANES, right[i] / divisor);
-        if is_part && quad == 0u {
-            result[starts[i] + 4u * V_QUADS] = maximum[i];
-            result[starts[i] + 4u * V_QUADS + 1u] = sum[i];
-        }
+        write_quad(starts[i], quad, left[i], maximum[i], sum[i]);
+        if HAS_RIGHT { write_quad(starts[i], quad + LANES, right[i], maximum[i], sum[i]); }
     }
 }
 
 fn write_result(outputs: Outputs, maximum: Vectors, own_sum: Vectors, work: Work, reach: u32) {
     let sum = over_team(own_sum, true, reach);
     write_rows(outputs.left.upper, outputs.right.upper, maximum.upper, sum.upper, work, team_row(work));
-    write_rows(outputs.left.lower, outputs.right.lower, maximum.lower, sum.lower, work, team_row(work) + 4u);
+    if HAS_LOWER {
+        write_rows(outputs.left.lower, outputs.right.lower, maximum.lower, sum.lower, work, team_row(work) + 4u);
+    }
 }
 

@@ -51,13 +51,16 @@ fn tile_scores(work: Work, tile: u32) -> Matrices {
         var lower = begin_sum(products.lower);
         for (var quad = 0u; quad < min(CHUNK_QUADS, K_QUADS - chunk); quad++) {
             let keys = held_block(held_key(lane, quad), LANES * CHUNK_QUADS);
-            let queries = 8u * team * CHUNK_QUADS + quad;
+            let queries = TEAM_ROWS * team * CHUNK_QUADS + quad;
             upper = add_product(upper, transpose(held_block(queries, CHUNK_QUADS)), keys);
-            lower = add_product(lower, transpose(held_block(queries + 4u * CHUNK_QUADS, CHUNK_QUADS)), keys);
+            if HAS_LOWER {
+                lower = add_product(lower, transpose(held_block(queries + 4u * CHUNK_QUADS, CHUNK_QUADS)), keys);
+            }
         }
         products = Matrices(end_sum(products.upper, upper), end_sum(products.lower, lower));
     }
-    return Matrices(finish_scores(products.upper, work, team_row(work), tile),
-                    finish_scores(products.lower, work, team_row(work) + 4u, tile));
+    products.upper = finish_scores(products.upper, work, team_row(work), tile);
+    if HAS_LOWER { products.lower = finish_scores(products.lower, work, team_row(work) + 4u, tile); }
+    return products;
 }
 

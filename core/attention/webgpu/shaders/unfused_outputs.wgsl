@@ -1,7 +1,7 @@
 // The third unfused pass: multiplies the weights in memory by V.
 
 const WEIGHTS = 2u;
-const V = 3u;
+const V = 3u; // K is never read, so its view is free
 @group(0) @binding(1u + WEIGHTS) var<storage> stored_weights: array<f32>;
 
 fn key_weights(at: vec4<u32>) -> vec4<f32> {
@@ -22,7 +22,8 @@ fn attend(work: Work, reach: u32) {
     var sum = Vectors();
     var outputs = Outputs();
     for (var tile = work.any.x; tile < work.any.y; tile += TILE_KEYS) {
-        let weights = Matrices(read_weights(work, team_row(work), tile), read_weights(work, team_row(work) + 4u, tile));
+        var weights = Matrices(read_weights(work, team_row(work), tile), Matrix());
+        if HAS_LOWER { weights.lower = read_weights(work, team_row(work) + 4u, tile); }
         sum = Vectors(sum.upper + weights.upper * vec4(1.0), sum.lower + weights.lower * vec4(1.0));
         workgroupBarrier();
         outputs = add_values(outputs, weights, work, tile);

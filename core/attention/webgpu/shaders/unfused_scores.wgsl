@@ -1,5 +1,6 @@
 // The first unfused pass: writes the scores to memory.
 
+const V = 6u; // never read, and so not bound
 @group(0) @binding(1u + RESULT) var<storage, read_write> result: array<f32>;
 
 // Takes [key][row].
@@ -15,6 +16,6 @@ fn attend(work: Work, reach: u32) {
     for (var tile = work.any.x; tile < work.any.y; tile += TILE_KEYS) {
         let scores = tile_scores(work, tile);
         write_scores(scores.upper, work, team_row(work), tile);
-        write_scores(scores.lower, work, team_row(work) + 4u, tile);
+        if HAS_LOWER { write_scores(scores.lower, work, team_row(work) + 4u, tile); }
     }
 }

@@ -12,8 +12,7 @@ var<workgroup> by_thread: array<vec2<f32>, THREADS>;
 var<workgroup> by_eight: array<vec2<f32>, 8>;
 
 fn merge(a: vec2<f32>, b: vec2<f32>) -> vec2<f32> {
-    let maximum = max(a.x, b.x);
-    return vec2(maximum, dot(vec2(a.y, b.y), exp(vec2(a.x, b.x) - maximum)));
+    return vec2(max(a.x, b.x), dot(vec2(a.y, b.y), rescale_pair(vec2(a.x, b.x))));
 }
 
 @compute @workgroup_size(THREADS)
@@ -26,9 +25,7 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(num_workgroups) groups
     let row = cell_start(1u, place) / 4u + seen - grid.arguments.x;
 
     var softmax = vec2(MASKED.x, 0.0);
-    for (var at = row.x + thread; at < row.y; at += THREADS) {
-        if scores[at] > MASKED.x { softmax = merge(softmax, vec2(scores[at], 1.0)); }
-    }
+    for (var at = row.x + thread; at < row.y; at += THREADS) { softmax = merge(softmax, vec2(scores[at], 1.0)); }
     by_thread[thread] = softmax;
     workgroupBarrier();
     if thread < 8u {
@@ -40,6 +37,6 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(num_workgroups) groups
     for (var other = 1u; other < 8u; other++) { softmax = merge(softmax, by_eight[other]); }
 
     for (var at = row.x + thread; at < row.y; at += THREADS) {
-        scores[at] = select(0.0, exp(scores[at] - softmax.x) / softmax.y, scores[at] > MASKED.x);
+        scores[at] = weight(vec4(scores[at]), softmax.xxxx).x / divisor(softmax.y);
     }
 }
