@@ -35,7 +35,8 @@ typedef struct {
     double spread;     /* interquartile range over the median */
     double contention; /* the share by which other programs held up its threads */
     double max_abs_error;
-    char method[64]; /* the instruction set, or the shader variant and its timer */
+    bool bf16_products; /* it multiplied in bf16, so the f32 peak says nothing of it */
+    char method[64];    /* the instruction set, or the shader variant and its timer */
 } pt_bench_result;
 
 /* Fills the median, minimum and spread from the samples. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "attention/half.h"
 #include "attention/pages.h"
 #include "attention/reference.h"
 
@@ -71,6 +72,10 @@ static bool fill(char *memory, size_t bytes, pt_storage storage, uint64_t seed) 
     return true;
 }
 
+static void round_to_bf16(float *values, size_t count) {
+    for (size_t i = 0; i < count; i++) values[i] = pt_bf16_widen(pt_bf16_narrow(values[i]));
+}
+
 static pt_rows dense_rows(void *data, int heads, int tokens, size_t token_bytes) {
     return (pt_rows){data, token_bytes * tokens * heads, token_bytes * tokens, token_bytes};
 }
@@ -97,12 +102,19 @@ bool pt_cpu_workload_create(const pt_attention_shape *shape, pt_cpu_workload *wo
                                   .copy_bytes = (size_t)copy_bytes(shape),
                                   .copy_count = (size_t)copy_count(shape)};
     pt_cpu_workload_rotate(workload);
-    memset(problem.out.data, 0xff, out_bytes);
-    if (fill(memory, q_bytes, PT_STORAGE_F32, 1) &&
-        fill(workload->caches, workload->copy_count * workload->copy_bytes, shape->storage, 2))
-        return true;
-    pt_cpu_workload_free(workload);
-    return pt_fail_memory(error);
+    pt_cpu_workload_clear(workload);
+    if (!fill(memory, q_bytes, PT_STORAGE_F32, 1) ||
+        !fill(workload->caches, workload->copy_count * workload->copy_bytes, shape->storage, 2)) {
+        pt_cpu_workload_free(workload);
+        return pt_fail_memory(error);
+    }
+    if (shape->storage == PT_STORAGE_BF16) round_to_bf16(problem.q.data, q_bytes / sizeof(float));
+    return true;
+}
+
+void pt_cpu_workload_clear(pt_cpu_workload *workload) {
+    const pt_attention *problem = &workload->problem;
+    memset(problem->out.data, 0xff, (size_t)query_bytes(&problem->shape, problem->shape.v_dim));
 }
 
 void pt_cpu_workload_free(pt_cpu_workload *workload) {

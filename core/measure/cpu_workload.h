@@ -14,6 +14,9 @@
 #define PT_COLD_BYTES (512.0 * 1024 * 1024)
 #endif
 
+/* Values are uniform, so their variance of 1 bounds them: the root of 3, rounded up to a bf16. */
+#define PT_WORKLOAD_LARGEST_VALUE 1.734375
+
 typedef struct {
     pt_attention problem;
     char *memory, *caches;
@@ -22,9 +25,12 @@ typedef struct {
 
 double pt_cpu_workload_bytes(const pt_attention_shape *shape);
 
-/* The output starts as NaN, so that a row that was never written shows. */
+/* The output starts cleared. Beside a bf16 cache Q's values are bf16 too, as a bf16 model's are. */
 bool pt_cpu_workload_create(const pt_attention_shape *shape, pt_cpu_workload *workload, pt_error *error);
 void pt_cpu_workload_free(pt_cpu_workload *workload);
+
+/* Fills the output with NaN, so that a row that is never written shows. */
+void pt_cpu_workload_clear(pt_cpu_workload *workload);
 
 /* Points the problem at the next copy of the cache. */
 void pt_cpu_workload_rotate(pt_cpu_workload *workload);

@@ -63,7 +63,7 @@ static bool time_case(pt_device *device, const pt_bench_case *bench, pt_bench_re
                       pt_error *error) {
     pt_device_limits *limits = &device->found.limits;
     if (!pt_timer_time(device->timer, limits, bench, result, error)) return false;
-    if (!pt_limits_are_passed(limits, bench, result->median_seconds)) return true;
+    if (result->bf16_products || !pt_limits_are_passed(limits, bench, result->median_seconds)) return true;
     if (!probe_again(device, error)) return false;
     pt_limits_allow_case(limits, bench, result->median_seconds);
     device->has_news = true;

@@ -1,6 +1,7 @@
 set(PT_TESTED_ISAS "" CACHE STRING "Instruction sets for the kernel test; empty for all that the CPU has")
 
-add_executable(test_kernels main.c attention_cases.c)
+add_executable(test_kernels main.c attention_cases.c plain_bf16.c)
+set_source_files_properties(plain_bf16.c PROPERTIES COMPILE_DEFINITIONS PT_KEEP_LOOPS)
 target_link_libraries(test_kernels PRIVATE pt_cpu)
 add_test(NAME kernels COMMAND test_kernels ${PT_TESTED_ISAS})
 set_tests_properties(kernels PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive) # it runs more threads than cores

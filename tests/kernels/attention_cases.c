@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "attention/half.h"
 #include "attention/reference.h"
 
 typedef enum {
@@ -69,6 +70,7 @@ static const float LARGEST_VALUE = 2, HUGE_SCALE = 300;
 
 typedef struct {
     pt_attention problem;
+    const pt_bf16_unit *unit; /* NULL: f32 arithmetic */
     unsigned traits;
     int32_t kv_lens[MAX_BATCH], pasts[MAX_BATCH];
     double *wanted;
@@ -103,6 +105,8 @@ static pt_rows draw_rows(fixture *f, pt_storage storage, int heads, int tokens, 
             for (int token = 0; token < (lengths ? lengths[batch] : tokens); token++) {
                 float values[PT_MAX_HEAD_DIM];
                 for (int i = 0; i < columns; i++) values[i] = draw(f);
+                for (int i = 0; f->unit && i < columns; i++)
+                    values[i] = pt_bf16_widen(pt_bf16_narrow(values[i]));
                 pt_storage_pack(storage, values, columns, pt_row(&rows, batch, head, token));
             }
     return rows;
@@ -140,8 +144,8 @@ static int row_count(const pt_attention_shape *shape) {
     return shape->batch * shape->q_heads * shape->q_len;
 }
 
-static void set_up(fixture *f, const attention_case *c, pt_storage storage) {
-    *f = (fixture){.traits = c->traits, .random = (uint64_t)(c - CASES)};
+static void set_up(fixture *f, const attention_case *c, pt_storage storage, const pt_bf16_unit *unit) {
+    *f = (fixture){.unit = unit, .traits = c->traits, .random = (uint64_t)(c - CASES)};
     pt_attention *p = &f->problem;
     p->shape = (pt_attention_shape){c->batch,    c->q_heads, c->kv_heads, c->q_len,           c->kv_len,
                                     c->head_dim, c->v_dim,   storage,     c->traits & CAUSAL, c->window};
@@ -177,7 +181,8 @@ static void tear_down(fixture *f) {
 static double tolerance(const fixture *f, int batch, int query) {
     double largest_score = f->traits & HUGE_SCORES ? 4 * HUGE_SCALE : 0;
     if (is_fully_masked(f, batch, query) && filter_of(query) == -1e4f) largest_score = 1e4;
-    return 1e-5 + 0x1p-23 * largest_score * LARGEST_VALUE;
+    return 1e-5 + 0x1p-23 * largest_score * LARGEST_VALUE +
+           (f->unit ? pt_bf16_error_bound(LARGEST_VALUE) : 0);
 }
 
 static bool compare(const fixture *f, pt_error *error) {
@@ -196,7 +201,8 @@ static bool compare(const fixture *f, pt_error *error) {
 
 static bool check(const fixture *f, pt_kernel kernel, pt_cpu_options options, pt_error *error) {
     const pt_attention *problem = &f->problem;
-    pt_cpu_plan *plan = pt_cpu_plan_create(&problem->shape, kernel, options, error);
+    pt_cpu_plan *plan = f->unit ? pt_cpu_plan_create_bf16(&problem->shape, f->unit, options, error)
+                                : pt_cpu_plan_create(&problem->shape, kernel, options, error);
     bool right = plan;
     for (int call = 0; right && call < 2; call++) { /* the second meets what the first left in the plan */
         memset(problem->out.data, 0xff, problem->out.batch_bytes * problem->shape.batch);
@@ -208,13 +214,15 @@ static bool check(const fixture *f, pt_kernel kernel, pt_cpu_options options, pt
                             options.threads, error->text);
 }
 
-static bool check_case(const attention_case *c, pt_storage storage, const char *isa, pt_error *error) {
+static bool check_case(const attention_case *c, pt_storage storage, const char *isa, const pt_bf16_unit *unit,
+                       pt_error *error) {
     if (storage == PT_STORAGE_Q8_0 && (c->head_dim | c->v_dim) % PT_Q8_0_VALUES) return true;
     fixture f;
-    set_up(&f, c, storage);
+    set_up(&f, c, storage, unit);
     bool right = true;
+    pt_kernel last = unit ? PT_KERNEL_FLASH : PT_KERNEL_UNFUSED;
     for (size_t i = 0; right && i < PT_COUNT(THREAD_COUNTS); i++)
-        for (int kernel = 0; right && pt_kernel_names[kernel]; kernel++)
+        for (pt_kernel kernel = PT_KERNEL_FLASH; right && kernel <= last; kernel++)
             right = check(&f, kernel, (pt_cpu_options){THREAD_COUNTS[i], isa}, error);
     tear_down(&f);
     return right || pt_fail(error, PT_INTERNAL, "%s (%s, %s), %s", c->name, pt_storage_names[storage], isa,
@@ -224,6 +232,12 @@ static bool check_case(const attention_case *c, pt_storage storage, const char *
 bool check_attention_cases(const char *isa, pt_error *error) {
     for (size_t i = 0; i < PT_COUNT(CASES); i++)
         for (int storage = 0; pt_storage_names[storage]; storage++)
-            if (!check_case(&CASES[i], storage, isa, error)) return false;
+            if (!check_case(&CASES[i], storage, isa, NULL, error)) return false;
+    return true;
+}
+
+bool check_bf16_cases(const char *isa, const pt_bf16_unit *unit, pt_error *error) {
+    for (size_t i = 0; i < PT_COUNT(CASES); i++)
+        if (!check_case(&CASES[i], PT_STORAGE_BF16, isa, unit, error)) return false;
     return true;
 }

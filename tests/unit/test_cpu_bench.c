@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "attention/cpu/isa.h"
 #include "attention/cpu/machine.h"
 #include "base/marks.h"
 #include "measure/contention.h"
@@ -87,6 +88,51 @@ TEST(a_run_is_verified_and_names_its_instruction_set) {
     assert_in_range(result.sample_count, 3, PT_MAX_SAMPLES);
     assert_true(result.min_seconds > 0 && result.min_seconds <= result.median_seconds);
     assert_true(result.max_abs_error > 0 && result.max_abs_error <= 1e-5);
+}
+
+static void attend_in_f32(const pt_task *task) {
+    pt_isa_portable.attend(task, PT_PASS_ALL);
+}
+
+static void attend_slowly(const pt_task *task) {
+    usleep(100000);
+    attend_in_f32(task);
+}
+
+/* Each of these does a fraction of the work. With a single key in the cache, one row's answer is every row's.
+ */
+static void attend_quickly(const pt_task *task) {
+    pt_task first = *task;
+    first.rows = 1;
+    attend_in_f32(&first);
+    size_t columns = pt_padded(task->problem->shape.v_dim);
+    for (int row = 1; row < task->rows; row++) {
+        task->partial.totals[row] = task->partial.totals[0];
+        memcpy(task->partial.sums + row * columns, task->partial.sums, columns * sizeof(float));
+    }
+}
+
+static void attend_wrongly(const pt_task *task) {
+    attend_quickly(task);
+    task->partial.sums[0] += 0.01f;
+}
+
+static void assert_method(int q_len, pt_bf16_units units, const char *method) {
+    pt_bench_case bench = {.shape = {1, 16, 1, q_len, 1, 576, 16, PT_STORAGE_BF16, false, 0}};
+    pt_bench_result result;
+    pt_error error;
+    assert_true(pt_cpu_bench_run_among(&bench, (pt_cpu_options){1, "portable"}, units, &result, &error));
+    assert_string_equal(result.method, method);
+    assert_int_equal(result.bf16_products, strchr(method, '+') != NULL);
+    assert_true(result.max_abs_error <= 1e-5);
+}
+
+TEST(a_bf16_unit_is_used_only_in_prefill_and_where_it_is_right_and_faster) {
+    const pt_bf16_unit slow = {"slow", attend_slowly}, quick = {"quick", attend_quickly},
+                       wrong = {"wrong", attend_wrongly};
+    assert_method(17, (pt_bf16_units){2, {&slow, &wrong}}, "portable");
+    assert_method(17, (pt_bf16_units){2, {&quick, &slow}}, "portable+quick");
+    assert_method(16, (pt_bf16_units){1, {&quick}}, "portable");
 }
 
 TEST(the_environment_can_choose_the_instruction_set) {
@@ -234,6 +280,7 @@ int main(void) {
         cmocka_unit_test(a_summary_shrugs_off_an_outlier),
         cmocka_unit_test(what_cannot_run_is_refused_with_its_cause),
         cmocka_unit_test(a_run_is_verified_and_names_its_instruction_set),
+        cmocka_unit_test(a_bf16_unit_is_used_only_in_prefill_and_where_it_is_right_and_faster),
         cmocka_unit_test(the_environment_can_choose_the_instruction_set),
         cmocka_unit_test(verification_sees_a_wrong_or_missing_output),
         cmocka_unit_test(long_decode_is_right_on_the_copy_that_it_read),

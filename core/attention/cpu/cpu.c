@@ -4,6 +4,7 @@
 #include <omp.h>
 #include <stdlib.h>
 
+#include "attention/cpu/bf16.h"
 #include "attention/cpu/isa.h"
 #include "attention/pages.h"
 
@@ -19,6 +20,7 @@ struct pt_cpu_plan {
     pt_attention_shape shape;
     pt_kernel kernel;
     const pt_isa *isa;
+    const pt_bf16_unit *bf16; /* NULL: the arithmetic is f32 */
     int threads;
     int head_rows, block_rows, head_blocks, spans;
     int64_t blocks;
@@ -112,6 +114,14 @@ pt_cpu_plan *pt_cpu_plan_create(const pt_attention_shape *shape, pt_kernel kerne
     return NULL;
 }
 
+pt_cpu_plan *pt_cpu_plan_create_bf16(const pt_attention_shape *shape, const pt_bf16_unit *unit,
+                                     pt_cpu_options options, pt_error *error) {
+    assert(shape->storage == PT_STORAGE_BF16);
+    pt_cpu_plan *plan = pt_cpu_plan_create(shape, PT_KERNEL_FLASH, options, error);
+    if (plan) plan->bf16 = unit;
+    return plan;
+}
+
 void pt_cpu_plan_free(pt_cpu_plan *plan) {
     if (!plan) return;
     pt_pages_free(plan->memory, memory_bytes(plan));
@@ -153,7 +163,10 @@ static void run_tasks(const pt_cpu_plan *plan, const pt_attention *problem, pt_p
 #pragma omp for schedule(dynamic)
     for (int64_t index = 0; index < plan->blocks * plan->spans; index++) {
         pt_task task = make_task(plan, problem, index);
-        plan->isa->attend(&task, passes);
+        if (plan->bf16)
+            plan->bf16->attend(&task);
+        else
+            plan->isa->attend(&task, passes);
         if (plan->spans == 1 && passes & PT_PASS_WEIGH) plan->isa->finish(&task, &task.partial, 1);
     }
 }

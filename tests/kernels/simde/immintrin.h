@@ -39,3 +39,5 @@ BY_HALVES(halves_cvtepi32_ps, simde__m512, simde__m512i, simde__m256i, simde_mm2
 #ifndef _mm512_shuffle_f32x4
 #define _mm512_shuffle_f32x4 simde_mm512_shuffle_f32x4
 #endif
+
+#include "bf16_units.h"

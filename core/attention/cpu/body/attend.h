@@ -5,17 +5,6 @@
 #include "attention/cpu/body/narrow.h"
 #include "attention/cpu/body/wide.h"
 
-static tile cache_tile(const pt_task *task, const pt_rows *cache, int columns) {
-    pt_storage storage = task->problem->shape.storage;
-    int first = key_count(task->keys) > 0 ? task->keys.first : 0;
-    return (tile){pt_row(cache, task->batch, task->kv_head, first),
-                  cache->token_bytes,
-                  pt_storage_bytes(storage, columns),
-                  storage,
-                  columns,
-                  task->keys};
-}
-
 static void unfused_softmax(panel *p) {
     if (key_count(p->keys) <= 0) return;
     update_references(p, p->keys);
@@ -25,12 +14,7 @@ static void unfused_softmax(panel *p) {
 
 static void attend(const pt_task *task, pt_passes passes) {
     block b;
-    b.task = task;
-    b.passes = passes;
-    b.k = cache_tile(task, &task->problem->k, task->problem->shape.head_dim);
-    b.v = cache_tile(task, &task->problem->v, task->problem->shape.v_dim);
-    b.end = b.panels;
-
+    start_block(&b, task, passes);
     bool narrow = task->rows <= NARROW_ROWS;
     (narrow ? add_narrow_panels : add_wide_panels)(&b);
     if (passes != PT_PASS_SOFTMAX) (narrow ? attend_narrow : attend_wide)(&b);

@@ -20,7 +20,8 @@ typedef struct {
     pt_key_range keys;   /* that it visits */
     pt_key_range shared; /* that every row sees */
     float *queries, *sums;
-    float *scores; /* from the key `origin` on */
+    bool sums_by_column; /* [column][width], not [row][column] */
+    float *scores;       /* from the key `origin` on */
     int origin;
     float references[PANEL_VECTORS * LANES], totals[PANEL_VECTORS * LANES]; /* lane i is row i % width */
 } panel;
@@ -100,10 +101,19 @@ INLINE int score_stride(const panel *p) {
     return p->width < LANES ? LANES : p->width;
 }
 
-static void rescale_sums(const panel *p, int row, float factor) {
+INLINE void scale_vectors(float *values, size_t count, size_t stride, vec factors) {
+    for (; count > 0; count--, values += stride) vec_store(values, vec_load(values) * factors);
+}
+
+static void rescale_sums(const panel *p, int first_row, vec factors) {
     size_t columns = pt_padded(p->task->problem->shape.v_dim);
-    float *sums = p->sums + (size_t)row * columns;
-    for (size_t i = 0; i < columns; i += LANES) vec_store(sums + i, vec_load(sums + i) * factor);
+    if (p->sums_by_column) {
+        scale_vectors(p->sums + first_row, columns, (size_t)p->width, factors);
+        return;
+    }
+    for (int lane = 0, row = first_row; lane < LANES && row < p->rows; lane++, row++)
+        if (factors[lane] != 1)
+            scale_vectors(p->sums + row * columns, columns / LANES, LANES, vec_splat(factors[lane]));
 }
 
 /* Gives each lane the largest among the lanes of its row. */
@@ -123,8 +133,7 @@ static void raise_references(panel *p, int first_lane, vec largest) {
     if (!vec_any_above(vec_load(totals), vec_splat(0))) return; /* nothing has been summed yet */
 
     vec_store(totals, vec_load(totals) * factors);
-    for (int lane = 0; lane < LANES && first_lane + lane < p->rows; lane++)
-        if (factors[lane] != 1) rescale_sums(p, first_lane + lane, factors[lane]);
+    rescale_sums(p, first_lane, factors);
 }
 
 static void update_references(panel *p, pt_key_range keys) {
@@ -155,7 +164,7 @@ INLINE vec exponentiate_vectors(float *scores, size_t stride, int count, vec ref
 }
 
 /* Turns scores into weights, in place. */
-static void exponentiate(panel *p, pt_key_range keys) {
+static inline void exponentiate(panel *p, pt_key_range keys) {
     float *scores = scores_at(p, keys.first);
     size_t stride = (size_t)score_stride(p), end = (size_t)key_count(keys) * p->width;
     for (size_t lane = 0; lane < stride; lane += LANES) {
@@ -175,7 +184,7 @@ static void end_softmax(panel *p) {
     memcpy(p->task->partial.totals + row, p->totals, p->rows * sizeof(float));
 }
 
-enum { MAX_PANELS = PT_BLOCK_ROWS / LANES / PANEL_VECTORS + 1 };
+enum { MAX_PANELS = PT_BLOCK_ROWS / LANES / 2 };
 
 /* A task under way. */
 typedef struct {
@@ -184,6 +193,25 @@ typedef struct {
     tile k, v; /* all of the task's keys, in the cache */
     panel panels[MAX_PANELS], *end;
 } block;
+
+static tile cache_tile(const pt_task *task, const pt_rows *cache, int columns) {
+    pt_storage storage = task->problem->shape.storage;
+    int first = key_count(task->keys) > 0 ? task->keys.first : 0;
+    return (tile){pt_row(cache, task->batch, task->kv_head, first),
+                  cache->token_bytes,
+                  pt_storage_bytes(storage, columns),
+                  storage,
+                  columns,
+                  task->keys};
+}
+
+static void start_block(block *b, const pt_task *task, pt_passes passes) {
+    b->task = task;
+    b->passes = passes;
+    b->k = cache_tile(task, &task->problem->k, task->problem->shape.head_dim);
+    b->v = cache_tile(task, &task->problem->v, task->problem->shape.v_dim);
+    b->end = b->panels;
+}
 
 static panel *add_panel(block *b, int row, int width) {
     panel *p = b->end++;

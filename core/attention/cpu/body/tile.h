@@ -55,7 +55,7 @@ INLINE void widen_as(pt_storage storage, const tile *from, float *to, size_t str
 }
 
 /* The scratch memory's padding is zero from the start, and nothing writes to it. */
-static tile widen(tile from, float *scratch) {
+static inline tile widen(tile from, float *scratch) {
     size_t stride = pt_tile_stride(from.columns);
     switch (from.storage) {
     case PT_STORAGE_F32: widen_as(PT_STORAGE_F32, &from, scratch, stride); break;
