@@ -9,26 +9,61 @@ enum {
     NARROW_ROWS = 31, /* measured: with more, the wide form is as fast */
     NARROW_WIDTH = 8,
     NARROW_BLOCK_ROWS = STREAM_SUMS / 2, /* that share one load of K or V */
+    QUAD = 4, /* lanes */
     STEP_KEYS = 64,
     STEP_BYTES = 16384, /* the most that a step should consume, and prefetch for the next */
 };
 
+/* Swaps the lanes of a and b whose number has `bit` set. */
+INLINE void exchange(vec *a, vec *b, uint32_t bit) {
+    vec_bits where;
+    UNROLLED for (uint32_t lane = 0; lane < LANES; lane++) where[lane] = lane & bit ? UINT32_MAX : 0;
+    vec_bits differ = ((vec_bits)*a ^ (vec_bits)*b) & where;
+    *a = (vec)((vec_bits)*a ^ differ);
+    *b = (vec)((vec_bits)*b ^ differ);
+}
+
+INLINE void cross(float *queries) {
+    vec v[QUAD];
+    UNROLLED for (size_t i = 0; i < QUAD; i++) v[i] = vec_load(queries + i * LANES);
+    exchange(&v[0], &v[1], 1);
+    exchange(&v[2], &v[3], 1);
+    exchange(&v[0], &v[2], 2);
+    exchange(&v[1], &v[3], 2);
+    UNROLLED for (size_t i = 0; i < QUAD; i++) vec_store(queries + i * LANES, v[i]);
+}
+
+/* As vec_sums, for sums of products with crossed queries. */
+INLINE vec crossed_sums(const vec *v) {
+    vec quads[LANES / QUAD];
+    UNROLLED for (int i = 0; i < LANES / QUAD; i++, v += QUAD) {
+        quads[i] = v[0] + vec_swap_ones(v[1]) + vec_swap_twos(v[2] + vec_swap_ones(v[3]));
+    }
+    return vec_quad_sums(quads);
+}
+
+/* Lays the queries out [vector][row][lane]. From QUAD rows up they are crossed: in lane l, place r holds row
+ * r ^ (l % QUAD). Summing across lanes then needs a third fewer operations. */
 static void pack_narrow_queries(const panel *p) {
     const pt_attention *problem = p->task->problem;
-    int columns = problem->shape.head_dim;
-    memset(p->queries, 0, (size_t)p->width * pt_padded(columns) * sizeof(float));
+    const size_t columns = (size_t)problem->shape.head_dim, width = (size_t)p->width;
+    memset(p->queries, 0, width * pt_padded((int)columns) * sizeof(float));
     for (int row = 0; row < p->rows; row++) {
         const float *query = row_of(p->task, &problem->q, p->first_row + row);
-        for (int i = 0; i < columns; i++)
-            p->queries[(i / LANES * p->width + row) * LANES + i % LANES] = query[i] * problem->scale;
+        float *to = p->queries + (size_t)row * LANES;
+        size_t i = 0;
+        for (; i + LANES <= columns; i += LANES) vec_store(to + i * width, vec_load(query + i) * problem->scale);
+        for (size_t lane = 0; i + lane < columns; lane++) to[i * width + lane] = query[i + lane] * problem->scale;
     }
+    if (width < QUAD) return;
+    for (size_t i = 0; i < width * pt_padded((int)columns); i += (size_t)QUAD * LANES) cross(p->queries + i);
 }
 
 /* Folds sums[key][row] for `rows` of the panel's `width` into scores[key][row]. */
 INLINE void store_scores(const vec *sums, int rows, int width, float *scores) {
     const int run = rows == width ? LANES : rows; /* lanes that are neighbours in memory too */
     UNROLLED for (int i = 0; i < STREAM_SUMS; i += LANES) {
-        vec folded = vec_sums(&sums[i]);
+        vec folded = width < QUAD ? vec_sums(&sums[i]) : crossed_sums(&sums[i]);
         UNROLLED for (int lane = 0; lane < LANES; lane += run) {
             size_t key = (size_t)(i + lane) / rows, row = (size_t)(i + lane) % rows;
             memcpy(scores + key * width + row, (float *)&folded + lane, run * sizeof(float));
@@ -118,14 +153,21 @@ INLINE tile next_step(const tile *run, int key, const tile *after) {
                                : cut_tile(*after, keys_from(after->keys.first, step_keys(after)));
 }
 
-/* In both loops only the first panel prefetches; the others find the step's rows in L1. */
+/* Here and in weighing, only the first panel prefetches; the others find the step's rows in L1. */
+INLINE void score_step(const block *b, tile k, const char *ahead) {
+    for (const panel *p = b->panels; p < b->end; p++, ahead = k.rows)
+        NARROW_STEPS[p->width][k.storage].score(p, &k, ahead);
+}
+
 static void score_run(block *b, const tile *run, const tile *after) {
     for (int key = run->keys.first, count = step_keys(run); key < run->keys.end; key += count) {
         tile k = cut_tile(*run, keys_from(key, count));
         const char *ahead = start_of_prefetch(&k, next_step(run, key + count, after));
-        if (k.columns % PT_LINE_FLOATS || key_count(k.keys) % STREAM_SUMS) k = widen(k, b->task->key_tile);
-        for (panel *p = b->panels; p < b->end; p++, ahead = k.rows)
-            NARROW_STEPS[p->width][k.storage].score(p, &k, ahead);
+        /* Scoring takes STREAM_SUMS keys and whole lines, so what falls short of those goes through a copy. */
+        int whole = k.columns % PT_LINE_FLOATS ? 0 : key_count(k.keys) / STREAM_SUMS * STREAM_SUMS;
+        if (whole) score_step(b, cut_tile(k, keys_from(key, whole)), ahead);
+        tile rest = cut_tile(k, keys_from(key + whole, count));
+        if (key_count(rest.keys) > 0) score_step(b, widen(rest, b->task->key_tile), ahead + whole * k.used_bytes);
     }
     for (panel *p = b->panels; p < b->end; p++) {
         mask(p, run->keys);

@@ -7,7 +7,9 @@
  *     vec_any_above(a, b)   whether a > b in any lane
  *     vec_from_f16(p), vec_from_bf16(p), vec_from_i8(p)    LANES stored values, widened
  *     vec_splat_f16(half)
- *     vec_sums(v)           lane i holds the sum of the lanes of v[i] */
+ *     vec_sums(v)           lane i holds the sum of the lanes of v[i]
+ *     vec_quad_sums(v)      the same for quads of four lanes, lane by lane
+ *     vec_swap_ones(a), vec_swap_twos(a)    lane i holds a's lane i ^ 1, or i ^ 2 */
 #pragma once
 
 #include <stdbool.h>

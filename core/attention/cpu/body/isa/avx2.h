@@ -52,3 +52,15 @@ INLINE vec vec_sums(const vec *v) {
     vec low = fold_four(v), high = fold_four(v + 4);
     return _mm256_blend_ps(low, high, 0xf0) + _mm256_permute2f128_ps(low, high, 0x21);
 }
+
+INLINE vec vec_quad_sums(const vec *v) {
+    return _mm256_blend_ps(v[0], v[1], 0xf0) + _mm256_permute2f128_ps(v[0], v[1], 0x21);
+}
+
+INLINE vec vec_swap_ones(vec a) {
+    return (vec)_mm256_shuffle_epi32((__m256i)a, 0xb1);
+}
+
+INLINE vec vec_swap_twos(vec a) {
+    return (vec)_mm256_shuffle_epi32((__m256i)a, 0x4e);
+}

@@ -56,3 +56,15 @@ INLINE vec vec_sums(const vec *v) {
     return fold_quarters(fold_quarters(fold_four(v), fold_four(v + 4)),
                          fold_quarters(fold_four(v + 8), fold_four(v + 12)));
 }
+
+INLINE vec vec_quad_sums(const vec *v) {
+    return fold_quarters(fold_quarters(v[0], v[1]), fold_quarters(v[2], v[3]));
+}
+
+INLINE vec vec_swap_ones(vec a) {
+    return _mm512_shuffle_ps(a, a, 0xb1);
+}
+
+INLINE vec vec_swap_twos(vec a) {
+    return _mm512_shuffle_ps(a, a, 0x4e);
+}

@@ -43,3 +43,15 @@ INLINE vec vec_splat_f16(uint16_t half) {
 INLINE vec vec_sums(const vec *v) {
     return vpaddq_f32(vpaddq_f32(v[0], v[1]), vpaddq_f32(v[2], v[3]));
 }
+
+INLINE vec vec_quad_sums(const vec *v) {
+    return v[0];
+}
+
+INLINE vec vec_swap_ones(vec a) {
+    return vrev64q_f32(a);
+}
+
+INLINE vec vec_swap_twos(vec a) {
+    return vextq_f32(a, a, 2);
+}

@@ -53,3 +53,15 @@ INLINE vec fold(vec a, vec b) {
 INLINE vec vec_sums(const vec *v) {
     return fold(fold(v[0], v[1]), fold(v[2], v[3]));
 }
+
+INLINE vec vec_quad_sums(const vec *v) {
+    return v[0];
+}
+
+INLINE vec vec_swap_ones(vec a) {
+    return (vec){a[1], a[0], a[3], a[2]};
+}
+
+INLINE vec vec_swap_twos(vec a) {
+    return (vec){a[2], a[3], a[0], a[1]};
+}
