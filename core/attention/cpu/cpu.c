@@ -13,6 +13,7 @@ enum {
     MIN_SPAN_KEYS = 256,  /* below this, merging costs more than splitting gains */
     MIN_BUSY_PERCENT = 92,
     SPAN_STEP_KEYS = 32,
+    BLOCK_STEP_ROWS = 8, /* fewer would make too little use of each load of K and V */
 };
 
 /* Tasks are numbered [batch][kv head][block][span]. */
@@ -38,17 +39,31 @@ static int span_keys(int keys, int spans) {
     return (int)pt_ceil_div(pt_ceil_div(keys, spans), SPAN_STEP_KEYS) * SPAN_STEP_KEYS;
 }
 
+static int64_t most_spans(const pt_attention_shape *shape) {
+    return pt_max((shape->window ? pt_min(shape->window, shape->kv_len) : shape->kv_len) / MIN_SPAN_KEYS, 1);
+}
+
+/* A short cache under few KV heads has too few keys to go round, so the threads share out its rows. */
+static int choose_block_rows(const pt_cpu_plan *plan) {
+    const pt_attention_shape *shape = &plan->shape;
+    int64_t parts = pt_ceil_div(plan->threads, most_spans(shape) * shape->batch * shape->kv_heads);
+    int64_t rows = pt_ceil_div(plan->head_rows, parts * BLOCK_STEP_ROWS) * BLOCK_STEP_ROWS;
+    return (int)pt_min(pt_min(rows, plan->head_rows), PT_BLOCK_ROWS);
+}
+
 /* Keys are split only when there are too few blocks, and then into tasks that the threads share evenly. */
 static int choose_spans(const pt_cpu_plan *plan) {
-    const pt_attention_shape *shape = &plan->shape;
-    int64_t most = (shape->window ? pt_min(shape->window, shape->kv_len) : shape->kv_len) / MIN_SPAN_KEYS;
-    int64_t threads = plan->threads;
-    int spans = 1;
-    for (; threads > 1 && spans < most; spans++) {
+    int64_t threads = plan->threads, best_percent = 0;
+    int best = 1;
+    for (int spans = 1; threads > 1 && spans <= most_spans(&plan->shape); spans++) {
         int64_t tasks = plan->blocks * spans, rounds = pt_ceil_div(tasks, threads);
-        if (rounds >= TASKS_PER_THREAD && tasks * 100 >= rounds * threads * MIN_BUSY_PERCENT) break;
+        int64_t busy_percent = tasks * 100 / (rounds * threads);
+        if (rounds >= TASKS_PER_THREAD && busy_percent >= MIN_BUSY_PERCENT) return spans;
+        if (busy_percent <= best_percent) continue;
+        best = spans;
+        best_percent = busy_percent;
     }
-    return spans;
+    return best;
 }
 
 static size_t tile_floats(int width) {
@@ -63,7 +78,7 @@ static pt_cpu_plan lay_out(const pt_attention_shape *shape, pt_kernel kernel, pt
     pt_cpu_plan plan = {
         .shape = *shape, .kernel = kernel, .isa = pt_isa_find(options.isa), .threads = options.threads};
     plan.head_rows = shape->q_len * pt_group(shape);
-    plan.block_rows = (int)pt_min(plan.head_rows, PT_BLOCK_ROWS);
+    plan.block_rows = choose_block_rows(&plan);
     plan.head_blocks = (int)pt_ceil_div(plan.head_rows, plan.block_rows);
     plan.blocks = (int64_t)shape->batch * shape->kv_heads * plan.head_blocks;
     plan.spans = choose_spans(&plan);
