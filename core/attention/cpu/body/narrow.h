@@ -9,7 +9,6 @@ enum {
     NARROW_ROWS = 31, /* measured: with more, the wide form is as fast */
     NARROW_WIDTH = 8,
     NARROW_BLOCK_ROWS = STREAM_SUMS / 2, /* that share one load of K or V */
-    QUAD = 4, /* lanes */
     STEP_KEYS = 64,
     STEP_BYTES = 16384, /* the most that a step should consume, and prefetch for the next */
 };
@@ -52,8 +51,10 @@ static void pack_narrow_queries(const panel *p) {
         const float *query = row_of(p->task, &problem->q, p->first_row + row);
         float *to = p->queries + (size_t)row * LANES;
         size_t i = 0;
-        for (; i + LANES <= columns; i += LANES) vec_store(to + i * width, vec_load(query + i) * problem->scale);
-        for (size_t lane = 0; i + lane < columns; lane++) to[i * width + lane] = query[i + lane] * problem->scale;
+        for (; i + LANES <= columns; i += LANES)
+            vec_store(to + i * width, vec_load(query + i) * problem->scale);
+        for (size_t lane = 0; i + lane < columns; lane++)
+            to[i * width + lane] = query[i + lane] * problem->scale;
     }
     if (width < QUAD) return;
     for (size_t i = 0; i < width * pt_padded((int)columns); i += (size_t)QUAD * LANES) cross(p->queries + i);
@@ -71,6 +72,42 @@ INLINE void store_scores(const vec *sums, int rows, int width, float *scores) {
     }
 }
 
+/* The scale of one block of each key of a q8_0 tile, in one or two copies. The integer pipes gather them, so
+ * that they can be widened a vector at a time. */
+INLINE void widen_scales(const tile *t, int index, size_t copies, float *to) {
+    uint16_t halves[2 * STEP_KEYS + LANES];
+    const size_t count = (size_t)key_count(t->keys) * copies, row_bytes = t->row_bytes;
+    const char *row = t->rows + index * sizeof(pt_q8_0_block);
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i += copies, row += row_bytes) {
+        uint32_t twice = ((const pt_q8_0_block *)row)->scale * 0x10001u;
+        memcpy(halves + i, &twice, copies * sizeof *halves);
+    }
+    memset(halves + count, 0, LANES * sizeof *halves);
+    for (size_t i = 0; i < count; i += LANES) vec_store(to + i, vec_from_f16(halves + i));
+}
+
+/* Lays out [block][STEP_KEYS][width] the weights times each block's scales, which spares scaling V. */
+INLINE void scale_weights(const tile *v, size_t width, const float *weights, float *to) {
+    const size_t count = (size_t)key_count(v->keys) * width;
+    for (int index = 0; index < v->columns / PT_Q8_0_VALUES; index++, to += STEP_KEYS * width) {
+        float scales[2 * STEP_KEYS];
+        widen_scales(v, index, width < QUAD ? width : 1, scales);
+        for (size_t i = 0; width < QUAD && i < count; i += LANES)
+            vec_store(to + i, vec_load(weights + i) * vec_load(scales + i));
+#pragma GCC unroll 4
+        for (size_t i = 0, key = 0; width >= QUAD && i < count; key++) {
+            const float scale = scales[key];
+            UNROLLED for (size_t row = 0; row < width; row += QUAD, i += QUAD) {
+                quad scaled;
+                memcpy(&scaled, weights + i, sizeof scaled);
+                scaled *= scale;
+                memcpy(to + i, &scaled, sizeof scaled);
+            }
+        }
+    }
+}
+
 INLINE void score_narrow_as(int width, pt_storage storage, const panel *p, const tile *k, const char *ahead) {
     const int rows = (int)pt_min(width, NARROW_BLOCK_ROWS), keys = STREAM_SUMS / rows;
     /* Several keys at once hide the latency of a multiply-add. Where the arithmetic is slight anyway, one at
@@ -78,7 +115,9 @@ INLINE void score_narrow_as(int width, pt_storage storage, const panel *p, const
     const bool in_order = LANES >= 16 && rows <= 2 && storage != PT_STORAGE_Q8_0;
     const dots_form form = {rows, in_order ? 1 : (int)pt_min(keys, DOT_KEYS), width, storage};
     float *scores = scores_at(p, k->keys.first);
-    dots d = {p->queries, k->rows, k->row_bytes, pt_padded(k->columns), ahead};
+    dots d = {p->queries, k->rows, k->row_bytes, pt_padded(k->columns), ahead, p->task->key_tile, STEP_KEYS};
+    for (int i = 0; storage == PT_STORAGE_Q8_0 && i < k->columns / PT_Q8_0_VALUES; i++)
+        widen_scales(k, i, 1, p->task->key_tile + (size_t)i * STEP_KEYS);
     for (size_t key = 0, end = (size_t)key_count(k->keys); key < end; key += keys)
         for (size_t row = 0; row < (size_t)width; row += rows) {
             vec sums[STREAM_SUMS];
@@ -103,6 +142,11 @@ INLINE void weigh_narrow_as(int width, pt_storage storage, const panel *p, const
     const int widest = (int)pt_min(STREAM_SUMS / pt_min(width, NARROW_BLOCK_ROWS), MAX_VECTORS);
     product weighed = weighing(p, width, v);
     weighed.ahead = ahead;
+    if (storage == PT_STORAGE_Q8_0) {
+        scale_weights(v, (size_t)width, weighed.a, p->task->value_tile);
+        weighed.a = p->task->value_tile;
+        weighed.a_block_floats = (size_t)STEP_KEYS * width;
+    }
     int column = 0, end = whole_vectors(v->columns);
     /* Two vectors only just cover the latency of a multiply-add. Take three, but leave no single one. */
     if (widest == 2 && storage != PT_STORAGE_Q8_0)
@@ -163,11 +207,13 @@ static void score_run(block *b, const tile *run, const tile *after) {
     for (int key = run->keys.first, count = step_keys(run); key < run->keys.end; key += count) {
         tile k = cut_tile(*run, keys_from(key, count));
         const char *ahead = start_of_prefetch(&k, next_step(run, key + count, after));
-        /* Scoring takes STREAM_SUMS keys and whole lines, so what falls short of those goes through a copy. */
+        /* Scoring takes STREAM_SUMS keys and whole lines, so what falls short of those goes through a copy.
+         */
         int whole = k.columns % PT_LINE_FLOATS ? 0 : key_count(k.keys) / STREAM_SUMS * STREAM_SUMS;
         if (whole) score_step(b, cut_tile(k, keys_from(key, whole)), ahead);
         tile rest = cut_tile(k, keys_from(key + whole, count));
-        if (key_count(rest.keys) > 0) score_step(b, widen(rest, b->task->key_tile), ahead + whole * k.used_bytes);
+        if (key_count(rest.keys) > 0)
+            score_step(b, widen(rest, b->task->key_tile), ahead + whole * k.used_bytes);
     }
     for (panel *p = b->panels; p < b->end; p++) {
         mask(p, run->keys);
@@ -189,9 +235,10 @@ static void weigh_run(block *b, const tile *run, const tile *after) {
 }
 
 static void add_narrow_panels(block *b) {
-    for (int row = 0; row < b->task->rows; row += NARROW_WIDTH) {
-        int width = NARROW_WIDTH;
-        while (width / 2 >= b->task->rows - row) width /= 2;
+    for (int row = 0, width; row < b->task->rows; row += width) {
+        /* One row of padding costs less than another pass over the keys, and two cost more. */
+        int left = b->task->rows - row;
+        for (width = NARROW_WIDTH; width > left + (left > 1);) width /= 2;
         panel *p = add_panel(b, row, width);
         p->keys = b->task->keys;
         if (b->passes & PT_PASS_SCORE) pack_narrow_queries(p);
@@ -200,13 +247,13 @@ static void add_narrow_panels(block *b) {
 
 /* Long runs of K and of V in turn, because memory serves one stream faster than two. */
 static void attend_narrow(block *b) {
-    int widths = (int)(b->end - b->panels - 1) * NARROW_WIDTH + b->end[-1].width;
+    int widths = b->end[-1].first_row - b->task->first_row + b->end[-1].width;
     int run_keys = PT_FUSED_SCORES / widths / STEP_KEYS * STEP_KEYS;
     for (int key = b->k.keys.first; key < b->k.keys.end; key += run_keys) {
         tile k = cut_tile(b->k, keys_from(key, run_keys)), v = cut_tile(b->v, k.keys);
         tile next = cut_tile(b->passes & PT_PASS_SCORE ? b->k : b->v, keys_from(k.keys.end, run_keys));
         for (panel *p = b->panels; p < b->end && b->passes == PT_PASS_ALL; p++) {
-            p->scores = b->task->scores + (p - b->panels) * NARROW_WIDTH * run_keys;
+            p->scores = b->task->scores + (size_t)(p->first_row - b->task->first_row) * run_keys;
             p->origin = key;
         }
         if (b->passes & PT_PASS_SCORE) score_run(b, &k, b->passes == PT_PASS_ALL ? &v : &next);

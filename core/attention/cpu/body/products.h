@@ -15,10 +15,20 @@ enum {
     DOT_KEYS = 4,                /* more at once would run out of address registers */
 };
 
-/* c[row][column] = sum over k of a[row][k] * b[k][column] */
+enum { BLOCK_VECTORS = PT_Q8_0_VALUES / LANES };
+
+/* As vec_load_stored, but it leaves q8_0's scale to the caller. */
+INLINE vec load_unscaled(pt_storage storage, const char *row, size_t column, int index) {
+    if (storage != PT_STORAGE_Q8_0) return vec_load_stored(storage, row, column, index);
+    const pt_q8_0_block *block = (const pt_q8_0_block *)row + column / PT_Q8_0_VALUES + index / BLOCK_VECTORS;
+    return vec_from_i8(block->values + column % PT_Q8_0_VALUES + (size_t)(index % BLOCK_VECTORS) * LANES);
+}
+
+/* c[row][column] = sum over k of a[row][k] * b[k][column]
+ * If b is q8_0, each of its blocks of columns has an `a` of its own, with the scales multiplied in. */
 typedef struct {
     const float *a;
-    size_t a_row_floats, a_step_floats;
+    size_t a_row_floats, a_step_floats, a_block_floats;
     const char *b;
     size_t b_step_bytes;
     float *c;
@@ -46,11 +56,15 @@ INLINE void store_block(const product *p, product_form form, float *c, vec sums[
 /* An outer product: each element of a, in every lane, times each vector of b. */
 INLINE void multiply_step(const product *p, product_form form, const float *a, const char *b, size_t column,
                           vec sums[MAX_ROWS][MAX_VECTORS]) {
-    vec strip[MAX_VECTORS];
-    UNROLLED for (int v = 0; v < form.vectors; v++) strip[v] = vec_load_stored(form.storage, b, column, v);
-    UNROLLED for (int r = 0; r < form.rows; r++) {
-        vec element = vec_splat(a[r * p->a_row_floats]);
-        UNROLLED for (int v = 0; v < form.vectors; v++) sums[r][v] = vec_fma(element, strip[v], sums[r][v]);
+    const int alike =
+        form.storage == PT_STORAGE_Q8_0 ? (int)pt_min(form.vectors, BLOCK_VECTORS) : form.vectors;
+    UNROLLED for (int first = 0; first < form.vectors; first += alike, a += p->a_block_floats) {
+        vec strip[MAX_VECTORS];
+        UNROLLED for (int v = 0; v < alike; v++) strip[v] = load_unscaled(form.storage, b, column, first + v);
+        UNROLLED for (int r = 0; r < form.rows; r++) {
+            vec element = vec_splat(a[r * p->a_row_floats]), *sum = &sums[r][first];
+            UNROLLED for (int v = 0; v < alike; v++) sum[v] = vec_fma(element, strip[v], sum[v]);
+        }
     }
 }
 
@@ -60,7 +74,7 @@ INLINE void multiply(product *p, product_form form, size_t row, size_t column) {
     UNROLLED for (int r = 0; r < form.rows; r++) {
         UNROLLED for (int v = 0; v < form.vectors; v++) sums[r][v] = vec_splat(0);
     }
-    const float *a = p->a + row * p->a_row_floats;
+    const float *a = p->a + row * p->a_row_floats + column / PT_Q8_0_VALUES * p->a_block_floats;
     const char *b = p->b;
     const int bursts = form.ahead_bytes % (TURN_STEPS * PT_LINE_BYTES) ? 1 : TURN_STEPS;
     const bool unroll = form.ahead_bytes || form.rows * form.vectors < LONG_STEP_SUMS;
@@ -83,6 +97,8 @@ typedef struct {
     const char *keys;
     size_t key_bytes, columns;
     const char *ahead;
+    const float *scales; /* of q8_0: [block][block_floats], by key */
+    size_t block_floats;
 } dots;
 
 typedef struct {
@@ -91,31 +107,54 @@ typedef struct {
     pt_storage storage;
 } dots_form;
 
+/* `scales` is NULL to leave them out. */
 INLINE void dot_step(const dots *d, dots_form form, const float *queries, const char *keys, size_t column,
-                     int index, vec *sums) {
+                     int index, const vec *scales, vec *sums) {
     vec strip[DOT_KEYS];
     UNROLLED for (int k = 0; k < form.keys; k++) {
-        strip[k] = vec_load_stored(form.storage, keys + k * d->key_bytes, column, index);
+        strip[k] = load_unscaled(form.storage, keys + k * d->key_bytes, column, index);
+        if (scales) strip[k] *= scales[k];
     }
     UNROLLED for (int r = 0; r < form.rows; r++) {
-        vec query = in_register(vec_load(queries + (size_t)r * LANES));
+        vec query = in_register(vec_load(queries + (size_t)(index * form.width + r) * LANES));
         UNROLLED for (int k = 0; k < form.keys; k++) {
             sums[k * form.rows + r] = vec_fma(query, strip[k], sums[k * form.rows + r]);
         }
     }
 }
 
+/* A q8_0 scale multiplies the block's vectors or its rows' sums, whichever are fewer. */
+INLINE void dot_block(const dots *d, dots_form form, const float *queries, const char *keys,
+                      const float *from, vec *sums) {
+    const bool early = form.rows >= BLOCK_VECTORS;
+    vec scales[DOT_KEYS], unscaled[STREAM_SUMS] = {0};
+    UNROLLED for (int k = 0; k < form.keys; k++) scales[k] = vec_splat(from[k]);
+    UNROLLED for (int v = 0; v < BLOCK_VECTORS; v++) {
+        dot_step(d, form, queries, keys, 0, v, early ? scales : NULL, early ? sums : unscaled);
+    }
+    if (early) return;
+    UNROLLED for (int i = 0; i < form.keys * form.rows; i++) {
+        sums[i] = vec_fma(unscaled[i], scales[i / form.rows], sums[i]);
+    }
+}
+
 /* Leaves each of sums[key][row] with a score spread over its lanes. */
 INLINE void dot(dots *d, dots_form form, size_t row, size_t key, vec *sums) {
-    const int vectors = (form.storage == PT_STORAGE_Q8_0 ? PT_Q8_0_VALUES : PT_LINE_FLOATS) / LANES;
-    const float *queries = d->queries + row * LANES;
+    const int vectors = form.storage == PT_STORAGE_Q8_0 ? BLOCK_VECTORS : PT_LINE_FLOATS / LANES;
+    const float *queries = d->queries + row * LANES, *scales = d->scales + key;
     const char *keys = d->keys + key * d->key_bytes;
     UNROLLED for (int i = 0; i < form.keys * form.rows; i++) sums[i] = vec_splat(0);
     for (size_t column = 0; column < d->columns; column += (size_t)vectors * LANES) {
         d->ahead =
             prefetch(d->ahead, stored_bytes(form.storage, vectors * form.keys) * form.rows / form.width);
-        UNROLLED for (int v = 0; v < vectors; v++, queries += (size_t)form.width * LANES) {
-            dot_step(d, form, queries, keys, column, v, sums);
+        if (form.storage == PT_STORAGE_Q8_0) {
+            dot_block(d, form, queries, keys, scales, sums);
+            keys += sizeof(pt_q8_0_block);
+            scales += d->block_floats;
+        } else {
+            UNROLLED for (int v = 0; v < vectors; v++)
+                dot_step(d, form, queries, keys, column, v, NULL, sums);
         }
+        queries += (size_t)vectors * form.width * LANES;
     }
 }

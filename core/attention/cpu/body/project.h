@@ -23,15 +23,15 @@ INLINE void stream_as(pt_storage storage, const pt_projection *task) {
     for (size_t which = 0; which < (size_t)task->panels; which++)
         for (int row = 0; row < task->rows; row++) {
             const char *weights = task->weights + which * task->depth * step_bytes;
-            product p = {task->input,
-                         task->depth,
-                         1,
-                         weights,
-                         step_bytes,
-                         task->out + which * PT_PANEL_COLUMNS,
-                         task->out_row_floats,
-                         task->depth,
-                         weights + STREAM_AHEAD_BYTES};
+            product p = {.a = task->input,
+                         .a_row_floats = task->depth,
+                         .a_step_floats = 1,
+                         .b = weights,
+                         .b_step_bytes = step_bytes,
+                         .c = task->out + which * PT_PANEL_COLUMNS,
+                         .c_row_floats = task->out_row_floats,
+                         .depth = task->depth,
+                         .ahead = weights + STREAM_AHEAD_BYTES};
             multiply(&p, form, row, 0);
         }
 }

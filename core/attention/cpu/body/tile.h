@@ -3,6 +3,9 @@
 
 #include "attention/cpu/body/vector.h"
 
+enum { QUAD = 4 };
+typedef float quad __attribute__((vector_size(QUAD * sizeof(float))));
+
 typedef struct {
     const char *rows;
     size_t row_bytes, used_bytes; /* from one row to the next, and of a row's values */

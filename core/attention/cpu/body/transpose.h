@@ -3,8 +3,6 @@
 
 #include "attention/cpu/body/panel.h"
 
-typedef float quad __attribute__((vector_size(4 * sizeof(float))));
-
 INLINE void transpose_quads(const float *const rows[4], size_t column, float scale, float *to, size_t width) {
     quad a, b, c, d;
     quad *const in[] = {&a, &b, &c, &d};
