@@ -10,7 +10,11 @@ enum {
     NARROW_WIDTH = 8,
     NARROW_BLOCK_ROWS = STREAM_SUMS / 2, /* that share one load of K or V */
     STEP_KEYS = 64,
-    STEP_BYTES = 16384, /* the most that a step should consume, and prefetch for the next */
+    STEP_BYTES = 16384, /* the most that a step should consume */
+    STREAMS = 4,
+    STREAM_BYTES = 12288, /* at least: streams that share a page are slower than one */
+    LONG_BYTES = 262144,  /* of K in a task, from which streams repay their slow start */
+    SLOW_BYTES = 4,       /* of cache for each multiply-add of vectors, from which memory sets the pace */
 };
 
 /* Swaps the lanes of a and b whose number has `bit` set. */
@@ -108,14 +112,14 @@ INLINE void scale_weights(const tile *v, size_t width, const float *weights, flo
     }
 }
 
-INLINE void score_narrow_as(int width, pt_storage storage, const panel *p, const tile *k, const char *ahead) {
+INLINE void score_narrow_as(int width, pt_storage storage, const panel *p, const tile *k, fetcher *ahead) {
     const int rows = (int)pt_min(width, NARROW_BLOCK_ROWS), keys = STREAM_SUMS / rows;
     /* Several keys at once hide the latency of a multiply-add. Where the arithmetic is slight anyway, one at
      * a time reads memory in order, which is faster. */
     const bool in_order = LANES >= 16 && rows <= 2 && storage != PT_STORAGE_Q8_0;
     const dots_form form = {rows, in_order ? 1 : (int)pt_min(keys, DOT_KEYS), width, storage};
     float *scores = scores_at(p, k->keys.first);
-    dots d = {p->queries, k->rows, k->row_bytes, pt_padded(k->columns), ahead, p->task->key_tile, STEP_KEYS};
+    dots d = {p->queries, k->rows, k->row_bytes, pt_padded(k->columns), *ahead, p->task->key_tile, STEP_KEYS};
     for (int i = 0; storage == PT_STORAGE_Q8_0 && i < k->columns / PT_Q8_0_VALUES; i++)
         widen_scales(k, i, 1, p->task->key_tile + (size_t)i * STEP_KEYS);
     for (size_t key = 0, end = (size_t)key_count(k->keys); key < end; key += keys)
@@ -125,6 +129,7 @@ INLINE void score_narrow_as(int width, pt_storage storage, const panel *p, const
                 dot(&d, form, row, key + i, &sums[i * rows]);
             store_scores(sums, rows, width, scores + key * width + row);
         }
+    *ahead = d.ahead;
 }
 
 /* Takes strips of `vectors` from `column` for as long as they fit, and returns where it stopped. */
@@ -138,10 +143,10 @@ INLINE int weigh_narrow_strips(product *weighed, int width, pt_storage storage, 
     return column;
 }
 
-INLINE void weigh_narrow_as(int width, pt_storage storage, const panel *p, const tile *v, const char *ahead) {
+INLINE void weigh_narrow_as(int width, pt_storage storage, const panel *p, const tile *v, fetcher *ahead) {
     const int widest = (int)pt_min(STREAM_SUMS / pt_min(width, NARROW_BLOCK_ROWS), MAX_VECTORS);
     product weighed = weighing(p, width, v);
-    weighed.ahead = ahead;
+    weighed.ahead = *ahead;
     if (storage == PT_STORAGE_Q8_0) {
         scale_weights(v, (size_t)width, weighed.a, p->task->value_tile);
         weighed.a = p->task->value_tile;
@@ -156,20 +161,21 @@ INLINE void weigh_narrow_as(int width, pt_storage storage, const panel *p, const
     column = weigh_narrow_strips(&weighed, width, storage, widest / 2, column, end);
     column = weigh_narrow_strips(&weighed, width, storage, widest / 4, column, end);
     weigh_narrow_strips(&weighed, width, storage, widest / 8, column, end);
+    *ahead = weighed.ahead;
 }
 
-/* `ahead` is memory of the tile's size to prefetch meanwhile. */
-typedef void narrow_step(const panel *p, const tile *t, const char *ahead);
+/* Meanwhile it takes `ahead` through as many bytes as the tile has. */
+typedef void narrow_step(const panel *p, const tile *t, fetcher *ahead);
 
 typedef struct {
     narrow_step *score, *weigh;
 } narrow_steps;
 
 #define DEFINE_STEPS(width, storage)                                                                         \
-    static void score_##width##_##storage(const panel *p, const tile *t, const char *ahead) {                \
+    static void score_##width##_##storage(const panel *p, const tile *t, fetcher *ahead) {                   \
         score_narrow_as(width, PT_STORAGE_##storage, p, t, ahead);                                           \
     }                                                                                                        \
-    static void weigh_##width##_##storage(const panel *p, const tile *t, const char *ahead) {                \
+    static void weigh_##width##_##storage(const panel *p, const tile *t, fetcher *ahead) {                   \
         weigh_narrow_as(width, PT_STORAGE_##storage, p, t, ahead);                                           \
     }
 #define LIST_STEPS(width, storage)                                                                           \
@@ -180,57 +186,66 @@ typedef struct {
 EACH_FORM(DEFINE_STEPS)
 static const narrow_steps NARROW_STEPS[NARROW_WIDTH + 1][PT_STORAGE_Q8_0 + 1] = {EACH_FORM(LIST_STEPS)};
 
-/* A step prefetches a plain run of bytes, so rows with gaps between them are requested here instead. */
-INLINE const char *start_of_prefetch(const tile *now, tile next) {
-    if (key_count(next.keys) > 0 && is_dense(&next)) return next.rows;
-    prefetch_rows(&next, key_count(next.keys));
-    return now->rows;
-}
-
 INLINE int step_keys(const tile *t) {
     return t->used_bytes * STEP_KEYS <= STEP_BYTES ? STEP_KEYS : STEP_KEYS / 2;
 }
 
-/* What to prefetch during the step that ends at `key`: more of the run, or else the start of `after`. */
-INLINE tile next_step(const tile *run, int key, const tile *after) {
-    return key < run->keys.end ? cut_tile(*run, keys_from(key, step_keys(run)))
-                               : cut_tile(*after, keys_from(after->keys.first, step_keys(after)));
+/* The keys that are prefetched during as many before them. A stretch of several streams comes faster from
+ * memory, but does not stay in L1, and nothing prefetches a task's first. So it is for long tasks of slight
+ * arithmetic. */
+static int stretch_keys(const block *b) {
+    const size_t key_bytes = b->k.used_bytes, multiply_adds = (size_t)b->task->rows * b->k.columns / LANES;
+    int keys = step_keys(&b->k);
+    if (!is_dense(&b->k) || key_count(b->k.keys) * key_bytes < LONG_BYTES ||
+        multiply_adds * SLOW_BYTES > key_bytes)
+        return keys;
+    while (keys * key_bytes < STREAMS * STREAM_BYTES) keys *= 2;
+    return keys;
+}
+
+/* For the stretch that follows `now`: more of the run, or else the start of `after`. A fetcher takes a plain
+ * run of bytes, so rows with gaps between them are requested here instead. */
+static fetcher fetch_next(const tile *now, int count, const tile *run, const tile *after) {
+    tile next = now->keys.end < run->keys.end ? cut_tile(*run, keys_from(now->keys.end, count))
+                                              : cut_tile(*after, keys_from(after->keys.first, count));
+    if (key_count(next.keys) <= 0 || !is_dense(&next)) {
+        prefetch_rows(&next, count);
+        return (fetcher){.at = now->rows};
+    }
+    size_t bytes = (size_t)key_count(next.keys) * next.row_bytes;
+    return fetcher_of(next.rows, bytes, bytes < STREAMS * STREAM_BYTES ? 1 : STREAMS);
 }
 
 /* Here and in weighing, only the first panel prefetches; the others find the step's rows in L1. */
-INLINE void score_step(const block *b, tile k, const char *ahead) {
-    for (const panel *p = b->panels; p < b->end; p++, ahead = k.rows)
-        NARROW_STEPS[p->width][k.storage].score(p, &k, ahead);
+INLINE void score_panels(const block *b, tile k, fetcher *ahead) {
+    for (const panel *p = b->panels; p < b->end; p++)
+        NARROW_STEPS[p->width][k.storage].score(p, &k, p == b->panels ? ahead : &(fetcher){.at = k.rows});
 }
 
-static void score_run(block *b, const tile *run, const tile *after) {
-    for (int key = run->keys.first, count = step_keys(run); key < run->keys.end; key += count) {
-        tile k = cut_tile(*run, keys_from(key, count));
-        const char *ahead = start_of_prefetch(&k, next_step(run, key + count, after));
-        /* Scoring takes STREAM_SUMS keys and whole lines, so what falls short of those goes through a copy.
-         */
-        int whole = k.columns % PT_LINE_FLOATS ? 0 : key_count(k.keys) / STREAM_SUMS * STREAM_SUMS;
-        if (whole) score_step(b, cut_tile(k, keys_from(key, whole)), ahead);
-        tile rest = cut_tile(k, keys_from(key + whole, count));
-        if (key_count(rest.keys) > 0)
-            score_step(b, widen(rest, b->task->key_tile), ahead + whole * k.used_bytes);
-    }
-    for (panel *p = b->panels; p < b->end; p++) {
-        mask(p, run->keys);
-        if (b->passes == PT_PASS_ALL) update_references(p, run->keys);
-    }
+/* Scoring takes STREAM_SUMS keys and whole lines, so what falls short of those goes through a copy. */
+static void score_step(block *b, tile k, fetcher *ahead) {
+    int whole = k.columns % PT_LINE_FLOATS ? 0 : key_count(k.keys) / STREAM_SUMS * STREAM_SUMS;
+    tile rest = cut_tile(k, (pt_key_range){k.keys.first + whole, k.keys.end});
+    if (whole) score_panels(b, cut_tile(k, keys_from(k.keys.first, whole)), ahead);
+    if (key_count(rest.keys) > 0) score_panels(b, widen(rest, b->task->key_tile), ahead);
 }
 
 /* Fused, scores become weights a step at a time, so that memory never idles for a whole run. */
-static void weigh_run(block *b, const tile *run, const tile *after) {
-    for (int key = run->keys.first, count = step_keys(run); key < run->keys.end; key += count) {
-        tile v = cut_tile(*run, keys_from(key, count));
-        const char *ahead = start_of_prefetch(&v, next_step(run, key + count, after));
-        if (v.columns % LANES) v = widen(v, b->task->value_tile);
-        for (panel *p = b->panels; p < b->end; p++, ahead = v.rows) {
-            if (b->passes == PT_PASS_ALL) exponentiate(p, v.keys);
-            NARROW_STEPS[p->width][v.storage].weigh(p, &v, ahead);
-        }
+static void weigh_step(block *b, tile v, fetcher *ahead) {
+    if (v.columns % LANES) v = widen(v, b->task->value_tile);
+    for (panel *p = b->panels; p < b->end; p++) {
+        if (b->passes == PT_PASS_ALL) exponentiate(p, v.keys);
+        NARROW_STEPS[p->width][v.storage].weigh(p, &v, p == b->panels ? ahead : &(fetcher){.at = v.rows});
+    }
+}
+
+INLINE void take_run(block *b, const tile *run, const tile *after, int stretch,
+                     void take_step(block *, tile, fetcher *)) {
+    for (int first = run->keys.first, step = step_keys(run); first < run->keys.end; first += stretch) {
+        tile now = cut_tile(*run, keys_from(first, stretch));
+        fetcher ahead = fetch_next(&now, stretch, run, after);
+        for (int key = first; key < now.keys.end; key += step)
+            take_step(b, cut_tile(now, keys_from(key, step)), &ahead);
     }
 }
 
@@ -249,6 +264,8 @@ static void add_narrow_panels(block *b) {
 static void attend_narrow(block *b) {
     int widths = b->end[-1].first_row - b->task->first_row + b->end[-1].width;
     int run_keys = PT_FUSED_SCORES / widths / STEP_KEYS * STEP_KEYS;
+    int stretch = (int)pt_min(stretch_keys(b), run_keys);
+    run_keys -= run_keys % stretch;
     for (int key = b->k.keys.first; key < b->k.keys.end; key += run_keys) {
         tile k = cut_tile(b->k, keys_from(key, run_keys)), v = cut_tile(b->v, k.keys);
         tile next = cut_tile(b->passes & PT_PASS_SCORE ? b->k : b->v, keys_from(k.keys.end, run_keys));
@@ -256,7 +273,12 @@ static void attend_narrow(block *b) {
             p->scores = b->task->scores + (size_t)(p->first_row - b->task->first_row) * run_keys;
             p->origin = key;
         }
-        if (b->passes & PT_PASS_SCORE) score_run(b, &k, b->passes == PT_PASS_ALL ? &v : &next);
-        if (b->passes & PT_PASS_WEIGH) weigh_run(b, &v, &next);
+        if (b->passes & PT_PASS_SCORE)
+            take_run(b, &k, b->passes == PT_PASS_ALL ? &v : &next, stretch, score_step);
+        for (panel *p = b->panels; p < b->end && b->passes & PT_PASS_SCORE; p++) {
+            mask(p, k.keys);
+            if (b->passes == PT_PASS_ALL) update_references(p, k.keys);
+        }
+        if (b->passes & PT_PASS_WEIGH) take_run(b, &v, &next, stretch, weigh_step);
     }
 }

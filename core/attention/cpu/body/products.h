@@ -34,7 +34,7 @@ typedef struct {
     float *c;
     size_t c_row_floats;
     int depth;
-    const char *ahead;
+    fetcher ahead;
 } product;
 
 typedef struct {
@@ -82,7 +82,7 @@ INLINE void multiply(product *p, product_form form, size_t row, size_t column) {
     for (; unroll && k >= TURN_STEPS; k -= TURN_STEPS) {
 
         UNROLLED for (int i = 0; i < TURN_STEPS; i++, a += p->a_step_floats, b += p->b_step_bytes) {
-            if (form.ahead_bytes && i < bursts) p->ahead = prefetch(p->ahead, form.ahead_bytes / bursts);
+            if (form.ahead_bytes && i < bursts) fetch(&p->ahead, form.ahead_bytes / bursts);
             multiply_step(p, form, a, b, column, sums);
         }
     }
@@ -96,7 +96,7 @@ typedef struct {
     const float *queries;
     const char *keys;
     size_t key_bytes, columns;
-    const char *ahead;
+    fetcher ahead;
     const float *scales; /* of q8_0: [block][block_floats], by key */
     size_t block_floats;
 } dots;
@@ -145,8 +145,7 @@ INLINE void dot(dots *d, dots_form form, size_t row, size_t key, vec *sums) {
     const char *keys = d->keys + key * d->key_bytes;
     UNROLLED for (int i = 0; i < form.keys * form.rows; i++) sums[i] = vec_splat(0);
     for (size_t column = 0; column < d->columns; column += (size_t)vectors * LANES) {
-        d->ahead =
-            prefetch(d->ahead, stored_bytes(form.storage, vectors * form.keys) * form.rows / form.width);
+        fetch(&d->ahead, stored_bytes(form.storage, vectors * form.keys) * form.rows / form.width);
         if (form.storage == PT_STORAGE_Q8_0) {
             dot_block(d, form, queries, keys, scales, sums);
             keys += sizeof(pt_q8_0_block);

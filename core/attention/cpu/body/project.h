@@ -31,7 +31,7 @@ INLINE void stream_as(pt_storage storage, const pt_projection *task) {
                          .c = task->out + which * PT_PANEL_COLUMNS,
                          .c_row_floats = task->out_row_floats,
                          .depth = task->depth,
-                         .ahead = weights + STREAM_AHEAD_BYTES};
+                         .ahead.at = weights + STREAM_AHEAD_BYTES};
             multiply(&p, form, row, 0);
         }
 }

@@ -74,10 +74,27 @@ INLINE bool is_dense(const tile *t) {
     return t->row_bytes == t->used_bytes;
 }
 
-/* Returns the end of what it requested. */
-INLINE const char *prefetch(const char *at, int bytes) {
+INLINE void prefetch(const char *at, int bytes) {
     UNROLLED for (int offset = 0; offset < bytes; offset += PT_LINE_BYTES) __builtin_prefetch(at + offset);
-    return at + bytes;
+}
+
+/* Requests a stretch of memory piece by piece, from each of its parts in turn: a core keeps more lines on
+ * their way from several streams than from one. With only `at` set, it is one stream. */
+typedef struct {
+    const char *at;
+    uintptr_t end;
+    ptrdiff_t part_bytes, all_bytes;
+} fetcher;
+
+static inline fetcher fetcher_of(const char *start, size_t bytes, int parts) {
+    ptrdiff_t part_bytes = pt_ceil_div((int64_t)bytes, (int64_t)parts * PT_LINE_BYTES) * PT_LINE_BYTES;
+    return (fetcher){start, (uintptr_t)start + parts * part_bytes, part_bytes, parts * part_bytes};
+}
+
+INLINE void fetch(fetcher *f, int bytes) {
+    prefetch(f->at, bytes);
+    f->at += f->part_bytes;
+    if ((uintptr_t)f->at >= f->end) f->at += bytes - f->all_bytes;
 }
 
 /* Requests up to `count` rows of a tile, and drops them from it. */
