@@ -1,11 +1,21 @@
 #include "measure/gpu_timing.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 /* Browsers round timestamps to 0.1 ms, and a wall clock adds about 1 ms of waiting to a batch. */
 static const pt_gpu_timing timing = {
     .min_samples = 3, .max_samples = 15, .max_calls = 2048, .batch_seconds = 0.02, .budget_seconds = 0.6};
+
+const pt_gpu_adapter pt_gpu_ample_adapter = {.name = "WebGPU",
+                                             .max_buffer_bytes = PT_GPU_MAX_TENSOR_BYTES,
+                                             .max_binding_bytes = INT32_MAX,
+                                             .max_workgroup_bytes = 32768,
+                                             .max_invocations = 256,
+                                             .max_groups = 65535,
+                                             .bytes_per_s = INFINITY,
+                                             .flops_per_s = INFINITY};
 
 double pt_gpu_cold_bytes(const pt_gpu_adapter *adapter) {
     /* An emulator is far slower than the memory under it, and would take many seconds to fill more. */

@@ -6,6 +6,10 @@
 
 #define PT_GPU_MAX_TENSOR_BYTES (4 * PT_GIB)
 
+/* One that offers as much as any does. What cannot be laid out for it is refused before an adapter is chosen.
+ */
+extern const pt_gpu_adapter pt_gpu_ample_adapter;
+
 /* How much data calls must rotate over to find none of it in a cache. */
 double pt_gpu_cold_bytes(const pt_gpu_adapter *adapter);
 

@@ -38,6 +38,18 @@ static bool is_in_time(const pt_graph *graph, const pt_device_limits *limits, pt
                graph->layers, graph->kv_len, seconds, limits->name, MAX_ROOFLINE_SECONDS);
 }
 
+bool pt_gpu_token_admit(const pt_graph *graph, const pt_device_limits *limits, pt_error *error) {
+    if (limits && !is_in_time(graph, limits, error)) return false;
+    pt_gpu_plan *plan = pt_gpu_plan_new(&pt_gpu_ample_adapter);
+    pt_gpu_step_node *nodes = calloc((size_t)graph->node_count, sizeof *nodes);
+    bool ok = (plan && nodes) || pt_fail_memory(error);
+    if (ok) pt_gpu_add_step(plan, graph, nodes);
+    ok = ok && (!plan->failure.kind || pt_fail(error, plan->failure.kind, "%s", plan->failure.text));
+    free(nodes);
+    pt_gpu_plan_free(plan);
+    return ok;
+}
+
 /* Timestamps cut a call into many compute passes, and each costs the same few microseconds, which would
  * swell the small ops. Together they cost what the stages took beyond an ordinary call; but noise adds to
  * that, and no stretch was all overhead. */

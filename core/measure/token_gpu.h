@@ -9,6 +9,9 @@
  * any could offer. */
 pt_token_room pt_gpu_token_room(const pt_device_limits *limits);
 
+/* Refuses a step that no adapter could hold, or that would take too long at `limits`, which may be NULL. */
+bool pt_gpu_token_admit(const pt_graph *graph, const pt_device_limits *limits, pt_error *error);
+
 /* Times the step and verifies the very outputs that were timed. One that the adapter cannot hold, or that
  * would take too long at its limits, is refused. */
 bool pt_gpu_token_run(pt_gpu_host *host, const pt_device_limits *limits, const pt_graph *graph,

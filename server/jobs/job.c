@@ -111,8 +111,10 @@ static bool time_next_step(job_run *run, pt_token_room room, pt_error *error) {
 static bool time_steps(job_run *run, pt_error *error) {
     const pt_job *job = run->job;
     pt_token_room room;
-    if (!pt_stepped_model_room(job->stepped, &job->request, &run->device.found.limits, &room, error))
-        return false;
+    pt_device_limits limits = run->device.found.limits;
+    limits.memory_bytes =
+        run->report.hardware.memory_bytes; /* a GPU's is known only if the user has set it */
+    if (!pt_stepped_model_room(job->stepped, &job->request, &limits, &room, error)) return false;
     while (run->report.result_count < pt_bench_step_count(&job->request))
         if (!time_next_step(run, room, error) || !save_findings(run, error)) return false;
     return true;

@@ -4,6 +4,7 @@
 
 #include "formats/engine_fit.h"
 #include "measure/token_cpu.h"
+#include "measure/token_gpu.h"
 
 void pt_stepped_model_free(pt_stepped_model *stepped) {
     if (!stepped) return;
@@ -12,28 +13,30 @@ void pt_stepped_model_free(pt_stepped_model *stepped) {
     free(stepped);
 }
 
-static bool admit_longest(const pt_model *model, const pt_bench_request *request, pt_token_room room,
-                          bool *is_scaled, pt_error *error) {
+static bool admit_longest(const pt_model *model, const pt_bench_request *request,
+                          const pt_device_limits *limits, pt_token_room room, bool *is_scaled,
+                          pt_error *error) {
     pt_token_case longest = pt_bench_step_at(request, pt_bench_longest(request));
     pt_graph *graph = pt_token_graph(model, &longest, room, error);
-    bool ok = graph && pt_cpu_token_admit(graph, pt_bench_cpu_options(&request->target), error);
-    *is_scaled = graph && pt_graph_is_scaled(graph);
+    if (!graph) return false;
+    bool ok = request->target.backend == PT_BACKEND_CPU
+                  ? pt_cpu_token_admit(graph, pt_bench_cpu_options(&request->target), error)
+                  : pt_gpu_token_admit(graph, limits, error);
+    *is_scaled = pt_graph_is_scaled(graph);
     free(graph);
     return ok;
 }
 
 bool pt_stepped_model_room(const pt_stepped_model *stepped, const pt_bench_request *request,
                            const pt_device_limits *limits, pt_token_room *room, pt_error *error) {
-    (void)limits;
-    if (request->target.backend != PT_BACKEND_CPU)
-        return pt_fail_in(error, "backend", PT_UNSUPPORTED, "`scope` token runs only on `backend` cpu");
-    *room = pt_cpu_token_room();
+    *room = request->target.backend == PT_BACKEND_CPU ? pt_cpu_token_room() : pt_gpu_token_room(limits);
     if (!request->length_count) return true;
-    bool is_scaled, ok = admit_longest(stepped->model, request, *room, &is_scaled, error);
-    if (ok ? !is_scaled : error->kind == PT_INTERNAL) return ok;
-    /* A model that has room may still take too long whole. */
+    bool is_scaled, is_admitted = admit_longest(stepped->model, request, limits, *room, &is_scaled, error);
+    if (is_admitted && !is_scaled) return true;
+    if (!is_admitted && error->kind == PT_INTERNAL) return false;
+    /* A model that has room may still be too much whole, in time or in passes. */
     room->whole_bytes = 0;
-    return ok || admit_longest(stepped->model, request, *room, &is_scaled, error);
+    return is_admitted || admit_longest(stepped->model, request, limits, *room, &is_scaled, error);
 }
 
 bool pt_stepped_model_deploy(pt_stepped_model *stepped, const pt_hardware *hardware, pt_error *error) {

@@ -19,6 +19,7 @@
 #include "measure/cpu_bench.h"
 #include "measure/gpu_bench.h"
 #include "measure/token_cpu.h"
+#include "measure/token_gpu.h"
 
 typedef struct {
     pt_bench_target target;
@@ -112,7 +113,9 @@ static bool obey(worker *self, const pt_message *order, pt_message *answer, pt_e
         if (self->gpu) pt_gpu_keep_rates(self->gpu, order->payload); /* a stored profile spares the probe */
         return self->gpu ? pt_gpu_bench_run(self->gpu, &order->bench, &answer->result, error)
                          : pt_cpu_bench_run(&order->bench, cpu, &answer->result, error);
-    case PT_MESSAGE_STEP: return pt_cpu_token_run(order->payload, &self->weights, cpu, &answer->step, error);
+    case PT_MESSAGE_STEP:
+        return self->gpu ? pt_gpu_token_run(self->gpu, &order->limits, order->payload, &answer->step, error)
+                         : pt_cpu_token_run(order->payload, &self->weights, cpu, &answer->step, error);
     default: return pt_fail(error, PT_INTERNAL, "the worker got a message of kind %d", order->kind);
     }
 }
