@@ -111,15 +111,7 @@ bool pt_gpu_bench_admit(const pt_bench_case *bench, pt_error *error) {
         return pt_fail(error, PT_INVALID, "one call would take %.2g FLOPs; on WebGPU the limit is %.2g",
                        pt_bench_flops(bench), max_flops);
 
-    const pt_gpu_adapter ample = {.name = "WebGPU",
-                                  .max_buffer_bytes = PT_GPU_MAX_TENSOR_BYTES,
-                                  .max_binding_bytes = INT32_MAX,
-                                  .max_workgroup_bytes = 32768,
-                                  .max_invocations = 256,
-                                  .max_groups = 65535,
-                                  .bytes_per_s = INFINITY,
-                                  .flops_per_s = INFINITY};
-    pt_gpu_plan *plan = pt_gpu_plan_new(&ample);
+    pt_gpu_plan *plan = pt_gpu_plan_new(&pt_gpu_ample_adapter);
     if (!plan) return pt_fail_memory(error);
     pt_bench_case timed = pt_bench_kept(bench);
     lay_out(plan, &timed);

@@ -31,7 +31,7 @@ static const pt_bench_result *timing_at(const pt_bench_report *report, int index
 
 static void write_warnings(pt_out *out, const pt_bench_report *report) {
     pt_warnings warnings = report->request->model.warnings;
-    if (report->forecast) pt_step_report_warn(report, &warnings);
+    if (report->forecast && report->request->length_count) pt_step_report_warn(report, &warnings);
     int disturbed = 0;
     for (int i = 0; i < report->result_count; i++)
         disturbed += pt_is_disturbed(report->request, pt_bench_disturbance(timing_at(report, i)));

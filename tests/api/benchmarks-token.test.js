@@ -120,6 +120,7 @@ test("what cannot be timed is refused at once, by name", async () => {
       { ...token, overrides: { heads: 4096, kv_heads: 1 }, batch: 16, kv_len: [2 ** 17], threads: 1 },
       /could take/,
     ],
+    [{ ...token, backend: "webgpu", model: "llama-2-7b", kv_len: [2 ** 20] }, /keys would take 8.00 GiB/],
     [{ ...SMALL, timed_layers: 2 }, /timed_layers is for scope token/],
   ])
     await server.refuses("/benchmarks", body, cause);
