@@ -1,6 +1,6 @@
 include("${PROJECT_SOURCE_DIR}/cmake/wgpu.cmake")
 
-add_library(pt_webgpu STATIC attention.c decode.c grid.c plan.c random.c split.c tiled.c)
+add_library(pt_webgpu STATIC attention.c decode.c grid.c plan.c random.c split.c split_grid.c tiled.c)
 target_link_libraries(pt_webgpu PUBLIC pt_attention)
 pt_folder_entries(shaders "${CMAKE_CURRENT_SOURCE_DIR}/shaders" *.wgsl)
 pt_embed(pt_webgpu pt_gpu_shader_files ${shaders})

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "attention/webgpu/split.h"
+#include "attention/webgpu/split_grid.h"
 
 enum {
     /* Fixed by the shader. */

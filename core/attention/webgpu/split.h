@@ -23,11 +23,13 @@ typedef struct {
     bool reads_octets; /* of K and V, and never quads */
 
     /* Set by pt_gpu_split_keys. */
-    int row_blocks; /* tiles of rows in a cell */
+    int query_cells, row_blocks; /* the latter are tiles of rows in a cell */
     int first_key, key_count, split_keys, splits;
     int cell_keys;     /* the most that a cell's queries see between them */
     int rounds;        /* for a shader that can take them (grid.h) */
-    int ranges, parts; /* buffers */
+    int ranges, parts; /* buffers; there are parts only with more than one split */
+    pt_rows part_rows; /* a row holds a part for each split */
+    pt_gpu_work cell_work;
 } pt_gpu_split;
 
 static inline int pt_gpu_group(const pt_attention_shape *shape) {
@@ -35,17 +37,3 @@ static inline int pt_gpu_group(const pt_attention_shape *shape) {
 }
 
 void pt_gpu_split_keys(pt_gpu_plan *plan, pt_gpu_split *split);
-
-/* A grid whose views so far are the key ranges and the result. `constants` and the NULL-ended `files` follow
- * those that all kernels share. */
-pt_gpu_grid pt_gpu_split_grid(pt_gpu_plan *plan, const pt_gpu_split *split, const char *constants,
-                              const char *const *files);
-
-/* These append the views of Q, K and the addends, and of V. */
-void pt_gpu_view_keys(const pt_gpu_split *split, pt_gpu_grid *grid);
-void pt_gpu_view_values(const pt_gpu_split *split, pt_gpu_grid *grid);
-
-/* One f32 for each query head, query and key; `place` is that of the split's first key. */
-pt_gpu_view pt_gpu_score_view(const pt_gpu_split *split, pt_gpu_place place, const pt_rows *rows);
-
-void pt_gpu_add_merge(pt_gpu_plan *plan, const pt_gpu_split *split);

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "attention/webgpu/split.h"
+#include "attention/webgpu/split_grid.h"
 
 enum {
     /* Fixed by the shaders. */
@@ -87,7 +87,8 @@ static tiling lay_out(pt_gpu_plan *plan, const pt_attention *problem, const pt_g
 }
 
 /* An unfused pass does about half the work of flash attention, but its scores travel through memory. */
-static pt_gpu_work unfused_work(const pt_gpu_split *split, pt_gpu_work flash) {
+static pt_gpu_work unfused_work(const pt_gpu_split *split) {
+    pt_gpu_work flash = split->cell_work;
     double scores = (double)split->row_blocks * split->tile.rows * split->cell_keys;
     return (pt_gpu_work){flash.bytes / 2 + scores * sizeof(float), flash.flops / 2};
 }
@@ -114,7 +115,7 @@ static pt_gpu_grid tile_grid(pt_gpu_plan *plan, const tiling *tiles, steps taken
     pt_gpu_grid grid = pt_gpu_split_grid(plan, &tiles->split, constants, files);
     grid.blocks = tiles->split.row_blocks * column_blocks;
     grid.rounds = tiles->split.rounds;
-    if (taken != (SCORES | OUTPUTS)) grid.cell_work = unfused_work(&tiles->split, grid.cell_work);
+    if (taken != (SCORES | OUTPUTS)) grid.cell_work = unfused_work(&tiles->split);
     return grid;
 }
 
