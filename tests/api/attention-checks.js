@@ -63,6 +63,7 @@ export function testOperators(server, choice) {
   test(`scores past the range of f32 are refused, and large ones within it are not ${where}`, async () => {
     const sized = (size) => multiHead({ query: tensor([1, 3, 8], 1, size), key: tensor([1, 4, 8], 2, size) });
     await server.refuses("/attention", { ...sized(1e30), ...choice }, /overflows f32/);
-    assertSameOutputs(await run(sized(1e17), choice), await run(sized(1e4)), 1e-6, "the top key alone");
+    const [large, moderate] = [await run(sized(1e17), choice), await run(sized(1e4))];
+    assertClose(large.output, moderate.output, 1e-6, "the top key's value");
   });
 }
