@@ -36,6 +36,3 @@ bool pt_host_resolve(pt_app *app, const cJSON *value, pt_hardware *host, pt_erro
 
 /* For an answer that rests on it. A measured GPU's may not be. */
 bool pt_check_memory_is_known(const pt_hardware *hardware, pt_error *error);
-
-/* The `model` member of a reply. */
-void pt_write_model(pt_out *out, const pt_model *model);

@@ -5,6 +5,7 @@
 #include "api/scenario.h"
 #include "api/speculation.h"
 #include "formats/memory_out.h"
+#include "formats/model_out.h"
 #include "formats/results.h"
 #include "place/defaults.h"
 

@@ -6,6 +6,7 @@
 #include "api/handlers.h"
 #include "api/scenario.h"
 #include "base/names.h"
+#include "formats/model_out.h"
 #include "place/defaults.h"
 
 static const char *const precisions[] = {"bf16", "f16", "f32", "fp8", "fp4", NULL};

@@ -1,5 +1,6 @@
 #include "formats/bench_report.h"
 
+#include "formats/model_out.h"
 #include "formats/step_report.h"
 #include "formats/timing_out.h"
 
@@ -104,6 +105,7 @@ void pt_bench_report_write(pt_out *out, const pt_bench_report *report) {
     pt_bench_request_write(out, request);
     pt_out_end(out);
     pt_out_tree(out, "hardware", report->profile);
+    if (report->forecast) pt_write_model(out, report->forecast->placement.model);
     pt_out_array(out, "results");
     (request->scope == PT_SCOPE_TOKEN ? pt_step_report_write : write_cases)(out, report);
     pt_out_end(out);
