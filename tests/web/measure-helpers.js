@@ -1,5 +1,6 @@
 // The Measure view's controls.
 import { UNFUSSY } from "../api/benchmarks-helpers.js";
+import { plotted } from "./harness.js";
 
 export const button = (page, name) => page.locator("#measure").getByRole("button", { name, exact: true });
 export const backend = (page, id) => page.locator(`#measure .backend:has([value=${id}])`);
@@ -25,3 +26,18 @@ export const beUnfussy = (page) =>
   page.route("**/api/v1/benchmarks", (route) =>
     route.continue({ postData: JSON.stringify({ ...route.request().postDataJSON(), ...UNFUSSY }) }),
   );
+
+/** A link's keys for a model whose whole token takes microseconds. */
+export const TINY_MODEL = "layers=2&hidden=256&heads=8&kv_heads=2&head_dim=32&mlp_width=512&vocab=512";
+
+/** Presses a button that starts runs, and waits until they have ended. */
+export async function pressAndWait(page, name, options) {
+  await button(page, name).click();
+  await page.waitForSelector("#measure button.primary:enabled", options);
+}
+
+/** For each run of a whole token on a plot, its points as pairs. */
+export const ownPoints = async (page, selector) =>
+  (await plotted(page, selector))
+    .filter(({ label }) => label.includes("own kernels"))
+    .map(({ data }) => data.map(({ x, y }) => [x, y]));

@@ -13,6 +13,7 @@ const open = useBrowser();
 test("Cancel stops every run that the page started", async (t) => {
   const page = await open(t, server.url);
   await choose(page, "cpu", "browser");
+  await page.selectOption("[name=scope]", "core");
   await button(page, "Measure").click();
   await page.getByText("Browser: waiting its turn").waitFor();
   await button(page, "Cancel").click();
@@ -43,10 +44,11 @@ test("a refusal and a shader's error are shown", async (t) => {
   const page = await open(t, `${server.url}/#kv=fp8`);
   expectErrors(page);
   await choose(page, "browser");
+  await page.selectOption("[name=scope]", "core");
   await button(page, "Measure").click();
   await page
     .locator("#measure")
-    .getByText(/This browser: kv is "fp8"/)
+    .getByText(/This browser: KV cache is "fp8"/)
     .waitFor();
 
   await page.route("**/plan?*", async (route) => {

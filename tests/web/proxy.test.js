@@ -35,6 +35,7 @@ test("without the link the page calculates, and asks for the token when it is ne
   const dialog = page.getByRole("dialog");
   assert.equal(await dialog.count(), 0);
 
+  await page.selectOption("[name=scope]", "core");
   const measure = page.locator("#measure").getByRole("button", { name: "Measure", exact: true });
   await measure.click();
   await dialog.waitFor();

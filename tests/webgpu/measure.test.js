@@ -24,6 +24,8 @@ test("a dropped config.json is measured on every back end, beside each one's pre
   await page.waitForSelector("#measure button.primary:enabled");
   await dropFile(page, "config.json", JSON.stringify(CONFIG));
   await page.locator("#model").getByText("3 layers").waitFor();
+  await choose(page, "cpu", "webgpu", "browser");
+  await page.selectOption("[name=scope]", "core");
   await page.selectOption("[name=longest]", "1024");
   await button(page, "Measure").click();
   await page.locator("#measure progress").first().waitFor();

@@ -147,18 +147,23 @@ export function controlFor(described, label = described.label) {
  * @param {Key} key
  * @param {string} label
  * @param {Record<string, string>} choices labels by value
+ * @param {() => string} [automatic] the choice in effect while the key is empty; call `refresh` when it changes
  */
-export function segments(key, label, choices) {
+export function segments(key, label, choices, automatic = () => "") {
   allowOnly(key, Object.keys(choices));
   const group = el("div", { className: "segments", role: "radiogroup", ariaLabel: label });
   // Radio buttons of one name are one group, and a key may have segments on several tabs.
   const name = `${key}-${++segmentGroups}`;
   for (const [value, text] of Object.entries(choices)) {
     const input = el("input", { type: "radio", name, value, onchange: () => update({ [key]: value }) });
-    subscribe(() => (input.checked = state[key] === value));
     group.append(el("label", {}, input, text));
   }
-  return group;
+  const refresh = () => {
+    for (const input of group.querySelectorAll("input"))
+      input.checked = (state[key] || automatic()) === input.value;
+  };
+  subscribe(refresh);
+  return Object.assign(group, { refresh });
 }
 
 /**

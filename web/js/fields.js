@@ -18,6 +18,8 @@ const OTHER_LABELS = new Map(
     link_gb_s: "Link between devices",
     node_link_gb_s: "Link between nodes",
     max_devices: "Most devices a worker",
+    q_len: "New tokens",
+    kv_len: "Sequence length",
   }),
 );
 

@@ -13,10 +13,12 @@ import { mountCompare } from "./views/compare.js";
 import { mountDecode } from "./views/decode.js";
 import { mountDevices } from "./views/devices.js";
 import { mountHeads } from "./views/heads.js";
+import { RunStore } from "./views/history-store.js";
 import { mountMeasure } from "./views/measure.js";
 import { mountMemory } from "./views/memory.js";
 import { mountModel } from "./views/model.js";
 import { mountOffload } from "./views/offload.js";
+import { mountScenarioOpTimes } from "./views/op-times.js";
 import { mountOps } from "./views/ops.js";
 import { mountPinboard } from "./views/pinboard.js";
 import { mountPlan } from "./views/plan.js";
@@ -50,18 +52,20 @@ function mountViews() {
   mountProfiles(byId("profiles"));
   const showChosen = mountScenario(byId("scenario"));
   mountPinboard(byId("pinboard"));
-  mountMeasure(byId("measure"));
+  const runs = new RunStore();
+  mountMeasure(byId("measure"), runs);
   const showModel = mountModel(byId("model"));
   const showTraining = mountTraining(byId("training"));
   /** @type {Record<string, View>} */
   const views = {
     summary: mountSummary(byId("summary")),
-    decode: mountDecode(byId("decode")),
+    decode: mountDecode(byId("decode"), runs),
     speculation: mountSpeculation(byId("speculation")),
     offload: mountOffload(byId("offload")),
     memory: mountMemory(byId("memory"), byId("launch")),
     "what-ifs": mountWhatIfs(byId("what-ifs")),
     ops: mountOps(byId("ops")),
+    "measured-ops": mountScenarioOpTimes(byId("measured-ops"), runs),
     heads: mountHeads(byId("heads")),
     shortlist: mountShortlist(byId("shortlist")),
     runnable: mountRunnable(byId("runnable")),

@@ -18,7 +18,7 @@ const VIEW = {
   metric: "seconds",
   split: "place",
   x_scale: "log",
-  y_scale: "linear",
+  y_scale: "",
   from: "128",
   to: "",
   phase: "decode",

@@ -68,9 +68,10 @@ export const curve = (points, y) => points.map(({ value, decode }) => ({ x: valu
 /** The scenario in a line, for exports. */
 export const caption = () => labelOf(state, [SETTINGS]);
 
-export const scaleSwitches = () => [
+/** @param {() => string} [automatic] the vertical scale, until the user chooses one */
+export const scaleSwitches = (automatic = () => "linear") => [
   segments("x_scale", "Horizontal axis", { log: "Log x", linear: "Linear x" }),
-  segments("y_scale", "Vertical axis", { linear: "Linear y", log: "Log y" }),
+  segments("y_scale", "Vertical axis", { linear: "Linear y", log: "Log y" }, automatic),
 ];
 
 export function axes() {

@@ -41,8 +41,11 @@ export const EXAMPLE_RUN = {
   total_tokens: "1T",
 };
 
-/** `runs` lists the ids of the runs compared, or is "none". Left empty, it means the latest that are alike. */
-const MEASURE = { runs: "" };
+/**
+ * `runs` lists the ids of the runs compared, or is "none". Left empty, it means the latest that are alike.
+ * The others choose whose time is told by op: left empty, the first run's, at its longest.
+ */
+const MEASURE = { runs: "", op_run: "", op_length: "" };
 
 export const TOOLS = {
   ...DEMAND,

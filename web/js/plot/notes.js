@@ -40,6 +40,19 @@ function createWriter({ ctx, chartArea }) {
 }
 
 /**
+ * Heights near the top for the labels of vertical lines, those that would hide no measurement first.
+ * @param {Chart} chart
+ * @param {Drawing["series"]} series
+ */
+function freeRows({ chartArea, scales }, series) {
+  const marks = series.flatMap(({ style, data }) => (style === "points" ? data : []));
+  const hidesMark = (/** @type {number} */ row) =>
+    Number(marks.some(({ y }) => Math.abs(scales.y.getPixelForValue(y) - row) < LINE_HEIGHT - 2));
+  const rows = [0, 1, 2, 3, 4].map((row) => chartArea.top + 10 + row * LINE_HEIGHT);
+  return rows.sort((a, b) => hidesMark(a) - hidesMark(b));
+}
+
+/**
  * @param {Chart} chart
  * @param {Drawing} drawing
  */
@@ -68,7 +81,7 @@ export function drawNotes(chart, { limit, floor, guides = [], series }) {
     ctx.fillStyle = color;
     for (let y = chartArea.top; y < chartArea.bottom - 2; y += 5) ctx.fillRect(Math.round(at), y, 1, 3);
   }
-  const rows = [0, 1, 2, 3].map((row) => chartArea.top + 10 + row * LINE_HEIGHT);
+  const rows = freeRows(chart, series);
   // The plot's edge is a last resort, for a label that has room on neither side of its line.
   for (const { at, label, color } of verticals)
     write(label, color, (width) => [

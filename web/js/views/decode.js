@@ -1,14 +1,17 @@
-// Decode cost against sequence length, split by what it is spent on.
+// Decode cost against sequence length, split by what it is spent on, with any tokens that were measured.
 import { createPlot } from "../chart.js";
 import { numberField, segments } from "../controls.js";
 import { cardHead, el, fill } from "../dom.js";
 import * as format from "../format.js";
 import { isRoofline, publishedDecodes } from "../evidence.js";
-import { heldByHost } from "../machine.js";
-import { state } from "../state.js";
+import { heldByHost, nameOfMachine } from "../machine.js";
+import { state, subscribe } from "../state.js";
 import { axes, curve, defaultEnd, metric, NO_DRAFT, scaleSwitches, sweepContext } from "../sweeps.js";
+import { areFarApart, explainMeasured, isOnOtherDevice, measuredSeries } from "./decode-measured.js";
+import { runsOfScenario } from "./token-runs.js";
 
 /** @typedef {import("../replies.js").Point} Point */
+/** @typedef {{estimate: import("../api.js").Estimate, points: Point[], beside: import("../chart.js").Series[]}} Forecast */
 
 const PLACES = { host_seconds: "Host", link_seconds: "Link", gpu_seconds: "GPU" };
 
@@ -19,9 +22,10 @@ const heldAt = ({ offload }) => (offload && heldByHost(offload)) || "nothing";
  * A step's time by where it is spent.
  * @param {Point[]} points
  * @param {boolean} stacked
+ * @param {string} totalLabel
  * @returns {import("../chart.js").Series[]}
  */
-function splitByPlace(points, stacked) {
+function splitByPlace(points, stacked, totalLabel) {
   const total = points.map((point) => ({
     x: point.value,
     y: point.decode.seconds,
@@ -34,7 +38,7 @@ function splitByPlace(points, stacked) {
       color: index + 1,
       style: /** @type {"area" | "line"} */ (stacked ? "area" : "line"),
     })),
-    { label: "Total", data: total, color: 0 },
+    { label: totalLabel, data: total, color: 0 },
   ];
 }
 
@@ -59,9 +63,10 @@ function pushes(points) {
  * Areas cannot be compared on a log axis, so there each part is a line of its own.
  * @param {import("../replies.js").Point[]} points
  * @param {boolean} stacked
+ * @param {string} totalLabel
  * @returns {import("../chart.js").Series[]}
  */
-function split(points, stacked) {
+function split(points, stacked, totalLabel) {
   const { key, parts } = metric();
   const style = stacked ? "area" : "line";
   const [first, second] = Object.keys(parts);
@@ -74,7 +79,7 @@ function split(points, stacked) {
       style: /** @type {typeof style} */ (style),
     })),
     { label: "The rest", data: rest, color: 3, style },
-    { label: "Total", data: curve(points, (decode) => decode[key]), color: 0 },
+    { label: totalLabel, data: curve(points, (decode) => decode[key]), color: 0 },
   ];
 }
 
@@ -134,12 +139,18 @@ function landmarks({ memory, scenario, explanation }, isByPlace) {
   return { limit: { x: most, label }, guides };
 }
 
-/** @param {HTMLElement} root */
-export function mountDecode(root) {
+/**
+ * @param {HTMLElement} root
+ * @param {import("./history-store.js").RunStore} store
+ */
+export function mountDecode(root, store) {
   const plot = createPlot("Decode cost against sequence length");
   const end = numberField("to", "To");
   const splits = segments("split", "Split", { place: "By place", part: "Weights and cache" });
   const pushed = el("p", { className: "muted", hidden: true });
+  const measuredWords = el("div", { className: "toolbar measured" });
+  let automaticScale = "linear";
+  const [xScale, yScale] = scaleSwitches(() => automaticScale);
   splits.hidden = true;
   fill(
     root,
@@ -150,19 +161,40 @@ export function mountDecode(root) {
     ),
     plot.element,
     pushed,
-    el("div", { className: "toolbar axes" }, numberField("from", "From", "1"), end, ...scaleSwitches()),
+    measuredWords,
+    el("div", { className: "toolbar axes" }, numberField("from", "From", "1"), end, xScale, yScale),
   );
+
+  /** @param {Forecast} forecast */
+  function draw({ estimate, points, beside }) {
+    const isTime = metric().key === "seconds";
+    const runs = isTime ? runsOfScenario(store, estimate) : [];
+    const measured = measuredSeries(runs, beside, points);
+    automaticScale = areFarApart(measured, points) ? "log" : "linear";
+    yScale.refresh();
+    const logY = (state.y_scale || automaticScale) === "log";
+
+    splits.hidden = !isTime || estimate.decode.host_seconds === undefined;
+    const isByPlace = !splits.hidden && state.split === "place";
+    const total = runs.some(isOnOtherDevice) ? `Total on ${nameOfMachine(state)}` : "Total";
+    const series = [...(isByPlace ? splitByPlace : split)(points, !logY, total), ...beside, ...measured];
+    const [{ limit, guides }, moves] = [landmarks(estimate, isByPlace), pushes(points)];
+    Object.assign(pushed, { textContent: moves.words, hidden: !moves.words });
+    measuredWords.hidden = !isTime;
+    fill(measuredWords, ...explainMeasured(store, estimate));
+    plot.draw({ ...axes(), logY, limit, guides: [...guides, ...moves.guides], series });
+  }
+
+  /** @type {Forecast | undefined} for the state as it is now */
+  let current;
+  subscribe(() => (current = undefined));
+  store.addEventListener("change", () => current && draw(current));
 
   /** @type {import("../main.js").View} */
   return async (estimate, signal) => {
     end.querySelector("input")?.setAttribute("placeholder", format.tokens(defaultEnd(estimate)));
     const [points, plain] = await Promise.all([sweepContext(estimate, signal), undrafted(estimate, signal)]);
-    const around = await evidence(points, estimate, signal);
-    splits.hidden = metric().key !== "seconds" || estimate.decode.host_seconds === undefined;
-    const isByPlace = !splits.hidden && state.split === "place";
-    const series = [...(isByPlace ? splitByPlace : split)(points, !axes().logY), ...plain, ...around];
-    const [{ limit, guides }, moves] = [landmarks(estimate, isByPlace), pushes(points)];
-    Object.assign(pushed, { textContent: moves.words, hidden: !moves.words });
-    plot.draw({ ...axes(), limit, guides: [...guides, ...moves.guides], series });
+    const beside = [...plain, ...(await evidence(points, estimate, signal))];
+    draw((current = { estimate, points, beside }));
   };
 }

@@ -11,6 +11,7 @@ import { nearnessOf, speedUp, speedWords } from "./history-verdict.js";
 import { softwareTag } from "./measure-backends.js";
 import { useHost } from "./machine-panel.js";
 import * as runs from "./measure-runs.js";
+import { ENGINE, forecastButtons, scalingOf, tokenSeries } from "./token-runs.js";
 
 /** @typedef {import("./measure-runs.js").Run} Run */
 
@@ -32,8 +33,9 @@ const labelOf = (run, index) =>
  */
 function seriesOf(run, index) {
   const [label, color] = [labelOf(run, index), index + 1];
-  const points = (/** @type {typeof runs.measured} */ y) =>
-    runs.byLength(run).map((result) => ({ x: result.kv_len, y: y(result) }));
+  if (runs.isToken(run)) return tokenSeries(run, color, "seconds");
+  const points = (/** @type {typeof runs.predicted} */ y) =>
+    runs.byLength(run).map((result) => ({ x: result.kv_len, y: y(result) ?? 0 }));
   return [
     {
       label: `${label}, ${runs.isDisturbed(run) ? "disturbed" : "measured"}`,
@@ -92,7 +94,7 @@ function sideBySide(chosen) {
     return el(
       "span",
       {},
-      format.seconds(runs.measured(result)),
+      result.tokens_per_s ? format.tokenRate(result.tokens_per_s) : format.seconds(runs.measured(result)),
       el("small", { className: "muted" }, ` ${notes.filter(Boolean).join(", ")}`),
     );
   };
@@ -106,11 +108,15 @@ function sideBySide(chosen) {
   return table(["Tokens", ...chosen.map(heading)], [...lengths].sort((a, b) => a - b).map(row));
 }
 
+/** @param {number | null} seconds */
+const timeOrDash = (seconds) => (seconds ? format.seconds(seconds) : "–");
+
 /** @param {import("./measure-runs.js").Result} result */
 const resultRow = (result) =>
   tableRow(format.tokens(result.kv_len), [
-    format.seconds(runs.measured(result)),
-    format.seconds(runs.predicted(result)),
+    ...(result.tokens_per_s ? [format.number(result.tokens_per_s)] : []),
+    el("span", {}, format.seconds(runs.measured(result)), el("small", {}, scalingOf([result]))),
+    timeOrDash(runs.predicted(result)),
     format.percent(result.roofline_share),
     format.number(result.gb_s),
     format.number(result.gflop_s),
@@ -126,7 +132,10 @@ const resultRow = (result) =>
 function detailsOf(run, index) {
   const { hardware, file } = run;
   if (!hardware) return null;
-  const headings = ["Tokens", "Measured", "Predicted", "Of roofline", "GB/s", "GFLOP/s", "Spread", "Error"];
+  const times = runs.isToken(run)
+    ? ["Tokens/s", "A step", `Forecast for ${ENGINE}`]
+    : ["Measured", "Predicted"];
+  const headings = ["Tokens", ...times, "Of roofline", "GB/s", "GFLOP/s", "Spread", "Error"];
   const roofline =
     `${runs.subjectOf(run)}. The device's probes reached ${format.number(hardware.bandwidth_gb_s)} GB/s and ` +
     `${format.number(1000 * hardware.tflops.f32)} GFLOP/s.`;
@@ -160,15 +169,39 @@ function warningsOf(chosen) {
   return [...new Set([...unlike, ...chosen.flatMap(({ warnings }) => warnings), ...software])];
 }
 
+/**
+ * Whole tokens are plotted as speeds, unless attention, which has none, is among them.
+ * @param {Run[]} chosen
+ */
+function quantityOf(chosen) {
+  if (chosen.every(runs.isToken))
+    return {
+      series: chosen.flatMap((run, index) => tokenSeries(run, index + 1, "rate")),
+      yTitle: "Decode speed",
+      formatY: format.tokenRate,
+      logY: chosen.length > 1,
+    };
+  const ofLayers = chosen.every(({ request }) => request.model)
+    ? "Attention time in a step, all layers"
+    : "Attention time";
+  return {
+    series: chosen.flatMap(seriesOf),
+    yTitle: chosen.some(runs.isToken) ? "Time" : ofLayers,
+    formatY: format.seconds,
+    logY: true,
+  };
+}
+
 export function createComparison() {
   const caption = el("h3");
   const gauges = el("ul", { className: "gauges", ariaLabel: "Each run's share of its roofline" });
   const [warnings, figures, details] = [0, 1, 2].map(() => el("div", { className: "stack" }));
-  const plot = createPlot("Measured and predicted attention time against sequence length");
+  const plot = createPlot("Measured and predicted against sequence length");
+  const actions = toolbar();
   const element = el(
     "div",
     { className: "comparison", hidden: true },
-    ...[caption, warnings, gauges, plot.element, figures, details],
+    ...[caption, warnings, gauges, plot.element, actions, figures, details],
   );
 
   /** @param {Run[]} chosen each with results */
@@ -178,20 +211,16 @@ export function createComparison() {
     caption.textContent = [...new Set(chosen.map(runs.subjectOf))].join(" · ");
     fill(warnings, ...warningsOf(chosen).map((text) => notice(text)));
     fill(gauges, ...chosen.map(gauge));
+    fill(actions, ...forecastButtons(chosen.filter(runs.isToken)));
     fill(figures, chosen.length > 1 && sideBySide(chosen));
     const opened = [...details.querySelectorAll("details[open]")].map(({ id }) => id);
     fill(details, ...chosen.map(detailsOf));
     for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
     plot.draw({
       caption: caption.textContent,
-      series: chosen.flatMap(seriesOf),
       xTitle: "Sequence length (tokens)",
-      yTitle: chosen.every(({ request }) => request.model)
-        ? "Attention time in a step, all layers"
-        : "Attention time",
-      formatY: format.seconds,
       logX: true,
-      logY: true,
+      ...quantityOf(chosen),
     });
   }
 

@@ -24,6 +24,9 @@ const being = (wanted, holds) => (value, path) => {
 /** @type {(check: Check) => Check} */
 const optional = (check) => (value, path) => (value === undefined ? value : check(value, path));
 
+/** @type {(check: Check) => Check} */
+const nullable = (check) => (value, path) => (value === null ? value : check(value, path));
+
 /** @type {(check: Check, least: number, most: number) => Check} */
 const list = (check, least, most) => (value, path) => {
   const fits = (/** @type {unknown} */ all) =>
@@ -65,6 +68,30 @@ const LAYER = {
   hidden: optional(count),
 };
 
+const size = within(0, 1e21);
+
+const OP = {
+  name: text,
+  seconds: nullable(amount),
+  predicted_seconds: nullable(amount),
+  bytes: optional(nullable(size)),
+  flops: optional(nullable(size)),
+};
+
+/** What tells the model of a whole token from others. */
+const MODEL = {
+  name: text,
+  parameters: size,
+  active_parameters: size,
+  weight_bytes: size,
+  main_format: text,
+  layers: count,
+  heads: optional(amount),
+  kv_heads: optional(amount),
+  window: optional(amount),
+  windowed_layers: optional(amount),
+};
+
 const RESULT = {
   kv_len: count,
   median_seconds: seconds,
@@ -80,7 +107,20 @@ const RESULT = {
   max_abs_error: amount,
 };
 
-const checkRun = object({
+const TOKEN_RESULT = {
+  ...RESULT,
+  predicted_seconds: nullable(seconds),
+  tokens_per_s: amount,
+  predicted_tokens_per_s: nullable(amount),
+  scaled: flag,
+  timed_layers: count,
+  model_layers: count,
+  bytes: size,
+  flops: size,
+  ops: list(object(OP), 1, 128),
+};
+
+const RUN = {
   status: optional(text),
   disturbed: optional(flag),
   created: being("a date", (value) => typeof value === "string" && !Number.isNaN(Date.parse(value))),
@@ -107,7 +147,12 @@ const checkRun = object({
   }),
   results: list(object(RESULT), 1, 64),
   warnings: list(text, 0, 64),
-});
+};
+
+const TOKEN_RUN = { ...RUN, model: object(MODEL), results: list(object(TOKEN_RESULT), 1, 64) };
+
+/** @type {Check} */
+const checkRun = (run, path) => object(run?.request?.scope === "token" ? TOKEN_RUN : RUN)(run, path);
 
 /** @param {Run} run */
 export const saveRun = (run) =>

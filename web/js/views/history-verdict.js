@@ -7,10 +7,13 @@ import {
   isActive,
   isDisturbed,
   isSoftware,
+  isToken,
   measured,
   shortfallOf,
   tagOf,
+  weightsOf,
 } from "./measure-runs.js";
+import { ENGINE, OWN_KERNELS, scalingOf } from "./token-runs.js";
 
 /** @typedef {import("./measure-runs.js").Run} Run */
 
@@ -82,6 +85,52 @@ const caveats = (run) => [
   ...(shortfallOf(run) ? [`${named(run)} ${shortfallOf(run)}.`] : []),
 ];
 
+/** @param {Run} run */
+function attentionVerdict(run) {
+  const { words, share, kv_len } = nearnessOf(run);
+  const opening =
+    run.status === "done"
+      ? "Attention"
+      : isActive(run)
+        ? "So far, attention"
+        : "In an unfinished run, attention";
+  return {
+    lead: `${opening} on ${device(run)} is ${words}: ${format.percent(share)} of its roofline at ${format.tokens(kv_len)} tokens.`,
+    keys: [words],
+    rest: [],
+  };
+}
+
+/**
+ * The forecast is of another program, so a gap is told as a speed and not as an error.
+ * @param {Run} run
+ */
+function tokenVerdict(run) {
+  const results = byLength(run);
+  const [shortest, longest] = [results[0], results[results.length - 1]];
+  const ends = [...new Set([shortest, longest])];
+  const rates = ends.map(({ tokens_per_s = 0 }) => format.tokenRate(tokens_per_s));
+  const speeds = ends.map(({ kv_len }, index) => `${rates[index]} at ${format.tokens(kv_len)} tokens`);
+  const opening = run.status === "done" ? "" : isActive(run) ? "So far, " : "In an unfinished run, ";
+  const { batch, q_len = 1, model } = run.request;
+  const { words, share } = nearnessOf(run);
+  const forecast = longest.predicted_seconds;
+  const scaling = scalingOf(results);
+  return {
+    lead:
+      `${opening}${model}, in ${weightsOf(run)} on ${device(run)}, ${q_len > 1 ? "verifies" : "makes"} ${speeds.join(" and ")}` +
+      `${batch > 1 ? `, over a batch of ${batch}` : ""}.`,
+    keys: rates,
+    rest: [
+      `These are ${OWN_KERNELS}${scaling && `, ${scaling}`}.`,
+      `At ${format.tokens(longest.kv_len)} tokens a step is ${words}: ${format.percent(share)} of its roofline` +
+        (forecast
+          ? `, and ${format.number(forecast / measured(longest))}× the speed forecast for ${ENGINE} on that device.`
+          : "."),
+    ],
+  };
+}
+
 /**
  * @param {Run[]} runs with results; the first undisturbed one is the one that the others are set against
  * @returns {import("./tool-parts.js").Verdict}
@@ -94,20 +143,17 @@ export function verdictOf(runs) {
       keys: ["No verdict"],
       rest: runs.flatMap(caveats).join(" "),
     };
-  const { words, share, kv_len } = nearnessOf(base);
+  const own = (isToken(base) ? tokenVerdict : attentionVerdict)(base);
   const comparisons = others.map((run) => against(run, base));
   const [first = { lead: "", keys: [] }] = comparisons;
-  const opening =
-    base.status === "done"
-      ? "Attention"
-      : isActive(base)
-        ? "So far, attention"
-        : "In an unfinished run, attention";
   return {
-    lead:
-      `${opening} on ${device(base)} is ${words}: ${format.percent(share)} of its roofline at ` +
-      `${format.tokens(kv_len)} tokens. ${first.lead}`.trimEnd(),
-    keys: [words, ...first.keys],
-    rest: [...comparisons.slice(1).map(({ lead }) => lead), ...runs.flatMap(caveats), ROOFLINE].join(" "),
+    lead: `${own.lead} ${first.lead}`.trimEnd(),
+    keys: [...own.keys, ...first.keys],
+    rest: [
+      ...own.rest,
+      ...comparisons.slice(1).map(({ lead }) => lead),
+      ...runs.flatMap(caveats),
+      ROOFLINE,
+    ].join(" "),
   };
 }

@@ -6,14 +6,28 @@ import { isNamedAsRun, readRun, saveRun } from "./history-file.js";
 import { MAX_COMPARED } from "./history-store.js";
 import { nearnessOf } from "./history-verdict.js";
 import { softwareTag } from "./measure-backends.js";
-import { isActive, isDisturbed, isSoftware, placeOf, subjectOf } from "./measure-runs.js";
+import { byLength, isActive, isDisturbed, isSoftware, isToken, placeOf, subjectOf } from "./measure-runs.js";
+import { scalingOf } from "./token-runs.js";
 
 /** @typedef {import("./measure-runs.js").Run} Run */
 
-const HEADINGS = ["Compare", "Device", "Case", "Of roofline", "When", "Actions"];
+const HEADINGS = ["Compare", "Device", "Case", "Tokens/s", "Of roofline", "When", "Actions"];
 const ABOUT =
   `Tick up to ${MAX_COMPARED} runs to compare them. Everyone on this server sees the same history. ` +
   "For a teammate elsewhere, save a run as a file; a file that you open stays until you reload.";
+
+/**
+ * At the shortest and the longest length.
+ * @param {Run} run
+ */
+function speedsOf(run) {
+  const results = isToken(run) ? byLength(run) : [];
+  const ends = [...new Set([...results.slice(0, 1), ...results.slice(-1)])];
+  const speeds = ends.map(({ tokens_per_s = 0, kv_len }) =>
+    el("div", {}, format.number(tokens_per_s), el("small", {}, ` at ${format.tokens(kv_len)}`)),
+  );
+  return speeds.length ? speeds : ["–"];
+}
 
 /**
  * @param {Run} run
@@ -32,7 +46,8 @@ function row(run, choice, ...actions) {
     {},
     el("th", { scope: "row" }, choice),
     el("td", {}, `${device} `, isSoftware(run) && softwareTag()),
-    el("td", {}, subjectOf(run)),
+    el("td", {}, subjectOf(run), el("small", { className: "below" }, scalingOf(run.results))),
+    el("td", {}, ...speedsOf(run)),
     el("td", { className: run.error ? "bad" : "" }, outcome.filter(Boolean).join(", ") || "–"),
     el("td", {}, new Date(run.created).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })),
     el("td", {}, ...actions),

@@ -51,7 +51,9 @@ async function browserBackend() {
 /** @param {Backend} backend */
 function backendChoice({ id, devices, reason }) {
   const title = BACKEND_TITLES[id];
-  const box = el("input", { type: "checkbox", value: id, checked: !reason, disabled: Boolean(reason) });
+  // A software adapter takes minutes over a whole token, and tells nothing about a GPU.
+  const isReal = !reason && !devices[0].software;
+  const box = el("input", { type: "checkbox", value: id, checked: isReal, disabled: Boolean(reason) });
   const select = el(
     "select",
     { ariaLabel: `${title} adapter` },

@@ -1,55 +1,45 @@
-// Times the scenario's attention on real devices, and plots it beside the prediction for each of them.
+// Times the scenario's whole token or its attention on real devices, and plots it beside the prediction for each of them.
 import { TokenWithheld } from "../api.js";
 import { catalog } from "../catalog.js";
-import { byId, el, field, fill, messageOf, notice, toolbar } from "../dom.js";
+import { byId, el, fill, messageOf, notice, toolbar } from "../dom.js";
+import { inWords } from "../fields.js";
 import * as format from "../format.js";
-import { scenario, state, subscribe } from "../state.js";
+import { state, subscribe } from "../state.js";
 import { createComparison } from "./history-compare.js";
-import { RunStore } from "./history-store.js";
 import { verdictOf } from "./history-verdict.js";
 import { mountHistory } from "./history.js";
 import { mountBackends } from "./measure-backends.js";
-import { isActive, placeOf, shortfallOf, tagOf } from "./measure-runs.js";
+import { MeasureForm } from "./measure-form.js";
+import { refusalOf } from "./measure-refusals.js";
+import { isActive, isToken, placeOf, shortfallOf, tagOf } from "./measure-runs.js";
+import { mountOpTimes } from "./op-times.js";
+import { OWN_KERNELS } from "./token-runs.js";
 import { createVerdict } from "./tool-parts.js";
 
 /** @typedef {import("./measure-runs.js").Run} Run */
+/** @typedef {import("./history-store.js").RunStore} RunStore */
 
-const INVITATION = {
-  lead: "Press Measure to see how near this machine's attention runs to its limit.",
-  rest:
-    "It runs real kernels on this model's attention, checks their output against a float64 reference, and " +
-    "sets each time beside the prediction for that same device.",
+const INVITATIONS = {
+  token: {
+    lead: "Press Measure to see how many tokens a second this machine makes of this model.",
+    rest:
+      `It runs whole decode steps with ${OWN_KERNELS}, on seeded weights of the model's real shapes, so ` +
+      "nothing is downloaded. The output is checked against a float64 reference.",
+  },
+  attention: {
+    lead: "Press Measure to see how near this machine's attention runs to its limit.",
+    rest:
+      "It runs real kernels on this model's attention, checks their output against a float64 reference, and " +
+      "sets each time beside the prediction for that same device.",
+  },
 };
-
-/** The shortest and the usual longest length. A prefill's work grows with the square of its own. */
-const LENGTHS = {
-  decode: { real: [256, 32_768], software: [256, 4096] },
-  prefill: { real: [64, 2048], software: [8, 32] },
-};
-
-/**
- * @param {string} name
- * @param {Record<string, string>} labels by value
- */
-const choice = (name, labels) =>
-  el("select", { name }, ...Object.entries(labels).map(([value, label]) => el("option", { value }, label)));
-
-/**
- * @param {number} shortest
- * @param {number} longest
- */
-function lengthsBetween(shortest, longest) {
-  const lengths = [];
-  for (let length = shortest; length <= longest; length *= 2) lengths.push(length);
-  return lengths;
-}
 
 /**
  * How far a run has come, or why it fell short.
  * @param {Run} run
  */
 function statusOf(run) {
-  if (run.error) return notice(`${placeOf(run)} ${run.status}: ${run.error}`, "error");
+  if (run.error) return notice(`${placeOf(run)} ${run.status}: ${inWords(run.error)}`, "error");
   if (shortfallOf(run)) return notice(`${placeOf(run)}: run ${tagOf(run)} ${shortfallOf(run)}.`);
   if (!isActive(run)) return null;
   const length = run.request.kv_len[run.results.length];
@@ -70,24 +60,16 @@ class MeasureView {
   busy = true;
 
   backends = el("div", { className: "backends" }, el("p", { className: "muted" }, "Looking for devices…"));
-  phase = choice("measured_phase", { decode: "Decode", prefill: "Prefill" });
-  kernel = choice("kernel", { flash: "Flash", unfused: "Unfused" });
-  scope = choice("scope", { core: "Attention alone", operator: "With its QKV projection" });
-  longest = el(
-    "select",
-    { name: "longest" },
-    el("option", { value: "" }, "automatic"),
-    ...[256, 1024, 4096, 16_384, 32_768, 131_072].map((n) =>
-      el("option", { value: String(n) }, format.tokens(n)),
-    ),
-  );
-  probe = el("input", { type: "checkbox" });
+  heading = el("h2", { className: "eyebrow" });
+  form = new MeasureForm(() => this.drawForm());
+  uses = el("p", { className: "muted" });
   start = el("button", { className: "primary", disabled: true, onclick: () => this.measure() }, "Measure");
   cancel = el("button", { hidden: true, onclick: () => this.cancelAll() }, "Cancel");
   problems = el("div", { className: "stack", role: "alert" });
   statuses = el("div", { className: "stack", role: "status" });
   verdict = createVerdict();
   comparison = createComparison();
+  showOpTimes = mountOpTimes(byId("run-ops"));
 
   /**
    * @param {HTMLElement} root
@@ -98,24 +80,21 @@ class MeasureView {
     store.addEventListener("change", () => this.draw());
     fill(
       root,
-      el("h2", { className: "eyebrow" }, "Measure attention"),
+      this.heading,
       this.verdict.element,
       this.backends,
       toolbar(
-        field("Phase", this.phase),
-        field("Kernel", this.kernel),
-        field("Scope", this.scope),
-        field("Longest sequence", this.longest),
+        ...Object.values(this.form.fields),
         this.start,
         this.cancel,
         el(
           "label",
           { className: "check", title: "Measure bandwidth and peak FLOP/s anew" },
-          this.probe,
+          this.form.probe,
           "Probe the devices again",
         ),
       ),
-      ...[this.problems, this.statuses, this.comparison.element],
+      ...[this.uses, this.problems, this.statuses, this.comparison.element],
     );
   }
 
@@ -136,34 +115,27 @@ class MeasureView {
     if (!devices.length) return;
     this.busy = true;
     this.draw();
-    const { model, overrides, kv, batch } = scenario();
-    const phase = this.phase.value === "prefill" ? "prefill" : "decode";
     /** @type {number[]} */
     const started = [];
+    /** @type {Map<string, {error: unknown, titles: string[]}>} by message, since devices refuse most things alike */
+    const refused = new Map();
     for (const { title, software, start } of devices) {
-      const [shortest, longest] = LENGTHS[phase][software ? "software" : "real"];
-      const benchmark = {
-        model,
-        overrides,
-        kv: kv === "auto" ? undefined : kv,
-        batch,
-        phase,
-        kernel: this.kernel.value,
-        scope: this.scope.value,
-        kv_len: lengthsBetween(shortest, Number(this.longest.value) || longest),
-        probe: this.probe.checked,
-      };
       try {
-        const { id } = await start(benchmark);
+        const { id } = await start(this.form.benchmark(software));
         started.push(id);
         this.own.unshift(id);
         this.store.choose(started);
         await this.store.list([]);
       } catch (error) {
-        this.problems.append(notice(`${title}: ${messageOf(error)}`, "error"));
+        refused.set(messageOf(error), {
+          error,
+          titles: [...(refused.get(messageOf(error))?.titles ?? []), title],
+        });
         if (error instanceof TokenWithheld) break;
       }
     }
+    for (const { error, titles } of refused.values())
+      this.problems.append(refusalOf(titles.join(", "), error, this.form, () => this.measure()));
     this.busy = false;
     this.draw();
   }
@@ -186,15 +158,26 @@ class MeasureView {
     }
   }
 
-  draw() {
-    const { chosen, omissions, listed, listProblem } = this.store;
+  drawForm() {
+    const { chosen, listed, listProblem } = this.store;
     const timed = chosen.filter(({ results }) => results.length);
     const waiting = chosen.some(isActive) ? "Measuring…" : !listed && !listProblem && "Loading the runs…";
-    this.verdict.show(timed.length ? verdictOf(timed) : waiting ? { lead: waiting } : INVITATION);
+    const invitation = INVITATIONS[this.form.isToken ? "token" : "attention"];
+    this.verdict.show(timed.length ? verdictOf(timed) : waiting ? { lead: waiting } : invitation);
+    this.heading.textContent = this.form.isToken ? "Measure a whole token" : "Measure attention";
+    this.uses.textContent = this.form.uses;
+    this.form.draw();
+  }
+
+  draw() {
+    const { chosen, omissions } = this.store;
+    const timed = chosen.filter(({ results }) => results.length);
+    this.drawForm();
     this.cancel.hidden = !this.cancellable.length;
     this.start.disabled = this.busy || this.ownActiveRuns.length > 0;
     fill(this.statuses, ...omissions.map((text) => notice(text)), ...chosen.map(statusOf));
     this.comparison.draw(timed);
+    this.showOpTimes(timed.filter(isToken));
   }
 }
 
@@ -202,13 +185,13 @@ class MeasureView {
  * Mounts the history too, in #history. The view goes with the user: on the Measure tab it stands above the
  * history, and otherwise in its own place beside the prediction.
  * @param {HTMLElement} root
+ * @param {RunStore} store
  */
-export function mountMeasure(root) {
-  const store = new RunStore();
+export function mountMeasure(root, store) {
   const view = new MeasureView(root, store);
-  const [history, home] = [byId("history"), new Comment()];
+  const [away, home] = [byId("run-ops"), new Comment()];
   root.after(home);
-  mountHistory(history, store);
+  mountHistory(byId("history"), store);
   view.draw();
   view.findDevices();
 
@@ -217,10 +200,11 @@ export function mountMeasure(root) {
   let profiles = catalog.hardware;
   subscribe(() => {
     if (profiles !== catalog.hardware) view.draw();
+    else view.drawForm();
     profiles = catalog.hardware;
     const isOnTab = state.tab === "measure";
     if (isOnTab === wasOnTab) return;
-    if (isOnTab || wasOnTab) (isOnTab ? history : home).before(root);
+    if (isOnTab || wasOnTab) (isOnTab ? away : home).before(root);
     if (isOnTab || wasOnTab === undefined) store.list();
     wasOnTab = isOnTab;
   });
