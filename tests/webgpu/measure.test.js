@@ -3,9 +3,18 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { hasEnded, until, useProbedServer } from "../api/benchmarks-helpers.js";
-import { preset } from "../api/harness.js";
-import { dropFile, plotted, useBrowser } from "../web/harness.js";
-import { backend, beUnfussy, button, choose, newestRuns, startInPage } from "../web/measure-helpers.js";
+import { assertNear, preset } from "../api/harness.js";
+import { dropFile, plotted, seriesOf, useBrowser } from "../web/harness.js";
+import {
+  TINY_MODEL,
+  backend,
+  beUnfussy,
+  button,
+  choose,
+  newestRuns,
+  pressAndWait,
+  startInPage,
+} from "../web/measure-helpers.js";
 
 const server = useProbedServer();
 const open = useBrowser();
@@ -131,4 +140,28 @@ test("the whole operator is measured in the browser, in the chosen phase and wit
     assert.deepEqual([request.phase, request.kernel, results[0].layers[0].hidden], [phase, kernel, 128]);
     assert.match(await page.textContent("#measure h3"), /with its f16 projection/);
   }
+});
+
+test("a whole token is measured in the browser, and its adapter can become the main plot's device", async (t) => {
+  const page = await open(t, `${server.url}/#${TINY_MODEL}&weights=q4_0&kv=q8_0&from=256`);
+  await beUnfussy(page);
+  await choose(page, "browser");
+  await page.selectOption("[name=longest]", "256");
+  await pressAndWait(page, "Measure", SLOW);
+  const [{ id, request, status, error, results, hardware }] = await newestRuns(server, 1);
+  assert.equal(status, "done", error);
+  assert.deepEqual(
+    [request.backend, request.scope, request.weights, request.kv],
+    ["browser", "token", "q4_0", "q8_0"],
+  );
+  const device = `#${id} ${hardware.name}${hardware.measured.software ? " (software)" : ""}`;
+  const [point] = (await seriesOf(page, "#decode canvas"))[`${device}: pertoken's own kernels`];
+  assert.deepEqual([point.x, point.y], [256, results[0].median_seconds]);
+
+  await page.locator("#decode").getByRole("button", { name: "Plot llama.cpp on" }).click();
+  await page.getByLabel("Memory in GiB").fill("8");
+  await page.getByRole("button", { name: "Use it" }).click();
+  await page.waitForURL(/engine=llama\.cpp/);
+  const { Total: total } = await seriesOf(page, "#decode canvas");
+  assertNear(total[0].y, results[0].predicted_seconds, 1e-6);
 });
