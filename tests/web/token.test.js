@@ -92,6 +92,14 @@ test("a measured token lands on the main plot of its own scenario, and of no oth
   });
 });
 
+test("an automatic cache is the one on screen, and lengths end at the model's own limit", async (t) => {
+  const page = await open(t, `${server.url}/#model=gpt2&layers=1&vocab=512`);
+  expectErrors(page);
+  await page.route("**/api/v1/benchmarks", (route) => route.fulfill({ status: 429 }));
+  const [sent] = await Promise.all([page.waitForRequest("**/benchmarks"), button(page, "Measure").click()]);
+  assert.deepEqual([sent.postDataJSON().kv, sent.postDataJSON().kv_len], ["f32", [256, 512, 1024]]);
+});
+
 test("each refusal offers what can be measured, and a verifying step stays off the main plot", async (t) => {
   const page = await open(t, `${server.url}/#${TINY_MODEL}&weights=fp8&batch=32&draft_tokens=3`);
   expectErrors(page);

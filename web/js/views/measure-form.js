@@ -1,4 +1,5 @@
 // The Measure card's own settings, and the benchmark that they and the side panel ask of a device.
+import { post } from "../api.js";
 import { el, field } from "../dom.js";
 import { captionOf, fieldNamed } from "../fields.js";
 import * as format from "../format.js";
@@ -109,14 +110,19 @@ export class MeasureForm {
   }
 
   /**
-   * The fields of POST /benchmarks, less the back end's.
-   * @param {boolean} software
+   * Resolves to a function that gives the fields of POST /benchmarks for a device, less the back end's.
+   * An estimate says which cache "auto" stands for, and how long the model's sequences may be. A scenario that
+   * has none may still be measured, since most of its settings play no part.
    */
-  benchmark(software) {
-    const { model, overrides, weights, kv, batch } = scenario();
-    const lengths = LENGTHS[this.isToken ? "token" : this.isPrefill ? "prefill" : "decode"];
-    const [shortest, longest] = lengths[software ? "software" : "real"];
-    return {
+  async benchmark() {
+    const asked = scenario();
+    const { model, overrides, weights, batch } = asked;
+    /** @type {import("../replies.js").Estimate | undefined} */
+    const estimate = this.isToken
+      ? await post("/estimate", asked, { aside: true }).catch(() => {})
+      : undefined;
+    const kv = estimate?.scenario.kv ?? asked.kv;
+    const fields = {
       scope: this.scope.value,
       model,
       overrides,
@@ -124,8 +130,14 @@ export class MeasureForm {
       kv: kv === "auto" ? undefined : kv,
       batch,
       q_len: this.isPrefill ? undefined : Number(this.newTokens.value),
-      kv_len: lengthsBetween(shortest, Number(this.longest.value) || longest),
       probe: this.probe.checked,
+    };
+    const lengths = LENGTHS[this.isToken ? "token" : this.isPrefill ? "prefill" : "decode"];
+    const chosen = Number(this.longest.value);
+    return (/** @type {boolean} */ software) => {
+      const [shortest, usual] = lengths[software ? "software" : "real"];
+      const longest = chosen || Math.min(usual, estimate?.model.trained_context || usual);
+      return { ...fields, kv_len: lengthsBetween(Math.min(shortest, longest), longest) };
     };
   }
 }

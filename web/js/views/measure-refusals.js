@@ -2,7 +2,7 @@
 import { fieldOf } from "../api.js";
 import { el, messageOf, notice, toolbar } from "../dom.js";
 import { fieldNamed, inWords } from "../fields.js";
-import { state, update } from "../state.js";
+import { scenario, state, update } from "../state.js";
 import { MAX_STEP_TOKENS } from "./measure-form.js";
 
 /** @typedef {import("./measure-form.js").MeasureForm} MeasureForm */
@@ -41,7 +41,7 @@ function explain(field, form) {
     };
   const newTokens = Number(form.newTokens.value);
   const most = Math.floor(MAX_STEP_TOKENS / newTokens);
-  if (field !== "batch" || !(Number(form.benchmark(false).batch) > most)) return undefined;
+  if (field !== "batch" || !(Number(scenario().batch) > most)) return undefined;
   return {
     lead:
       `A whole step is measured with at most ${MAX_STEP_TOKENS} new tokens, ` +

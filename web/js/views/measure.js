@@ -115,13 +115,14 @@ class MeasureView {
     if (!devices.length) return;
     this.busy = true;
     this.draw();
+    const benchmark = await this.form.benchmark();
     /** @type {number[]} */
     const started = [];
     /** @type {Map<string, {error: unknown, titles: string[]}>} by message, since devices refuse most things alike */
     const refused = new Map();
     for (const { title, software, start } of devices) {
       try {
-        const { id } = await start(this.form.benchmark(software));
+        const { id } = await start(benchmark(software));
         started.push(id);
         this.own.unshift(id);
         this.store.choose(started);

@@ -110,7 +110,11 @@ function forecastButton(run) {
   if (!profile) return null;
   const plain = Object.fromEntries(PLAIN.map((key) => [key, SETTINGS[key]]));
   const changes = { ...LONE_CARD, ...plain, engine: ENGINE, tab: "cost", metric: "seconds" };
-  const onclick = () => useDevice(profile.id, changes).then(() => byId("decode").focus(), showProblem);
+  const onclick = () => {
+    // Under another engine, "auto" may have stood for another cache.
+    const kv = state.kv === "auto" && run.request.kv !== "f16" ? run.request.kv : state.kv;
+    useDevice(profile.id, { ...changes, kv }).then(() => byId("decode").focus(), showProblem);
+  };
   return el("button", { className: "wraps", onclick }, `Plot ${ENGINE} on ${runs.deviceOf(run)}`);
 }
 
