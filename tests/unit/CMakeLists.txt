@@ -24,9 +24,13 @@ target_sources(test_fit PRIVATE small_model.c)
 if(PT_WGPU_FOUND)
   pt_unit_test(webgpu pt_gpu_measure)
   target_sources(test_webgpu PRIVATE webgpu_attend.c webgpu_cases.c known_leaks.c)
+  pt_unit_test(webgpu_step pt_gpu_measure)
+  target_sources(test_webgpu_step PRIVATE webgpu_steps.c token_models.c known_leaks.c)
+  target_include_directories(test_webgpu_step SYSTEM PRIVATE "${WGPU_INCLUDE_DIR}")
 endif()
 if(PT_SERVER)
   add_executable(webgpu_piped webgpu_piped.c webgpu_attend.c webgpu_cases.c) # tests/webgpu/shaders.test.js runs it
+  target_sources(webgpu_piped PRIVATE webgpu_steps.c token_models.c) # and so does step.test.js
   target_link_libraries(webgpu_piped PRIVATE pt_formats)
   pt_unit_test(machine pt_api)
 endif()

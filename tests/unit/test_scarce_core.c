@@ -14,6 +14,7 @@
 #include "measure/gpu_bench.h"
 #include "measure/operator_workload.h"
 #include "measure/token_cpu.h"
+#include "measure/token_gpu.h"
 #include "model/overrides.h"
 #include "scarcity.h"
 #include "token_models.h"
@@ -107,6 +108,13 @@ static bool time_on_gpu(const void *bench, pt_error *error) {
     return !ok && strstr(error->text, "is wrong by");
 }
 
+/* It has done its work once it finds that the host timed no stage. */
+static bool step_on_gpu(const void *graph, pt_error *error) {
+    const pt_device_limits limits = {.bytes_per_s = 1e9, .flops_per_s = 1e9};
+    return !pt_gpu_token_run(&idle, &limits, graph, &(pt_token_result){0}, error) &&
+           strstr(error->text, "kinds of op");
+}
+
 static bool run_operator(pt_gpu_host *host, const pt_bench_case *bench, pt_error *error) {
     static float block[1 << 14];
     pt_operator op = pt_bench_operator(bench->hidden ? bench : &projected);
@@ -129,6 +137,13 @@ TEST(webgpu_plans) {
         fail_each_allocation(lay_out_plan, &cases[i]);
     }
     fail_each_allocation(time_on_gpu, NULL);
+
+    pt_model *model = token_model("routed", PT_Q4_0);
+    pt_graph *graph = pt_token_graph(model, &(pt_token_case){1, 1, 4, PT_STORAGE_F16, 0},
+                                     pt_gpu_token_room(NULL), &(pt_error){0});
+    fail_each_allocation(step_on_gpu, graph);
+    free(graph);
+    pt_model_free(model);
 }
 
 #ifdef PT_HAS_WGPU
