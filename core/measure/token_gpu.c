@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "kernels/webgpu/step.h"
+#include "measure/gpu_bench.h"
 #include "measure/gpu_timing.h"
 
 /* WebGPU does not tell how much memory a device has. Nearly any GPU has room for the first of these. The
@@ -13,7 +14,8 @@ static const double UNKNOWN_WHOLE_BYTES = 1.5 * PT_GIB, UNKNOWN_MOST_BYTES = 6 *
 static const double SOFTWARE_WHOLE_BYTES = 128 * PT_MIB, SOFTWARE_MOST_BYTES = 1 * PT_GIB;
 static const double MOST_BYTES = 128 * PT_GIB;
 
-static const double MAX_ROOFLINE_SECONDS = 2;
+/* Of one step at the device's limits. Timing it takes at least five. */
+static const double MAX_STEP_SECONDS = 2, MAX_SOFTWARE_STEP_SECONDS = 8;
 
 pt_token_room pt_gpu_token_room(const pt_device_limits *limits) {
     double cold_bytes = pt_gpu_cold_bytes(&(pt_gpu_adapter){.software = limits && limits->software});
@@ -25,17 +27,23 @@ pt_token_room pt_gpu_token_room(const pt_device_limits *limits) {
                            fmin(0.8 * limits->memory_bytes, MOST_BYTES), cold_bytes};
 }
 
+static double least_seconds(const pt_graph *graph, const pt_node *node, const pt_device_limits *limits) {
+    double bytes = pt_node_read_bytes(graph, node, NULL), flops = pt_node_flops(graph, node);
+    /* An emulator is slow at any load, cached or not, and a kernel loads about a byte for each multiply-add.
+     */
+    if (limits->software) bytes += flops / 2;
+    return fmax(bytes / limits->bytes_per_s, flops / limits->flops_per_s);
+}
+
 static bool is_in_time(const pt_graph *graph, const pt_device_limits *limits, pt_error *error) {
-    double seconds = 0;
-    for (const pt_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
-        seconds += fmax(pt_node_read_bytes(graph, node, NULL) / limits->bytes_per_s,
-                        pt_node_flops(graph, node) / limits->flops_per_s);
-    return seconds <= MAX_ROOFLINE_SECONDS ||
+    double seconds = 0, most = limits->software ? MAX_SOFTWARE_STEP_SECONDS : MAX_STEP_SECONDS;
+    for (int i = 0; i < graph->node_count; i++) seconds += least_seconds(graph, &graph->nodes[i], limits);
+    return seconds <= most ||
            pt_fail_in(
                error, "kv_len", PT_INVALID,
                "one step of %d layers at `kv_len` %d would take at least %.1f s on %s, and the limit is %g "
                "s; lower `kv_len`, `batch` or `timed_layers`",
-               graph->layers, graph->kv_len, seconds, limits->name, MAX_ROOFLINE_SECONDS);
+               graph->layers, graph->kv_len, seconds, limits->name, most);
 }
 
 bool pt_gpu_token_admit(const pt_graph *graph, const pt_device_limits *limits, pt_error *error) {
@@ -105,6 +113,12 @@ static void explain_lack_of_memory(const pt_graph *graph, pt_error *error) {
         pt_graph_held_bytes(graph) / PT_GIB, graph->layers, graph->kv_len);
 }
 
+static void choose_tile(pt_gpu_host *host, const pt_graph *graph) {
+    const pt_node *node = graph->nodes, *end = graph->nodes + graph->node_count;
+    while (node < end && node->kind != PT_NODE_ATTEND) node++;
+    if (node < end) pt_gpu_choose_tile(host, &node->shape, PT_KERNEL_FLASH);
+}
+
 static bool time_step(attempt *a, pt_gpu_host *host, pt_token_result *result, pt_error *error) {
     pt_gpu_add_step(a->plan, a->graph, a->nodes);
     a->outcome.output = malloc(pt_gpu_plan_output_bytes(a->plan) + 1);
@@ -122,12 +136,11 @@ static bool time_step(attempt *a, pt_gpu_host *host, pt_token_result *result, pt
 bool pt_gpu_token_run(pt_gpu_host *host, const pt_device_limits *limits, const pt_graph *graph,
                       pt_token_result *result, pt_error *error) {
     if (!is_in_time(graph, limits, error)) return false;
-    pt_gpu_adapter adapter = host->adapter;
-    adapter.bytes_per_s = limits->bytes_per_s;
-    adapter.flops_per_s = limits->flops_per_s;
+    pt_gpu_keep_rates(host, limits);
+    choose_tile(host, graph);
     size_t nodes = (size_t)graph->node_count;
     attempt a = {.graph = graph,
-                 .plan = pt_gpu_plan_new(&adapter),
+                 .plan = pt_gpu_plan_new(&host->adapter),
                  .nodes = calloc(nodes, sizeof *a.nodes),
                  .outputs = calloc(nodes, sizeof *a.outputs),
                  .node_seconds = calloc(nodes, sizeof *a.node_seconds)};

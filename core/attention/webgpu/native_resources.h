@@ -3,7 +3,9 @@
 
 #include "attention/webgpu/native_device.h"
 
-enum { PT_NATIVE_MAX_TICKS = 4096 }; /* in a set of queries, by WebGPU's own limit */
+/* In one submission. Each two cost a compute pass, and on Metal wgpu makes scarce command buffers of those.
+ */
+enum { PT_NATIVE_MAX_TICKS = 512 };
 
 typedef struct {
     pt_native_device *native;

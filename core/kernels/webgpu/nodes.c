@@ -39,11 +39,11 @@ static void add_norm(const pt_step_layout *step, int index) {
     char constants[48];
     snprintf(constants, sizeof constants, "const EPSILON = %g;\n", PT_NORM_EPSILON);
     const char *files[] = {"norm.wgsl", pt_step_runs_file(size), NULL};
-    pt_step_check_turns(step, node, 2 * pt_ceil_div(size, PT_STEP_THREADS) + PT_STEP_THREADS);
+    pt_step_check_turns(step, node, pt_ceil_div(size, 4L * PT_STEP_THREADS) + PT_STEP_THREADS);
     pt_gpu_grid grid = {
         .shader = pt_step_add_shader(step, constants, files),
         .cells = {(int64_t)pt_graph_tokens(step->graph) * node->parts, 1, 1, 1},
-        .blocks = 1,
+        .blocks = (int)pt_ceil_div(size, 4L * PT_STEP_THREADS),
         .cell_work = {.bytes = 3.0 * sizeof(float) * size},
         .arguments = {size},
         .view_count = 3,

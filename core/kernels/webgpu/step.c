@@ -39,10 +39,13 @@ static int add_angles(const pt_step_layout *step, int index) {
     for (int i = 0; i < index; i++)
         if (graph->nodes[i].kind == PT_NODE_ROTATE && pt_step_turned(graph, &graph->nodes[i]) == turned)
             return step->buffers[i].angles;
-    pt_angle angles[PT_MAX_STEP_TOKENS * PT_MAX_HEAD_DIM / 2];
     int count = pt_graph_tokens(graph) * pairs;
-    for (int i = 0; i < count; i++) angles[i] = pt_rotation(graph, i / pairs, i % pairs, pairs);
-    return pt_gpu_add_buffer(step->plan, "the rotary angles", count * sizeof *angles, angles);
+    pt_angle *angles = calloc((size_t)count, sizeof *angles);
+    if (!angles) pt_gpu_plan_fail(step->plan, PT_INTERNAL, "out of memory");
+    for (int i = 0; angles && i < count; i++) angles[i] = pt_rotation(graph, i / pairs, i % pairs, pairs);
+    int buffer = pt_gpu_add_buffer(step->plan, "the rotary angles", count * sizeof *angles, angles);
+    free(angles);
+    return buffer;
 }
 
 static void add_buffers(pt_step_layout *step, int index) {

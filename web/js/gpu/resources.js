@@ -22,8 +22,8 @@
  *   budget_seconds: number}} timing
  */
 
-/** In a set of queries, by WebGPU's own limit. */
-export const MAX_TICKS = 4096;
+/** In one submission, as in native_resources.h. */
+export const MAX_TICKS = 512;
 const TICK_BYTES = 8;
 const UNIFORM_STRIDE_BYTES = 512;
 

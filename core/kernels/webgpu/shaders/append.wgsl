@@ -2,7 +2,7 @@
 // makes a word. A row may start or end in the middle of one, which it then shares with another workgroup's row.
 //
 // A file of caches/ defines `pack(index)`, which gives those 16 bits of the row, and calls `report` with the values
-// that they hold. Arguments: the new tokens of a sequence, and the sizes of a key and a value.
+// that they hold. Arguments: the new tokens of a sequence; the sizes of a key and a value; and 0.
 
 @group(0) @binding(1) var<storage, read> keys: array<f32>;
 @group(0) @binding(2) var<storage, read> values: array<f32>;
@@ -21,6 +21,11 @@ fn source(index: u32) -> f32 {
 
 fn report(index: u32, stored: f32) {
     out[out_start + index] = stored;
+}
+
+// The 0 keeps a compiler from taking a narrowing and a widening for nothing.
+fn widen_f16(bits: u32) -> f32 {
+    return unpack2x16float(bits ^ grid.arguments.w).x;
 }
 
 fn store(word: u32, bits: u32, mask: u32) {

@@ -1,4 +1,5 @@
-// A workgroup for each part of each token. Argument: the size of a part.
+// A cell for each part of each token. A norm is all waiting, so each workgroup of the cell sums the whole part, four
+// loads at a time, and then scales only its own share. Argument: the size of a part.
 
 @group(0) @binding(1) var<storage, read> inputs: array<Run>;
 @group(0) @binding(2) var<storage, read> weights: array<Run>;
@@ -7,6 +8,11 @@
 const GATHERERS = 16u;
 var<workgroup> squares: array<f32, THREADS>;
 var<workgroup> gathered: array<f32, GATHERERS>;
+
+fn squared(start: u32, index: u32, runs: u32) -> Run {
+    let values = inputs[start + min(index, runs - 1u)];
+    return select(Run(), values * values, index < runs);
+}
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(num_workgroups) groups: vec3<u32>,
@@ -17,7 +23,10 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(num_workgroups) groups
     let start = cell_of(place).x * runs;
 
     var own = Run();
-    for (var i = thread; i < runs; i += THREADS) { own += inputs[start + i] * inputs[start + i]; }
+    for (var i = thread; i < runs; i += 4u * THREADS) {
+        own += (squared(start, i, runs) + squared(start, i + THREADS, runs)) +
+            (squared(start, i + 2u * THREADS, runs) + squared(start, i + 3u * THREADS, runs));
+    }
     squares[thread] = total(own);
     workgroupBarrier();
     if thread < GATHERERS {
@@ -30,6 +39,8 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(num_workgroups) groups
     for (var i = 0u; i < GATHERERS; i++) { sum += gathered[i]; }
 
     let scale = inverseSqrt(sum / f32(grid.arguments.x) + EPSILON);
-    for (var i = thread; i < runs; i += THREADS) { out[start + i] = inputs[start + i] * scale * weights[i]; }
+    for (var i = place.block * THREADS + thread; i < runs; i += grid.blocks * THREADS) {
+        out[start + i] = inputs[start + i] * scale * weights[i];
+    }
 }
 

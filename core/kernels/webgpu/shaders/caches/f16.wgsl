@@ -1,5 +1,5 @@
 fn pack(index: u32) -> u32 {
     let bits = pack2x16float(vec2(source(index), 0.0));
-    report(index, unpack2x16float(bits).x);
+    report(index, widen_f16(bits));
     return bits;
 }

@@ -8,7 +8,7 @@ fn pack(index: u32) -> u32 {
 
     let at = block + 2u * (index % 17u - 1u);
     let levels = round(vec2(source(at), source(at + 1u)) * (127.0 / largest));
-    let stored = levels * unpack2x16float(scale_bits).x;
+    let stored = levels * widen_f16(scale_bits);
     report(at, stored.x);
     report(at + 1u, stored.y);
     let bytes = bitcast<vec2<u32>>(vec2<i32>(levels)) & vec2(0xffu);
