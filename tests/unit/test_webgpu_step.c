@@ -37,6 +37,8 @@ static struct meddler {
 static bool run_meddling(pt_gpu_host *host, const pt_gpu_plan *plan, pt_gpu_outcome *outcome,
                          pt_error *failure) {
     (void)host;
+    if (!plan->stage_count)
+        return native->run(native, plan, outcome, failure); /* a trial of attention's tiles */
     pt_gpu_plan *own = (pt_gpu_plan *)plan;
     own->timing = (pt_gpu_timing){.min_samples = 3, .max_samples = 3, .max_calls = 1};
     if (meddler.before) meddler.before(own);
@@ -46,9 +48,9 @@ static bool run_meddling(pt_gpu_host *host, const pt_gpu_plan *plan, pt_gpu_outc
 }
 
 /* The tiny grouped model, with its first layer `layers` times over. The caller frees the graph. */
-static pt_graph *graph_of(int layers, int vocab, pt_token_case token) {
+static pt_graph *sized_graph(int layers, int hidden, int vocab, pt_token_case token) {
     pt_model *tiny = token_model("grouped", PT_Q4_K), *model = pt_model_new(layers);
-    model->hidden = tiny->hidden;
+    model->hidden = hidden;
     model->vocab = vocab;
     model->embedding = tiny->embedding;
     model->head = tiny->head;
@@ -58,6 +60,10 @@ static pt_graph *graph_of(int layers, int vocab, pt_token_case token) {
     pt_model_free(tiny);
     pt_model_free(model);
     return graph;
+}
+
+static pt_graph *graph_of(int layers, int vocab, pt_token_case token) {
+    return sized_graph(layers, 256, vocab, token);
 }
 
 /* Frees the graph. */
@@ -89,7 +95,7 @@ static int close_adapter(void **state) {
 }
 
 TEST(every_node_matches_the_reference) {
-    assert_ok(check_webgpu_steps(native, &error));
+    assert_ok(check_webgpu_steps(native, false, &error));
 }
 
 /* The head has 10 times the weights of all the rest, so no noise can hide it. */
@@ -198,7 +204,8 @@ TEST(reports_no_time_for_work_that_the_timed_calls_did_not_do) {
                    "kinds of op");
 }
 
-TEST(runs_a_model_of_126_layers) {
+TEST(runs_wide_and_deep_models) {
+    assert_ok(time_graph(sized_graph(1, 2304, 37, one_token), (struct meddler){0}));
     assert_ok(time_graph(graph_of(126, 301, one_token), (struct meddler){0}));
     assert_int_equal(result.layers, 126);
 }
@@ -228,7 +235,8 @@ static bool lack_memory(pt_gpu_host *host, const pt_gpu_plan *plan, pt_gpu_outco
 }
 
 static bool time_on_a_full_gpu(pt_graph *graph, const pt_device_limits *device) {
-    pt_gpu_host host = {{"a GPU", false, 1 << 28, 1 << 27, 16384, 256, 65535, .features = 0}, lack_memory};
+    pt_gpu_host host = {{"a GPU", false, 1 << 28, 1 << 27, 16384, 256, 65535, .decode_threads = 256},
+                        lack_memory};
     bool ok = pt_gpu_token_run(&host, device, graph, &result, &error);
     free(graph);
     return ok;
@@ -239,6 +247,8 @@ TEST(refuses_what_cannot_run) {
                         wide_case = {16, 1, 9, PT_STORAGE_F16, 0};
     const pt_device_limits slow = {.bytes_per_s = 1e3, .flops_per_s = 1e9};
     assert_refused(time_on_a_full_gpu(graph_of(1, 301, one_token), &slow), "the limit is 2 s");
+    const pt_device_limits emulator = {.bytes_per_s = 1e6, .flops_per_s = 1e9, .software = true};
+    assert_refused(time_on_a_full_gpu(graph_of(1, 301, wide_case), &emulator), "the limit is 8 s");
     assert_refused(time_on_a_full_gpu(graph_of(1, 301, long_case), &limits),
                    "one layer's keys would take 0.50 GiB");
     assert_refused(time_on_a_full_gpu(graph_of(1, 1 << 20, wide_case), &limits), "the limit is 64 MiB");
@@ -262,7 +272,7 @@ int main(void) {
         cmocka_unit_test(scales_a_few_layers_up_without_the_cost_of_timestamps),
         cmocka_unit_test(cuts_submissions_and_times_them_all),
         cmocka_unit_test(reports_no_time_for_work_that_the_timed_calls_did_not_do),
-        cmocka_unit_test(runs_a_model_of_126_layers),
+        cmocka_unit_test(runs_wide_and_deep_models),
         cmocka_unit_test(reads_back_one_layer_of_each_kind_of_a_large_step),
         cmocka_unit_test(refuses_what_cannot_run),
         cmocka_unit_test(offers_less_room_where_less_is_known),

@@ -23,7 +23,7 @@ int main(int count, char **arguments) {
     pt_gpu_host host = {.run = run_over_pipe};
     cJSON *adapter = count >= 2 ? cJSON_Parse(arguments[1]) : NULL;
     bool right = adapter && pt_adapter_read(adapter, &host.adapter, &error) &&
-                 (count > 2 ? check_webgpu_steps(&host, &error) : check_webgpu_cases(&host, 1, &error));
+                 (count > 2 ? check_webgpu_steps(&host, true, &error) : check_webgpu_cases(&host, 1, &error));
     cJSON_Delete(adapter);
     if (!right) fprintf(stderr, "%s\n", error.text);
     return !right;

@@ -6,32 +6,46 @@
 
 #include "kernels/check.h"
 #include "kernels/webgpu/step.h"
+#include "measure/token_graph.h"
 #include "token_models.h"
 
-/* A software adapter takes long to compile a shader, so these are few. Each format, count of tokens and cache
- * meets a model or two. */
+typedef struct {
+    const char *model; /* of token_models.h */
+    pt_type weights;
+    pt_token_case token;
+    enum {
+        AS_SOFTWARE,
+        AS_GPU,       /* which spreads more threads along a row */
+        AS_SMALL_GPU, /* whose buffers and bindings cut most matrices */
+    } pose;
+} webgpu_step;
+
+/* A software adapter takes long to compile a shader, so these are few. The first of them meet every format,
+ * model and cache. */
+enum { ESSENTIAL_STEPS = 11 };
 static const webgpu_step steps[] = {
     {"grouped", PT_Q4_K, {1, 1, 70, PT_STORAGE_F16, 0}, AS_GPU},
     {"grouped", PT_Q5_K, {1, 1, 1, PT_STORAGE_F16, 0}, AS_SOFTWARE},
     {"grouped", PT_Q6_K, {1, 1, 9, PT_STORAGE_F16, 0}, AS_SMALL_GPU},
-    {"grouped", PT_F32, {16, 1, 5, PT_STORAGE_F16, 0}, AS_SMALL_GPU},
-    {"grouped", PT_Q4_0, {8, 2, 12, PT_STORAGE_F32, 0}, AS_GPU},
+    {"grouped", PT_Q4_0, {8, 2, 12, PT_STORAGE_F32, 0}, AS_SOFTWARE},
     {"windowed", PT_Q5_0, {1, 3, 33, PT_STORAGE_Q8_0, 0}, AS_SOFTWARE},
     {"windowed", PT_Q5_1, {3, 1, 1, PT_STORAGE_Q8_0, 0}, AS_GPU},
-    {"learned", PT_F16, {1, 3, 20, PT_STORAGE_BF16, 0}, AS_SOFTWARE},
     {"learned", PT_BF16, {1, 1, 20, PT_STORAGE_BF16, 0}, AS_GPU},
-    {"learned", PT_F32, {5, 1, 3, PT_STORAGE_BF16, 0}, AS_SMALL_GPU},
+    {"learned", PT_F32, {1, 1, 3, PT_STORAGE_BF16, 0}, AS_SMALL_GPU},
     {"routed", PT_MXFP4, {1, 1, 40, PT_STORAGE_F16, 0}, AS_SMALL_GPU},
-    {"routed", PT_F16, {16, 1, 7, PT_STORAGE_F16, 0}, AS_SMALL_GPU},
-    {"routed", PT_Q8_0, {3, 1, 7, PT_STORAGE_F16, 0}, AS_SOFTWARE},
-    {"latent", PT_Q8_0, {1, 1, 50, PT_STORAGE_F16, 0}, AS_GPU},
     {"latent", PT_F16, {1, 3, 18, PT_STORAGE_Q8_0, 0}, AS_SMALL_GPU},
+    {"grouped", PT_Q8_0, {1, 1, 2, PT_STORAGE_F16, 0}, AS_SOFTWARE},
+
+    {"grouped", PT_F32, {16, 1, 5, PT_STORAGE_F16, 0}, AS_SMALL_GPU},
+    {"learned", PT_F16, {5, 1, 20, PT_STORAGE_BF16, 0}, AS_SOFTWARE},
+    {"routed", PT_F16, {16, 1, 7, PT_STORAGE_F16, 0}, AS_SMALL_GPU},
+    {"latent", PT_Q8_0, {1, 1, 50, PT_STORAGE_F16, 0}, AS_GPU},
 };
 
-pt_graph *webgpu_step_graph(const webgpu_step *step) {
+static pt_graph *graph_of(const webgpu_step *step) {
     pt_model *model = token_model(step->model, step->weights);
     pt_graph *graph =
-        pt_token_graph(model, &step->token, (pt_token_room){INFINITY, INFINITY, 4096}, &(pt_error){0});
+        pt_token_graph(model, &step->token, (pt_token_room){INFINITY, INFINITY, 0}, &(pt_error){0});
     assert(graph);
     pt_model_free(model);
     return graph;
@@ -63,7 +77,7 @@ static bool check_outputs(const pt_graph *graph, const pt_gpu_step_node *nodes, 
 }
 
 static bool check_step(pt_gpu_host *host, const webgpu_step *step, pt_error *error) {
-    pt_graph *graph = webgpu_step_graph(step);
+    pt_graph *graph = graph_of(step);
     pt_gpu_adapter adapter = posing(host->adapter, step);
     pt_gpu_plan *plan = pt_gpu_plan_new(&adapter);
     pt_gpu_step_node *nodes = calloc((size_t)graph->node_count, sizeof *nodes);
@@ -85,9 +99,8 @@ static bool check_step(pt_gpu_host *host, const webgpu_step *step, pt_error *err
     return ok;
 }
 
-bool check_webgpu_steps(pt_gpu_host *host, pt_error *error) {
-    for (size_t i = 0; i < PT_COUNT(steps); i++) {
-        if (getenv("ONLY") && (size_t)atoi(getenv("ONLY")) != i) continue;
+bool check_webgpu_steps(pt_gpu_host *host, bool only_essential, pt_error *error) {
+    for (size_t i = 0; i < (only_essential ? ESSENTIAL_STEPS : PT_COUNT(steps)); i++) {
         if (check_step(host, &steps[i], error)) continue;
         pt_error_prefix(error, "in step %zu (%s), ", i, steps[i].model);
         return false;

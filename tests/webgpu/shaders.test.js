@@ -1,42 +1,18 @@
 // The shaders in Chromium's own WebGPU. C lays out the same cases as for the native host, and checks the outputs.
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { dirname, join } from "node:path";
-import { createInterface } from "node:readline";
-import { text } from "node:stream/consumers";
 import { test } from "node:test";
 
 import { hasEnded, until } from "../api/benchmarks-helpers.js";
-import { binary, useServer } from "../api/harness.js";
+import { useServer } from "../api/harness.js";
 import { useBrowser } from "../web/harness.js";
+import { runPiped } from "./piped.js";
 
 const server = useServer();
 const open = useBrowser();
 
-async function openHost() {
-  const { describeAdapter, findAdapter, openDevice } = await import("./js/gpu/adapter.js");
-  const { runPlan } = await import("./js/gpu/run.js");
-  const adapter = await findAdapter();
-  const device = await openDevice(adapter);
-  globalThis.run = async (plan) => (await runPlan(device, JSON.parse(plan))).base64;
-  return describeAdapter(adapter);
-}
-
 test("every shader matches the reference in a browser", async (t) => {
-  const page = await open(t, server.url);
-  const adapter = await page.evaluate(openHost);
-  const cases = spawn(join(dirname(binary), "tests/unit/webgpu_piped"), [JSON.stringify(adapter)]);
-  t.after(() => cases.kill());
-  const ended = Promise.all([once(cases, "exit"), text(cases.stderr)]);
-  const directives = new Set();
-  for await (const plan of createInterface({ input: cases.stdout })) {
-    for (const [, name] of plan.matchAll(/enable (\w+);/g)) directives.add(name);
-    const output = await page.evaluate((json) => globalThis.run(json), plan);
-    cases.stdin.write(Buffer.from(output, "base64"));
-  }
-  const [[status], complaint] = await ended;
-  assert.equal(status, 0, complaint);
+  const { adapter, plans } = await runPiped(t, await open(t, server.url));
+  const directives = new Set(Array.from(plans.join().matchAll(/enable (\w+);/g), ([, name]) => name));
   assert.deepEqual([directives.has("subgroups"), directives.has("f16")], [adapter.subgroups, adapter.f16]);
 });
 
