@@ -80,7 +80,6 @@ INLINE void multiply(product *p, product_form form, size_t row, size_t column) {
     const bool unroll = form.ahead_bytes || form.rows * form.vectors < LONG_STEP_SUMS;
     int k = p->depth;
     for (; unroll && k >= TURN_STEPS; k -= TURN_STEPS) {
-
         UNROLLED for (int i = 0; i < TURN_STEPS; i++, a += p->a_step_floats, b += p->b_step_bytes) {
             if (form.ahead_bytes && i < bursts) fetch(&p->ahead, form.ahead_bytes / bursts);
             multiply_step(p, form, a, b, column, sums);

@@ -92,9 +92,12 @@ static inline fetcher fetcher_of(const char *start, size_t bytes, int parts) {
 }
 
 INLINE void fetch(fetcher *f, int bytes) {
-    prefetch(f->at, bytes);
-    f->at += f->part_bytes;
-    if ((uintptr_t)f->at >= f->end) f->at += bytes - f->all_bytes;
+    const int piece = bytes % (2 * PT_LINE_BYTES) ? bytes : 2 * PT_LINE_BYTES; /* longer ones are slower */
+    UNROLLED for (int done = 0; done < bytes; done += piece) {
+        prefetch(f->at, piece);
+        f->at += f->part_bytes;
+        if ((uintptr_t)f->at >= f->end) f->at += piece - f->all_bytes;
+    }
 }
 
 /* Requests up to `count` rows of a tile, and drops them from it. */
