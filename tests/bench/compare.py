@@ -32,14 +32,18 @@ GROUPS = {
         Case("f16", 3, 32, 32, 96, 1, 1500),
         Case("f32", 1, 14, 2, 64, 777, 777),
     ],
+    "bf16": [Case("bf16", 1, 32, 8, 128, 2048, 2048)],
 }
-GOALS = {"decode": 2.0, "q8_0": 4.0, "prefill": 1.35, "uneven": 1.6}  # geometric means over the fastest peer
+# Geometric means over the fastest peer, each built for the CPU at hand.
+GOALS = {"decode": 1.8, "q8_0": 4.5, "prefill": 1.8, "uneven": 2.4, "bf16": 1.0}
+ONLY_PEERS = {"q8_0": ["ggml"], "bf16": ["PyTorch"]}  # by storage
 
 
 class Timing(NamedTuple):
     seconds: float
     roofline_share: float
     bound: str
+    method: str
 
 
 def reply_of(*command: object, **environment: str) -> Any:
@@ -54,7 +58,7 @@ def time_pertoken(options: argparse.Namespace, isa: str, case: Case) -> Timing:
     least_seconds, bound = max(
         (result["bytes"] / limits["bytes_per_s"], "memory"), (result["flops"] / limits["flops_per_s"], "FMA")
     )
-    return Timing(result["seconds"], least_seconds / result["seconds"], bound)
+    return Timing(result["seconds"], least_seconds / result["seconds"], bound, result["method"])
 
 
 def time_peer(options: argparse.Namespace, peer: str, case: Case) -> float:
@@ -67,7 +71,7 @@ def time_peer(options: argparse.Namespace, peer: str, case: Case) -> float:
 def compare(options: argparse.Namespace, case: Case) -> list[float]:
     """Prints the case's row. Returns the speed-up of each instruction set."""
     theirs: dict[str, list[float]] = {
-        peer: [] for peer in (["ggml"] if case.storage == "q8_0" else peers.PEERS)
+        peer: [] for peer in ONLY_PEERS.get(case.storage, list(peers.PEERS))
     }
     ours: dict[str, list[Timing]] = {isa: [] for isa in options.isa}
     for _ in range(options.rounds):
@@ -83,7 +87,8 @@ def compare(options: argparse.Namespace, case: Case) -> list[float]:
     cells[0] += "" if case.causal else ", not causal"
     cells.append(f"{peer_seconds * 1e3:.3g} ({peer})")
     for timing in medians:
-        cells.append(f"{timing.seconds * 1e3:.3g}, {peer_seconds / timing.seconds:.1f}×")
+        unit = f" ({timing.method})" if "+" in timing.method else ""
+        cells.append(f"{timing.seconds * 1e3:.3g}{unit}, {peer_seconds / timing.seconds:.1f}×")
         cells.append(f"{timing.roofline_share:.0%} of {timing.bound}")
     print_row(cells)
     return [peer_seconds / timing.seconds for timing in medians]
@@ -106,6 +111,13 @@ def main() -> int:
     for path in (options.binary, options.ggml):
         if not path.is_file():
             parser.error(f"{path} does not exist; see docs/cpu-kernels.md")
+
+    builds = reply_of(sys.executable, peers.__file__, "builds", GGML_CPU_LIBRARY=str(options.ggml))
+    machine = reply_of(options.binary, options.isa[0], options.threads)["name"]
+    for isa in ("avx512", "avx2"):  # against a narrower build, the gain would be the vectors' alone
+        if isa in machine and isa not in builds["ggml"]:
+            parser.error(f"{options.ggml} was built without {isa}; build it with -DGGML_NATIVE=ON")
+    print(f"{machine}, against {', '.join(f'{peer} {build}' for peer, build in builds.items())}.\n")
 
     titles = ["Case", "Fastest peer, ms"] + [
         title for isa in options.isa for title in (f"{isa}, ms", "Roofline")

@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
-Attend = Callable[[int], Array]  # from a copy of the cache to the output, [batch, head, query, column]
+Attend = Callable[[int], Array]  # from a copy of the cache to the output's end, [batch, head, query, column]
 Arrangements = Iterator[tuple[str, Attend]]
 
 COLD_BYTES = 512 << 20
@@ -42,6 +42,8 @@ class Case(NamedTuple):
 
 
 def store(values: Array, storage: str) -> Array:
+    if storage == "bf16":  # as bits, since NumPy has no such type
+        return ((values.view(np.uint32) + 0x8000) >> 16).astype(np.uint16)
     if storage != "q8_0":
         return values.astype(np.float16 if storage == "f16" else np.float32)
     blocks = values.reshape(*values.shape[:-1], -1, 32)
@@ -87,6 +89,8 @@ def pytorch(problem: Problem) -> Arrangements:
 
     torch.set_num_threads(problem.threads)
     keys, values = torch.from_numpy(problem.k), torch.from_numpy(problem.v)
+    if problem.case.storage == "bf16":
+        keys, values = keys.view(torch.bfloat16), values.view(torch.bfloat16)
 
     def fused(q: Any, k: Any, v: Any) -> Any:
         attention = torch.nn.functional.scaled_dot_product_attention
@@ -96,7 +100,11 @@ def pytorch(problem: Problem) -> Arrangements:
         return (q / math.sqrt(q.shape[-1]) @ k.mT).softmax(-1) @ v
 
     def arrange(method: Callable[[Any, Any, Any], Any], q: Any) -> Attend:
-        return lambda copy: method(q, keys[copy].to(q.dtype), values[copy].to(q.dtype)).numpy()
+        def attend(copy: int) -> Any:
+            out = method(q, keys[copy].to(q.dtype), values[copy].to(q.dtype))
+            return (out[-1:, -1:, -1:].float() if out.dtype == torch.bfloat16 else out).numpy()
+
+        return attend
 
     for q, dtype in itertools.product(problem.foldings(), {keys.dtype, torch.float32}):
         name = f"{torch.__version__}, {q.shape[1]} heads, {dtype}"
@@ -238,7 +246,26 @@ def ggml(problem: Problem) -> Arrangements:
 PEERS = {"PyTorch": pytorch, "ONNX Runtime": onnx_runtime, "ggml": ggml}
 
 
+def builds() -> dict[str, str]:
+    """Each peer's version, and the instructions that it was built for or has chosen."""
+    import onnxruntime
+    import torch
+
+    library = ctypes.CDLL(os.environ["GGML_CPU_LIBRARY"])
+    library.ggml_version.restype = ctypes.c_char_p
+    known = ("avx2", "avx512", "avx512_vnni", "avx512_bf16", "amx_int8", "neon", "dotprod", "llamafile")
+    features = [name for name in known if getattr(library, f"ggml_cpu_has_{name}")()]
+    return {
+        "PyTorch": f"{torch.__version__} ({torch.backends.cpu.get_cpu_capability().lower()})",
+        "ONNX Runtime": onnxruntime.__version__,
+        "ggml": f"{library.ggml_version().decode()} ({', '.join(features)})",
+    }
+
+
 def main() -> None:
+    if sys.argv[1:] == ["builds"]:
+        print(json.dumps(builds()))
+        return
     peer, threads, fields = sys.argv[1:]
     problem = Problem(Case(*json.loads(fields)), int(threads))
     print(json.dumps(min((problem.seconds(attend), name) for name, attend in PEERS[peer](problem))))

@@ -36,9 +36,10 @@ static bool time_case(char **words, pt_cpu_options options, pt_error *error) {
     };
     pt_bench_result result;
     if (!pt_cpu_bench_run(&bench, options, &result, error)) return false;
-    printf("{\"seconds\": %g, \"min_seconds\": %g, \"flops\": %g, \"bytes\": %g, \"error\": %g}\n",
+    printf("{\"seconds\": %g, \"min_seconds\": %g, \"flops\": %g, \"bytes\": %g, \"error\": %g, \"method\": "
+           "\"%s\"}\n",
            result.median_seconds, result.min_seconds, pt_bench_flops(&bench), pt_bench_bytes(&bench),
-           result.max_abs_error);
+           result.max_abs_error, result.method);
     return true;
 }
 
