@@ -5,6 +5,8 @@
  *     sums[column][row] += V[column][pair of keys]  x  weights[pair of keys][row] */
 #pragma once
 
+#include <assert.h>
+
 #include "attention/cpu/body/pairs.h"
 #include "attention/cpu/body/transpose.h"
 
@@ -135,6 +137,7 @@ static void attend_paired_tile(block *b, pt_key_range keys) {
 }
 
 static void attend_paired(const pt_task *task) {
+    assert(task->rows > 0);
     block b;
     start_block(&b, task, PT_PASS_ALL);
     for (int row = 0; row < task->rows; row += PAIR_VECTORS * LANES) {
