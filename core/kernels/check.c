@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "attention/reference.h"
+#include "kernels/check_head.h"
 #include "kernels/inputs.h"
 
 enum { SAMPLED_PRODUCTS = 1 << 16, LEAST_SAMPLES = 24 }; /* for each node */
@@ -153,50 +153,12 @@ static void check_append(tally *t, int token) {
     }
 }
 
-/* One head's seeded cache, with the new tokens' rows as the append stored them. The reference gets f32 rows
- * of those, since packing a q8_0 row again need not give the same block. */
-static float *head_cache(tally *t, const pt_seeded *cache, int sequence, int kv_head, int stored_at) {
-    const pt_attention_shape *shape = &t->node->shape;
-    size_t columns = (size_t)cache->columns, row_bytes = pt_seeded_row_bytes(cache);
-    float *rows = allocate(t, (size_t)shape->kv_len * columns, sizeof *rows);
-    if (!rows) return NULL;
-    int past = shape->kv_len - shape->q_len;
-    uint64_t first_byte = pt_seeded_copy_bytes(cache) * (uint64_t)(sequence * shape->kv_heads + kv_head);
-    pt_seeded_fill(cache, first_byte, (size_t)past * row_bytes, rows);
-    for (int key = past - 1; key >= 0; key--) { /* backwards, since a row widens in place */
-        float row[PT_MAX_HEAD_DIM];
-        pt_storage_unpack(shape->storage, (char *)rows + (size_t)key * row_bytes, cache->columns, row);
-        for (size_t i = 0; i < columns; i++) rows[(size_t)key * columns + i] = row[i];
-    }
-    for (int query = 0; query < shape->q_len; query++) {
-        const float *stored = row_of(t, t->node->second, sequence * shape->q_len + query) + stored_at;
-        for (size_t i = 0; i < columns; i++)
-            rows[(size_t)(past + query) * columns + i] = stored[(size_t)kv_head * columns + i];
-    }
-    return rows;
-}
-
 static void check_head(tally *t, int token, int head) {
-    const pt_attention_shape *shape = &t->node->shape;
-    const pt_node *cache = &t->graph->nodes[t->node->second];
-    int sequence = token / shape->q_len, kv_head = head / (shape->q_heads / shape->kv_heads);
-    bool has_values = cache->bias.copies;
-    float *keys = head_cache(t, &cache->weights, sequence, kv_head, 0);
-    float *values =
-        has_values ? head_cache(t, &cache->bias, sequence, kv_head, shape->kv_heads * shape->head_dim) : NULL;
-    if (!t->is_out_of_memory) {
-        pt_attention one = {.shape = *shape, .scale = t->node->scale};
-        one.shape.storage = PT_STORAGE_F32;
-        one.q.data = (float *)row_of(t, t->node->input, token) + (size_t)head * (size_t)shape->head_dim;
-        one.k = (pt_rows){keys, .token_bytes = sizeof(float) * (size_t)shape->head_dim};
-        one.v = has_values ? (pt_rows){values, .token_bytes = sizeof(float) * (size_t)shape->v_dim} : one.k;
-        double right[PT_MAX_HEAD_DIM];
-        pt_reference_row(&one, 0, 0, token % shape->q_len, right);
-        for (int i = 0; i < shape->v_dim; i++)
-            compare(t, own_row(t, token)[head * shape->v_dim + i], right[i], 0);
-    }
-    free(keys);
-    free(values);
+    const pt_node *node = t->node;
+    double right[PT_MAX_HEAD_DIM];
+    pt_reference_head(t->graph, node, t->outputs[node->input], t->outputs[node->second], token, head, right);
+    for (int i = 0; i < node->shape.v_dim; i++)
+        compare(t, own_row(t, token)[head * node->shape.v_dim + i], right[i], 0);
 }
 
 /* A head costs as much as its cache is long, so of a long one each node has only one checked. */

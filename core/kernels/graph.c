@@ -86,6 +86,6 @@ pt_attention pt_node_attention(const pt_graph *graph, const pt_node *node) {
                           .scale = node->scale,
                           .q = token_major(shape, shape->head_dim),
                           .out = token_major(shape, shape->v_dim),
-                          .k = head_major(shape, &cache->weights),
-                          .v = head_major(shape, cache->bias.copies ? &cache->bias : &cache->weights)};
+                          .k = head_major(shape, &cache->keys),
+                          .v = head_major(shape, cache->values.copies ? &cache->values : &cache->keys)};
 }

@@ -28,7 +28,7 @@ typedef enum {
     /* out[t][p] = (second[t][p], followed by) input[t][p] with elements 2i and 2i + 1 turned by pt_rotation.
      */
     PT_NODE_ROTATE,
-    /* Owns a cache of `shape`: keys in `weights` and values in `bias`, each [sequence and head][key][column].
+    /* Owns a cache of `shape`: `keys` and `values`, each [sequence and head][key][column].
      * With no values, they are the first v_dim columns of the keys. It stores input[t] (and second[t]) at the
      * tokens' positions, and its output is those as they were stored: all the keys (then all the values). */
     PT_NODE_APPEND,
@@ -53,7 +53,12 @@ typedef struct {
     int input, second, picks;      /* earlier nodes, or PT_NO_NODE */
     int width, parts, slots;
     float scale;
-    pt_seeded weights, bias;  /* a bias is f32 [copies][1][rows] */
+    union {
+        pt_seeded weights, keys;
+    };
+    union {
+        pt_seeded bias, values; /* a bias is f32 [copies][1][rows] */
+    };
     pt_attention_shape shape; /* its kv_len counts only the keys that a window keeps */
     int layer;                /* among those that are run; -1 for the embedding and the head */
     double repeats;           /* how much of the model it stands for; 1 if all of that is run */
@@ -62,6 +67,7 @@ typedef struct {
 typedef struct {
     int batch, q_len, kv_len;
     int layers, model_layers; /* that are run, and that they stand for */
+    bool may_be_cached;       /* they are too few to be sure of leaving a processor's caches */
     int node_count;
     pt_node nodes[];
 } pt_graph;

@@ -52,7 +52,7 @@ double pt_bench_tolerance(pt_storage storage);
 typedef struct {
     char name[128];
     double bytes_per_s, flops_per_s; /* from main memory; f32 multiply-adds */
-    double int8_per_s;               /* the same in a CPU's products of q8_0; else 0 */
+    double int8_per_s;               /* the same in a CPU's products of q4_0; else 0 */
     double call_seconds;             /* the fixed cost of starting any kernel */
     double memory_bytes;             /* 0: not known */
     double disturbance;              /* of the probes, as in a result */

@@ -29,14 +29,14 @@ static double multiply_flops_per_s(const pt_isa *isa, int threads) {
     return flops / (pt_clock_seconds() - start);
 }
 
-/* What a real product reaches with its weights in the nearest cache, since no single instruction sets the
- * pace of one: each 32 products are also widened and scaled. */
+/* What the quickest real product reaches with its weights in the nearest cache, since no single instruction
+ * sets the pace of one: each 32 products are also widened and scaled. */
 static double multiply_int8_per_s(const pt_products *products, int threads) {
     enum { GROUPS = 16, CALLS = 512 };
     double start = pt_clock_seconds(), operations = 0;
 #pragma omp parallel num_threads(threads) reduction(+ : operations)
     {
-        pt_q8_0_block weights[PT_PANEL_ROWS][GROUPS] = {0};
+        pt_q4_0_block weights[PT_PANEL_ROWS][GROUPS] = {0};
         pt_input_group inputs[GROUPS] = {0};
         float sums[PT_PANEL_ROWS];
         pt_product product = {.weights = (const char *)weights,
@@ -48,7 +48,7 @@ static double multiply_int8_per_s(const pt_products *products, int threads) {
             product.inputs[token] = inputs;
             product.sums[token] = sums;
         }
-        for (int call = 0; call < CALLS; call++) products->multiply[PT_Q8_0](&product);
+        for (int call = 0; call < CALLS; call++) products->multiply[PT_Q4_0](&product);
         operations += 2.0 * CALLS * product.rows * product.columns * product.tokens;
     }
     return operations / (pt_clock_seconds() - start);

@@ -48,7 +48,7 @@ static void write_graph(selection *s, double head_bytes, pt_graph *graph) {
     pt_node_writer ends = {graph, s->model, .kv = token->kv, .layer = -1, .repeats = 1}, writer = ends;
     for (int kind = 0; kind < s->kind_count; kind++) s->kinds[kind].written = 0;
 
-    int stream = pt_write_embedding(&ends);
+    int stream = writer.normed = pt_write_embedding(&ends);
     for (int layer = 0; layer < s->model->layer_count; layer++) {
         layer_kind *kind = &s->kinds[s->kind_of[layer]];
         if (kind->written++ >= kind->kept) continue;
@@ -67,27 +67,42 @@ static void weigh_kinds(selection *s, const pt_graph *whole) {
     }
 }
 
-/* One of each kind, and then always one more of the kind whose layers each stand for most. */
-static void keep_few(selection *s, double cold_bytes) {
+/* One of each kind, and then always one more of the kind whose layers each stand for most. Returns
+ * the bytes that they read. */
+static double keep_few(selection *s, double cold_bytes) {
     double bytes = 0;
     for (int i = 0; i < s->kind_count; i++) {
         s->kinds[i].kept = 1;
         bytes += s->kinds[i].read_bytes;
     }
     for (int kept = s->kind_count; kept < s->model->layer_count; kept++) {
-        if (s->token->layers ? kept >= s->token->layers : bytes >= cold_bytes) return;
+        if (s->token->layers ? kept >= s->token->layers : bytes >= cold_bytes) break;
         layer_kind *next = s->kinds;
         for (layer_kind *kind = s->kinds; kind < s->kinds + s->kind_count; kind++)
             if (kind->count * next->kept > next->count * kind->kept) next = kind;
         next->kept++;
         bytes += next->read_bytes;
     }
+    return bytes;
 }
 
-static bool check_graph(const pt_graph *graph, const pt_token_case *token, pt_token_room room,
-                        pt_error *error) {
-    for (const pt_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
-        if (node->kind == PT_NODE_ATTEND && !pt_attention_shape_check(&node->shape, error)) return false;
+static bool check_caches(const pt_graph *graph, pt_error *error) {
+    for (const pt_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        const pt_attention_shape *shape = &node->shape;
+        if (node->kind != PT_NODE_ATTEND) continue;
+        if (shape->storage == PT_STORAGE_Q8_0 &&
+            (shape->head_dim % PT_Q8_0_VALUES || shape->v_dim % PT_Q8_0_VALUES))
+            return pt_refuse(
+                error, "kv",
+                "q8_0 holds blocks of %d, and this model's keys and values are %d and %d wide; use f16",
+                PT_Q8_0_VALUES, shape->head_dim, shape->v_dim);
+        if (!pt_attention_shape_check(shape, error)) return false;
+    }
+    return true;
+}
+
+static bool check_room(const pt_graph *graph, const pt_token_case *token, pt_token_room room,
+                       pt_error *error) {
     double bytes = pt_graph_held_bytes(graph);
     return bytes <= room.most_bytes ||
            pt_refuse(
@@ -101,13 +116,15 @@ static bool check_graph(const pt_graph *graph, const pt_token_case *token, pt_to
 static bool fill_graph(selection *s, pt_token_room room, pt_graph *graph, pt_error *error) {
     sort_layers(s);
     write_graph(s, INFINITY, graph);
+    if (!check_caches(graph, error)) return false;
     int asked = s->token->layers;
     if (asked ? asked < s->model->layer_count : pt_graph_held_bytes(graph) > room.whole_bytes) {
         weigh_kinds(s, graph);
-        keep_few(s, room.cold_bytes);
+        double bytes = keep_few(s, room.cold_bytes);
         write_graph(s, room.cold_bytes, graph);
+        graph->may_be_cached = graph->layers < graph->model_layers && bytes < room.cold_bytes;
     }
-    return check_graph(graph, s->token, room, error);
+    return check_room(graph, s->token, room, error);
 }
 
 pt_graph *pt_token_graph(const pt_model *model, const pt_token_case *token, pt_token_room room,

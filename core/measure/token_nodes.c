@@ -119,8 +119,8 @@ static int attend(pt_node_writer *w, int queries, int keys, int values, int kv_h
     cache->shape = shape;
     seed(w, cache, pt_storage_type(w->kv), shape.batch * kv_heads, shape.kv_len, shape.head_dim);
     if (has_values)
-        cache->bias = (pt_seeded){cache->weights.type, cache->weights.copies, shape.kv_len, v_dim,
-                                  cache->weights.seed + 1};
+        cache->values =
+            (pt_seeded){cache->keys.type, cache->keys.copies, shape.kv_len, v_dim, cache->keys.seed + 1};
 
     pt_node *node = add(w, PT_NODE_ATTEND, "attention", queries, heads * v_dim);
     node->second = last(w) - 1;
@@ -215,10 +215,12 @@ static int experts(pt_node_writer *w, int x) {
     return plus(w, shared, routed);
 }
 
-/* A block's first norm is of its input, and any others are of its output. */
+/* A block's first norm is of its input, and any others are of its output. One with no norm runs beside the
+ * block before it, on the same input. */
 static int write_block(pt_node_writer *w, int stream) {
     const pt_block *b = w->block;
-    int x = b->norms ? norm(w, stream, 1) : stream;
+    if (b->norms) w->normed = norm(w, stream, 1);
+    int x = w->normed;
     int out = b->kind == PT_BLOCK_ATTENTION ? attention(w, x)
               : b->kind == PT_BLOCK_LATENT  ? latent_attention(w, x)
               : b->kind == PT_BLOCK_EXPERTS ? experts(w, x)

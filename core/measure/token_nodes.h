@@ -13,6 +13,7 @@ typedef struct {
     pt_storage kv;
     int layer;
     double repeats;
+    int normed; /* the last block's input; at first the embedding */
 } pt_node_writer;
 
 /* Each takes the node that holds the residual stream, and returns the one that holds it afterwards. */

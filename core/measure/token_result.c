@@ -57,6 +57,7 @@ bool pt_token_conclude(const pt_graph *graph, const pt_token_run *run, pt_token_
                                 .timed_seconds = run->step.median_seconds,
                                 .layers = graph->layers,
                                 .model_layers = graph->model_layers,
+                                .may_be_cached = graph->may_be_cached,
                                 .is_scaled = pt_graph_is_scaled(graph)};
     result->step.max_abs_error = verdict.error;
     scale_up(graph, run, result);

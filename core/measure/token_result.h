@@ -20,7 +20,7 @@ typedef struct {
     double timed_seconds;     /* the median of what was really run */
     double timed_bytes;       /* that this read */
     int layers, model_layers; /* as in the graph */
-    bool is_scaled;
+    bool is_scaled, may_be_cached;
     int op_count;
     pt_token_op ops[PT_MAX_TOKEN_OPS]; /* in order of first use; their times add up to the median */
 } pt_token_result;

@@ -77,10 +77,14 @@ static bool check_formats(const pt_model *model, const pt_block *block, pt_error
     return true;
 }
 
+static bool is_idle(const pt_block *block) {
+    return block->for_images && block->kind != PT_BLOCK_EMBEDDING && block->kind != PT_BLOCK_HEAD;
+}
+
 /* Blocks come before formats, since another format would not help a model with such a block. */
 bool pt_token_check_model(const pt_model *model, pt_warnings *warnings, pt_error *error) {
     for (pt_walk at = {0}; pt_walk_next(model, &at);) {
-        if (at.block->for_images) continue;
+        if (is_idle(at.block)) continue;
         const char *missing = model->is_draft_head ? "no embedding of its own" : missing_kernel(at.block);
         if (missing)
             return pt_fail_in(error, "model", PT_UNSUPPORTED,
@@ -89,6 +93,6 @@ bool pt_token_check_model(const pt_model *model, pt_warnings *warnings, pt_error
         if (pt_block_attends(at.block) && !check_attention(at.block, warnings, error)) return false;
     }
     for (pt_walk at = {0}; pt_walk_next(model, &at);)
-        if (!at.block->for_images && !check_formats(model, at.block, error)) return false;
+        if (!is_idle(at.block) && !check_formats(model, at.block, error)) return false;
     return true;
 }

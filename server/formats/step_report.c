@@ -91,11 +91,13 @@ void pt_step_report_write(pt_out *out, const pt_bench_report *report) {
 }
 
 static void warn_of_scaling(const pt_bench_report *report, pt_warnings *warnings) {
-    int fewest = PT_MAX_LAYERS, most = 0;
+    int fewest = PT_MAX_LAYERS, most = 0, asked = report->request->timed_layers;
+    bool may_be_cached = false;
     for (const pt_token_result *step = report->steps; step < report->steps + report->result_count; step++) {
         if (!step->is_scaled) continue;
         fewest = (int)pt_min(fewest, step->layers);
         most = (int)pt_max(most, step->layers);
+        may_be_cached |= step->may_be_cached;
     }
     if (!most) return;
     char count[32];
@@ -105,8 +107,12 @@ static void warn_of_scaling(const pt_bench_report *report, pt_warnings *warnings
         snprintf(count, sizeof count, "%d to %d", fewest, most);
     pt_warn(warnings, "Times are scaled up from %s of the model's %d layers, %s.", count,
             report->steps->model_layers,
-            report->request->timed_layers ? "as was asked"
-                                          : "since it is too large to time whole on this device");
+            !asked         ? "since it is too large to time whole on this device"
+            : most > asked ? "since each kind of layer must be run"
+                           : "as was asked");
+    if (may_be_cached)
+        pt_warn(warnings, "So few layers may have stayed in a cache, which would make the speed too high. "
+                          "Time more of them.");
 }
 
 static void warn_of_forecast(const pt_bench_report *report, pt_warnings *warnings) {

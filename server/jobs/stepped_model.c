@@ -13,30 +13,33 @@ void pt_stepped_model_free(pt_stepped_model *stepped) {
     free(stepped);
 }
 
-static bool admit_longest(const pt_model *model, const pt_bench_request *request,
-                          const pt_device_limits *limits, pt_token_room room, bool *is_scaled,
-                          pt_error *error) {
+/* The longest step's graph, which the caller frees; or NULL if it is refused. */
+static pt_graph *admit_longest(const pt_model *model, const pt_bench_request *request,
+                               const pt_device_limits *limits, pt_token_room room, pt_error *error) {
     pt_token_case longest = pt_bench_step_at(request, pt_bench_longest(request));
     pt_graph *graph = pt_token_graph(model, &longest, room, error);
-    if (!graph) return false;
+    if (!graph) return NULL;
     bool ok = request->target.backend == PT_BACKEND_CPU
                   ? pt_cpu_token_admit(graph, pt_bench_cpu_options(&request->target), error)
                   : pt_gpu_token_admit(graph, limits, error);
-    *is_scaled = pt_graph_is_scaled(graph);
+    if (ok) return graph;
     free(graph);
-    return ok;
+    return NULL;
 }
 
 bool pt_stepped_model_room(const pt_stepped_model *stepped, const pt_bench_request *request,
                            const pt_device_limits *limits, pt_token_room *room, pt_error *error) {
     *room = request->target.backend == PT_BACKEND_CPU ? pt_cpu_token_room() : pt_gpu_token_room(limits);
     if (!request->length_count) return true;
-    bool is_scaled, is_admitted = admit_longest(stepped->model, request, limits, *room, &is_scaled, error);
-    if (is_admitted && !is_scaled) return true;
-    if (!is_admitted && error->kind == PT_INTERNAL) return false;
+    pt_graph *graph = admit_longest(stepped->model, request, limits, *room, error);
+    if (!graph && error->kind == PT_INTERNAL) return false;
+    if (!graph || pt_graph_is_scaled(graph)) room->whole_bytes = 0;
+
     /* A model that has room may still be too much whole, in time or in passes. */
-    room->whole_bytes = 0;
-    return is_admitted || admit_longest(stepped->model, request, limits, *room, &is_scaled, error);
+    if (!graph) graph = admit_longest(stepped->model, request, limits, *room, error);
+    bool is_admitted = graph;
+    free(graph);
+    return is_admitted;
 }
 
 bool pt_stepped_model_deploy(pt_stepped_model *stepped, const pt_hardware *hardware, pt_error *error) {

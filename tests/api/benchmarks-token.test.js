@@ -40,6 +40,7 @@ test("a few layers stand for all, and a draft's check has a forecast and an int8
   assert.deepEqual([result.scaled, result.timed_layers, result.model_layers], [true, 1, 4]);
   assert.ok(result.timed_seconds < result.median_seconds);
   assert.match(warnings.join(), /scaled up from 1 of the model's 4 layers, as was asked/);
+  assert.match(warnings.join(), /may have stayed in a cache/);
   assert.match(warnings.join(), /llama.cpp ignores a window that every layer has/);
   assertAddsUp(result, 16);
   assert.equal(opNamed(result, "lm_head").flops, 16 * 2 * 256 * 1000);

@@ -134,6 +134,7 @@ TEST(a_few_layers_stand_for_a_model_that_has_no_room) {
     assert_true(pt_graph_is_scaled(few));
     assert_in_range(few->layers, 2, 5);
     assert_true(layer_bytes(few) >= room.cold_bytes);
+    assert_false(few->may_be_cached);
     assert_true(few->nodes[few->node_count - 1].width < model->vocab);
     assert_stands_for(few, model);
 
@@ -223,6 +224,23 @@ TEST(the_check_catches_a_small_error_in_any_node) {
     }
 }
 
+/* A gated MLP squares what it reads, so one that read the stream itself would soon overflow. */
+TEST(a_deep_model_with_parallel_blocks_stays_finite) {
+    pt_error error;
+    pt_model *model = deep_model();
+    for (int i = 0; i < model->layer_count; i++) model->layers[i].blocks[1].norms = 0;
+    pt_graph *graph = graph_of(model, (pt_token_case){1, 1, 8, PT_STORAGE_F16, 0}, ample);
+    pt_cpu_step *step = pt_cpu_step_create(graph, &weights, (pt_cpu_options){1, pt_cpu_isa_name(0)}, &error);
+    double seconds[512];
+    pt_cpu_step_run(step, seconds);
+    pt_graph_verdict verdict;
+    assert_true(pt_graph_check(graph, pt_cpu_step_outputs(step), true, &verdict));
+    assert_true(verdict.error <= PT_NODE_TOLERANCE);
+    pt_cpu_step_free(step);
+    pt_model_free(model);
+    free(graph);
+}
+
 static void assert_refused(pt_model *model, const char *field, const char *words) {
     pt_error error = {0};
     pt_warnings warnings = {0};
@@ -241,6 +259,11 @@ TEST(what_no_kernel_runs_is_refused_by_name) {
     model = token_model("learned", PT_F16);
     model->layers[0].blocks[1].formats[PT_ROLE_DOWN] = pt_format_of(PT_MXFP4);
     assert_refused(model, "weights", "mlp_down has rows of 203");
+
+    model = token_model("learned", PT_F16);
+    model->head.for_images = 1; /* which a head cannot be: it runs all the same */
+    model->head.formats[PT_ROLE_HEAD] = pt_format_of(PT_FP8);
+    assert_refused(model, "weights", "lm_head");
 }
 
 int main(void) {
@@ -251,6 +274,7 @@ int main(void) {
         cmocka_unit_test(a_few_layers_stand_for_a_model_that_has_no_room),
         cmocka_unit_test(a_scaled_result_counts_each_node_as_often_as_the_model_has_it),
         cmocka_unit_test(the_check_catches_a_small_error_in_any_node),
+        cmocka_unit_test(a_deep_model_with_parallel_blocks_stays_finite),
         cmocka_unit_test(what_no_kernel_runs_is_refused_by_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -70,10 +70,10 @@ static void append(const pt_cpu_node *work) {
     for (int i = 0; i < work->tokens * node->shape.kv_heads; i++) {
         int token = i / node->shape.kv_heads, head = i % node->shape.kv_heads;
         float *stored = work->out + at(token, node->width);
-        store_row(&node->shape, &node->weights, work->weights, token, head,
+        store_row(&node->shape, &node->keys, work->weights, token, head,
                   work->input + at(token, work->input_width), stored);
         if (work->second)
-            store_row(&node->shape, &node->bias, work->bias, token, head,
+            store_row(&node->shape, &node->values, work->bias, token, head,
                       work->second + at(token, work->second_width), stored + work->input_width);
     }
 }

@@ -14,7 +14,7 @@ typedef struct {
     int tokens, input_width, second_width;
     float *out;
     const float *input, *second, *picks;
-    char *weights, *bias;
+    char *weights, *bias;    /* or the keys and the values */
     pt_input_group *rounded; /* the input of a product of quantised weights */
     pt_angle *angles;        /* [token][pair] */
     pt_cpu_plan *plan;

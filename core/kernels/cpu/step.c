@@ -39,6 +39,8 @@ static bool is_quantised_product(const pt_node *node) {
     return node->kind == PT_NODE_PRODUCT && pt_block_size_of(node->weights.type).values > 1;
 }
 
+/* The first product of an input rounds it, for itself and the others. The search ends at this one, if no
+ * sooner. */
 static void share_rounded_input(pt_cpu_step *step, int index) {
     const pt_node *nodes = step->graph->nodes;
     stage *own = &step->stages[index];
@@ -94,7 +96,7 @@ static void place_waits(pt_cpu_step *step) {
         const pt_node *node = &step->graph->nodes[i];
         stage *own = &step->stages[i];
         own->waits = pt_max(pt_max(node->input, node->second), node->picks) >= finished;
-        if (own->waits || own->rounds) finished = i;
+        if (own->waits || own->rounds) finished = i; /* rounding ends with a wait of its own */
         if (node->kind == PT_NODE_ATTEND) finished = i + 1;
     }
 }
