@@ -242,6 +242,10 @@ static bool time_on_a_full_gpu(pt_graph *graph, const pt_device_limits *device) 
     return ok;
 }
 
+static void ask_for_a_petabyte(pt_gpu_plan *plan) {
+    plan->buffers[0].bytes = 1ULL << 50;
+}
+
 TEST(refuses_what_cannot_run) {
     const pt_token_case long_case = {16, 1, 1 << 18, PT_STORAGE_F16, 0},
                         wide_case = {16, 1, 9, PT_STORAGE_F16, 0};
@@ -253,6 +257,8 @@ TEST(refuses_what_cannot_run) {
                    "one layer's keys would take 0.50 GiB");
     assert_refused(time_on_a_full_gpu(graph_of(1, 1 << 20, wide_case), &limits), "the limit is 64 MiB");
     assert_refused(time_on_a_full_gpu(graph_of(1, 301, one_token), &limits), "the GPU has no room for");
+    assert_refused(time_graph(graph_of(1, 301, one_token), (struct meddler){.before = ask_for_a_petabyte}),
+                   "the GPU has no room for");
 }
 
 TEST(offers_less_room_where_less_is_known) {

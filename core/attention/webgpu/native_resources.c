@@ -23,15 +23,24 @@ static WGPUBuffer *buffer_slot(const pt_native_resources *held, int buffer, int 
                           buffer];
 }
 
+/* A plan's sizes are within the adapter's limits, so a failure is a lack of memory. wgpu-native calls that a
+ * validation error. */
+static WGPUBuffer create_storage(const pt_native_resources *held, uint64_t bytes) {
+    WGPUBuffer buffer = create_buffer(
+        held, bytes, WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc | WGPUBufferUsage_CopyDst);
+    if (!healthy(held) && !held->native->lost)
+        pt_error_set(&held->native->failure, PT_INTERNAL, "out of memory on %s",
+                     held->native->host.adapter.name);
+    return buffer;
+}
+
 static void create_buffers(pt_native_resources *held) {
     const pt_gpu_plan *plan = held->plan;
     WGPUQueue queue = held->native->queue;
     for (int i = 0; i < plan->buffer_count; i++) {
         const pt_gpu_buffer *wanted = &plan->buffers[i];
         for (int copy = 0; copy < (wanted->rotated ? plan->copies : 1) && healthy(held); copy++) {
-            WGPUBuffer buffer =
-                create_buffer(held, wanted->bytes,
-                              WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc | WGPUBufferUsage_CopyDst);
+            WGPUBuffer buffer = create_storage(held, wanted->bytes);
             *buffer_slot(held, i, copy) = buffer;
             if (wanted->data && healthy(held))
                 pt_wgpu.QueueWriteBuffer(queue, buffer, 0, wanted->data, wanted->bytes);

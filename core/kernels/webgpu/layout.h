@@ -50,13 +50,13 @@ pt_gpu_view pt_step_output_view(const pt_step_layout *step, int node);
 void pt_step_check_turns(const pt_step_layout *step, const pt_node *node, int64_t turns);
 
 /* product.c */
-bool pt_step_can_follow(const pt_step_layout *step, int product, int node);
-void pt_step_add_product(const pt_step_layout *step, int node);
-void pt_step_add_lookup(const pt_step_layout *step, int node);
+bool pt_step_can_follow(const pt_step_layout *step, int product, int index);
+void pt_step_add_product(const pt_step_layout *step, int index);
+void pt_step_add_lookup(const pt_step_layout *step, int index);
 
 /* nodes.c */
-void pt_step_add_node(const pt_step_layout *step, int node);
-pt_gpu_view pt_step_angles_view(const pt_step_layout *step, int rotation);
+void pt_step_add_node(const pt_step_layout *step, int index);
+pt_gpu_view pt_step_angles_view(const pt_step_layout *step, int index); /* of a rotation */
 
 /* reads.c */
 void pt_step_add_reads(const pt_step_layout *step, pt_gpu_step_node *nodes);

@@ -1,4 +1,5 @@
 /* The nodes that read weights in a format: products, and the embedding's lookup. */
+#include <assert.h>
 #include <stdio.h>
 
 #include "attention/webgpu/storage.h"
@@ -41,6 +42,7 @@ static reader reader_of(const pt_seeded *matrix) {
         [PT_Q6_K] = {32, {"formats/q6_k.wgsl", "formats/levels.wgsl", "formats/words.wgsl"}},
     };
     reader usual = readers[matrix->type];
+    assert(usual.piece_values);
     return matrix->columns % usual.piece_values ? (reader){1, {"formats/ragged.wgsl"}} : usual;
 }
 

@@ -77,13 +77,15 @@ static void find_leader(const pt_step_layout *step, int index) {
 }
 
 /* `firsts` has the first node of each stage so far. */
-static int find_stage(const pt_step_layout *step, const pt_node *node, const pt_node **firsts) {
+static int find_stage(const pt_step_layout *step, int index, int *firsts) {
     pt_gpu_plan *plan = step->plan;
+    const pt_node *nodes = step->graph->nodes, *node = &nodes[index];
     for (int stage = 0; stage < plan->stage_count; stage++)
-        if (firsts[stage]->repeats == node->repeats && strcmp(firsts[stage]->name, node->name) == 0)
+        if (nodes[firsts[stage]].repeats == node->repeats &&
+            strcmp(nodes[firsts[stage]].name, node->name) == 0)
             return stage;
     if (plan->stage_count < PT_GPU_MAX_STAGES) {
-        firsts[plan->stage_count] = node;
+        firsts[plan->stage_count] = index;
         return plan->stage_count++;
     }
     pt_gpu_plan_fail(plan, PT_UNSUPPORTED, "the step has more than the limit of %d kinds of op to time",
@@ -93,13 +95,13 @@ static int find_stage(const pt_step_layout *step, const pt_node *node, const pt_
 
 static void add_call(const pt_step_layout *step, pt_gpu_step_node *nodes) {
     pt_gpu_plan *plan = step->plan;
-    const pt_node *firsts[PT_GPU_MAX_STAGES] = {0};
+    int firsts[PT_GPU_MAX_STAGES] = {0};
     for (int i = 0; i < step->graph->node_count && !plan->failure.kind; i++) {
         nodes[i] = (pt_gpu_step_node){.stage = -1};
         if (step->buffers[i].is_follower) continue;
         int pass = plan->pass_count;
         pt_step_add_node(step, i);
-        nodes[i].stage = find_stage(step, &step->graph->nodes[i], firsts);
+        nodes[i].stage = find_stage(step, i, firsts);
         for (; pass < plan->pass_count; pass++) plan->passes[pass].stage = nodes[i].stage;
     }
 }

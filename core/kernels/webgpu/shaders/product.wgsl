@@ -79,7 +79,7 @@ fn add_pieces(rows: vec4<u32>, index: u32) {
     }
 }
 
-// The token and the part that a copy serves in its turn. Without routing, the part is in the views' strides.
+// A token that the copy serves, and which part of it. Without routing, the part is in the views' strides.
 fn user(place: Place, index: u32) -> vec2<u32> {
     if !IS_ROUTED { return vec2(index, 0u); }
     let word = users[cell_start(USERS, place) / 4u + 1u + index];
@@ -88,6 +88,11 @@ fn user(place: Place, index: u32) -> vec2<u32> {
 
 fn start_of(view: u32, place: Place, served: vec2<u32>) -> u32 {
     return cell_start(view, place) + served.x * grid.views[view].row + served.y * grid.views[view].plane;
+}
+
+fn inputs_of(place: Place, four: vec4<u32>) -> vec4<u32> {
+    return vec4(start_of(INPUTS, place, user(place, four.x)), start_of(INPUTS, place, user(place, four.y)),
+                start_of(INPUTS, place, user(place, four.z)), start_of(INPUTS, place, user(place, four.w))) / RUN_BYTES;
 }
 
 // Writes `count` rows of one user, from `row` of the tile on.
@@ -138,10 +143,7 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(num_workgroups) groups
     var user_count = TOKENS;
     if IS_ROUTED { user_count = users[cell_start(USERS, place) / 4u]; }
     for (var first = 0u; first < user_count; first += TOKENS) {
-        let served = min(first + ZERO_TO_THREE, vec4(user_count - 1u));
-        input_starts = vec4(start_of(INPUTS, place, user(place, served.x)), start_of(INPUTS, place, user(place, served.y)),
-                            start_of(INPUTS, place, user(place, served.z)), start_of(INPUTS, place, user(place, served.w)))
-            / RUN_BYTES;
+        input_starts = inputs_of(place, min(first + ZERO_TO_THREE, vec4(user_count - 1u)));
         sums = array<vec4<f32>, TOKENS>();
         for (var index = lane; index < grid.arguments.y; index += lanes) { add_pieces(rows, index); }
 
@@ -158,7 +160,8 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(num_workgroups) groups
                 for (var at = thread * lanes; at < (thread + 1u) * lanes; at += 4u) {
                     products += (partials[at] + partials[at + 1u]) + (partials[at + 2u] + partials[at + 3u]);
                 }
-                finish(place, user(place, first + done + thread / teams), tile_start, row, min(rows_left - row, 4u), products);
+                let served = user(place, first + done + thread / teams);
+                finish(place, served, tile_start, row, min(rows_left - row, 4u), products);
             }
         }
     }

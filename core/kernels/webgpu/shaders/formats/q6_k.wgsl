@@ -12,7 +12,8 @@ fn load(row_start: u32, index: u32) -> Piece {
     let factors = block + 192u + side * 8u + index % 4u;
     let scales = scale_with(block + 208u) * vec2(factor_at(factors), factor_at(factors + 4u));
     return Piece(bits_of(nibbles, 0u, 15u) | (bits_of(tops, index & 2u, 3u) << vec4(4u)),
-                 bits_of(nibbles, 4u, 15u) | (bits_of(tops, (index & 2u) + 4u, 3u) << vec4(4u)), scales, -32.0 * scales);
+                 bits_of(nibbles, 4u, 15u) | (bits_of(tops, (index & 2u) + 4u, 3u) << vec4(4u)),
+                 scales, -32.0 * scales);
 }
 
 fn column(index: u32, run: u32) -> u32 {
