@@ -70,37 +70,33 @@ INLINE void store_scores(const vec *sums, int rows, int width, float *scores) {
     }
 }
 
-/* The scale of one block of each key of a q8_0 tile, in one or two copies. The integer pipes gather them, so
- * that they can be widened a vector at a time. */
-INLINE void widen_scales(const tile *t, int index, size_t copies, float *to) {
-    uint16_t halves[2 * STEP_KEYS + LANES];
-    const size_t count = (size_t)key_count(t->keys) * copies, row_bytes = t->row_bytes;
-    const char *row = t->rows + index * sizeof(pt_q8_0_block);
+/* The scale of one block of each key of a q8_0 tile. The integer pipes gather them, so that they can be
+ * widened a vector at a time. */
+INLINE void widen_scales(const tile *t, int index, float to[STEP_KEYS]) {
+    uint16_t halves[STEP_KEYS + LANES];
+    const size_t count = (size_t)key_count(t->keys), row_bytes = t->row_bytes;
+    const char *row = t->rows;
 #pragma GCC unroll 8
-    for (size_t i = 0; i < count; i += copies, row += row_bytes) {
-        uint32_t twice = ((const pt_q8_0_block *)row)->scale * 0x10001u;
-        memcpy(halves + i, &twice, copies * sizeof *halves);
-    }
+    for (size_t key = 0; key < count; key++, row += row_bytes)
+        halves[key] = ((const pt_q8_0_block *)row)[index].scale;
     memset(halves + count, 0, LANES * sizeof *halves);
-    for (size_t i = 0; i < count; i += LANES) vec_store(to + i, vec_from_f16(halves + i));
+    for (size_t key = 0; key < count; key += LANES) vec_store(to + key, vec_from_f16(halves + key));
 }
 
 /* Lays out [block][STEP_KEYS][width] the weights times each block's scales, which spares scaling V. */
 INLINE void scale_weights(const tile *v, size_t width, const float *weights, float *to) {
-    const size_t count = (size_t)key_count(v->keys) * width;
+    const size_t count = (size_t)key_count(v->keys);
     for (int index = 0; index < v->columns / PT_Q8_0_VALUES; index++, to += STEP_KEYS * width) {
-        float scales[2 * STEP_KEYS];
-        widen_scales(v, index, width < QUAD ? width : 1, scales);
-        for (size_t i = 0; width < QUAD && i < count; i += LANES)
-            vec_store(to + i, vec_load(weights + i) * vec_load(scales + i));
+        float scales[STEP_KEYS];
+        widen_scales(v, index, scales);
 #pragma GCC unroll 4
-        for (size_t i = 0, key = 0; width >= QUAD && i < count; key++) {
+        for (size_t key = 0; key < count; key++) {
             const float scale = scales[key];
-            UNROLLED for (size_t row = 0; row < width; row += QUAD, i += QUAD) {
+            UNROLLED for (size_t row = 0; row < width; row += QUAD) {
                 quad scaled;
-                memcpy(&scaled, weights + i, sizeof scaled);
+                memcpy(&scaled, weights + key * width + row, sizeof scaled);
                 scaled *= scale;
-                memcpy(to + i, &scaled, sizeof scaled);
+                memcpy(to + key * width + row, &scaled, sizeof scaled);
             }
         }
     }
@@ -114,8 +110,8 @@ INLINE void score_narrow_as(int width, pt_storage storage, const panel *p, const
     const dots_form form = {rows, in_order ? 1 : (int)pt_min(keys, DOT_KEYS), width, storage};
     float *scores = scores_at(p, k->keys.first);
     dots d = {p->queries, k->rows, k->row_bytes, pt_padded(k->columns), *ahead, p->task->key_tile, STEP_KEYS};
-    for (int i = 0; storage == PT_STORAGE_Q8_0 && i < k->columns / PT_Q8_0_VALUES; i++)
-        widen_scales(k, i, 1, p->task->key_tile + (size_t)i * STEP_KEYS);
+    for (int i = 0; has_scales_ready(storage, width) && i < k->columns / PT_Q8_0_VALUES; i++)
+        widen_scales(k, i, p->task->key_tile + (size_t)i * STEP_KEYS);
     for (size_t key = 0, end = (size_t)key_count(k->keys); key < end; key += keys)
         for (size_t row = 0; row < (size_t)width; row += rows) {
             vec sums[STREAM_SUMS];
@@ -141,7 +137,7 @@ INLINE void weigh_narrow_as(int width, pt_storage storage, const panel *p, const
     const int widest = (int)pt_min(STREAM_SUMS / pt_min(width, NARROW_BLOCK_ROWS), MAX_VECTORS);
     product weighed = weighing(p, width, v);
     weighed.ahead = *ahead;
-    if (storage == PT_STORAGE_Q8_0) {
+    if (has_scales_ready(storage, width)) {
         scale_weights(v, (size_t)width, weighed.a, p->task->value_tile);
         weighed.a = p->task->value_tile;
         weighed.a_block_floats = (size_t)STEP_KEYS * width;

@@ -17,15 +17,25 @@ enum {
 
 enum { BLOCK_VECTORS = PT_Q8_0_VALUES / LANES };
 
+/* Whether q8_0's scales are widened before the products. Fewer rows wait for memory, which would idle
+ * meanwhile. */
+INLINE bool has_scales_ready(pt_storage storage, int rows) {
+    return storage == PT_STORAGE_Q8_0 && rows >= QUAD;
+}
+
+INLINE const pt_q8_0_block *block_at(const char *row, size_t column, int index) {
+    return (const pt_q8_0_block *)row + column / PT_Q8_0_VALUES + index / BLOCK_VECTORS;
+}
+
 /* As vec_load_stored, but it leaves q8_0's scale to the caller. */
 INLINE vec load_unscaled(pt_storage storage, const char *row, size_t column, int index) {
     if (storage != PT_STORAGE_Q8_0) return vec_load_stored(storage, row, column, index);
-    const pt_q8_0_block *block = (const pt_q8_0_block *)row + column / PT_Q8_0_VALUES + index / BLOCK_VECTORS;
-    return vec_from_i8(block->values + column % PT_Q8_0_VALUES + (size_t)(index % BLOCK_VECTORS) * LANES);
+    size_t first = column % PT_Q8_0_VALUES + (size_t)(index % BLOCK_VECTORS) * LANES;
+    return vec_from_i8(block_at(row, column, index)->values + first);
 }
 
 /* c[row][column] = sum over k of a[row][k] * b[k][column]
- * If b is q8_0, each of its blocks of columns has an `a` of its own, with the scales multiplied in. */
+ * If b's scales are ready, each of its blocks of columns has an `a` of its own, with them multiplied in. */
 typedef struct {
     const float *a;
     size_t a_row_floats, a_step_floats, a_block_floats;
@@ -63,6 +73,8 @@ INLINE void multiply_step(const product *p, product_form form, const float *a, c
         UNROLLED for (int v = 0; v < alike; v++) strip[v] = load_unscaled(form.storage, b, column, first + v);
         UNROLLED for (int r = 0; r < form.rows; r++) {
             vec element = vec_splat(a[r * p->a_row_floats]), *sum = &sums[r][first];
+            if (form.storage == PT_STORAGE_Q8_0 && !has_scales_ready(form.storage, form.rows))
+                element *= vec_splat_f16(block_at(b, column, first)->scale);
             UNROLLED for (int v = 0; v < alike; v++) sum[v] = vec_fma(element, strip[v], sum[v]);
         }
     }
@@ -96,7 +108,7 @@ typedef struct {
     const char *keys;
     size_t key_bytes, columns;
     fetcher ahead;
-    const float *scales; /* of q8_0: [block][block_floats], by key */
+    const float *scales; /* if they are ready: [block][block_floats], by key */
     size_t block_floats;
 } dots;
 
@@ -127,7 +139,11 @@ INLINE void dot_block(const dots *d, dots_form form, const float *queries, const
                       const float *from, vec *sums) {
     const bool early = form.rows >= BLOCK_VECTORS;
     vec scales[DOT_KEYS], unscaled[STREAM_SUMS] = {0};
-    UNROLLED for (int k = 0; k < form.keys; k++) scales[k] = vec_splat(from[k]);
+    UNROLLED for (int k = 0; k < form.keys; k++) {
+        scales[k] = has_scales_ready(form.storage, form.rows)
+                        ? vec_splat(from[k])
+                        : vec_splat_f16(block_at(keys + k * d->key_bytes, 0, 0)->scale);
+    }
     UNROLLED for (int v = 0; v < BLOCK_VECTORS; v++) {
         dot_step(d, form, queries, keys, 0, v, early ? scales : NULL, early ? sums : unscaled);
     }
