@@ -4,7 +4,7 @@
 
 #include "base/format.h"
 
-enum { PT_GROUP_VALUES = 32, PT_SUPER_VALUES = 256 };
+enum { PT_GROUP_VALUES = 32, PT_SUPER_VALUES = 256, PT_Q6_K_MIDDLE = 32 };
 
 /* In all of these, byte i of `nibbles` has value i in its low half and value i + 16 in its high half. */
 typedef struct {

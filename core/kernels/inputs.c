@@ -30,7 +30,8 @@ static void round_group(const float *values, pt_input_group *group) {
     }
     group->scale = largest / 127;
     group->total = group->scale * (float)(sums[0] + sums[1]);
-    for (int half = 0; half < 2; half++) group->half_totals[half] = group->scale * (float)sums[half];
+    for (int half = 0; half < 2; half++)
+        group->half_offsets[half] = group->scale * (float)(-PT_Q6_K_MIDDLE * sums[half]);
 }
 
 void pt_round_inputs(const float *values, int groups, pt_input_group *rounded) {

@@ -55,7 +55,7 @@ TEST(inputs_round_to_the_nearest_level) {
     }
     assert_int_equal(groups[0].levels[5], -127);
     assert_near(groups[0].total, total, 1e-6);
-    assert_near(groups[0].half_totals[0] + groups[0].half_totals[1], total, 1e-5);
+    assert_near(groups[0].half_offsets[0] + groups[0].half_offsets[1], -32 * total, 1e-5);
     assert_true(groups[1].total == 0);
 }
 

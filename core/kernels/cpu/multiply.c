@@ -5,7 +5,7 @@
 
 enum {
     RUN_GROUPS = 16,
-    LEAST_CLAIM_BYTES = 64 << 10, /* each claim starts its streams cold */
+    LEAST_CLAIM_BYTES = 256 << 10, /* each claim starts its streams cold */
 };
 
 /* One copy of the weights, and the parts of the output that it makes, each as token * parts + part. */
@@ -72,7 +72,8 @@ static void multiply_rows(const pt_cpu_node *work, const expert_job *job, int pa
 static int64_t claim(pt_cpu_node *work, int64_t panels, int64_t least, int64_t *first) {
     int_fast64_t taken = atomic_load_explicit(&work->claimed, memory_order_relaxed), end;
     do {
-        end = pt_min(panels, taken + pt_max(least, (panels - taken) / (2 * (int64_t)omp_get_num_threads())));
+        int64_t even_share = (panels - taken) / omp_get_num_threads();
+        end = pt_min(panels, taken + pt_max(least, even_share * 3 / 4));
     } while (end > taken && !atomic_compare_exchange_weak(&work->claimed, &taken, end));
     *first = taken;
     return end;

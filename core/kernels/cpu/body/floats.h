@@ -32,7 +32,7 @@ INLINE void multiply_tile(const pt_product *product, pt_storage storage, int fir
     int whole = product->columns - product->columns % line_values;
     for (size_t column = 0; column < (size_t)whole; column += line_values) {
         UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
-            fetch_ahead(rows[r] + column * PT_LINE_BYTES / line_values, PT_LINE_BYTES);
+            fetch(rows[r] + AHEAD_BYTES + column * PT_LINE_BYTES / line_values, PT_LINE_BYTES);
         }
         UNROLLED for (int i = 0; i < line_vectors; i++) {
             vec x[TILE_TOKENS];

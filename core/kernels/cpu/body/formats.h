@@ -117,6 +117,6 @@ INLINE void add_q6_k(const panel_walk *at) {
             levels[i] = nibbles_of(low, group / 2) | above_nibbles(top, 2 * group, 3);
         }
         vec factor = signed_byte_of(word_at(at, offsetof(pt_q6_k_block, factors), sixteen / 4), sixteen % 4);
-        add_half(at, sixteen / 2, sixteen % 2, levels, 32, scale * factor);
+        add_half(at, sixteen / 2, sixteen % 2, levels, scale * factor);
     }
 }

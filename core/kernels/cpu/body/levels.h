@@ -32,11 +32,11 @@ INLINE vec from_ints(vec_ints whole) {
 }
 
 /* A large block's lines, asked for all at once, would stall its arithmetic. And it is not read in order, so
- * distances count from its end. */
+ * all of the next one is fetched during it. */
 INLINE void fetch_group(const panel_walk *at, int index) {
     if (index) __asm__ volatile("" : : "m"(*at->sums)); /* or GCC puts every fetch before all the sums */
     size_t share = at->bytes / (size_t)at->groups;
-    fetch_ahead(at->block + at->bytes + index * share, share);
+    fetch(at->block + (at->bytes > AHEAD_BYTES ? at->bytes : AHEAD_BYTES) + index * share, share);
 }
 
 /* Adds group `index` of the block, whose weights are scale * level - offset. */
@@ -52,15 +52,14 @@ INLINE void add_group(const panel_walk *at, int index, const vec_bits levels[GRO
     }
 }
 
-/* The same for half of that group, whose weights are scale * (level - middle). */
-INLINE void add_half(const panel_walk *at, int index, int half, const vec_bits levels[HALF_WORDS], int middle,
+/* The same for half of that group, whose weights are scale * (level - PT_Q6_K_MIDDLE). */
+INLINE void add_half(const panel_walk *at, int index, int half, const vec_bits levels[HALF_WORDS],
                      vec scale) {
     if (!half) fetch_group(at, index);
     for (int token = 0; token < at->tokens; token++) {
         const pt_input_group *x = (const pt_input_group *)at->inputs[token] + at->group + index;
-        vec dot =
-            from_ints(dot_levels(levels, x->levels + half * PT_GROUP_VALUES / 2, HALF_WORDS, 2 * middle - 1));
-        vec centred = vec_fma(dot, vec_splat(x->scale), vec_splat(x->half_totals[half]) * (float)-middle);
+        vec dot = from_ints(dot_levels(levels, x->levels + half * PT_GROUP_VALUES / 2, HALF_WORDS, 63));
+        vec centred = vec_fma(dot, vec_splat(x->scale), vec_splat(x->half_offsets[half]));
         at->sums[token] = vec_fma(centred, scale, at->sums[token]);
     }
 }

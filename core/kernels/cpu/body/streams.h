@@ -5,10 +5,10 @@
 
 #include "attention/cpu/body/vector.h"
 
-enum { STREAMS = 4, AHEAD_BYTES = 512 };
+enum { STREAMS = 4, AHEAD_BYTES = 896 };
 
-INLINE void fetch_ahead(const char *at, size_t bytes) {
+INLINE void fetch(const char *at, size_t bytes) {
     UNROLLED for (size_t line = 0; line < bytes; line += PT_LINE_BYTES) {
-        __builtin_prefetch(at + AHEAD_BYTES + line);
+        __builtin_prefetch(at + line);
     }
 }
