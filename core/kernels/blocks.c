@@ -35,6 +35,11 @@ static double q4_0_value(const void *block, int i) {
     return (double)pt_f16_widen(b->scale) * (nibble(b->nibbles, i) - 8);
 }
 
+static double q4_1_value(const void *block, int i) {
+    const pt_q4_1_block *b = block;
+    return (double)pt_f16_widen(b->scale) * nibble(b->nibbles, i) + pt_f16_widen(b->least);
+}
+
 static double q5_0_value(const void *block, int i) {
     const pt_q5_0_block *b = block;
     return (double)pt_f16_widen(b->scale) * (five_bits(b->nibbles, b->fifths, i) - 16);
@@ -95,6 +100,7 @@ static const struct {
     [PT_BF16] = {{1, sizeof(uint16_t), 1, 2, 0}, bf16_value},
     [PT_Q8_0] = {{PT_GROUP_VALUES, sizeof(pt_q8_0_block), 1, 2, 0}, q8_0_value},
     [PT_Q4_0] = {{PT_GROUP_VALUES, sizeof(pt_q4_0_block), 1, 2, 0}, q4_0_value},
+    [PT_Q4_1] = {{PT_GROUP_VALUES, sizeof(pt_q4_1_block), 2, 2, 0}, q4_1_value},
     [PT_Q5_0] = {{PT_GROUP_VALUES, sizeof(pt_q5_0_block), 1, 2, 0}, q5_0_value},
     [PT_Q5_1] = {{PT_GROUP_VALUES, sizeof(pt_q5_1_block), 2, 2, 0}, q5_1_value},
     [PT_MXFP4] = {{PT_GROUP_VALUES, sizeof(pt_mxfp4_block), 1, 1, 0}, mxfp4_value},

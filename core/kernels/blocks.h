@@ -13,6 +13,11 @@ typedef struct {
 } pt_q4_0_block;
 
 typedef struct {
+    uint16_t scale, least;
+    uint8_t nibbles[16];
+} pt_q4_1_block;
+
+typedef struct {
     uint16_t scale;
     uint8_t fifths[4];   /* bit i is the fifth bit of value i */
     uint8_t nibbles[16]; /* less 16 */

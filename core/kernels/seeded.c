@@ -21,6 +21,7 @@ static const forced_bits forced[PT_TYPE_COUNT][MAX_SCALES] = {
     [PT_BF16] = {{0x80ff, 0x3f00}},
     [PT_Q8_0] = {F16_FROM(-7)},
     [PT_Q4_0] = {F16_FROM(-3)},
+    [PT_Q4_1] = {F16_FROM(-5), F16_FROM(-1)},
     [PT_Q5_0] = {F16_FROM(-5)},
     [PT_Q5_1] = {F16_FROM(-5), F16_FROM(-3)},
     [PT_MXFP4] = {{0x01, 124}},

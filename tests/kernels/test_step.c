@@ -9,8 +9,8 @@
 #include "kernels/cpu/step.h"
 #include "measure/token_graph.h"
 
-static const pt_type types[] = {PT_F32,  PT_F16,   PT_BF16, PT_Q8_0, PT_Q4_0, PT_Q5_0,
-                                PT_Q5_1, PT_MXFP4, PT_Q4_K, PT_Q5_K, PT_Q6_K};
+static const pt_type types[] = {PT_F32,  PT_F16,  PT_BF16,  PT_Q8_0, PT_Q4_0, PT_Q4_1,
+                                PT_Q5_0, PT_Q5_1, PT_MXFP4, PT_Q4_K, PT_Q5_K, PT_Q6_K};
 
 static const struct {
     pt_token_case token;

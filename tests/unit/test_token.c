@@ -27,9 +27,9 @@ TEST(blocks_mean_what_they_do_in_ggml) {
     static const struct {
         pt_type type;
         double sum;
-    } known[] = {{PT_F16, 35.614174},   {PT_BF16, 39.773369}, {PT_Q8_0, -76.958844}, {PT_Q4_0, 74.185382},
-                 {PT_Q5_0, -13.430294}, {PT_Q5_1, 21.217207}, {PT_MXFP4, 10.137621}, {PT_Q4_K, 0.691137},
-                 {PT_Q5_K, -16.283298}, {PT_Q6_K, -46.262844}};
+    } known[] = {{PT_F16, 35.614174},   {PT_BF16, 39.773369},  {PT_Q8_0, -76.958844}, {PT_Q4_0, 74.185382},
+                 {PT_Q5_0, -13.430294}, {PT_Q5_1, 21.217207},  {PT_MXFP4, 10.137621}, {PT_Q4_K, 0.691137},
+                 {PT_Q5_K, -16.283298}, {PT_Q6_K, -46.262844}, {PT_Q4_1, 5.703715}};
     for (size_t i = 0; i < PT_COUNT(known); i++) {
         double values[1024], sum = 0;
         pt_seeded row = {known[i].type, 1, 1, PT_COUNT(values), 7};

@@ -22,7 +22,7 @@ typedef struct {
 
 /* A software adapter takes long to compile a shader, so these are few. The first of them meet every format,
  * model and cache. */
-enum { ESSENTIAL_STEPS = 11 };
+enum { ESSENTIAL_STEPS = 12 };
 static const webgpu_step steps[] = {
     {"grouped", PT_Q4_K, {1, 1, 70, PT_STORAGE_F16, 0}, AS_GPU},
     {"grouped", PT_Q5_K, {1, 1, 1, PT_STORAGE_F16, 0}, AS_SOFTWARE},
@@ -35,6 +35,7 @@ static const webgpu_step steps[] = {
     {"routed", PT_MXFP4, {1, 1, 40, PT_STORAGE_F16, 0}, AS_SMALL_GPU},
     {"latent", PT_F16, {1, 3, 18, PT_STORAGE_Q8_0, 0}, AS_SMALL_GPU},
     {"grouped", PT_Q8_0, {1, 1, 2, PT_STORAGE_F16, 0}, AS_SOFTWARE},
+    {"grouped", PT_Q4_1, {1, 1, 2, PT_STORAGE_F16, 0}, AS_SOFTWARE},
 
     {"grouped", PT_F32, {16, 1, 5, PT_STORAGE_F16, 0}, AS_SMALL_GPU},
     {"learned", PT_F16, {5, 1, 20, PT_STORAGE_BF16, 0}, AS_SOFTWARE},

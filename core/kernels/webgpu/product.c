@@ -34,6 +34,7 @@ static reader reader_of(const pt_seeded *matrix) {
         [PT_BF16] = {8, {"formats/bf16.wgsl", "formats/halves.wgsl"}},
         [PT_Q8_0] = {32, {"formats/q8_0.wgsl", "formats/levels.wgsl", "formats/words.wgsl"}},
         [PT_Q4_0] = {32, {"formats/q4_0.wgsl", "formats/levels.wgsl", "formats/words.wgsl"}},
+        [PT_Q4_1] = {32, {"formats/q4_1.wgsl", "formats/levels.wgsl"}},
         [PT_Q5_0] = {32, {"formats/q5_0.wgsl", "formats/levels.wgsl", "formats/words.wgsl"}},
         [PT_Q5_1] = {32, {"formats/q5_1.wgsl", "formats/levels.wgsl"}},
         [PT_MXFP4] = {32, {"formats/mxfp4.wgsl", "formats/levels.wgsl", "formats/words.wgsl"}},

@@ -41,6 +41,13 @@ INLINE void add_q4_0(const panel_walk *at) {
     add_group(at, 0, levels, 15, scale, scale * 8);
 }
 
+INLINE void add_q4_1(const panel_walk *at) {
+    vec_bits levels[GROUP_WORDS];
+    load_nibbles(at, offsetof(pt_q4_1_block, nibbles), levels);
+    add_group(at, 0, levels, 15, f16_at(at, offsetof(pt_q4_1_block, scale)),
+              -f16_at(at, offsetof(pt_q4_1_block, least)));
+}
+
 INLINE void add_q5_0(const panel_walk *at) {
     vec_bits levels[GROUP_WORDS];
     load_nibbles(at, offsetof(pt_q5_0_block, nibbles), levels);

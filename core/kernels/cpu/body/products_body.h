@@ -38,6 +38,7 @@ FLOAT_PRODUCT(f16, PT_STORAGE_F16)
 FLOAT_PRODUCT(bf16, PT_STORAGE_BF16)
 BLOCK_PRODUCT(q8_0, PT_GROUP_VALUES)
 BLOCK_PRODUCT(q4_0, PT_GROUP_VALUES)
+BLOCK_PRODUCT(q4_1, PT_GROUP_VALUES)
 BLOCK_PRODUCT(q5_0, PT_GROUP_VALUES)
 BLOCK_PRODUCT(q5_1, PT_GROUP_VALUES)
 BLOCK_PRODUCT(mxfp4, PT_GROUP_VALUES)
@@ -46,8 +47,9 @@ BLOCK_PRODUCT(q5_k, PT_SUPER_VALUES)
 BLOCK_PRODUCT(q6_k, PT_SUPER_VALUES)
 
 /* clang-format off */
-#define PT_PRODUCTS(name) {name, LANES, {                                                                       \
-    [PT_F32] = multiply_f32,   [PT_F16] = multiply_f16,   [PT_BF16] = multiply_bf16, [PT_Q8_0] = multiply_q8_0, \
-    [PT_Q4_0] = multiply_q4_0, [PT_Q5_0] = multiply_q5_0, [PT_Q5_1] = multiply_q5_1, [PT_MXFP4] = multiply_mxfp4, \
-    [PT_Q4_K] = multiply_q4_k, [PT_Q5_K] = multiply_q5_k, [PT_Q6_K] = multiply_q6_k}, activate}
+#define PT_PRODUCTS(name) {name, LANES, .activate = activate, .multiply = {                                  \
+    [PT_F32] = multiply_f32,   [PT_F16] = multiply_f16,   [PT_BF16] = multiply_bf16,                         \
+    [PT_Q8_0] = multiply_q8_0, [PT_Q4_0] = multiply_q4_0, [PT_Q4_1] = multiply_q4_1,                         \
+    [PT_Q5_0] = multiply_q5_0, [PT_Q5_1] = multiply_q5_1, [PT_MXFP4] = multiply_mxfp4,                       \
+    [PT_Q4_K] = multiply_q4_k, [PT_Q5_K] = multiply_q5_k, [PT_Q6_K] = multiply_q6_k}}
 /* clang-format on */
