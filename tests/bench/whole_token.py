@@ -6,6 +6,7 @@ docs/token-kernels.md says how to run it. It exits with 1 if a goal is missed.
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -100,21 +101,21 @@ def model_file(options: argparse.Namespace, weights: str) -> Path:
     return unfinished.rename(path)
 
 
-def reply_of(*command: object) -> Any:
+def reply_of(*command: object, **environment: str) -> Any:
+    words = [str(word) for word in command]
     return json.loads(
         subprocess.run(
-            [str(word) for word in command], check=True, capture_output=True
+            words, check=True, capture_output=True, env=os.environ | environment
         ).stdout
     )
 
 
 def time_peer(options: argparse.Namespace, path: Path, length: int, flash: str) -> Any:
-    """Its tokens are generated around `length`."""
+    """Its tokens are generated around `length`. It gets huge pages, as pertoken does, by loading into malloc's."""
     depth = length - GENERATED // 2
-    flags = (
-        f"-p 0 -n {GENERATED} -d {depth} -r 5 -t {options.threads} -fa {flash} -o json"
-    )
-    return reply_of(options.llama / "llama-bench", "-m", path, *flags.split())[0]
+    flags = f"-p 0 -n {GENERATED} -d {depth} -r 5 -t {options.threads} -fa {flash} --load-mode none -o json"
+    command = [options.llama / "llama-bench", "-m", path, *flags.split()]
+    return reply_of(*command, GLIBC_TUNABLES="glibc.malloc.hugetlb=1")[0]
 
 
 def time_pertoken(options: argparse.Namespace, path: Path, length: int) -> Any:
