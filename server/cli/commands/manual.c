@@ -67,10 +67,11 @@ static bool write_manual(pt_call *call, pt_error *error) {
     pt_out_text(out, ".TH PERTOKEN 1 \"\" \"pertoken " PT_VERSION "\" \"User Commands\"\n.nh\n.ad l\n");
     put_line(out, ".SH NAME\npertoken \\- ", PT_TAGLINE);
     put_line(out, ".SH SYNOPSIS\n.B pertoken\n", "COMMAND [MODEL] [FLAG]...");
-    put_line(out, ".SH DESCRIPTION\n",
-             "pertoken says whether a model fits on a device, how long each token takes, how many users it "
-             "can serve and what training costs. It also times real attention kernels. Only serve needs a "
-             "network.");
+    put_line(
+        out, ".SH DESCRIPTION\n",
+        "pertoken says whether a model fits on a device, how long each token takes, how many users it "
+        "can serve and what training costs. It also times whole tokens on real kernels. Only serve needs a "
+        "network.");
     put_line(out, ".PP\n",
              "Answers go to standard output, and warnings and progress to standard error. Every command "
              "takes --help and --version.");
