@@ -88,7 +88,8 @@ static double q6_k_value(const void *block, int i) {
     int half = i / 128, group = i / 32 % 4;
     int low = b->nibbles[half][group % 2][i % 32] >> (group / 2 * 4) & 15;
     int top = b->tops[half][i % 32] >> 2 * group & 3;
-    return (double)pt_f16_widen(b->scale) * b->factors[i / 16] * ((low | top << 4) - PT_Q6_K_MIDDLE);
+    int multiple = b->factors[i / 16] * ((low | top << 4) - PT_Q6_K_MIDDLE);
+    return (double)pt_f16_widen(b->scale) * multiple;
 }
 
 static const struct {

@@ -27,7 +27,7 @@ static const float *row_of(const tally *t, int node, int token) {
 }
 
 static const float *own_row(const tally *t, int token) {
-    return row_of(t, (int)(t->node - t->graph->nodes), token);
+    return t->outputs[t->node - t->graph->nodes] + (size_t)token * (size_t)t->node->width;
 }
 
 static void *allocate(tally *t, size_t count, size_t size) {
@@ -173,7 +173,7 @@ static void check_attend(tally *t, int token) {
 
 static void check_activate(tally *t, int token) {
     const float *gates = row_of(t, t->node->input, token), *gated = row_of(t, t->node->second, token);
-    int run = t->node->width / width_of(t, t->node->input);
+    int run = t->node->width / t->graph->nodes[t->node->input].width;
     for (int i = 0; i < t->node->width; i++) {
         double gate = gates[i / run];
         compare(t, own_row(t, token)[i], gate / (1 + exp(-gate)) * (gated ? gated[i] : 1), 0);
@@ -198,8 +198,9 @@ static void pick_experts(const tally *t, int token, int *picked) {
 
 static void check_route(tally *t, int token) {
     int parts = t->node->parts, picked[PT_MAX_STEP_TOKENS * PT_MAX_PICKS] = {0};
-    for (int earlier = 0; earlier <= token; earlier++) pick_experts(t, earlier, &picked[earlier * parts]);
-    const int *own = &picked[token * parts];
+    for (int earlier = 0; earlier <= token; earlier++)
+        pick_experts(t, earlier, &picked[(size_t)earlier * parts]);
+    const int *own = &picked[(size_t)token * parts];
     const float *scores = row_of(t, t->node->input, token), *got = own_row(t, token);
     double total = 0;
     for (int pick = 0; pick < parts; pick++) total += exp((double)scores[own[pick]] - scores[own[0]]);
