@@ -50,11 +50,14 @@ fn share(matrix: Matrix) {
     teams[team].shares[3][thread] = matrix[3];
 }
 
-// A quad past the end of a row is left as zeros.
+// A quad past the end of a row is zeros. They are written, since wgpu-native does not clear workgroup memory.
 fn hold_queries(rows: vec4<u32>) {
-    for (var quad = thread; quad < K_QUADS; quad += TEAM_THREADS) {
-        let queries = transpose(Matrix(query_quad(rows.x, quad), query_quad(rows.y, quad), query_quad(rows.z, quad),
+    for (var quad = thread; quad < 2u * K_OCTETS; quad += TEAM_THREADS) {
+        var queries = Matrix();
+        if quad < K_QUADS {
+            queries = transpose(Matrix(query_quad(rows.x, quad), query_quad(rows.y, quad), query_quad(rows.z, quad),
                                        query_quad(rows.w, quad)));
+        }
         for (var i = 0u; i < 4u; i++) { teams[team].queries[quad % 2u * 4u + i][quad / 2u] = queries[i]; }
     }
 }
