@@ -8,6 +8,7 @@ add_subdirectory(model)
 add_subdirectory(place)
 add_subdirectory(cost)
 add_subdirectory(serve)
+add_subdirectory(train)
 add_subdirectory(fit)
 if(PT_SANITIZE_THREADS) # kernels run in the worker, on OpenMP, whose barriers ThreadSanitizer cannot see
   add_compile_options(-fno-sanitize=thread)

@@ -47,7 +47,7 @@ endfunction()
 pt_embed_by_id(pt_presets models)
 pt_embed_by_id(pt_profiles hwprofiles)
 pt_embed_by_id(pt_hosts hwprofiles/hosts)
-pt_folder_entries(engine_data "${PROJECT_SOURCE_DIR}/hwprofiles" engines/*.json measured/*.csv)
+pt_folder_entries(engine_data "${PROJECT_SOURCE_DIR}/hwprofiles" engines/*.json measured/*.csv measured/*.json)
 pt_embed(pt_api pt_engine_data ${engine_data})
 
 pt_folder_entries(reply_schemas "${CMAKE_CURRENT_SOURCE_DIR}/api/replies" *.json)

@@ -35,12 +35,15 @@ double pt_hardware_link(const pt_hardware *hardware, int devices) {
     return fmin(within, between > 0 ? between : 1e9 * INFINIBAND_GB_S);
 }
 
+double pt_spaced_ring_link(const pt_hardware *hardware, int devices, int stride) {
+    int span = devices * stride, per_node = pt_hardware_node_devices(hardware), near = per_node / stride;
+    double within = pt_hardware_link(hardware, 1), between = pt_hardware_link(hardware, span);
+    if (span <= per_node) return within;
+    return near <= 1 ? between : 1 / (1 / within + 1 / (near * between));
+}
+
 double pt_ring_link(const pt_hardware *hardware, int devices) {
-    int per_node = pt_hardware_node_devices(hardware);
-    double within = pt_hardware_link(hardware, 1);
-    if (devices <= per_node) return within;
-    return per_node == 1 ? pt_hardware_link(hardware, devices)
-                         : 1 / (1 / within + 1 / (per_node * pt_hardware_link(hardware, devices)));
+    return pt_spaced_ring_link(hardware, devices, 1);
 }
 
 double pt_scatter_link(const pt_hardware *hardware, int devices, int choices, bool forwards) {

@@ -49,6 +49,9 @@ void pt_hardware_warn_of_link(const pt_hardware *hardware, int devices, pt_warni
 /* What each of them sends at in a ring, which crosses between nodes over all of a node's links at once. */
 double pt_ring_link(const pt_hardware *hardware, int devices);
 
+/* The same when its devices lie `stride` apart, and the rings between them have the other links. */
+double pt_spaced_ring_link(const pt_hardware *hardware, int devices, int stride);
+
 /* And when it sends each token to so many `choices` of them, at random. If it `forwards`, a token crosses to
  * another node once, and is passed on within it. */
 double pt_scatter_link(const pt_hardware *hardware, int devices, int choices, bool forwards);

@@ -11,6 +11,7 @@
 #include "api/catalog.h"
 #include "api/engines.h"
 #include "api/timings.h"
+#include "api/training/measured.h"
 #include "jobs/queue.h"
 #include "store/stop.h"
 
@@ -54,8 +55,9 @@ static pt_store *open_store(const char *data_dir, pt_app_use use, pt_error *erro
 
 bool pt_app_open(pt_app *app, pt_app_use use, pt_error *error) {
     app->fitted = pt_engines_load(error);
+    app->frameworks = pt_frameworks_load(error);
     if (use == PT_APP_SERVES) app->published = pt_published_rows(error);
-    if (!app->fitted || (use == PT_APP_SERVES && !app->published)) return false;
+    if (!app->fitted || !app->frameworks || (use == PT_APP_SERVES && !app->published)) return false;
     app->store = open_store(app->data_dir, use, error);
     if (app->store) app->queue = pt_queue_open(app->store, error);
     return app->queue && pt_find_outranking_profiles(app, error);
@@ -65,6 +67,7 @@ void pt_app_close(pt_app *app) {
     pt_queue_close(app->queue); /* first, since its jobs borrow the constants */
     cJSON_Delete(app->outranking);
     cJSON_Delete(app->fitted);
+    cJSON_Delete(app->frameworks);
     cJSON_Delete(app->published);
     pt_store_close(app->store);
 }

@@ -8,6 +8,7 @@ struct pt_app {
     const char *hub_url;  /* where the page fetches a config.json by its id */
     cJSON *fitted;        /* the engines' constants */
     cJSON *published;     /* the measurements that they were fitted to */
+    cJSON *frameworks;    /* the training frameworks' constants */
     cJSON *outranking;    /* ids of stored profiles that a later release gave to built-in ones, as keys */
     struct pt_store *store;
     struct pt_queue *queue;

@@ -70,13 +70,14 @@ static void write_table(pt_out *out, const char *prefix, const pt_field *fields,
 bool pt_api_fields(pt_app *app, const pt_request *request, pt_reply *reply, pt_error *error) {
     (void)app;
     if (!pt_request_is_plain(request, error)) return false;
+    const unsigned training = PT_FOR_TRAINING | PT_FOR_LAYOUTS;
     pt_out *out = &reply->out;
     pt_out_object(out, NULL);
     pt_out_array(out, "fields");
     for (const pt_scenario_table *table = pt_scenario_tables; table->fields; table++)
-        write_table(out, table->prefix, table->fields, PT_FOR_SERVING | PT_FOR_PLAN | PT_FOR_TRAINING);
+        write_table(out, table->prefix, table->fields, PT_FOR_SERVING | PT_FOR_PLAN | training);
     write_table(out, "prefill_fleet.", pt_prefill_fleet_fields, PT_FOR_FLEET);
-    write_table(out, "", pt_training_fields, PT_FOR_TRAINING);
+    write_table(out, "", pt_training_fields, training);
     pt_out_end(out);
     pt_out_end(out);
     return true;

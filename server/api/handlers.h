@@ -10,7 +10,7 @@ pt_handler pt_api_profile, pt_api_calibrations, pt_api_calibration, pt_api_calib
 pt_handler pt_api_estimate, pt_api_sweep, pt_api_shortlist, pt_api_serving, pt_api_plan;
 pt_handler pt_api_serving_trace, pt_api_simulation;
 pt_handler pt_api_machine, pt_api_runnable;
-pt_handler pt_api_training, pt_api_nemo;
+pt_handler pt_api_training, pt_api_training_layouts, pt_api_training_accuracy, pt_api_nemo;
 pt_handler pt_api_attention, pt_api_attention_trace;
 pt_handler pt_api_backends, pt_api_benchmarks, pt_api_benchmark_start;
 pt_handler pt_api_benchmark, pt_api_benchmark_cancel, pt_api_benchmark_delete;
@@ -20,7 +20,7 @@ pt_handler pt_api_benchmark_plan, pt_api_benchmark_outcome;
 extern const pt_field pt_inspect_fields[], pt_calibrate_fields[], pt_accuracy_fields[];
 extern const pt_field pt_estimate_fields[], pt_sweep_fields[], pt_shortlist_fields[];
 extern const pt_field pt_serving_fields[], pt_plan_fields[];
-extern const pt_field pt_training_fields[], pt_nemo_fields[];
+extern const pt_field pt_training_fields[], pt_training_accuracy_fields[], pt_nemo_fields[];
 extern const pt_field pt_attention_fields[], pt_history_fields[], pt_poll_fields[], pt_outcome_fields[];
 
 /* Those of a scenario that /runnable takes. */

@@ -8,7 +8,7 @@
 #include "formats/profile.h"
 #include "model/quantise.h"
 
-const char *const pt_use_names[] = {"estimate", "plan", "training", "serving", NULL};
+const char *const pt_use_names[] = {"estimate", "plan", "training", "serving", "layouts", NULL};
 
 const char *const pt_kv_names[] = {"auto", "f16",  "bf16", "f32",  "fp8",    "q8_0",
                                    "q5_1", "q5_0", "q4_1", "q4_0", "iq4_nl", NULL};
@@ -17,7 +17,8 @@ const char *const pt_kv_names[] = {"auto", "f16",  "bf16", "f32",  "fp8",    "q8
 #define IN(path, member, kind) .name = #member, .type = PT_FIELD_##kind, .offset = OFFSET(path, member)
 #define OFFSET(path, member) offsetof(pt_settings, path.member) /* NOLINT(bugprone-macro-parentheses) */
 
-enum { ESTIMATE = PT_FOR_ESTIMATE, PLAN = PT_FOR_PLAN, TRAINING = PT_FOR_TRAINING, FLEET = PT_FOR_FLEET };
+enum { ESTIMATE = PT_FOR_ESTIMATE, PLAN = PT_FOR_PLAN, FLEET = PT_FOR_FLEET };
+enum { TRAINING = PT_FOR_TRAINING | PT_FOR_LAYOUTS };
 
 /* In the dashboard's order. A link leaves out what is at its default, so it follows a change of default. */
 /* clang-format off */
@@ -30,9 +31,9 @@ const pt_field pt_scenario_fields[] = {
     {PT_FIELD(pt_settings, hardware, JSON), .shape = PT_SHAPE_DEVICE,
      .label = "Device",
      .doc = "a profile's id, or the profile itself in JSON; by default h100-sxm; none for the `host` alone"},
-    {PT_FIELD(pt_settings, host, JSON), .shape = PT_SHAPE_DEVICE, .uses = ESTIMATE | PLAN,
+    {PT_FIELD(pt_settings, host, JSON), .shape = PT_SHAPE_DEVICE, .uses = ESTIMATE | PLAN | TRAINING,
      .label = "Host",
-     .doc = "the CPU and system memory beside the card, which llama.cpp can also use: a host's id, or its profile in JSON"},
+     .doc = "the CPU and system memory beside the card, which llama.cpp and offloaded training use: a host's id, or its profile in JSON"},
     {PT_FIELD(pt_settings, other_gpus, JSON), .shape = PT_SHAPE_DEVICES, .uses = ESTIMATE,
      .label = "Other cards",
      .doc = "further cards, which may be unlike `hardware`, and take the later layers"},
@@ -66,7 +67,7 @@ const pt_field pt_scenario_fields[] = {
      .label = "Engine", .hint = "the usual", .caption = "{}", .panel = PT_PANEL_MAIN,
      .doc = "how work becomes time; by default the usual engine for the device and the formats"},
 
-    {PT_FIELD(pt_settings, host_memory_gib, REAL), 0, 1e-3, 1e7, .uses = ESTIMATE | PLAN,
+    {PT_FIELD(pt_settings, host_memory_gib, REAL), 0, 1e-3, 1e7, .uses = ESTIMATE | PLAN | TRAINING,
      .label = "System memory", .unit = "GiB", .hint = "the host's", .caption = "{} GiB of system memory",
      .panel = PT_PANEL_FOLDED,
      .doc = "in place of what the `host` profile has"},
@@ -81,9 +82,10 @@ const pt_field pt_scenario_fields[] = {
     {IN(setup, pipeline_parallel, INT), 1, 1, PT_MAX_STAGES, .uses = ESTIMATE | TRAINING, PT_SWEEPS(1, 8),
      .label = "Pipeline parallel", .unit = "stages", .caption = "PP {}", .panel = PT_PANEL_FOLDED,
      .doc = "stages that split the layers"},
-    {IN(setup.degrees, expert_parallel, INT), 1, 1, PT_MAX_TENSOR_PARALLEL, .uses = ESTIMATE, PT_SWEEPS(1, 8),
+    {IN(setup.degrees, expert_parallel, INT), 1, 1, PT_MAX_TENSOR_PARALLEL, .uses = ESTIMATE | TRAINING,
+     PT_SWEEPS(1, 8),
      .label = "Expert parallel", .unit = "devices", .caption = "EP {}", .panel = PT_PANEL_FOLDED,
-     .doc = "how many of the `tensor_parallel` devices split the experts by number"},
+     .doc = "how many of the `tensor_parallel` devices, or in training of all of a stage's, split the experts by number"},
     {IN(setup, data_parallel_attention, BOOL), .uses = ESTIMATE,
      .label = "Data-parallel attention", .caption = "DP attention", .panel = PT_PANEL_FOLDED,
      .doc = "the `tensor_parallel` devices split attention by request, not by head"},
@@ -115,7 +117,7 @@ const pt_field pt_scenario_fields[] = {
      .doc = "that run at once, like vLLM's max_num_seqs; by default the engine's own, or the batch if that is more"},
     {IN(setup.pools[0], memory_fraction, REAL), 0, 0.001, 1, PT_SWEEPS(0.5, 1),
      .label = "Memory fraction", .hint = "the engine's", .panel = PT_PANEL_FOLDED,
-     .doc = "the share of memory that may be used, as the engine means it; by default its own, or 0.9 without one"},
+     .doc = "the share of memory that may be used, as the engine means it; by default its own, 0.9 without one, and in training all that the driver leaves"},
     {IN(setup, multimodal, BOOL), true, .uses = ESTIMATE | PLAN,
      .label = "Load vision and audio", .caption = "text only", .panel = PT_PANEL_FOLDED,
      .doc = "false: the engine leaves out the model's vision and audio towers"},

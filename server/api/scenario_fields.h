@@ -20,7 +20,7 @@ typedef struct {
 
 /* The table's uses. /sweep and /shortlist take what an estimate does; /serving and calibrations, a fleet too.
  */
-enum { PT_FOR_ESTIMATE = 1, PT_FOR_PLAN = 2, PT_FOR_TRAINING = 4, PT_FOR_FLEET = 8 };
+enum { PT_FOR_ESTIMATE = 1, PT_FOR_PLAN = 2, PT_FOR_TRAINING = 4, PT_FOR_FLEET = 8, PT_FOR_LAYOUTS = 16 };
 enum { PT_FOR_SERVING = PT_FOR_ESTIMATE | PT_FOR_FLEET };
 extern const char *const pt_use_names[]; /* by bit */
 

@@ -102,16 +102,19 @@ void pt_engine_fit_write(pt_out *out, const pt_engine *engine, pt_fit_members me
     pt_out_end(out);
 }
 
+void pt_write_error_spread(pt_out *out, const char *key, pt_error_spread spread) {
+    if (!spread.count) return;
+    pt_out_object(out, key);
+    pt_out_number(out, "count", spread.count);
+    pt_out_rounded(out, "median", spread.median, 3);
+    pt_out_rounded(out, "p90", spread.p90, 3);
+    pt_out_end(out);
+}
+
 void pt_write_errors(pt_out *out, const char *key, const pt_errors *errors) {
     pt_out_object(out, key);
-    for (pt_figure figure = 0; figure < PT_FIGURE_COUNT; figure++) {
-        if (!errors->of[figure].count) continue;
-        pt_out_object(out, pt_figure_names[figure]);
-        pt_out_number(out, "count", errors->of[figure].count);
-        pt_out_rounded(out, "median", errors->of[figure].median, 3);
-        pt_out_rounded(out, "p90", errors->of[figure].p90, 3);
-        pt_out_end(out);
-    }
+    for (pt_figure figure = 0; figure < PT_FIGURE_COUNT; figure++)
+        pt_write_error_spread(out, pt_figure_names[figure], errors->of[figure]);
     pt_out_end(out);
 }
 

@@ -32,6 +32,8 @@ bool pt_engine_fit_migrate(const cJSON *json, const pt_engine *built_in, const p
 void pt_engine_fit_write(pt_out *out, const pt_engine *engine, pt_fit_members members, pt_constant_set shown);
 
 /* An object with a member for each figure that was measured. */
+/* Of no rows, nothing is written. */
+void pt_write_error_spread(pt_out *out, const char *key, pt_error_spread spread);
 void pt_write_errors(pt_out *out, const char *key, const pt_errors *errors);
 
 /* The contents of hwprofiles/engines/fitted.json. */

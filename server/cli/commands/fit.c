@@ -1,13 +1,16 @@
 #include <string.h>
 
 #include "api/study.h"
+#include "api/training/measured.h"
 #include "cli/command.h"
 
 typedef struct {
+    bool training;
     const char *hold, *free;
 } options;
 
 static const pt_field flags[] = {
+    {PT_FIELD(options, training, BOOL), .doc = "fit the training frameworks instead"},
     {PT_FIELD(options, hold, TEXT), .max = 64,
      .doc = "a constant to keep at its guess, to see what it earns"},
     {PT_FIELD(options, free, TEXT), .max = 64, .doc = "a held constant to fit, to see what it would earn"},
@@ -15,12 +18,16 @@ static const pt_field flags[] = {
 };
 
 /* No name is no constant. */
-static bool find_constant(const char *flag, const char *name, pt_constant_set *found, pt_error *error) {
+static bool find_constant(const options *o, const char *flag, const char *name, pt_constant_set *found,
+                          pt_error *error) {
+    const pt_constant_info *constants = o->training ? pt_training_constants : pt_constants;
+    int count = o->training ? (int)PT_TRAIN_CONSTANT_COUNT : (int)PT_CONSTANT_COUNT;
     *found = 0;
     if (!name) return true;
-    for (pt_constant i = 0; i < PT_CONSTANT_COUNT; i++)
-        if (strcmp(pt_constants[i].name, name) == 0) *found = PT_CONSTANT_BIT(i);
-    return *found || pt_refuse(error, flag, "is \"%s\"; `pertoken engines --json` lists the constants", name);
+    for (int i = 0; i < count; i++)
+        if (strcmp(constants[i].name, name) == 0) *found = PT_CONSTANT_BIT(i);
+    return *found || pt_refuse(error, flag, "is \"%s\"; `pertoken %s` lists the constants", name,
+                               o->training ? "fit --training" : "engines --json");
 }
 
 /* The published rows name only built-in devices and engines, so no data folder is opened. */
@@ -28,10 +35,13 @@ static bool fit(pt_call *call, pt_error *error) {
     options o;
     pt_constant_set held, freed;
     if (!pt_fields_read(call->options, "", flags, &o, error) ||
-        !find_constant("hold", o.hold, &held, error) || !find_constant("free", o.free, &freed, error))
+        !find_constant(&o, "hold", o.hold, &held, error) || !find_constant(&o, "free", o.free, &freed, error))
         return false;
+    if (o.training && freed)
+        return pt_refuse(error, "free", "is for the engines; the frameworks fit all that they can");
     pt_app app = {0};
-    bool ok = pt_study_published(&app, held, freed, &call->output, error);
+    bool ok = o.training ? pt_study_measured_runs(&app, held, &call->output, error)
+                         : pt_study_published(&app, held, freed, &call->output, error);
     if (ok)
         pt_out_text(&call->output, "\n");
     else

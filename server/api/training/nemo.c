@@ -1,4 +1,4 @@
-#include "cost/nemo.h"
+#include "train/nemo.h"
 
 #include <math.h>
 

@@ -1,19 +1,6 @@
-#include "cost/training.h"
+#include "train/flops.h"
 
-#include <math.h>
 #include <string.h>
-
-#include "model/quantise.h"
-
-const char *const pt_pairs_names[] = {"causal", "half", "full", "none", NULL};
-const char *const pt_trained_names[] = {"all", "lora", "frozen", NULL};
-const char *const pt_recompute_names[] = {"none", "selective", "full", NULL};
-
-double pt_adapter_parameters(const pt_training *t, const pt_tensor *tensor) {
-    bool adapted =
-        t->trained == PT_TRAIN_LORA && pt_role_is_quantised(tensor->role) && !pt_role_is_routed(tensor->role);
-    return adapted ? t->lora_rank * (tensor->rows + tensor->columns) : 0;
-}
 
 static double pairs_of(const pt_model *model, const pt_training *t, pt_reach reach, int length) {
     double square = (double)length * length;
@@ -26,15 +13,29 @@ static double pairs_of(const pt_model *model, const pt_training *t, pt_reach rea
     return pt_extent_of(&run, &(pt_scope){PT_PREFILLS, .copies = 1, .reach = reach}).per[PT_PER_PAIR];
 }
 
-/* Only products count, as in every published MFU. */
-static double forward_flops(const pt_model *model, const pt_training *t, const pt_op *op) {
-    bool is_absent = model->headless && op->block->kind == PT_BLOCK_HEAD;
-    if (op->kind != PT_OP_ATTENTION) return op->kind == PT_OP_LINEAR && !is_absent ? op->flops : 0;
+double pt_training_keys(const pt_model *model, const pt_training *t, pt_reach reach) {
     int length = t->document_tokens ? (int)pt_min(t->document_tokens, t->sequence) : t->sequence;
     int documents = t->sequence / length;
-    double pairs = documents * pairs_of(model, t, op->scope.reach, length) +
-                   pairs_of(model, t, op->scope.reach, t->sequence % length);
-    return op->flops * pairs / t->sequence;
+    double pairs =
+        documents * pairs_of(model, t, reach, length) + pairs_of(model, t, reach, t->sequence % length);
+    return pairs / t->sequence;
+}
+
+pt_repeated pt_repeated_of(const pt_training *t) {
+    static const pt_repeated shares[] = {
+        [PT_RECOMPUTE_NONE] = {0},
+        [PT_RECOMPUTE_SELECTIVE] = {.attention = 1},
+        [PT_RECOMPUTE_HALF] = {.products = 0.5, .rest = 1},
+        [PT_RECOMPUTE_FULL] = {1, 1, 1},
+    };
+    return shares[t->recompute];
+}
+
+/* Only products count, as in every published MFU. */
+static double forward_flops(const pt_model *model, const pt_training *t, const pt_op *op) {
+    if (op->kind == PT_OP_ATTENTION) return op->flops * pt_training_keys(model, t, op->scope.reach);
+    bool is_absent = model->headless && op->block->kind == PT_BLOCK_HEAD;
+    return op->kind == PT_OP_LINEAR && !is_absent ? op->flops : 0;
 }
 
 /* A multi-token-prediction layer is one more of the model's last layer, and another use of its head. */
@@ -55,26 +56,25 @@ static double adapter_parameters(const pt_placement *p, const pt_training *t, co
 
 pt_training_flops pt_training_flops_of(const pt_deployment *d, const pt_training *t) {
     const pt_placement *p = &d->placement;
-    /* Forward, the input's gradient and the weights' gradient. Attention has two inputs and no weights. */
-    double passes = t->trained == PT_TRAIN_ALL ? 3 : 2, again = 0;
-    bool repeats_all = t->recompute == PT_RECOMPUTE_FULL;
+    double passes = pt_product_passes(t), again = 0;
+    pt_repeated repeated = pt_repeated_of(t);
     pt_training_flops flops = {.mtp = t->mtp_layers * passes * 4 * p->model->hidden * p->model->hidden};
     for (const pt_op *op = d->ops.at; op < d->ops.at + d->ops.count; op++) {
         if (!pt_op_runs(op, PT_PREFILLS)) continue;
-        bool attends = op->kind == PT_OP_ATTENTION;
+        bool attends = op->kind == PT_OP_ATTENTION; /* and so has two inputs, and no weights */
         double forward = forward_flops(p->model, t, op), whole = forward * (attends ? 3 : passes);
         double extra_uses = is_in_mtp_layer(p->model, op->block) ? t->mtp_layers : 0;
         flops.rows[op->row] += op->count * whole;
         flops.mtp += extra_uses * whole;
         bool in_layer = op->block->kind != PT_BLOCK_HEAD && op->block->kind != PT_BLOCK_EMBEDDING;
-        bool is_repeated = attends ? t->recompute != PT_RECOMPUTE_NONE : repeats_all && in_layer;
-        if (is_repeated) again += (op->count + extra_uses) * forward;
+        if (in_layer)
+            again += (attends ? repeated.attention : repeated.products) * (op->count + extra_uses) * forward;
     }
     for (const pt_part *part = p->parts; part < p->parts + p->part_count; part++)
         flops.adapters += 6 * adapter_parameters(p, t, part) * part->count;
 
     flops.model = flops.adapters + flops.mtp;
     for (int row = 0; row < d->ops.row_count; row++) flops.model += flops.rows[row];
-    flops.hardware = flops.model + again + (repeats_all ? flops.adapters / 3 : 0);
+    flops.hardware = flops.model + again + repeated.products * flops.adapters / 3;
     return flops;
 }

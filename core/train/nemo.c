@@ -1,5 +1,5 @@
 /* Each family gives the multiply-adds of one sequence's forward pass; training is six FLOPs for each. */
-#include "cost/nemo.h"
+#include "train/nemo.h"
 
 #include <math.h>
 #include <string.h>

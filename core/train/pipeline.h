@@ -1,0 +1,50 @@
+/* A trainee's layers, dealt to the stages of a pipeline. */
+#pragma once
+
+#include "train/cluster.h"
+#include "train/tally.h"
+
+/* Neighbouring stages that have the same to do. */
+typedef struct {
+    int first, count;
+    pt_tally tally;
+} pt_stages;
+
+typedef struct {
+    int count;
+    pt_stages at[PT_MAX_STAGES];
+    int top_k;
+    double stream_bytes; /* that a device hands on for each token */
+} pt_pipeline;
+
+/* The most runs that the layers can be cut into. The embedding and the head may each have one to themselves.
+ */
+static inline int pt_most_chunks(const pt_model *model) {
+    return model->layer_count + 2;
+}
+
+/* Reads `pipeline_parallel` and `virtual_stages` of the run, besides what the trainee was made with. */
+void pt_deal_stages(const pt_trainee *trainee, const pt_cluster *cluster, const pt_training *run,
+                    pt_pipeline *pipeline);
+
+/* Weights as one device has them, before ZeRO shards them. */
+typedef struct {
+    pt_weight_tally own;
+    double copies; /* devices that have the same, and sum their gradients */
+    int stride;    /* from one of those to the next */
+} pt_weight_group;
+
+enum { PT_WEIGHT_GROUPS = 2 };
+
+/* A stage's routed experts, and all the rest. */
+void pt_weight_groups(const pt_tally *stage, const pt_training *run,
+                      pt_weight_group groups[PT_WEIGHT_GROUPS]);
+
+/* Whether gradients are summed over the replicas, and weights gathered, for each micro-batch. A pipeline
+ * keeps both whole until the step's end instead. */
+static inline bool pt_shards_each_round(const pt_training *run, int from_zero_stage) {
+    return run->zero_stage >= from_zero_stage && run->pipeline_parallel == 1;
+}
+
+/* All that the optimiser keeps for those weights. */
+double pt_optimiser_bytes(const pt_training *run, const pt_weight_tally *weights);

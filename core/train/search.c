@@ -1,0 +1,241 @@
+#include "train/search.h"
+
+#include <stdlib.h>
+
+#include "place/workload.h"
+#include "train/flops.h"
+
+const char *const pt_knob_names[] = {"tensor_parallel",  "pipeline_parallel", "virtual_stages",
+                                     "context_parallel", "expert_parallel",   "zero_stage",
+                                     "recompute",        "micro_batch",       NULL};
+
+static const size_t knob_offsets[PT_KNOB_COUNT] = {
+    offsetof(pt_training, tensor_parallel), offsetof(pt_training, pipeline_parallel),
+    offsetof(pt_training, virtual_stages),  offsetof(pt_training, context_parallel),
+    offsetof(pt_training, expert_parallel), offsetof(pt_training, zero_stage),
+    offsetof(pt_training, recompute),       offsetof(pt_training, micro_batch),
+};
+
+/* Where a search stays near, a change must gain this much to be worth making. */
+static const double CHANGE_WORTH = 1.25;
+
+/* Beyond these, no run has been measured. */
+enum {
+    MOST_VIRTUAL_STAGES = 8,
+    MOST_MICRO_BATCH = 128,
+    MOST_EXPERT_GROUPS = 64,
+    LEAST_CONTEXT_TOKENS = 2048
+};
+
+/* Units of work: for each stage that is sized or timed, and each layer that is dealt. */
+static const double STAGE_WORK = 0.25, LAYER_WORK = 0.03;
+
+typedef struct {
+    pt_layout_search *search;
+    pt_layouts *found;
+    pt_error *error;
+    bool failed;
+    double placing_work;
+    pt_training run; /* with the knobs so far set */
+    pt_trainee trainee;
+    pt_pipeline pipeline;
+} walk;
+
+static int *knob_in(pt_training *run, pt_knob knob) {
+    return (int *)((char *)run + knob_offsets[knob]);
+}
+
+static bool is_power_of_two(int value) {
+    return (value & (value - 1)) == 0;
+}
+
+static int most_of(const walk *w, pt_knob knob) {
+    const pt_training *run = &w->run;
+    const pt_cluster *cluster = w->search->cluster;
+    bool is_piped = run->pipeline_parallel > 1;
+    switch (knob) {
+    case PT_KNOB_TENSOR:
+        return (int)pt_min(pt_hardware_node_devices(&cluster->device), PT_MAX_TENSOR_PARALLEL);
+    case PT_KNOB_PIPELINE: return PT_MAX_STAGES;
+    case PT_KNOB_VIRTUAL: return is_piped && pt_traits_of(cluster)->interleaves ? MOST_VIRTUAL_STAGES : 1;
+    case PT_KNOB_CONTEXT: return (int)pt_min(pt_max(run->sequence / LEAST_CONTEXT_TOKENS, 1), 1024);
+    case PT_KNOB_EXPERT: return w->trainee.experts ? MOST_EXPERT_GROUPS : 1;
+    case PT_KNOB_ZERO_STAGE: return is_piped ? 1 : pt_traits_of(cluster)->most_zero_stage;
+    case PT_KNOB_RECOMPUTE: return PT_RECOMPUTE_FULL;
+    default: return MOST_MICRO_BATCH;
+    }
+}
+
+/* Whether anyone would try the value. Flash attention leaves selective recomputation nothing to save. */
+static bool is_usual(const walk *w, pt_knob knob, int value) {
+    if (value > most_of(w, knob)) return false;
+    if (knob == PT_KNOB_RECOMPUTE) return value != PT_RECOMPUTE_SELECTIVE || !w->run.flash_attention;
+    return (knob != PT_KNOB_CONTEXT && knob != PT_KNOB_MICRO_BATCH) || is_power_of_two(value);
+}
+
+/* Whether the knob's value goes with those before it. */
+static bool divides(const walk *w, pt_knob knob) {
+    const pt_training *run = &w->run;
+    const pt_model *model = w->search->model;
+    int groups = run->devices / run->tensor_parallel, stages = run->pipeline_parallel;
+    switch (knob) {
+    case PT_KNOB_TENSOR: return run->devices % run->tensor_parallel == 0;
+    case PT_KNOB_PIPELINE: return groups % stages == 0 && stages <= model->layer_count;
+    case PT_KNOB_VIRTUAL: return stages == 1 || stages * run->virtual_stages <= pt_most_chunks(model);
+    case PT_KNOB_CONTEXT:
+        return groups / stages % run->context_parallel == 0 && run->sequence % run->context_parallel == 0 &&
+               run->global_batch % pt_training_replicas(run) == 0;
+    case PT_KNOB_EXPERT:
+        return run->devices / stages % run->expert_parallel == 0 &&
+               (w->trainee.experts ? w->trainee.experts % run->expert_parallel == 0
+                                   : run->expert_parallel == 1);
+    case PT_KNOB_MICRO_BATCH: return !pt_schedule_obstacles(w->search->cluster, run, w->search->busy_share);
+    default: return true;
+    }
+}
+
+/* Does the work that the later knobs share. False if the model's heads do not allow the split. */
+static bool prepare(walk *w, pt_knob knob) {
+    pt_layout_search *s = w->search;
+    if (knob == PT_KNOB_VIRTUAL) {
+        s->work_left -= LAYER_WORK * s->model->layer_count;
+        pt_deal_stages(&w->trainee, s->cluster, &w->run, &w->pipeline);
+    }
+    if (knob != PT_KNOB_TENSOR) return true;
+    s->work_left -= w->placing_work;
+    pt_trainee_release(&w->trainee);
+    if (pt_trainee_make(&w->trainee, s->model, &s->cluster->device, &w->run, w->error)) return true;
+    w->failed = w->error->kind == PT_INTERNAL;
+    return false;
+}
+
+static bool same_split(const pt_training *a, const pt_training *b) {
+    return a->tensor_parallel == b->tensor_parallel && a->pipeline_parallel == b->pipeline_parallel &&
+           a->context_parallel == b->context_parallel && a->expert_parallel == b->expert_parallel;
+}
+
+/* It takes the place of a worse one of its split, or else of the last. */
+static void keep(pt_layouts *found, int limit, const pt_trial_run *trial) {
+    int at = 0;
+    while (at < found->count && !same_split(&found->at[at].run, &trial->run)) at++;
+    if (at == limit) at--;
+    if (at < found->count && found->at[at].merit >= trial->merit) return;
+    if (at == found->count) found->count++;
+    for (; at > 0 && found->at[at - 1].merit < trial->merit; at--) found->at[at] = found->at[at - 1];
+    found->at[at] = *trial;
+}
+
+static bool has_room(walk *w, pt_trial_run *t) {
+    const pt_cluster *cluster = w->search->cluster;
+    w->search->work_left -= STAGE_WORK * w->pipeline.count;
+    t->memory = pt_training_memory_of(&w->pipeline, cluster, &t->run);
+    return !pt_training_is_tight(cluster, &t->run, &t->memory) &&
+           !pt_memory_obstacles(cluster, &t->run, &t->memory);
+}
+
+/* False if it does not fit. */
+static bool try_run(walk *w, int changes) {
+    pt_layout_search *s = w->search;
+    pt_trial_run t = {.run = w->run};
+    if (!has_room(w, &t)) {
+        if (!s->stays_near || t.run.chunked_loss) return false;
+        t.run.chunked_loss = true;
+        changes++;
+        if (!has_room(w, &t)) return false;
+    }
+    s->work_left -= STAGE_WORK * w->pipeline.count;
+    t.step = pt_step_time_of(&w->pipeline, s->cluster, &t.run);
+    t.tokens_per_s = pt_tokens_per_s(&t.run, t.step.seconds);
+    t.merit = t.tokens_per_s / (s->stays_near ? pow(CHANGE_WORTH, changes) : 1);
+    if (t.tokens_per_s >= s->least_tokens_per_s) keep(w->found, s->limit, &t);
+    return true;
+}
+
+/* Tries each value of the knob with all those of the later ones. */
+static void turn(walk *w, pt_knob knob, int changes) {
+    pt_layout_search *s = w->search;
+    int asked = *knob_in(&s->run, knob), *value = knob_in(&w->run, knob);
+    bool is_held = s->held >> knob & 1,
+         counts_from_zero = knob == PT_KNOB_ZERO_STAGE || knob == PT_KNOB_RECOMPUTE;
+    int last = is_held ? asked : (int)pt_max(most_of(w, knob), pt_min(asked, PT_MAX_TENSOR_PARALLEL));
+    for (*value = is_held ? asked : !counts_from_zero; *value <= last && !w->failed && s->work_left >= 0;
+         ++*value) {
+        bool is_asked = *value == asked && (is_held || s->stays_near);
+        if (!(is_asked || is_usual(w, knob, *value)) || !divides(w, knob) || !prepare(w, knob)) continue;
+        if (knob + 1 < PT_KNOB_COUNT)
+            turn(w, knob + 1, changes + !is_asked);
+        else if (!try_run(w, changes + !is_asked))
+            return; /* and nor would a larger micro-batch */
+    }
+}
+
+bool pt_find_layouts(pt_layout_search *search, pt_layouts *found, pt_error *error) {
+    found->count = 0;
+    walk *w = calloc(1, sizeof *w);
+    if (!w) return pt_fail_memory(error);
+    w->search = search;
+    w->found = found;
+    w->error = error;
+    w->placing_work = pt_placing_work(search->model);
+    w->run = search->run;
+    turn(w, 0, 0);
+    bool ok = !w->failed;
+    pt_trainee_release(&w->trainee);
+    free(w);
+    return ok;
+}
+
+int pt_search_batch(const pt_training *run) {
+    if (run->global_batch) return run->global_batch;
+    int odd = run->micro_batch;
+    while (odd % 2 == 0) odd /= 2;
+    return (int)pt_min(pt_usual_batch(run) * odd, PT_MAX_SEQUENCES);
+}
+
+/* ---- The fewest devices ---- */
+
+enum { STEPS_IN_A_DOUBLING = 8, LEAST_STEP_DEVICES = 8 };
+
+static bool search_on(pt_layout_search *search, int devices, pt_layouts *found, pt_error *error) {
+    pt_layout_search sized = *search;
+    sized.run.devices = devices;
+    sized.run.global_batch = pt_search_batch(&sized.run);
+    bool ok = pt_find_layouts(&sized, found, error);
+    search->work_left = sized.work_left;
+    return ok;
+}
+
+/* No layout beats the peak, so no fewer devices could do. */
+static bool count_at_peak(const pt_layout_search *s, double *devices, pt_error *error) {
+    const pt_hardware *device = &s->cluster->device;
+    pt_training run = s->run;
+    run.tensor_parallel = 1;
+    run.attention = PT_PAIRS_NONE;
+    pt_trainee *whole = malloc(sizeof *whole);
+    if (!whole) return pt_fail_memory(error);
+    bool ok = pt_trainee_make(whole, s->model, device, &run, error);
+    double peak = device->flops_per_s[pt_hardware_math(device, pt_training_math(&run))];
+    if (ok) *devices = s->least_tokens_per_s * pt_training_flops_of(&whole->deployment, &run).model / peak;
+    pt_trainee_release(whole);
+    free(whole);
+    return ok;
+}
+
+/* More devices are not always faster, since some counts divide badly. So after doubling until it is enough,
+ * this tries every step on the way there. */
+bool pt_find_fewest_devices(pt_layout_search *search, pt_layouts *found, pt_error *error) {
+    double least;
+    if (!count_at_peak(search, &least, error)) return false;
+    int enough = 1;
+    for (found->count = 0; !found->count; enough *= found->count ? 1 : 2) {
+        if (enough > PT_MAX_SEARCHED_DEVICES) return true;
+        if (enough >= least && !search_on(search, enough, found, error)) return false;
+    }
+    int step =
+        enough <= LEAST_STEP_DEVICES ? 1 : (int)pt_max(enough / 2 / STEPS_IN_A_DOUBLING, LEAST_STEP_DEVICES);
+    for (int devices = enough / 2 + step; devices < enough; devices += step) {
+        if (!search_on(search, devices, found, error)) return false;
+        if (found->count) return true;
+    }
+    return search_on(search, enough, found, error);
+}

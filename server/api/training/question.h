@@ -1,0 +1,31 @@
+/* A request about a training run, read and made ready to cost. */
+#pragma once
+
+#include "api/scenario.h"
+#include "train/pipeline.h"
+
+typedef struct {
+    pt_training run;
+    int framework; /* 0: the usual; else one more than its pt_framework_kind */
+    double tokens_per_s, step_seconds, mfu;
+    double total_tokens, price_per_hour;
+    bool curve;
+    double days;
+    int limit;
+
+    pt_scenario *scenario; /* has the model, the warnings and the turn */
+    pt_cluster cluster;
+    pt_trainee trainee;
+    pt_pipeline pipeline;
+} pt_training_question;
+
+/* `use` is PT_FOR_TRAINING or PT_FOR_LAYOUTS. With `days`, there are no devices yet, and so no pipeline. The
+ * caller frees the result; NULL on failure. */
+pt_training_question *pt_training_read(pt_app *app, const cJSON *fields, unsigned use, pt_error *error);
+void pt_training_free(pt_training_question *question);
+
+/* The dense peak that MFU is a share of, for one device. */
+double pt_training_peak(const pt_training_question *question);
+
+/* Of what the forecast of that run, or one like it, takes for granted. */
+void pt_training_warn(pt_training_question *question, const pt_training *run);

@@ -1,0 +1,112 @@
+/* The nearest runs that work. Each is the best that a search found, after one kind of change. */
+#include <stdlib.h>
+
+#include "api/training/results.h"
+#include "base/names.h"
+#include "place/driver.h"
+
+/* For all the searches together. What they have found by then is still a run that works. */
+enum { REMEDY_WORK = 400000 };
+
+#define NARROW_WEIGHTS "nf4"
+
+typedef struct {
+    pt_out *out;
+    const pt_training_question *question;
+    pt_layout_search search;
+    pt_layouts found;
+    pt_error *error;
+    bool failed;
+} helper;
+
+/* Says whether some layout of the run works, and if so writes the nearest. */
+static bool offer(helper *h, const char *kind, pt_training run, const char *weights) {
+    h->search.run = run;
+    h->failed = h->failed || !pt_find_layouts(&h->search, &h->found, h->error);
+    if (h->failed || !h->found.count) return false;
+    const pt_trial_run *t = &h->found.at[0];
+    pt_out_object(h->out, NULL);
+    pt_out_plain(h->out, "kind", kind);
+    pt_write_run_changes(h->out, &h->question->run, &t->run, weights, false);
+    pt_out_number(h->out, "tokens_per_s", t->tokens_per_s);
+    pt_out_number(h->out, "total_bytes", t->memory.total_bytes);
+    pt_out_number(h->out, "host_bytes", t->memory.host_bytes);
+    pt_out_end(h->out);
+    return true;
+}
+
+/* The least batch, from the run's own up, that keeps its replicas and its stages busy enough. */
+static pt_training with_whole_batch(const helper *h, pt_training run) {
+    int64_t batch = pt_whole_batch(&run, run.global_batch);
+    for (; batch <= PT_MAX_SEQUENCES; batch *= 2) {
+        run.global_batch = (int)batch;
+        if (!(pt_schedule_obstacles(h->search.cluster, &run, h->search.busy_share) & PT_BATCH_OBSTACLES))
+            break;
+    }
+    return run;
+}
+
+static void offer_more_devices(helper *h, pt_training run) {
+    do run.devices *= 2;
+    while (run.devices <= PT_MAX_SEARCHED_DEVICES && !offer(h, "devices", run, NULL));
+}
+
+static void offer_offload(helper *h, pt_training run) {
+    if (!pt_is_card(&h->search.cluster->device)) return;
+    do run.offload++;
+    while (run.offload <= PT_OFFLOAD_ALL && !offer(h, "offload", run, NULL));
+}
+
+static void offer_lora(helper *h, pt_training run) {
+    if (run.trained == PT_TRAIN_ALL) {
+        run.trained = PT_TRAIN_LORA;
+        if (offer(h, "lora", run, NULL)) return;
+    }
+    const pt_model *wide = h->search.model;
+    if (pt_format_is_quantised(pt_model_total(wide).main_format)) return;
+    pt_model *narrow = pt_model_copy(wide);
+    h->failed |= !narrow && !pt_fail_memory(h->error);
+    if (!narrow) return;
+    pt_model_quantise(narrow, pt_name_index(pt_scheme_names, NARROW_WEIGHTS));
+    h->search.model = narrow;
+    offer(h, "lora", run, NARROW_WEIGHTS);
+    h->search.model = wide;
+    pt_model_free(narrow);
+}
+
+/* Only if these devices cannot train the model as it is, does anything else change. */
+static void offer_all(helper *h, unsigned obstacles) {
+    pt_training run = h->question->run;
+    if (obstacles >> PT_OBSTACLE_PRECISION & 1) run.precision = pt_name_index(pt_precision_names, "bf16");
+    bool mends_batch = obstacles & PT_BATCH_OBSTACLES;
+    pt_training whole = mends_batch ? with_whole_batch(h, run) : run;
+    bool works = mends_batch && offer(h, "batch", whole, NULL);
+    if (offer(h, "layout", run, NULL) || works) return;
+    offer_more_devices(h, whole);
+    offer_offload(h, whole);
+    offer_lora(h, whole);
+}
+
+bool pt_write_training_remedies(pt_out *out, pt_training_question *q, unsigned obstacles, double hfu,
+                                pt_error *error) {
+    pt_out_array(out, "remedies");
+    bool ok = true;
+    if (obstacles) {
+        helper *h = malloc(sizeof *h);
+        if (!h) return pt_fail_memory(error);
+        h->out = out, h->question = q, h->error = error;
+        h->search = (pt_layout_search){q->scenario->model,
+                                       &q->cluster,
+                                       .stays_near = true,
+                                       .limit = 1,
+                                       .busy_share = obstacles >> PT_OBSTACLE_BUBBLE & 1 ? hfu : 0,
+                                       .work_left = REMEDY_WORK};
+        pt_turn_end(&q->scenario->turn);
+        h->failed = !pt_turn_take(&q->scenario->turn, REMEDY_WORK, "", error);
+        if (!h->failed) offer_all(h, obstacles);
+        ok = !h->failed;
+        free(h);
+    }
+    pt_out_end(out);
+    return ok;
+}
