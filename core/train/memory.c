@@ -99,10 +99,10 @@ static void add_activations(const holder *h, int stage, pt_training_memory *m) {
     m->buffer_bytes += layer * (t->kept_bytes + t->kept_score_bytes); /* the gradients of one layer's */
 }
 
-static void add_logits(const holder *h, pt_training_memory *m) {
+static void add_head(const holder *h, pt_training_memory *m) {
     double tokens = pt_micro_tokens(h->run);
     double logits = h->stage->logits * (h->run->chunked_loss ? fmin(tokens, PT_LOSS_CHUNK_TOKENS) : tokens);
-    m->activation_bytes += F32_BYTES * logits;
+    m->activation_bytes += F32_BYTES * logits + tokens * h->stage->head_kept_bytes;
     m->buffer_bytes += (h->cluster->framework.constants[PT_TRAIN_LOGIT_BYTES] - F32_BYTES) * logits;
 }
 
@@ -116,7 +116,7 @@ static pt_training_memory stage_memory(const holder *h, int stage) {
         add_gathered(h, &groups[i], i == 0 ? h->stage->end_bytes : 0, &m);
     }
     add_activations(h, stage, &m);
-    add_logits(h, &m);
+    add_head(h, &m);
 
     double *parts[] = {&m.weight_bytes,     &m.gradient_bytes, &m.optimiser_bytes,
                        &m.activation_bytes, &m.gathered_bytes, &m.buffer_bytes};

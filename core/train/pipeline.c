@@ -15,7 +15,7 @@ static double flops_of(const pt_tally *t) {
 
 /* Where the layers do not divide evenly, people give the short chunks to the ends, the head's first. */
 static ends ends_of(const pt_trainee *t, const pt_cluster *cluster, int chunks) {
-    int layers = pt_trainee_model(t)->layer_count, spare = (chunks - layers % chunks) % chunks;
+    int layers = pt_trainee_model(t)->layer_count, spare = pt_short_chunks(pt_trainee_model(t), chunks);
     double last_flops = flops_of(&t->layers[layers - 1]);
     if (pt_traits_of(cluster)->weighs_head && last_flops > 0)
         return (ends){0, flops_of(&t->head) / last_flops};

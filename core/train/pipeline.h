@@ -23,6 +23,11 @@ static inline int pt_most_chunks(const pt_model *model) {
     return model->layer_count + 2;
 }
 
+/* How many of so many runs are a layer shorter than the others. */
+static inline int pt_short_chunks(const pt_model *model, int chunks) {
+    return (chunks - model->layer_count % chunks) % chunks;
+}
+
 /* Reads `pipeline_parallel` and `virtual_stages` of the run, besides what the trainee was made with. */
 void pt_deal_stages(const pt_trainee *trainee, const pt_cluster *cluster, const pt_training *run,
                     pt_pipeline *pipeline);

@@ -12,8 +12,8 @@ const char *const pt_optimiser_names[] = {"adam", "adam_8bit", "muon", NULL};
 const char *const pt_offloaded_names[] = {"none", "optimiser", "all", NULL};
 const char *const pt_precision_names[] = {"bf16", "f16", "f32", "fp8", "fp4", NULL};
 
-/* Pre-training takes about four million tokens a step. A few devices take far fewer. */
-static const double USUAL_STEP_TOKENS = 1 << 22;
+/* Large runs take from 4 to 60 million tokens a step. A few devices take far fewer. */
+static const double USUAL_STEP_TOKENS = 1 << 24;
 static const double LEAST_SEQUENCES_A_DEVICE = 1.0 / 8, MOST_SEQUENCES_A_DEVICE = 8;
 
 pt_math pt_training_math(const pt_training *run) {

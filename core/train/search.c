@@ -21,14 +21,18 @@ static const double CHANGE_WORTH = 1.25;
 
 /* Beyond these, no run has been measured. */
 enum {
-    MOST_VIRTUAL_STAGES = 8,
+    MOST_VIRTUAL_STAGES = 20,
     MOST_MICRO_BATCH = 128,
     MOST_EXPERT_GROUPS = 64,
     LEAST_CONTEXT_TOKENS = 2048
 };
 
+/* Virtual stages go in step, so they must be equal, but for those of the embedding, the head and an MTP
+ * layer. */
+enum { MOST_SHORT_CHUNKS = 3 };
+
 /* Units of work: for each stage that is sized or timed, and each layer that is dealt. */
-static const double STAGE_WORK = 0.25, LAYER_WORK = 0.03;
+static const double SIZING_WORK = 0.15, TIMING_WORK = 0.5, LAYER_WORK = 0.03;
 
 typedef struct {
     pt_layout_search *search;
@@ -66,11 +70,22 @@ static int most_of(const walk *w, pt_knob knob) {
     }
 }
 
-/* Whether anyone would try the value. Flash attention leaves selective recomputation nothing to save. */
+/* Whether anyone would try the value. */
 static bool is_usual(const walk *w, pt_knob knob, int value) {
+    const pt_training *run = &w->run;
     if (value > most_of(w, knob)) return false;
-    if (knob == PT_KNOB_RECOMPUTE) return value != PT_RECOMPUTE_SELECTIVE || !w->run.flash_attention;
-    return (knob != PT_KNOB_CONTEXT && knob != PT_KNOB_MICRO_BATCH) || is_power_of_two(value);
+    switch (knob) {
+    case PT_KNOB_VIRTUAL:
+        return value == 1 ||
+               pt_short_chunks(w->search->model, run->pipeline_parallel * value) <= MOST_SHORT_CHUNKS;
+    case PT_KNOB_ZERO_STAGE: /* its first stage costs nothing, wherever weights have copies */
+        return (value > 0) == (run->devices > run->tensor_parallel * run->pipeline_parallel);
+    case PT_KNOB_RECOMPUTE: /* flash attention leaves the selective kind nothing to save */
+        return value != PT_RECOMPUTE_SELECTIVE || !run->flash_attention;
+    case PT_KNOB_CONTEXT:
+    case PT_KNOB_MICRO_BATCH: return is_power_of_two(value);
+    default: return true;
+    }
 }
 
 /* Whether the knob's value goes with those before it. */
@@ -114,59 +129,81 @@ static bool same_split(const pt_training *a, const pt_training *b) {
            a->context_parallel == b->context_parallel && a->expert_parallel == b->expert_parallel;
 }
 
-/* It takes the place of a worse one of its split, or else of the last. */
-static void keep(pt_layouts *found, int limit, const pt_trial_run *trial) {
+/* Whose place a layout would take: that of its own split, or else a free one, or else the last. */
+static int rival_of(const walk *w, const pt_training *run) {
     int at = 0;
-    while (at < found->count && !same_split(&found->at[at].run, &trial->run)) at++;
-    if (at == limit) at--;
-    if (at < found->count && found->at[at].merit >= trial->merit) return;
+    while (at < w->found->count && !same_split(&w->found->at[at].run, run)) at++;
+    return (int)pt_min(at, w->search->limit - 1);
+}
+
+static bool would_be_kept(const walk *w, const pt_trial_run *t) {
+    int rival = rival_of(w, &t->run);
+    return t->tokens_per_s >= w->search->least_tokens_per_s &&
+           (rival == w->found->count || t->merit > w->found->at[rival].merit);
+}
+
+static void keep(walk *w, const pt_trial_run *t) {
+    pt_layouts *found = w->found;
+    int at = rival_of(w, &t->run);
     if (at == found->count) found->count++;
-    for (; at > 0 && found->at[at - 1].merit < trial->merit; at--) found->at[at] = found->at[at - 1];
-    found->at[at] = *trial;
+    for (; at > 0 && found->at[at - 1].merit < t->merit; at--) found->at[at] = found->at[at - 1];
+    found->at[at] = *t;
 }
 
 static bool has_room(walk *w, pt_trial_run *t) {
     const pt_cluster *cluster = w->search->cluster;
-    w->search->work_left -= STAGE_WORK * w->pipeline.count;
+    w->search->work_left -= SIZING_WORK * w->pipeline.count;
     t->memory = pt_training_memory_of(&w->pipeline, cluster, &t->run);
     return !pt_training_is_tight(cluster, &t->run, &t->memory) &&
            !pt_memory_obstacles(cluster, &t->run, &t->memory);
 }
 
-/* False if it does not fit. */
-static bool try_run(walk *w, int changes) {
+typedef enum {
+    DONE,         /* every run that was worth keeping fitted */
+    WANTS_MEMORY, /* one did not, as it was */
+    DOES_NOT_FIT, /* the one run that was tried did not, in any way */
+} outcome;
+
+static outcome try_run(walk *w, int changes) {
     pt_layout_search *s = w->search;
-    pt_trial_run t = {.run = w->run};
-    if (!has_room(w, &t)) {
-        if (!s->stays_near || t.run.chunked_loss) return false;
-        t.run.chunked_loss = true;
-        changes++;
-        if (!has_room(w, &t)) return false;
-    }
-    s->work_left -= STAGE_WORK * w->pipeline.count;
-    t.step = pt_step_time_of(&w->pipeline, s->cluster, &t.run);
+    s->work_left -= TIMING_WORK * w->pipeline.count;
+    pt_trial_run t = {w->run, .step = pt_step_time_of(&w->pipeline, s->cluster, &w->run)};
     t.tokens_per_s = pt_tokens_per_s(&t.run, t.step.seconds);
     t.merit = t.tokens_per_s / (s->stays_near ? pow(CHANGE_WORTH, changes) : 1);
-    if (t.tokens_per_s >= s->least_tokens_per_s) keep(w->found, s->limit, &t);
-    return true;
+    if (!would_be_kept(w, &t)) return DONE;
+    if (has_room(w, &t)) {
+        keep(w, &t);
+        return DONE;
+    }
+    if (!s->stays_near || t.run.chunked_loss) return DOES_NOT_FIT;
+    t.run.chunked_loss = true;
+    t.merit /= CHANGE_WORTH;
+    if (!has_room(w, &t)) return DOES_NOT_FIT;
+    if (would_be_kept(w, &t)) keep(w, &t);
+    return WANTS_MEMORY;
 }
 
-/* Tries each value of the knob with all those of the later ones. */
-static void turn(walk *w, pt_knob knob, int changes) {
+/* Tries each value of the knob with all those of the later ones. Two knobs only buy memory with time, so they
+ * go further only while a run that would be kept does not fit. */
+static outcome turn(walk *w, pt_knob knob, int changes) {
     pt_layout_search *s = w->search;
     int asked = *knob_in(&s->run, knob), *value = knob_in(&w->run, knob);
-    bool is_held = s->held >> knob & 1,
-         counts_from_zero = knob == PT_KNOB_ZERO_STAGE || knob == PT_KNOB_RECOMPUTE;
+    bool is_held = s->held >> knob & 1, buys_memory = knob == PT_KNOB_ZERO_STAGE || knob == PT_KNOB_RECOMPUTE;
     int last = is_held ? asked : (int)pt_max(most_of(w, knob), pt_min(asked, PT_MAX_TENSOR_PARALLEL));
-    for (*value = is_held ? asked : !counts_from_zero; *value <= last && !w->failed && s->work_left >= 0;
+    outcome worst = DONE;
+    bool is_enough = false;
+    for (*value = is_held ? asked : !buys_memory; *value <= last && !w->failed && s->work_left >= 0;
          ++*value) {
         bool is_asked = *value == asked && (is_held || s->stays_near);
-        if (!(is_asked || is_usual(w, knob, *value)) || !divides(w, knob) || !prepare(w, knob)) continue;
-        if (knob + 1 < PT_KNOB_COUNT)
-            turn(w, knob + 1, changes + !is_asked);
-        else if (!try_run(w, changes + !is_asked))
-            return; /* and nor would a larger micro-batch */
+        if (!is_asked && (is_enough || !is_usual(w, knob, *value))) continue;
+        if (!divides(w, knob) || !prepare(w, knob)) continue;
+        outcome came = knob == PT_KNOB_MICRO_BATCH ? try_run(w, changes + !is_asked)
+                                                   : turn(w, knob + 1, changes + !is_asked);
+        if (came == DOES_NOT_FIT) return WANTS_MEMORY; /* and nor would a larger micro-batch */
+        if (came == WANTS_MEMORY) worst = came;
+        is_enough = buys_memory && came == DONE && is_usual(w, knob, *value);
     }
+    return worst;
 }
 
 bool pt_find_layouts(pt_layout_search *search, pt_layouts *found, pt_error *error) {
@@ -194,7 +231,7 @@ int pt_search_batch(const pt_training *run) {
 
 /* ---- The fewest devices ---- */
 
-enum { STEPS_IN_A_DOUBLING = 8, LEAST_STEP_DEVICES = 8 };
+enum { STEPS_IN_A_DOUBLING = 16, LEAST_STEP_DEVICES = 8 };
 
 static bool search_on(pt_layout_search *search, int devices, pt_layouts *found, pt_error *error) {
     pt_layout_search sized = *search;

@@ -28,6 +28,7 @@ typedef struct {
     pt_weight_group groups[PT_WEIGHT_GROUPS];
     double tokens; /* of a micro-batch */
     pt_repeated repeated;
+    double product_seconds, attention_seconds; /* of its layers' forward pass */
 } stage;
 
 static double total(const double spent[PT_SPENT_COUNT]) {
@@ -42,8 +43,8 @@ static double together(double a, double b) {
 }
 
 /* What is left of some traffic that runs beside other work. */
-static double exposed(const stage *s, double seconds, double beside) {
-    double hidden = s->k[PT_TRAIN_DATA_OVERLAP] * seconds;
+static double exposed(const stage *s, pt_training_constant overlap, double seconds, double beside) {
+    double hidden = s->k[overlap] * seconds;
     return seconds > 0 ? seconds - hidden + fmax(together(hidden, beside) - beside, 0) : 0;
 }
 
@@ -96,7 +97,7 @@ static double rest_seconds(const stage *s) {
 
 static void add_passes(const stage *s, double spent[PT_SPENT_COUNT]) {
     const pt_tally *t = s->tally;
-    double products = product_seconds(s), attention = attention_seconds(s), rest = rest_seconds(s);
+    double products = s->product_seconds, attention = s->attention_seconds, rest = rest_seconds(s);
     double head =
         s->tokens * t->head_flops * seconds_per_flop(s, wide_math(s->run), PT_TRAIN_PRODUCT_INTENSITY);
     double loss = s->tokens * t->logits * LOGIT_TRAFFIC_BYTES / s->device->bytes_per_s;
@@ -147,9 +148,10 @@ static double latency(const stage *s, double ranks) {
 static double tensor_seconds(const stage *s) {
     int ranks = s->run->tensor_parallel;
     if (ranks == 1) return 0;
-    double rate = pt_ring_link(s->device, ranks) * s->k[PT_TRAIN_TENSOR_BANDWIDTH];
-    return passes(s) *
-           (s->tokens * s->tally->reduced_bytes / rate + s->tally->collectives * latency(s, ranks));
+    double rate = pt_ring_link(s->device, ranks) * s->k[PT_TRAIN_LINK_BANDWIDTH];
+    double sending = s->tokens * s->tally->reduced_bytes / rate;
+    return passes(s) * (exposed(s, PT_TRAIN_TENSOR_OVERLAP, sending, s->product_seconds) +
+                        s->tally->collectives * latency(s, ranks));
 }
 
 /* Keys and values go round a ring while attention runs. On the way back their gradients go with them. */
@@ -159,16 +161,18 @@ static double context_seconds(const stage *s) {
     double rate =
         pt_spaced_ring_link(s->device, ranks, s->run->tensor_parallel) * s->k[PT_TRAIN_DATA_BANDWIDTH];
     double trip = (ranks - 1) * (s->tokens * s->tally->kv_bytes / rate + s->tally->layers * latency(s, 2));
-    return (3 + s->repeated.attention) * exposed(s, trip, attention_seconds(s));
+    return (3 + s->repeated.attention) * exposed(s, PT_TRAIN_DATA_OVERLAP, trip, s->attention_seconds);
 }
 
 /* A token goes once to every other device that has an expert of its choice, and its sums come back. */
 static double expert_seconds(const stage *s) {
     int ranks = s->run->expert_parallel, top_k = s->pipeline->top_k;
     if (ranks == 1) return 0;
-    double rate = pt_scatter_link(s->device, ranks, top_k, true) * s->k[PT_TRAIN_EXCHANGE_BANDWIDTH];
-    double bytes = s->tokens * s->tally->routed_bytes * pt_others_chosen(ranks, top_k);
-    return 2 * passes(s) * (bytes / rate + s->tally->routings * latency(s, ranks));
+    double rate = pt_scatter_link(s->device, ranks, top_k, true) * s->k[PT_TRAIN_LINK_BANDWIDTH];
+    double sending = 2 * s->tokens * s->tally->routed_bytes * pt_others_chosen(ranks, top_k) / rate;
+    return passes(s) *
+           (exposed(s, PT_TRAIN_EXCHANGE_OVERLAP, sending, s->product_seconds + s->attention_seconds) +
+            2 * s->tally->routings * latency(s, ranks));
 }
 
 /* Each chunk hands its output on, and its input's gradient back. */
@@ -176,7 +180,7 @@ static double handover_seconds(const stage *s, double beside) {
     if (s->run->pipeline_parallel == 1) return 0;
     double rate = pt_hardware_link(s->device, s->run->devices) * s->k[PT_TRAIN_DATA_BANDWIDTH];
     double each = s->tokens * s->pipeline->stream_bytes / rate + latency(s, 2);
-    return exposed(s, 2 * s->run->virtual_stages * each, beside);
+    return exposed(s, PT_TRAIN_DATA_OVERLAP, 2 * s->run->virtual_stages * each, beside);
 }
 
 /* A scatter of gradients, or a gather of weights, a layer at a time. A plain sum is one of each. */
@@ -251,11 +255,12 @@ static void time_round(const stage *s, double spent[PT_SPENT_COUNT]) {
     busy += spent[PT_SPENT_LAUNCH];
     spent[PT_SPENT_PIPELINE] = handover_seconds(s, busy);
     spent[PT_SPENT_DATA] =
-        exposed(s, sharing_each_round(s, &s->groups[0]) + sharing_each_round(s, &s->groups[1]), busy);
-    spent[PT_SPENT_OFFLOAD] = exposed(s, offload_each_round(s), busy);
+        exposed(s, PT_TRAIN_DATA_OVERLAP,
+                sharing_each_round(s, &s->groups[0]) + sharing_each_round(s, &s->groups[1]), busy);
+    spent[PT_SPENT_OFFLOAD] = exposed(s, PT_TRAIN_DATA_OVERLAP, offload_each_round(s), busy);
 }
 
-/* What follows the last micro-batch. Gradients can leave only while that one's backward pass runs. */
+/* What follows the last micro-batch. Only that one's work can hide the traffic. */
 static void time_update(const stage *s, double round_seconds, double spent[PT_SPENT_COUNT]) {
     double sharing = 0;
     for (const pt_weight_group *g = s->groups; g < s->groups + PT_WEIGHT_GROUPS; g++) {
@@ -263,7 +268,7 @@ static void time_update(const stage *s, double round_seconds, double spent[PT_SP
         spent[PT_SPENT_OPTIMISER] += update_seconds(s, g);
         spent[PT_SPENT_OFFLOAD] += offload_each_step(s, g);
     }
-    spent[PT_SPENT_DATA] = exposed(s, sharing, round_seconds);
+    spent[PT_SPENT_DATA] = exposed(s, PT_TRAIN_DATA_OVERLAP, sharing, round_seconds);
 }
 
 /* The slowest stage does every micro-batch. Before and after, it waits for one chunk of each of the others.
@@ -281,10 +286,12 @@ pt_step_time pt_step_time_of(const pt_pipeline *p, const pt_cluster *cluster, co
     for (const pt_stages *alike = p->at; alike < p->at + p->count; alike++) {
         s.tally = &alike->tally;
         pt_weight_groups(s.tally, run, s.groups);
+        s.product_seconds = product_seconds(&s);
+        s.attention_seconds = attention_seconds(&s);
         pt_step_time round = {0}, update = {0};
         time_round(&s, round.spent);
         round.seconds = total(round.spent);
-        time_update(&s, round.seconds, update.spent);
+        time_update(&s, round.seconds - round.spent[PT_SPENT_DATA], update.spent);
         update.seconds = total(update.spent);
         all_stages += alike->count * round.seconds;
         if (round.seconds > slowest.seconds) slowest = round;

@@ -126,6 +126,10 @@ static void add_kept(pt_tally *t, const subject *s, const pt_tensors *tensors) {
         if (split == PT_SPLIT_COLUMNS && !pt_block_attends(block))
             t->kept_input_bytes += s->element * width / pt_shards(s->part, split);
     }
+    if (block->kind == PT_BLOCK_HEAD) {
+        t->head_kept_bytes += whole * s->unsplit_share;
+        return;
+    }
     t->kept_bytes += whole * s->unsplit_share;
     t->kept_input_bytes += s->element * s->placement->model->hidden * s->unsplit_share;
 

@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     /* For each token of a forward pass. */
     double product_flops, expert_flops, attention_flops, scan_flops;
-    double head_flops, logits;
+    double head_flops, logits, head_kept_bytes;
     double moved_bytes;                  /* activations that ops read and write */
     double adapted_bytes;                /* those that have a LoRA adapter to go through too */
     double score_bytes;                  /* the same of unfused attention's scores */

@@ -45,6 +45,7 @@ test("recomputation raises HFU and leaves MFU alone", async () => {
   for (const [recompute, again] of Object.entries({
     none: 0,
     selective: attention(4096.5),
+    half: 16 * layer,
     full: 32 * layer + attention(4096.5),
   })) {
     const { mfu, hfu, flops_per_token } = await train({ recompute, mfu: 0.4 });
@@ -68,6 +69,7 @@ test("an impossible MFU names its likely cause, and contradictions are refused",
     [{ tokens_per_s: 1e6 }, /more devices/],
     [{ tokens_per_s: 18000, attention: "full" }, /full square/],
     [{ tokens_per_s: 22000 }, /fp8/],
+    [{ mfu: 0.9, recompute: "full" }, /An HFU of 1\d\d% is impossible.*recompute/],
   ])
     assert.match((await train(change)).warnings.join(), cause);
   for (const [change, cause] of [
@@ -85,7 +87,8 @@ test("model states follow the ZeRO paper's example of 7.5 billion parameters on 
   const model = { model_type: "gpt2", n_embd: 4096, n_head: 32, n_layer: 36, vocab_size: 60000 };
   for (const [zero_stage, gigabytes] of [120, 31.4, 16.6, 1.88].entries()) {
     const { memory } = await train({ model, sequence: 1024, devices: 64, zero_stage });
-    assertNear((memory.total_bytes - memory.activation_bytes) / 1e9, gigabytes, 0.004, `stage ${zero_stage}`);
+    const states = memory.weight_bytes + memory.gradient_bytes + memory.optimiser_bytes;
+    assertNear(states / 1e9, gigabytes, 0.004, `stage ${zero_stage}`);
   }
 });
 
@@ -197,7 +200,7 @@ test("NeMo's departures are warnings, and a missing field is named", async () =>
   );
 });
 
-test("the two routes agree within 1% on real models", async () => {
+test("the two routes agree within 1% on real models, and /training finds NeMo's config itself", async () => {
   const dense = { hs: 4096, layers: 32, ffn_hs: 14336, attention_heads: 32, query_groups: 8 };
   for (const [model, family, config, more] of [
     ["llama-3.1-8b", "llama3", dense],
@@ -258,11 +261,25 @@ test("the two routes agree within 1% on real models", async () => {
       family,
       config: { gbs: 8, enc_seq_len: 4096, ...config },
     });
-    assertNear(
-      (await train({ model, sequence: 4096, global_batch: 8, ...more })).flops_per_step,
-      flops,
-      0.01,
-      model,
-    );
+    const { flops_per_step, conventions } = await train({ model, sequence: 4096, global_batch: 8, ...more });
+    assertNear(flops_per_step, flops, 0.01, model);
+    assert.equal(conventions.nemo.family, family);
+    assertNear(conventions.nemo.flops_per_token * 8 * 4096, flops, 1e-9, model);
   }
+});
+
+test("a model gets the formula of its shape, or none", async () => {
+  for (const [model, family] of [
+    ["llama-2-7b", "llama2"],
+    ["qwen3-8b", "qwen3"],
+    ["gpt2", "gpt3"],
+    ["kimi-k2", "deepseekv3"],
+    ["nemotron-3-nano-30b-a3b", "nemotronh"],
+    [{ model_type: "bert" }, "bert"],
+    ["qwen3-next-80b-a3b", undefined],
+    ["glm-4.5", undefined],
+  ])
+    assert.equal((await train({ model, sequence: 512 })).conventions.nemo?.family, family, model);
+  const { conventions } = await train({ model: "gpt2", sequence: 512 });
+  assert.match(conventions.nemo.warnings.join(), /counts 51200 tokens/);
 });

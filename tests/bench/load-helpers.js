@@ -16,3 +16,9 @@ export async function withServer(work) {
   const server = await new Server().start();
   return work(server).finally(() => server.stop());
 }
+
+/** @param {Server} server */
+export async function cpuSeconds(server) {
+  const metrics = await (await fetch(`${server.url}/metrics`)).text();
+  return Number(/^process_cpu_seconds_total (.*)/m.exec(metrics)?.[1]);
+}

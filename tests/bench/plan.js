@@ -1,15 +1,9 @@
 // How long a plan over every built-in device takes, in the server's CPU time.
 // Usage: node tests/bench/plan.js [PART]..., on an idle Linux machine. It exits with 1 if a goal is missed.
 import { EIGHT_FORMATS } from "../api/work-helpers.js";
-import { report, withServer } from "./load-helpers.js";
+import { cpuSeconds, report, withServer } from "./load-helpers.js";
 
 /** @typedef {import("../api/harness.js").Server} Server */
-
-/** @param {Server} server */
-async function cpuSeconds(server) {
-  const metrics = await (await fetch(`${server.url}/metrics`)).text();
-  return Number(/^process_cpu_seconds_total (.*)/m.exec(metrics)?.[1]);
-}
 
 /** @param {Server} server @param {object} question */
 async function timed(server, question) {

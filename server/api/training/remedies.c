@@ -78,6 +78,7 @@ static void offer_lora(helper *h, pt_training run) {
 static void offer_all(helper *h, unsigned obstacles) {
     pt_training run = h->question->run;
     if (obstacles >> PT_OBSTACLE_PRECISION & 1) run.precision = pt_name_index(pt_precision_names, "bf16");
+    if (obstacles >> PT_OBSTACLE_HOST_MEMORY & 1) run.offload = PT_OFFLOAD_NONE;
     bool mends_batch = obstacles & PT_BATCH_OBSTACLES;
     pt_training whole = mends_batch ? with_whole_batch(h, run) : run;
     bool works = mends_batch && offer(h, "batch", whole, NULL);

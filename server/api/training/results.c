@@ -142,13 +142,15 @@ void pt_write_run_changes(pt_out *out, const pt_training *from, const pt_trainin
     pt_out_object(out, "changes");
     for (const setting *s = settings; s < settings + PT_COUNT(settings); s++) {
         int value = value_of(to, s);
-        if (whole ? s >= settings + LAYOUT_SETTINGS : value == value_of(from, s)) continue;
+        bool differs = value != value_of(from, s);
+        /* A request with no `devices` would get another count with another split. */
+        if (whole ? s >= settings + LAYOUT_SETTINGS : !differs && s != settings) continue;
         if (s->choices)
             pt_out_plain(out, s->name, s->choices[value]);
         else
             pt_out_number(out, s->name, value);
         char digits[PT_SPELT_BYTES];
-        if (!whole || (s >= settings + SIZE_SETTINGS && value != s->plain))
+        if (whole ? s >= settings + SIZE_SETTINGS && value != s->plain : differs)
             add_words(&words, s->before, s->choices ? s->choices[value] : pt_spell(value, digits), s->after);
     }
     if (weights) {

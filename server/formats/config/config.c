@@ -56,7 +56,7 @@ static void warn_of_assumptions(const pt_reader *r) {
                              "`weights` to bf16.");
     if (model->draft_layers)
         pt_warn(r->warnings, "Multi-token-prediction layers are left out of the model's size; only "
-                             "speculation, with `draft_tokens`, loads them.");
+                             "speculation, with `draft_tokens`, and training, with `mtp_layers`, use them.");
 }
 
 static void refuse_other_uses(pt_reader *r) {
