@@ -179,7 +179,7 @@ static void study_figure(workings *w, pt_training_study *study) {
     if (w->figure == PT_TOKEN_RATE) set_bands(w, study);
 }
 
-bool pt_study_frameworks(const pt_measured_run *rows, int count, pt_constant_set held,
+bool pt_study_frameworks(const pt_measured_run *rows, int count, pt_constant_set held, pt_constant_set freed,
                          pt_training_study *study, pt_error *error) {
     *study = (pt_training_study){0};
     for (pt_training_figure figure = 0; figure < PT_TRAINING_FIGURE_COUNT; figure++) {
@@ -189,7 +189,8 @@ bool pt_study_frameworks(const pt_measured_run *rows, int count, pt_constant_set
         workings w = {rows, count, figure, .worths = room, .weights = room + n, .scratch = room + 2 * n};
         for (size_t trial = 0; trial < PT_RUN_TRIAL_COUNT; trial++) w.ratios[trial] = room + (3 + trial) * n;
         for (int i = 0; i < PT_TRAIN_CONSTANT_COUNT; i++)
-            if (pt_training_constants[i].fitted >> figure & 1) w.fitted |= PT_CONSTANT_BIT(i) & ~held;
+            if (pt_training_constants[i].fitted >> figure & 1) w.fitted |= PT_CONSTANT_BIT(i);
+        w.fitted = (w.fitted | freed) & ~held;
         study_figure(&w, study);
         free(room);
     }

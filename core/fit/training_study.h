@@ -41,6 +41,6 @@ typedef struct {
     double unmeasured_band; /* for a class of device on which a framework has no runs */
 } pt_training_study;
 
-/* The constants in `held` stay at their guesses. */
-bool pt_study_frameworks(const pt_measured_run *rows, int count, pt_constant_set held,
+/* Those constants are held or freed against their usual lot. */
+bool pt_study_frameworks(const pt_measured_run *rows, int count, pt_constant_set held, pt_constant_set freed,
                          pt_training_study *study, pt_error *error);

@@ -82,28 +82,37 @@ static double waste(const holder *h) {
            (copies > 0 ? copies / h->stage->kept_bytes : 0);
 }
 
-static void add_activations(const holder *h, int stage, pt_training_memory *m) {
-    const pt_training *run = h->run;
-    const pt_tally *t = h->stage;
-    double each = pt_kept_bytes(h->pipeline, h->cluster, t, run), kept = in_flight(run, stage) * each;
-    double layer = pt_micro_tokens(run) / fmax(t->layers, 1);
-    bool rebuilds =
-        run->recompute >= PT_RECOMPUTE_HALF; /* a whole layer at a time, from just what it chose to keep */
-    if (run->offload_activations) {
-        m->host_bytes += kept * (1 + (rebuilds ? 0 : waste(h)));
-        kept = h->share_in_hand * each;
-    }
-    double rebuilt = rebuilds ? layer * t->kept_bytes : 0;
-    m->activation_bytes += kept + rebuilt;
-    m->buffer_bytes += waste(h) * (rebuilds ? rebuilt : kept);
-    m->buffer_bytes += layer * (t->kept_bytes + t->kept_score_bytes); /* the gradients of one layer's */
+/* Whether the backward pass builds a whole layer again, from just what the forward pass chose to keep. */
+static bool rebuilds(const pt_training *run) {
+    return run->recompute >= PT_RECOMPUTE_HALF;
 }
 
-static void add_head(const holder *h, pt_training_memory *m) {
-    double tokens = pt_micro_tokens(h->run);
-    double logits = h->stage->logits * (h->run->chunked_loss ? fmin(tokens, PT_LOSS_CHUNK_TOKENS) : tokens);
-    m->activation_bytes += F32_BYTES * logits + tokens * h->stage->head_kept_bytes;
-    m->buffer_bytes += (h->cluster->framework.constants[PT_TRAIN_LOGIT_BYTES] - F32_BYTES) * logits;
+static void add_kept(const holder *h, int stage, pt_training_memory *m) {
+    double each = pt_kept_bytes(h->pipeline, h->cluster, h->stage, h->run);
+    double kept = in_flight(h->run, stage) * each, wasted = rebuilds(h->run) ? 0 : waste(h);
+    if (h->run->offload_activations) {
+        m->host_bytes += kept * (1 + wasted);
+        kept = h->share_in_hand * each;
+    }
+    m->activation_bytes += kept + pt_micro_tokens(h->run) * h->stage->head_kept_bytes;
+    m->buffer_bytes += wasted * kept;
+}
+
+/* The loss is done with before any layer's backward pass starts, so the peak has the larger of the two. */
+static void add_passing(const holder *h, pt_training_memory *m) {
+    const pt_training *run = h->run;
+    const pt_tally *t = h->stage;
+    const double *k = h->cluster->framework.constants;
+    double tokens = pt_micro_tokens(run), layer = tokens / fmax(t->layers, 1);
+    double logits = t->logits * (run->chunked_loss ? fmin(tokens, PT_LOSS_CHUNK_TOKENS) : tokens);
+    double rebuilt = rebuilds(run) ? layer * t->kept_bytes : 0;
+    double in_loss =
+        logits * k[run->kernels == PT_KERNELS_EAGER ? PT_TRAIN_EAGER_LOGIT_BYTES : PT_TRAIN_LOGIT_BYTES];
+    double in_layer =
+        rebuilt * (1 + waste(h)) + layer * (t->kept_bytes + t->kept_score_bytes); /* with gradients */
+    double least = F32_BYTES * logits + rebuilt;
+    m->activation_bytes += least;
+    m->buffer_bytes += fmax(fmax(in_loss, in_layer) - least, 0);
 }
 
 static pt_training_memory stage_memory(const holder *h, int stage) {
@@ -115,8 +124,8 @@ static pt_training_memory stage_memory(const holder *h, int stage) {
         add_states(h, &groups[i], &m);
         add_gathered(h, &groups[i], i == 0 ? h->stage->end_bytes : 0, &m);
     }
-    add_activations(h, stage, &m);
-    add_head(h, &m);
+    add_kept(h, stage, &m);
+    add_passing(h, &m);
 
     double *parts[] = {&m.weight_bytes,     &m.gradient_bytes, &m.optimiser_bytes,
                        &m.activation_bytes, &m.gathered_bytes, &m.buffer_bytes};

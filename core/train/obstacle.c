@@ -1,7 +1,5 @@
 #include "train/obstacle.h"
 
-static const double HEADROOM = 0.1;
-
 static bool check_experts(const pt_trainee *t, const pt_training *run, pt_error *error) {
     int groups = run->expert_parallel, stage_devices = run->devices / run->pipeline_parallel;
     if (groups > 1 && !t->experts)
@@ -59,5 +57,5 @@ unsigned pt_memory_obstacles(const pt_cluster *c, const pt_training *run, const 
 }
 
 bool pt_training_is_tight(const pt_cluster *c, const pt_training *run, const pt_training_memory *memory) {
-    return memory->total_bytes > (1 - HEADROOM) * pt_training_budget(c, run);
+    return memory->total_bytes > (1 - PT_TRAINING_HEADROOM) * pt_training_budget(c, run);
 }

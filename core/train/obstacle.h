@@ -29,6 +29,9 @@ unsigned pt_schedule_obstacles(const pt_cluster *cluster, const pt_training *run
 unsigned pt_memory_obstacles(const pt_cluster *cluster, const pt_training *run,
                              const pt_training_memory *memory);
 
-/* Whether it leaves less of the device free than the forecast is often wrong by. */
+/* The share of a device that a forecast of memory is often wrong by. */
+#define PT_TRAINING_HEADROOM 0.1
+
+/* Whether it leaves less than that free. */
 bool pt_training_is_tight(const pt_cluster *cluster, const pt_training *run,
                           const pt_training_memory *memory);

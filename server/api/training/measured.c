@@ -73,7 +73,8 @@ static pt_training_question *read_row(pt_app *app, const table *t, const cJSON *
     return q;
 }
 
-static bool study_table(pt_app *app, const table *t, pt_constant_set held, pt_out *out, pt_error *error) {
+static bool study_table(pt_app *app, const table *t, pt_constant_set held, pt_constant_set freed, pt_out *out,
+                        pt_error *error) {
     size_t most = (size_t)cJSON_GetArraySize(t->rows);
     pt_training_question **questions = (pt_training_question **)calloc(most, sizeof *questions);
     pt_measured_run *runs = calloc(most, sizeof *runs);
@@ -84,7 +85,7 @@ static bool study_table(pt_app *app, const table *t, pt_constant_set held, pt_ou
         ok = questions[count];
     }
     pt_training_study study;
-    ok = ok && pt_study_frameworks(runs, count, held, &study, error);
+    ok = ok && pt_study_frameworks(runs, count, held, freed, &study, error);
     if (ok) pt_write_training_study(out, &study);
     while (count--) pt_training_free(questions[count]);
     free((void *)questions);
@@ -92,9 +93,10 @@ static bool study_table(pt_app *app, const table *t, pt_constant_set held, pt_ou
     return ok;
 }
 
-bool pt_study_measured_runs(pt_app *app, pt_constant_set held, pt_out *out, pt_error *error) {
+bool pt_study_measured_runs(pt_app *app, pt_constant_set held, pt_constant_set freed, pt_out *out,
+                            pt_error *error) {
     table t;
-    bool ok = open_table(&t, error) && study_table(app, &t, held, out, error);
+    bool ok = open_table(&t, error) && study_table(app, &t, held, freed, out, error);
     close_table(&t);
     return ok && (!out->failed || pt_fail_memory(error));
 }

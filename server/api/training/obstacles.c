@@ -25,6 +25,8 @@ static void explain_memory(pt_out *words, const char *holder, double needed, dou
     char need[PT_SPELT_BYTES], room[PT_SPELT_BYTES];
     pt_out_format(words, "It does not fit: %s needs %s GiB and may use %s GiB.", holder,
                   pt_spell(needed / PT_GIB, need), pt_spell(budget / PT_GIB, room));
+    if (needed < (1 + PT_TRAINING_HEADROOM) * budget)
+        pt_out_text(words, " That is within the forecast's error, so it might just run.");
 }
 
 static void explain(pt_out *words, pt_training_obstacle obstacle, const pt_cluster *c, const pt_trial_run *t,

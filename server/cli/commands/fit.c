@@ -37,11 +37,9 @@ static bool fit(pt_call *call, pt_error *error) {
     if (!pt_fields_read(call->options, "", flags, &o, error) ||
         !find_constant(&o, "hold", o.hold, &held, error) || !find_constant(&o, "free", o.free, &freed, error))
         return false;
-    if (o.training && freed)
-        return pt_refuse(error, "free", "is for the engines; the frameworks fit all that they can");
     pt_app app = {0};
-    bool ok = o.training ? pt_study_measured_runs(&app, held, &call->output, error)
-                         : pt_study_published(&app, held, freed, &call->output, error);
+    bool ok =
+        (o.training ? pt_study_measured_runs : pt_study_published)(&app, held, freed, &call->output, error);
     if (ok)
         pt_out_text(&call->output, "\n");
     else
