@@ -43,46 +43,53 @@ bool pt_call_open(const pt_call *call, pt_app_use use, pt_app *app, pt_error *er
     return check_output(call, error) && pt_app_open(app, use, error);
 }
 
-static void write_csv(pt_out *out, const pt_display *display, const cJSON *reply) {
+static void write_csv(pt_out *out, const pt_display *display, const pt_call *call) {
     if (display->write_csv) {
-        display->write_csv(out, reply);
+        display->write_csv(out, call);
         return;
     }
-    cJSON *rows = pt_rows_of(reply, display->csv_rows ? display->csv_rows : "");
+    cJSON *rows = pt_rows_of(call->reply, display->csv_rows ? display->csv_rows : "");
     pt_rows_write_csv(out, rows);
     cJSON_Delete(rows);
 }
 
+static bool asks_of_host_alone(const cJSON *fields) {
+    return strcmp(pt_json_text(fields, "hardware", ""), PT_NO_HARDWARE) == 0;
+}
+
+const char *pt_asked_device(const cJSON *fields) {
+    const char *field = asks_of_host_alone(fields) ? "host" : "hardware";
+    const cJSON *profile = pt_json_get(fields, field);
+    return cJSON_IsObject(profile) ? pt_json_text(profile, "name", "your profile")
+                                   : pt_json_text(fields, field, PT_DEFAULT_HARDWARE);
+}
+
 /* Not every reply says which devices it is about, and the default ones must not go unsaid. */
 static bool add_devices(cJSON *asked, const cJSON *fields) {
-    bool is_host_alone = strcmp(pt_json_text(fields, "hardware", ""), PT_NO_HARDWARE) == 0;
-    const char *field = is_host_alone ? "host" : "hardware";
-    const cJSON *profile = pt_json_get(fields, field);
-    const char *name = cJSON_IsObject(profile) ? pt_json_text(profile, "name", "your profile")
-                                               : pt_json_text(fields, field, PT_DEFAULT_HARDWARE);
-    const cJSON *given = pt_json_get(fields, "devices");
     double replica = cJSON_GetNumberValue(pt_json_get(asked, "tensor_parallel")) *
                      cJSON_GetNumberValue(pt_json_get(asked, "pipeline_parallel"));
     bool is_fleet = pt_json_get(fields, "replicas") || pt_json_get(fields, "prefill_fleet");
-    return (is_host_alone ? cJSON_AddStringToObject(asked, "alone", "the host alone")
-                          : cJSON_AddNumberToObject(asked, "like_devices", replica)) &&
+    return (asks_of_host_alone(fields) ? cJSON_AddStringToObject(asked, "alone", "the host alone")
+                                       : cJSON_AddNumberToObject(asked, "like_devices", replica)) &&
            cJSON_AddBoolToObject(asked, "is_fleet", is_fleet) &&
-           cJSON_AddStringToObject(asked, "hardware", name) &&
-           cJSON_AddNumberToObject(asked, "device_count", given ? given->valuedouble : replica);
+           cJSON_AddStringToObject(asked, "hardware", pt_asked_device(fields)) &&
+           cJSON_AddNumberToObject(asked, "device_count", replica);
 }
 
 static bool add_asked(const pt_call *call) {
     cJSON *asked = cJSON_AddObjectToObject(call->reply, "asked");
-    for (const pt_flag *flag = call->flags->at; asked && flag < call->flags->at + call->flags->count;
+    cJSON *typed = cJSON_AddObjectToObject(asked, "given");
+    for (const pt_flag *flag = call->flags->at; typed && flag < call->flags->at + call->flags->count;
          flag++) {
         if (flag->parent) continue;
         const cJSON *given = pt_json_get(call->fields, flag->path);
+        if (!cJSON_AddBoolToObject(typed, flag->path, given != NULL)) return false;
         if (cJSON_IsTrue(given) && !cJSON_AddTrueToObject(asked, flag->path)) return false;
         if (flag->field->type != PT_FIELD_INT) continue;
         if (!cJSON_AddNumberToObject(asked, flag->path, given ? given->valuedouble : flag->field->fallback))
             return false;
     }
-    return asked && add_devices(asked, call->fields);
+    return typed && add_devices(asked, call->fields);
 }
 
 bool pt_call_show(pt_call *call, const pt_display *display, const pt_reply *reply, pt_error *error) {
@@ -94,7 +101,7 @@ bool pt_call_show(pt_call *call, const pt_display *display, const pt_reply *repl
         pt_out_bytes(out, reply->out.text, reply->out.length);
         if (is_json && !out->failed && out->text[out->length - 1] != '\n') pt_out_text(out, "\n");
     } else if (is_set(call, "csv")) {
-        write_csv(out, display, call->reply);
+        write_csv(out, display, call);
     } else {
         const pt_section *view = display->choose_view ? display->choose_view(call->reply) : display->view;
         if (!view || !add_asked(call)) return pt_fail_memory(error);

@@ -13,6 +13,9 @@ bool pt_call_open(const pt_call *call, pt_app_use use, pt_app *app, pt_error *er
 /* Adds to the call's fields those members of a JSON object that were not given. */
 bool pt_call_default(pt_call *call, const char *json, pt_error *error);
 
+/* What to call the device that a request is about. It is borrowed from `fields`. */
+const char *pt_asked_device(const cJSON *fields);
+
 /* Writes the reply to the call's output as a table, JSON or CSV, and keeps it for its warnings. */
 bool pt_call_show(pt_call *call, const pt_display *display, const pt_reply *reply, pt_error *error);
 

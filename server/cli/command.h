@@ -24,8 +24,8 @@ typedef struct {
 
 typedef struct {
     const pt_section *view;
-    const char *csv_rows;                               /* a path (rows.h) */
-    void (*write_csv)(pt_out *out, const cJSON *reply); /* in its place */
+    const char *csv_rows;                                /* a path (rows.h) */
+    void (*write_csv)(pt_out *out, const pt_call *call); /* in its place */
     /* In place of `view`, for replies of several kinds. It may add members for the view; NULL if memory ran
      * out. */
     const pt_section *(*choose_view)(cJSON *reply);
@@ -51,7 +51,8 @@ struct pt_command {
 extern const pt_command *const pt_commands[];
 
 extern const pt_command pt_estimate_command, pt_sweep_command, pt_shortlist_command, pt_serving_command,
-    pt_plan_command, pt_training_command, pt_bench_command, pt_runs_command, pt_calibrate_command,
-    pt_trace_command, pt_models_command, pt_inspect_command, pt_hardware_command, pt_calibrations_command,
-    pt_engines_command, pt_backends_command, pt_serve_command, pt_health_command, pt_fit_command,
-    pt_manual_command, pt_worker_command, pt_machine_command, pt_runnable_command, pt_hosts_command;
+    pt_plan_command, pt_training_command, pt_layouts_command, pt_bench_command, pt_runs_command,
+    pt_calibrate_command, pt_trace_command, pt_models_command, pt_inspect_command, pt_hardware_command,
+    pt_calibrations_command, pt_engines_command, pt_backends_command, pt_serve_command, pt_health_command,
+    pt_fit_command, pt_manual_command, pt_worker_command, pt_machine_command, pt_runnable_command,
+    pt_hosts_command;

@@ -15,7 +15,7 @@ typedef struct {
 static void put_list(pt_out *out, const cJSON *list, const char *unit) {
     int count = 0;
     for (const cJSON *item = list->child; item && count <= MAX_LISTED; item = item->next) {
-        if (count++) pt_out_text(out, ", ");
+        if (count++) pt_out_text(out, strcmp(unit, "sentences") == 0 ? " " : ", ");
         if (count > MAX_LISTED && item->next)
             pt_out_text(out, "...");
         else if (cJSON_IsNumber(item))

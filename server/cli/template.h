@@ -4,6 +4,7 @@
  *     {key|other}      text, or `other` if there is none
  *     {key:unit}       a number in one of the units of units.h
  *     {key:words}      a name in plain words: first_token_seconds is "first token time"
+ *     {key:sentences}  a list of them, with no commas between
  *     {key?yes|no}     one of two texts, by a boolean
  *     {key:if}         nothing, but it is missing unless the boolean is true
  *     {key:null}       the same, unless the member is null

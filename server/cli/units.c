@@ -53,6 +53,8 @@ void pt_put_quantity(pt_out *out, double value, const char *unit) {
         put_number(out, value / (value >= 7200 ? 3600 : 60), false, value >= 7200 ? " h" : " min");
     else if (strcmp(unit, "plain") == 0)
         pt_out_format(out, "%.15g", value);
+    else if (strcmp(unit, "share") == 0)
+        pt_out_format(out, "%.1f%%", 100 * value);
     else if (strcmp(unit, "inverse") == 0)
         put_number(out, 1 / value, false, "");
     else if (is_length && fmod(value, 1 << 20) == 0)

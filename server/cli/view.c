@@ -134,12 +134,39 @@ static void write_launches(page *p, const pt_section *section, const cJSON *repl
     cJSON_Delete(rows);
 }
 
+/* A long line goes on after a backslash, so that it can still be pasted. */
+static void write_flags(page *p, const char *flags) {
+    enum { INDENT = 2, BACKSLASH = 2 };
+    int used = 0;
+    while (*flags) {
+        const char *next = strstr(flags, " --");
+        int size = (int)(next ? (size_t)(next - flags) : strlen(flags));
+        if (used && p->screen.columns && used + 1 + size + BACKSLASH > p->screen.columns) {
+            pt_out_text(p->out, " \\\n");
+            used = 0;
+        }
+        int spaces = used ? 1 : INDENT;
+        pt_out_format(p->out, "%*s%.*s", spaces, "", size, flags);
+        used += spaces + size;
+        flags += size + !!next;
+    }
+    if (used) pt_out_text(p->out, "\n");
+}
+
+static void write_paragraphs(page *p, const pt_section *section, const cJSON *rows) {
+    if (rows->child) begin_section(p, section);
+    for (const cJSON *row = rows->child; row; row = row->next) {
+        pt_put_wrapped(p->out, fill(p, section->each, row), 0, p->screen.columns);
+        write_flags(p, fill(p, "{flags}", row));
+    }
+}
+
 static void write_section(page *p, const pt_section *section, const cJSON *reply, const cJSON *flags) {
     if (section->launches) {
         write_launches(p, section, reply, cJSON_IsTrue(pt_json_get(flags, "commands")));
     } else if (section->rows) {
         cJSON *rows = pt_rows_of(reply, section->rows);
-        if (rows) write_table(p, section, rows);
+        if (rows) (section->each ? write_paragraphs : write_table)(p, section, rows);
         p->out->failed |= !rows;
         cJSON_Delete(rows);
     } else if (section->cells) {
@@ -153,7 +180,7 @@ void pt_view_write(pt_out *out, pt_screen screen, const pt_section *view, const 
                    const cJSON *flags) {
     cJSON *whole = pt_rows_of(reply, "");
     page p = {.out = out, .screen = screen, .whole = whole ? whole->child : NULL};
-    for (; view->title || view->cells; view++)
+    for (; view->title || view->cells || view->each; view++)
         if (!view->flag || cJSON_IsTrue(pt_json_get(flags, view->flag)))
             write_section(&p, view, reply, flags);
     out->failed |= !whole || p.cell.failed;

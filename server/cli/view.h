@@ -1,6 +1,7 @@
 /* How a reply looks on a terminal, as data. A view is a list of sections that ends with a zeroed one. A cell
  * whose template (template.h) comes to nothing is left out, and so is a column or a section of such cells.
- * Beside the reply's members, "asked" has the request's whole numbers and its devices, defaults included. */
+ * Beside the reply's members, "asked" has the request's whole numbers and its devices, defaults included,
+ * and "asked.given" says of each field whether it was given. */
 #pragma once
 
 #include "cli/terminal.h"
@@ -20,6 +21,8 @@ typedef struct {
     /* A path to rows with a `launch`, whose commands are shown under the title: the first one's, or with
      * --commands every one's. The title is then a template over the row. */
     const char *launches;
+    /* With `rows` and no cells: a paragraph for each row, and under it the row's `flags`, if it has any. */
+    const char *each;
 } pt_section;
 
 #define PT_CELLS(...) ((const pt_cell[]){__VA_ARGS__, {0}})

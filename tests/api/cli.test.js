@@ -1,15 +1,13 @@
 // The command line, as a shell sees it.
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 
 import { hasEnded, LONG, until, useProbedServer } from "./benchmarks-helpers.js";
-import { newcomersFolder } from "./docs-helpers.js";
+import { shell } from "./cli-helpers.js";
 import { FILES, split, writeHeader } from "./gguf-files.js";
-import { binary, preset, Server, useServer } from "./harness.js";
+import { preset, Server, useServer } from "./harness.js";
 
 const server = useServer();
 
@@ -19,29 +17,6 @@ const beside = useProbedServer();
 /** Tests share the cores, so a timing would otherwise be taken six times. */
 const UNFUSSY = "--max-disturbance 1000000";
 const SMALL_SHAPE = `--q-heads 4 --kv-heads 2 --head-dim 32 ${UNFUSSY}`;
-
-/** A shell in a newcomer's folder, which is also where the data folder goes. */
-function shell(t) {
-  const cwd = newcomersFolder(t);
-  const env = { ...process.env, PERTOKEN: binary, XDG_DATA_HOME: cwd, TERM: "xterm", NO_COLOR: "" };
-  const start = (line) => {
-    const child = spawn("bash", ["-c", line.replace(/^pertoken /, 'exec "$PERTOKEN" ')], {
-      cwd,
-      env,
-      stdio: ["ignore", "pipe", "pipe"],
-    });
-    const texts = { stdout: "", stderr: "" };
-    for (const name in texts) child[name].setEncoding("utf8").on("data", (text) => (texts[name] += text));
-    return { child, ended: once(child, "close").then(([status, signal]) => ({ status, signal, ...texts })) };
-  };
-  const run = (line) => start(line).ended;
-  const text = async (line) => {
-    const { status, stdout, stderr } = await run(line);
-    assert.equal(status, 0, `${line}: ${stderr}`);
-    return stdout;
-  };
-  return { cwd, start, run, text, json: async (line) => JSON.parse(await text(`${line} --json`)) };
-}
 
 const commandsIn = (help) =>
   [.../Commands:\n(.*?)\n\n/s.exec(help)[1].matchAll(/^ {2}(\w+)/gm)].map((m) => m[1]);
@@ -87,6 +62,11 @@ test("--json gives the API's own reply", async (t) => {
       `training ${model} --sequence 4k --devices 256 --mfu 40% --total-tokens 2T`,
       "/training",
       { model, sequence: 4096, devices: 256, mfu: 0.4, total_tokens: 2e12 },
+    ],
+    [
+      `layouts ${model} --sequence 4k --devices 16 --limit 2`,
+      "/training/layouts",
+      { model, sequence: 4096, devices: 16, limit: 2 },
     ],
     ["trace --q-len 16 --kv-len 16", "/attention/trace", { q_len: 16, kv_len: 16 }],
     ["models", "/models"],
@@ -267,6 +247,8 @@ test("a mistake gets status 2, and a message in the command line's words", async
     ["estimate gpt2 --engine '`batch`'", /--engine "`batch`" is not known/],
     ["bench gpt2 --kv-len 64 --q-heads 4", /--q-heads cannot be given with model; .* --overrides.kv-heads/],
     ["training gpt2 --sequence 8 --weights q8_0", /--weights applies .* set --trained to .* use --precision/],
+    ["layouts gpt2 --sequence 8", /give either --devices, .* or --days/],
+    ["layouts gpt2 --sequence 8 --days 3", /--total-tokens is required with --days/],
     ["estimate gpt2 --json --csv", /give one of them/],
     ["sweep gpt2 --field size", /one of context, batch, prompt_tokens, /],
     ["sweep gpt2 --field batch", /needs --values, or --from and --to/],

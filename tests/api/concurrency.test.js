@@ -15,6 +15,8 @@ const CALCULATIONS = {
   "/serving": { model, per_token_seconds: 0.05 },
   "/plan": { model, hardware: "l40s" },
   "/training": { model, sequence: 4096 },
+  "/training/layouts": { model, sequence: 4096, devices: 8 },
+  "/training/accuracy?hardware=gb200": undefined,
   "/models/inspect": { model_type: "llama" },
   "/accuracy": undefined,
   "/openapi.json": undefined,

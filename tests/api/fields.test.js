@@ -12,7 +12,9 @@ const least = {
   serving: { model },
   plan: { model },
   training: { model, sequence: 2048 },
+  layouts: { model, sequence: 2048, devices: 16 },
 };
+const routeOf = (use) => (use === "layouts" ? "/training/layouts" : `/${use}`);
 const plainFields = async () =>
   (await server.ask("/fields")).fields.filter(({ name }) => !name.includes("."));
 
@@ -22,7 +24,7 @@ test("each route refuses a number beyond a field's listed limits, and names the 
   for (const { name, min, max, used_by } of numbers)
     for (const use of used_by)
       for (const value of [min - 1, 2 * max + 1]) {
-        const problem = await (await server.send(`/${use}`, { ...least[use], [name]: value })).json();
+        const problem = await (await server.send(routeOf(use), { ...least[use], [name]: value })).json();
         assert.deepEqual([problem.status, problem.field], [400, name], `${use}: ${name} ${value}`);
       }
 });
@@ -59,7 +61,7 @@ test("the fields that say they sweep are those that do", async () => {
 
 test("each command has a flag for each field of its route", async () => {
   const fields = (await plainFields()).filter(({ name }) => name !== "model");
-  for (const use of ["estimate", "plan", "training"]) {
+  for (const use of ["estimate", "plan", "training", "layouts"]) {
     const help = execFileSync(binary, [use, "--help"], { encoding: "utf8" });
     for (const { name } of fields.filter(({ used_by }) => used_by.includes(use)))
       assert.match(help, new RegExp(`--(no-|\\[no-\\])?${name.replaceAll("_", "-")}\\b`), use);

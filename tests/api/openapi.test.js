@@ -96,14 +96,22 @@ test("the document", async (t) => {
     await succeeds("sweep", { body: { model, sweep: { values: [1, 2], detail: "full" } } });
     await succeeds("serving", { body: { model, curve: true, per_token_seconds: 0.05, price_per_hour: 2 } });
     await succeeds("plan", { body: { model, prices: { "h100-sxm": 2 }, per_token_seconds: 1e-5 } });
-    const run = { model, sequence: 512, mfu: 0.4, total_tokens: 1e9, price_per_hour: 2, curve: true };
-    await succeeds("training", { body: run });
     await succeeds("inspectModel", { body: preset(model) });
     const { scenario } = await succeeds("getMachine");
     const { hosts } = await succeeds("listHosts");
     await succeeds("runnable", { body: scenario });
     await succeeds("runnable", { body: { hardware: "rtx-3090", other_gpus: ["p40"], host: hosts[0].id } });
     assert.equal((await call("estimate", { body: { model: "no-such-model" } })).status, 400);
+  });
+
+  await t.test("describes training, whether or not it can happen", async () => {
+    const run = { model: "llama-3.1-8b", sequence: 512, total_tokens: 1e9, price_per_hour: 2 };
+    const { obstacles, remedies } = await succeeds("training", { body: { ...run, mfu: 0.4, curve: true } });
+    assert.ok(obstacles.length && remedies.length);
+    assert.ok((await succeeds("trainingLayouts", { body: { ...run, days: 1 } })).layouts.length);
+    const none = await succeeds("trainingLayouts", { body: { ...run, devices: 1 } });
+    assert.ok(none.reason && none.remedies.length);
+    assert.ok((await succeeds("trainingAccuracy", { query: { framework: "fsdp" } })).rows.length);
   });
 
   await t.test("describes traffic", async () => {

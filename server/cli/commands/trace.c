@@ -2,10 +2,10 @@
 #include "cli/command.h"
 
 /* A line for each value. A masked score, which JSON has as null, is an empty cell. */
-static void write_csv(pt_out *out, const cJSON *reply) {
+static void write_csv(pt_out *out, const pt_call *call) {
     pt_out_text(out, "tensor,row,column,value\r\n");
     const cJSON *tensor, *value;
-    cJSON_ArrayForEach (tensor, pt_json_get(reply, "tensors")) {
+    cJSON_ArrayForEach (tensor, pt_json_get(call->reply, "tensors")) {
         const cJSON *width = cJSON_GetArrayItem(pt_json_get(tensor, "dims"), 1);
         int columns = width ? width->valueint : 1, index = 0;
         cJSON_ArrayForEach (value, pt_json_get(tensor, "data")) {
