@@ -213,11 +213,11 @@ bool pt_trainee_make(pt_trainee *t, const pt_model *model, const pt_hardware *de
                      pt_error *error) {
     *t = (pt_trainee){0};
     pt_setup one_stage = {
-        .pools = {{*device, pt_ideal_engine()}},
-        .offload = {PT_OPEN, PT_OPEN},
+        .pools = {{.hardware = *device, .engine = pt_ideal_engine()}},
+        .offload = {.gpu_layers = PT_OPEN, .cpu_moe_layers = PT_OPEN},
         .pipeline_parallel = 1,
         .degrees = {run->tensor_parallel, 1, 1},
-        .kv = {PT_F16},
+        .kv = {.type = PT_F16},
         .flash_attention = run->flash_attention,
     };
     if (!pt_deploy(&t->deployment, model, &one_stage, error)) return false;
