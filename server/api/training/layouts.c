@@ -20,7 +20,6 @@ static bool search(pt_training_question *q, unsigned held, pt_layouts *found, pt
     static const char *const advice = "give `tensor_parallel` or `pipeline_parallel`";
     bool has_deadline = q->days > 0;
     double work = has_deadline ? DEADLINE_WORK : SEARCH_WORK;
-    if (!has_deadline) q->run.global_batch = pt_search_batch(&q->run);
     pt_layout_search s = {q->scenario->model,
                           &q->cluster,
                           q->run,
@@ -28,6 +27,7 @@ static bool search(pt_training_question *q, unsigned held, pt_layouts *found, pt
                           .limit = q->limit,
                           .work_left = work,
                           .least_tokens_per_s = has_deadline ? q->total_tokens / (q->days * 86400) : 0};
+    if (!has_deadline) s.run.global_batch = pt_search_batch(&q->run);
     if (!pt_turn_take(&q->scenario->turn, work, advice, error) ||
         !(has_deadline ? pt_find_fewest_devices : pt_find_layouts)(&s, found, error))
         return false;
@@ -50,7 +50,7 @@ static void write_why_none(pt_out *out, const pt_training_question *q, unsigned 
             &words,
             "No layout of %s device%s%s fits with a tenth to spare and shares out %s sequences a step.",
             pt_spell(q->run.devices, count), q->run.devices > 1 ? "s" : "", keeping,
-            pt_spell(q->run.global_batch, batch));
+            pt_spell(pt_search_batch(&q->run), batch));
     pt_out_string(out, "reason", words.text);
     out->failed |= words.failed;
     pt_out_release(&words);
