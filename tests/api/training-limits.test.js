@@ -32,3 +32,11 @@ test("the remedies of a search with no batch do not rest on the one that it assu
   const asked = { model: "llama-3.1-70b", sequence: 4096, devices: 2 };
   assert.ok(kindsOf(await offersWork("/training/layouts", asked)).includes("devices"));
 });
+
+test("LoRA is offered on the weights that it would really have", async () => {
+  for (const [model, hardware] of [
+    ["gpt-oss-20b", "rtx-4090"],
+    ["llama-3.1-70b", "h100-sxm"],
+  ])
+    assert.ok(kindsOf(await offersWork("/training", { model, hardware, sequence: 1024 })).includes("lora"));
+});

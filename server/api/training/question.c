@@ -176,22 +176,30 @@ static bool equip(pt_app *app, pt_training_question *q, pt_error *error) {
 }
 
 /* Weights that are trained are 16 or 32 bits, whatever the checkpoint holds. */
-static int scheme_of(const pt_training_question *q) {
-    const pt_scenario *s = q->scenario;
+static int scheme_of(const pt_model *model, const pt_training *run, int weights) {
     bool is_quantised =
-        s->given.weights || *s->model->unread || pt_format_is_quantised(pt_model_total(s->model).main_format);
-    if (q->run.trained != PT_TRAIN_ALL && is_quantised) return s->given.weights;
-    return pt_name_index(pt_scheme_names, pt_training_math(&q->run) == PT_MATH_F32 ? "f32" : "bf16");
+        weights || *model->unread || pt_format_is_quantised(pt_model_total(model).main_format);
+    if (run->trained != PT_TRAIN_ALL && is_quantised) return weights;
+    return pt_name_index(pt_scheme_names, pt_training_math(run) == PT_MATH_F32 ? "f32" : "bf16");
+}
+
+pt_model *pt_training_model(const pt_scenario *s, const pt_training *run, int weights, pt_error *error) {
+    pt_model *model = pt_model_resolve(s->given.model, &s->what_ifs, error);
+    if (!model) return NULL;
+    int scheme = scheme_of(model, run, weights);
+    if (!pt_model_check_scheme(model, scheme, error)) {
+        pt_model_free(model);
+        return NULL;
+    }
+    pt_model_quantise(model, scheme);
+    return model;
 }
 
 static bool place(pt_training_question *q, pt_error *error) {
     pt_scenario *s = q->scenario;
-    s->model = pt_model_resolve(s->given.model, &s->what_ifs, error);
+    s->model = pt_training_model(s, &q->run, s->given.weights, error);
     if (!s->model) return false;
     pt_warn_all(&s->warnings, &s->model->warnings);
-    int scheme = scheme_of(q);
-    if (!pt_model_check_scheme(s->model, scheme, error)) return false;
-    pt_model_quantise(s->model, scheme);
     if (!pt_trainee_make(&q->trainee, s->model, &q->cluster.device, &q->run, error)) return false;
     if (q->days > 0) return true;
     if (!pt_check_training_split(&q->trainee, &q->run, error)) return false;

@@ -24,6 +24,11 @@ typedef struct {
 pt_training_question *pt_training_read(pt_app *app, const cJSON *fields, unsigned use, pt_error *error);
 void pt_training_free(pt_training_question *question);
 
+/* The scenario's model in the formats that the run holds it in. `weights` is the scheme of frozen ones, or 0
+ * for the checkpoint's. The caller frees the result; NULL on failure. */
+pt_model *pt_training_model(const pt_scenario *scenario, const pt_training *run, int weights,
+                            pt_error *error);
+
 /* The dense peak that MFU is a share of, for one device. */
 double pt_training_peak(const pt_training_question *question);
 

@@ -57,21 +57,28 @@ static void offer_offload(helper *h, pt_training run) {
     while (run.offload <= PT_OFFLOAD_ALL && !offer(h, "offload", run, NULL));
 }
 
+/* Frozen weights stay as the checkpoint has them, unless `weights` names a format. */
+static bool offer_frozen(helper *h, pt_training run, const char *weights) {
+    const pt_scenario *s = h->question->scenario;
+    int scheme = weights ? pt_name_index(pt_scheme_names, weights) : s->given.weights;
+    pt_model *frozen = h->failed ? NULL : pt_training_model(s, &run, scheme, h->error);
+    if (!frozen) {
+        h->failed = h->failed || h->error->kind == PT_INTERNAL;
+        return false;
+    }
+    h->search.model = frozen;
+    bool works = offer(h, "lora", run, weights);
+    h->search.model = s->model;
+    pt_model_free(frozen);
+    return works;
+}
+
 static void offer_lora(helper *h, pt_training run) {
     if (run.trained == PT_TRAIN_ALL) {
         run.trained = PT_TRAIN_LORA;
-        if (offer(h, "lora", run, NULL)) return;
+        if (offer_frozen(h, run, NULL)) return;
     }
-    const pt_model *wide = h->search.model;
-    if (pt_format_is_quantised(pt_model_total(wide).main_format)) return;
-    pt_model *narrow = pt_model_copy(wide);
-    h->failed |= !narrow && !pt_fail_memory(h->error);
-    if (!narrow) return;
-    pt_model_quantise(narrow, pt_name_index(pt_scheme_names, NARROW_WEIGHTS));
-    h->search.model = narrow;
-    offer(h, "lora", run, NARROW_WEIGHTS);
-    h->search.model = wide;
-    pt_model_free(narrow);
+    offer_frozen(h, run, NARROW_WEIGHTS);
 }
 
 /* Only if these devices cannot train the model as it is, does anything else change. */
