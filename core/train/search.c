@@ -104,7 +104,8 @@ static bool divides(const walk *w, pt_knob knob) {
         return run->devices / stages % run->expert_parallel == 0 &&
                (w->trainee.experts ? w->trainee.experts % run->expert_parallel == 0
                                    : run->expert_parallel == 1);
-    case PT_KNOB_MICRO_BATCH: return !pt_schedule_obstacles(w->search->cluster, run, w->search->busy_share);
+    case PT_KNOB_MICRO_BATCH:
+        return !pt_schedule_obstacles(w->search->cluster, run, w->search->busy_shares[run->recompute]);
     default: return true;
     }
 }

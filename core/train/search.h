@@ -20,9 +20,9 @@ typedef struct {
     const pt_model *model;
     const pt_cluster *cluster;
     pt_training run;
-    unsigned held;     /* the knobs that keep the run's values */
-    bool stays_near;   /* each change counts against a layout, and the loss may be chunked as well */
-    double busy_share; /* as in obstacle.h */
+    unsigned held;   /* the knobs that keep the run's values */
+    bool stays_near; /* each change counts against a layout, and the loss may be chunked as well */
+    double busy_shares[PT_RECOMPUTE_FULL + 1]; /* as in obstacle.h, with each kind of recomputation */
     double least_tokens_per_s;
     int limit;        /* of layouts */
     double work_left; /* in the units of cost/effort.h. The search spends it, and stops below 0. */

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { useServer } from "./harness.js";
+import { assertNear, useServer } from "./harness.js";
 
 const server = useServer();
 
@@ -39,4 +39,17 @@ test("LoRA is offered on the weights that it would really have", async () => {
     ["llama-3.1-70b", "h100-sxm"],
   ])
     assert.ok(kindsOf(await offersWork("/training", { model, hardware, sequence: 1024 })).includes("lora"));
+});
+
+test("a remedy leaves its stages time for the speed that was given, however that was given", async () => {
+  const large = { model: "glm-4.5-air", sequence: 2, devices: 8, global_batch: 512 };
+  await offersWork("/training", { ...large, mfu: 0.4 });
+  const idle = { model: "llama-3.1-8b", sequence: 2048, devices: 8, pipeline_parallel: 8, global_batch: 2 };
+  const { tokens_per_s, step_seconds } = await server.ask("/training", { ...idle, mfu: 0.4 });
+  for (const speed of [{ mfu: 0.4 }, { tokens_per_s }, { step_seconds }]) {
+    const { obstacles, remedies } = await offersWork("/training", { ...idle, ...speed });
+    assert.deepEqual([obstacles[0].kind, remedies[0].kind], ["bubble", "batch"]);
+    for (const { changes } of remedies)
+      assertNear((await server.ask("/training", { ...idle, ...speed, ...changes })).mfu, 0.4);
+  }
 });

@@ -140,26 +140,20 @@ static void count(answer *a) {
     double peak = pt_training_peak(q) * q->run.devices;
     a->flops = pt_training_flops_of(&q->trainee.deployment, &q->run);
     a->step_tokens = fmax(q->run.global_batch, 1) * q->run.sequence;
-    a->tokens_per_s = q->step_seconds > 0 ? a->step_tokens / q->step_seconds
-                                          : q->tokens_per_s + q->mfu * peak / a->flops.model;
+    a->tokens_per_s = pt_given_tokens_per_s(q, &q->run, a->flops.model);
     a->mfu_per_flop = a->tokens_per_s / peak;
-}
-
-/* No batch could mend a speed above the peak, and a script that gives no batch has claimed nothing of one. */
-static double busy_share(const answer *a) {
-    double hfu = a->flops.hardware * a->mfu_per_flop;
-    return a->question->run.global_batch && hfu < 1 ? hfu : 0;
 }
 
 static bool write_answer(pt_out *out, answer *a, pt_error *error) {
     pt_training_question *q = a->question;
     pt_trial_run trial = pt_training_trial(q);
-    unsigned obstacles = pt_schedule_obstacles(&q->cluster, &q->run, busy_share(a)) |
+    double hfu = pt_claimed_hfu(q, &q->run);
+    unsigned obstacles = pt_schedule_obstacles(&q->cluster, &q->run, pt_busy_share(hfu)) |
                          pt_memory_obstacles(&q->cluster, &q->run, &trial.memory);
     pt_out_object(out, NULL);
     pt_out_bool(out, "possible", !obstacles);
-    pt_write_obstacles(out, q, &trial, obstacles, busy_share(a));
-    if (!pt_write_training_remedies(out, q, obstacles, busy_share(a), error)) return false;
+    pt_write_obstacles(out, q, &trial, obstacles, hfu);
+    if (!pt_write_training_remedies(out, q, obstacles, error)) return false;
     pt_write_model(out, q->scenario->model);
     pt_out_number(out, "flops_per_token", a->flops.model);
     pt_out_number(out, "flops_per_step", a->flops.model * a->step_tokens);

@@ -67,14 +67,14 @@ static bool write_answer(pt_out *out, pt_training_question *q, unsigned held, co
     pt_out_array(out, "layouts");
     for (const pt_trial_run *t = found->at; t < found->at + found->count; t++) {
         pt_out_object(out, NULL);
-        pt_write_run_changes(out, &q->run, &t->run, NULL, true);
+        pt_write_run_changes(out, q, &t->run, NULL, true);
         pt_write_forecast(out, q, t);
         pt_write_training_memory(out, &q->cluster, t);
         pt_out_end(out);
     }
     pt_out_end(out);
     bool wants_remedies = !found->count && q->days == 0;
-    if (!pt_write_training_remedies(out, q, wants_remedies ? 1U << PT_OBSTACLE_MEMORY : 0, 0, error))
+    if (!pt_write_training_remedies(out, q, wants_remedies ? 1U << PT_OBSTACLE_MEMORY : 0, error))
         return false;
     pt_training_warn(q, found->count ? &found->at[0].run : &q->run);
     pt_out_warnings(out, &q->scenario->warnings);

@@ -10,6 +10,7 @@
 #include "base/names.h"
 #include "formats/framework_fit.h"
 #include "place/driver.h"
+#include "train/flops.h"
 #include "train/search.h"
 
 static const char *const framework_choices[] = {"auto", "megatron", "fsdp", "nanotron", NULL};
@@ -231,6 +232,17 @@ void pt_training_free(pt_training_question *q) {
 double pt_training_peak(const pt_training_question *q) {
     const pt_hardware *device = &q->cluster.device;
     return device->flops_per_s[pt_hardware_math(device, pt_training_math(&q->run))];
+}
+
+double pt_given_tokens_per_s(const pt_training_question *q, const pt_training *run, double flops) {
+    if (q->step_seconds > 0) return fmax(q->run.global_batch, 1) * q->run.sequence / q->step_seconds;
+    return q->tokens_per_s + q->mfu * (pt_training_peak(q) * run->devices) / flops;
+}
+
+double pt_claimed_hfu(const pt_training_question *q, const pt_training *run) {
+    if (!run->global_batch || !has_speed(q)) return 0;
+    pt_training_flops flops = pt_training_flops_of(&q->trainee.deployment, run);
+    return flops.hardware * pt_given_tokens_per_s(q, run, flops.model) / (pt_training_peak(q) * run->devices);
 }
 
 static void warn_of_model(pt_scenario *s, const pt_training *run) {

@@ -32,5 +32,17 @@ pt_model *pt_training_model(const pt_scenario *scenario, const pt_training *run,
 /* The dense peak that MFU is a share of, for one device. */
 double pt_training_peak(const pt_training_question *question);
 
+/* The speed that was given, as it would be for that run, whose model FLOPs a token are `flops`; or 0. */
+double pt_given_tokens_per_s(const pt_training_question *question, const pt_training *run, double flops);
+
+/* The HFU of that speed. A script that gives no batch has claimed nothing of one,
+ * so it is then 0. */
+double pt_claimed_hfu(const pt_training_question *question, const pt_training *run);
+
+/* As obstacle.h takes it. No batch could mend a speed above the peak. */
+static inline double pt_busy_share(double hfu) {
+    return hfu < 1 ? hfu : 0;
+}
+
 /* Of what the forecast of that run, or one like it, takes for granted. */
 void pt_training_warn(pt_training_question *question, const pt_training *run);

@@ -17,17 +17,26 @@ typedef struct {
     pt_layouts found;
     pt_error *error;
     bool failed;
+    bool mends_bubble;
 } helper;
+
+/* A speed that is pushed above the peak has no bubble to fear, but that is no way to mend one. */
+static double busy_share(const helper *h, const pt_training *run) {
+    double hfu = pt_claimed_hfu(h->question, run);
+    return h->mends_bubble ? hfu : pt_busy_share(hfu);
+}
 
 /* Says whether some layout of the run works, and if so writes the nearest. */
 static bool offer(helper *h, const char *kind, pt_training run, const char *weights) {
     h->search.run = run;
+    for (run.recompute = 0; run.recompute <= PT_RECOMPUTE_FULL; run.recompute++)
+        h->search.busy_shares[run.recompute] = busy_share(h, &run);
     h->failed = h->failed || !pt_find_layouts(&h->search, &h->found, h->error);
     if (h->failed || !h->found.count) return false;
     const pt_trial_run *t = &h->found.at[0];
     pt_out_object(h->out, NULL);
     pt_out_plain(h->out, "kind", kind);
-    pt_write_run_changes(h->out, &h->question->run, &t->run, weights, false);
+    pt_write_run_changes(h->out, h->question, &t->run, weights, false);
     pt_out_number(h->out, "tokens_per_s", t->tokens_per_s);
     pt_out_number(h->out, "total_bytes", t->memory.total_bytes);
     pt_out_number(h->out, "host_bytes", t->memory.host_bytes);
@@ -40,7 +49,7 @@ static pt_training with_whole_batch(const helper *h, pt_training run) {
     int64_t batch = pt_whole_batch(&run, run.global_batch);
     for (; batch <= PT_MAX_SEQUENCES; batch *= 2) {
         run.global_batch = (int)batch;
-        if (!(pt_schedule_obstacles(h->search.cluster, &run, h->search.busy_share) & PT_BATCH_OBSTACLES))
+        if (!(pt_schedule_obstacles(h->search.cluster, &run, busy_share(h, &run)) & PT_BATCH_OBSTACLES))
             break;
     }
     return run;
@@ -95,19 +104,15 @@ static void offer_all(helper *h, unsigned obstacles) {
     offer_lora(h, whole);
 }
 
-bool pt_write_training_remedies(pt_out *out, pt_training_question *q, unsigned obstacles, double hfu,
-                                pt_error *error) {
+bool pt_write_training_remedies(pt_out *out, pt_training_question *q, unsigned obstacles, pt_error *error) {
     pt_out_array(out, "remedies");
     bool ok = true;
     if (obstacles) {
         helper *h = malloc(sizeof *h);
         if (!h) return pt_fail_memory(error);
         h->out = out, h->question = q, h->error = error;
-        h->search = (pt_layout_search){q->scenario->model,
-                                       &q->cluster,
-                                       .stays_near = true,
-                                       .limit = 1,
-                                       .busy_share = obstacles >> PT_OBSTACLE_BUBBLE & 1 ? hfu : 0,
+        h->mends_bubble = obstacles >> PT_OBSTACLE_BUBBLE & 1;
+        h->search = (pt_layout_search){q->scenario->model, &q->cluster, .stays_near = true, .limit = 1,
                                        .work_left = REMEDY_WORK};
         pt_turn_end(&q->scenario->turn);
         h->failed = !pt_turn_take(&q->scenario->turn, REMEDY_WORK, "", error);

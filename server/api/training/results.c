@@ -136,8 +136,9 @@ static void add_words(pt_out *words, const char *before, const char *value, cons
     pt_out_format(words, "%s%s%s%s", words->length ? ", " : "", before, value, after);
 }
 
-void pt_write_run_changes(pt_out *out, const pt_training *from, const pt_training *to, const char *weights,
-                          bool whole) {
+void pt_write_run_changes(pt_out *out, const pt_training_question *q, const pt_training *to,
+                          const char *weights, bool whole) {
+    const pt_training *from = &q->run;
     pt_out words = {0};
     pt_out_object(out, "changes");
     for (const setting *s = settings; s < settings + PT_COUNT(settings); s++) {
@@ -153,6 +154,8 @@ void pt_write_run_changes(pt_out *out, const pt_training *from, const pt_trainin
         if (whole ? s >= settings + SIZE_SETTINGS && value != s->plain : differs)
             add_words(&words, s->before, s->choices ? s->choices[value] : pt_spell(value, digits), s->after);
     }
+    if (q->step_seconds > 0 && to->global_batch != from->global_batch) /* so that it is the same speed */
+        pt_out_number(out, "step_seconds", q->step_seconds * to->global_batch / from->global_batch);
     if (weights) {
         pt_out_plain(out, "weights", weights);
         add_words(&words, "", weights, " weights");
