@@ -53,3 +53,12 @@ test("a remedy leaves its stages time for the speed that was given, however that
       assertNear((await server.ask("/training", { ...idle, ...speed, ...changes })).mfu, 0.4);
   }
 });
+
+test("a search in arithmetic that the device lacks says so, and offers what it has", async () => {
+  const asked = { model: "llama-3.1-8b", sequence: 4096, devices: 8, hardware: "a100-80gb-sxm" };
+  const { reason, remedies } = await offersWork("/training/layouts", { ...asked, precision: "fp8" });
+  assert.match(reason, /has no fp8 arithmetic/);
+  assert.equal(remedies[0].changes.precision, "bf16");
+  const held = await offersWork("/training/layouts", { ...asked, framework: "nanotron", zero_stage: 3 });
+  assert.match(held.reason, /ZeRO goes no further/);
+});

@@ -37,11 +37,20 @@ static bool search(pt_training_question *q, unsigned held, pt_layouts *found, pt
                    work / 1e6, advice);
 }
 
+/* What the device or the framework lacks, so that no layout could help. */
+static unsigned lacks_of(const pt_training_question *q) {
+    pt_training one_replica = q->run; /* with `days`, there are no devices yet */
+    one_replica.devices = (int)pt_replica_devices(&q->run);
+    return pt_schedule_obstacles(&q->cluster, &one_replica, 0) & ~PT_BATCH_OBSTACLES;
+}
+
 static void write_why_none(pt_out *out, const pt_training_question *q, unsigned held) {
     char count[PT_SPELT_BYTES], batch[PT_SPELT_BYTES];
     pt_out words = {0};
     const char *keeping = held ? ", with the fields that are given," : "";
-    if (q->days > 0)
+    if (lacks_of(q))
+        pt_explain_obstacles(&words, q, lacks_of(q));
+    else if (q->days > 0)
         pt_out_format(&words, "No layout of up to %s devices%s fits and is done in time%s.",
                       pt_spell(PT_MAX_SEARCHED_DEVICES, count), keeping,
                       q->run.global_batch ? "; a larger batch could keep more of them busy" : "");
@@ -74,7 +83,8 @@ static bool write_answer(pt_out *out, pt_training_question *q, unsigned held, co
     }
     pt_out_end(out);
     bool wants_remedies = !found->count && q->days == 0;
-    if (!pt_write_training_remedies(out, q, wants_remedies ? 1U << PT_OBSTACLE_MEMORY : 0, error))
+    if (!pt_write_training_remedies(out, q, wants_remedies ? 1U << PT_OBSTACLE_MEMORY | lacks_of(q) : 0,
+                                    error))
         return false;
     pt_training_warn(q, found->count ? &found->at[0].run : &q->run);
     pt_out_warnings(out, &q->scenario->warnings);

@@ -66,6 +66,14 @@ static void explain(pt_out *words, pt_training_obstacle obstacle, const pt_clust
     }
 }
 
+void pt_explain_obstacles(pt_out *words, const pt_training_question *q, unsigned obstacles) {
+    for (pt_training_obstacle obstacle = 0; obstacle < PT_OBSTACLE_COUNT; obstacle++) {
+        if (!(obstacles >> obstacle & 1)) continue;
+        if (words->length) pt_out_text(words, " ");
+        explain(words, obstacle, &q->cluster, &(pt_trial_run){q->run}, 0);
+    }
+}
+
 void pt_write_obstacles(pt_out *out, const pt_training_question *q, const pt_trial_run *t, unsigned obstacles,
                         double hfu) {
     pt_out_array(out, "obstacles");

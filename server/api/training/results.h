@@ -20,6 +20,9 @@ void pt_write_run_changes(pt_out *out, const pt_training_question *question, con
 void pt_write_obstacles(pt_out *out, const pt_training_question *question, const pt_trial_run *trial,
                         unsigned obstacles, double hfu);
 
+/* The same as sentences, for obstacles that need no trial to tell. */
+void pt_explain_obstacles(pt_out *words, const pt_training_question *question, unsigned obstacles);
+
 /* Writes `remedies`: the nearest runs that have none of those obstacles. It takes the question's turn. */
 bool pt_write_training_remedies(pt_out *out, pt_training_question *question, unsigned obstacles,
                                 pt_error *error);
