@@ -30,6 +30,7 @@ const cpuSeconds = async (server) =>
 const [WIDE, DEEP] = [variedModel(1024, 500, 4), variedModel(1024, 256)];
 const MIXES = ["q3_k_m", "q4_k_m", "q5_k_m", "iq3_xs", "iq3_m", "q2_k", "iq2_m", "q4_k_s"];
 const CROWDED = { max_devices: 64, users: 2 ** 24, per_token_seconds: 1000, engine: "llama.cpp" };
+const DIVISIBLE = 2 ** 10 * 3 ** 2 * 5 * 7;
 const sweep = (field, points, detail) => ({ field, from: 1000, to: 1e6, points, detail });
 
 /** Each has a route, a largest size, and a request of any size up to that. */
@@ -77,6 +78,56 @@ const HARDEST = {
     1,
     () => ({ model: WIDE, sequence: 2 ** 28, pipeline_parallel: 128, curve: true }),
   ],
+  "remedies for 500 kinds of block": [
+    "/training",
+    1,
+    () => ({
+      model: WIDE,
+      sequence: 2 ** 28,
+      devices: DIVISIBLE,
+      global_batch: 2 ** 24 - 1,
+      mfu: 0.4,
+      hardware: "t4",
+    }),
+  ],
+  "remedies when nothing fits": [
+    "/training",
+    1,
+    () => ({ model: "deepseek-v3", sequence: 2 ** 28, hardware: "t4" }),
+  ],
+  "a count with many divisors": [
+    "/training/layouts",
+    1,
+    () => ({
+      model: "deepseek-v3",
+      sequence: 2 ** 20,
+      devices: DIVISIBLE,
+      global_batch: DIVISIBLE,
+      limit: 50,
+    }),
+  ],
+  "layouts of 256 kinds of block": [
+    "/training/layouts",
+    1024,
+    (n) => ({ model: variedModel(n, Math.min(n, 256)), sequence: 2 ** 17, devices: DIVISIBLE, limit: 50 }),
+  ],
+  "a deadline for a real model": [
+    "/training/layouts",
+    1,
+    () => ({ model: "deepseek-v3", sequence: 2 ** 17, days: 10, total_tokens: 15e12, limit: 50 }),
+  ],
+  "a deadline for 500 kinds of block": [
+    "/training/layouts",
+    1024,
+    (n) => ({
+      model: variedModel(n, Math.min(n, 500), 4),
+      sequence: 2 ** 17,
+      days: 1,
+      total_tokens: 1e12,
+      limit: 50,
+    }),
+  ],
+  "every measured run": ["/training/accuracy", 1, () => undefined],
 };
 
 /** Shrinks each request by a twentieth until it is accepted. */

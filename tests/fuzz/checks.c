@@ -73,7 +73,7 @@ cJSON *fuzz_check_reply(const pt_out *out) {
 cJSON *fuzz_post(const char *path, const cJSON *fields, const char *body, size_t size) {
     char id[PT_MAX_ID_BYTES];
     pt_error error = {0};
-    const pt_route *route = pt_route_find(PT_POST, path, id, &(unsigned){0}, &error);
+    const pt_route *route = pt_route_find(PT_GET | PT_POST, path, id, &(unsigned){0}, &error);
     if (!route) fuzz_fail("%s", error.text);
     pt_request request = {.method = PT_POST, .id = id, .fields = fields, .body = body, .body_size = size};
     pt_reply reply = {0};
@@ -83,6 +83,7 @@ cJSON *fuzz_post(const char *path, const cJSON *fields, const char *body, size_t
     else if (!reply.content_type)
         json = fuzz_check_reply(&reply.out);
     pt_out_release(&reply.out);
+    if (json && strncmp(path, "/training", strlen("/training")) == 0) fuzz_check_training(fields, json);
     return json;
 }
 

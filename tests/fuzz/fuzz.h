@@ -17,6 +17,10 @@ void fuzz_check_refusal(const pt_error *error);
 /* A reply is JSON in UTF-8 whose figures are numbers. The caller deletes it. */
 cJSON *fuzz_check_reply(const pt_out *out);
 
+/* A run's parts add up and its bands hold its figures, and what is offered in its place works when asked for.
+ */
+void fuzz_check_training(const cJSON *fields, const cJSON *reply);
+
 /* Posts to a route and checks what comes of it. The caller deletes the reply; NULL if it is a refusal or not
  * JSON. */
 cJSON *fuzz_post(const char *path, const cJSON *fields, const char *body, size_t size);

@@ -21,8 +21,11 @@ bool __wrap_pt_queue_submit(pt_queue *queue, const pt_bench_request *request, pt
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static const char *const paths[] = {"/estimate", "/sweep",    "/shortlist",     "/runnable",   "/serving",
-                                        "/plan",     "/training", "/training/nemo", "/benchmarks", NULL};
+    /* clang-format off */
+    static const char *const paths[] = {
+        "/estimate", "/sweep", "/shortlist", "/runnable", "/serving", "/plan",
+        "/training", "/training/layouts", "/training/accuracy", "/training/nemo", "/benchmarks", NULL};
+    /* clang-format on */
     fuzz_post_members(paths, data, size);
     return 0;
 }

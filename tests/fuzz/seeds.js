@@ -34,7 +34,7 @@ const utf16 = (text) => Buffer.from(`\uFEFF${text}`, "utf16le");
 function wordsIn(...paths) {
   const source = paths.flatMap(filesIn).map(read).join("\n");
   const words = source.matchAll(
-    /"([\w./:-]{2,60})"|\b(?:PT_FIELD\(\w+, |(?:OPTION|SETUP|TRACE|SIZE|FIELD|SWITCH|PEAK|OVERRIDE)\()(\w+)/g,
+    /"([\w./:-]{2,60})"|\b(?:PT_FIELD\(\w+, |(?:OPTION|ASKED|RUN|SETUP|TRACE|SIZE|FIELD|SWITCH|PEAK|OVERRIDE)\()(\w+)/g,
   );
   return [...words].map((match) => match[1] ?? match[2]).filter((word) => !word.endsWith(".h"));
 }
@@ -154,6 +154,14 @@ function scenarios() {
     prefix_hit_rate: 0.5,
     max_sequences: 8,
   };
+  const savings = { optimiser: "muon", chunked_loss: true, offload: "optimiser", offload_activations: true };
+  const staged = {
+    pipeline_parallel: 2,
+    virtual_stages: 2,
+    context_parallel: 2,
+    kernels: "eager",
+    master_weights: false,
+  };
   const step = { scope: "token", weights: "q4_k_m", kv: "q8_0", batch: 2, q_len: 3, kv_len: [64, 4096] };
   const questions = [...specs, "gpt-oss-20b"].flatMap((model) => {
     const base = { model, overrides: { layers: 4 }, hardware: linked };
@@ -207,6 +215,28 @@ function scenarios() {
           ...{ trained: "lora", lora_rank: 8, recompute: "full", attention: "full", curve: false },
         },
       },
+      {
+        "/training": {
+          ...base,
+          ...savings,
+          host,
+          sequence: 4096,
+          devices: 4,
+          global_batch: 3,
+          step_seconds: 9,
+        },
+      },
+      {
+        "/training": {
+          ...base,
+          ...staged,
+          sequence: 4096,
+          framework: "nanotron",
+          zero_stage: 3,
+          precision: "fp4",
+        },
+      },
+      { "/training/layouts": { ...base, sequence: 4096, devices: 12, global_batch: 24, limit: 3 } },
     ];
   });
   return [
@@ -214,6 +244,12 @@ function scenarios() {
     ...[LATENT, ROUTED].map((model) => ({ "/benchmarks": { ...step, model, timed_layers: 2, threads: 1 } })),
     { "/benchmarks": { model: "gpt2", scope: "operator", weights: "bf16", phase: "prefill", kv_len: [64] } },
     { "/runnable": { hardware: "rtx-3060", host: "desktop-ddr4-3200", context: 2048, kv: "q8_0" } },
+    { "/training": { model: "llama-3.1-8b", hardware: "rtx-3060", sequence: 2048 } },
+    { "/training/layouts": { model: "llama-3.1-8b", hardware: "rtx-3060", sequence: 2048, devices: 1 } },
+    {
+      "/training/layouts": { model: "gpt2", sequence: 1024, days: 1, total_tokens: 1e11, price_per_hour: 2 },
+    },
+    { "/training/accuracy": { model: "llama-3.1-8b", hardware: "gb200", framework: "megatron" } },
     ...rows("nemo").map(({ family, config }) => ({ "/training/nemo": { family, config } })),
   ];
 }
@@ -287,7 +323,10 @@ const TARGETS = {
       ...modelWords,
       ...wordsIn("core/cost", ...formats("profile.c", "overrides.c")),
       ...wordsIn(
-        ...api("scenario", "serving_options", "axis", "home", "engines", "plan", "training", "nemo"),
+        ...api("scenario", "serving_options", "axis", "home", "engines", "plan"),
+        "server/api/training",
+        "core/train/run.c",
+        "core/train/framework.c",
         ...formats("bench_request.c"),
       ),
     ],

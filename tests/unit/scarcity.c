@@ -62,8 +62,8 @@ int __wrap_munmap(void *at, size_t size) {
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
-void fail_each_allocation(scarce_attempt *attempt, const void *context) {
-    for (long n = 1;; n++) {
+static void fail_allocations(scarce_attempt *attempt, const void *context, bool each) {
+    for (long n = 1;; n += each ? 1 : 1 + n / 3) {
         pt_error error = {0};
         asked = held = 0;
         doomed = n;
@@ -80,4 +80,12 @@ void fail_each_allocation(scarce_attempt *attempt, const void *context) {
             (!strstr(error.text, "out of memory") && !strstr(error.text, "could not be allocated")))
             fail_msg("the failure of allocation %ld is told as: %s", n, error.text);
     }
+}
+
+void fail_each_allocation(scarce_attempt *attempt, const void *context) {
+    fail_allocations(attempt, context, true);
+}
+
+void fail_some_allocations(scarce_attempt *attempt, const void *context) {
+    fail_allocations(attempt, context, false);
 }

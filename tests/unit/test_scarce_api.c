@@ -69,6 +69,13 @@ TEST(calculations) {
         {"/serving", JSON({"model": "gpt2", "overrides": {"layers": 1}, "hardware": "t4", "other_gpus": ["l4"],
                            "host": "laptop-ddr4-3200", "max_sequences": 2, "capacity": true})},
         {"/training", JSON({"model": "gpt2", "sequence": 8})},
+        {"/training", JSON({"model": "gpt2", "sequence": 8, "devices": 2, "global_batch": 1, "mfu": 0.1})},
+        {"/training/layouts", JSON({"model": "gpt2", "overrides": {"layers": 1}, "sequence": 8, "devices": 2})},
+        {"/training/layouts", JSON({"model": "gpt2", "overrides": {"layers": 1}, "sequence": 8, "days": 1,
+                                    "total_tokens": 1e6})},
+        /* Every kind of remedy is tried, since none works. */
+        {"/training/layouts", JSON({"model": "gpt2", "overrides": {"layers": 1}, "sequence": 8, "devices": 1048576,
+                                    "global_batch": 1, "hardware": "t4"})},
         {"/training/nemo", JSON({"family": "bert", "config": {"gbs": 8, "enc_seq_len": 8, "hs": 8, "layers": 1,
                                  "vocab_size": 8}})},
         {"/models/inspect", "{}", JSON({"model_type": "llama"})},
@@ -91,6 +98,7 @@ TEST(calculations) {
         print_message("%s\n", questions[i].path);
         fail_each_allocation(ask, &questions[i]);
     }
+    fail_some_allocations(ask, &(question){"/training/accuracy", "{}"});
 }
 
 static bool read_tensors(const void *context, pt_error *error) {
