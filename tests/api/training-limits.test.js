@@ -59,6 +59,8 @@ test("a search in arithmetic that the device lacks says so, and offers what it h
   const { reason, remedies } = await offersWork("/training/layouts", { ...asked, precision: "fp8" });
   assert.match(reason, /has no fp8 arithmetic/);
   assert.equal(remedies[0].changes.precision, "bf16");
+  const timed = { ...asked, precision: "fp8", devices: undefined, days: 9, total_tokens: 1e9 };
+  assert.equal((await server.ask("/training/layouts", timed)).reason, reason);
   const held = await offersWork("/training/layouts", { ...asked, framework: "nanotron", zero_stage: 3 });
   assert.match(held.reason, /ZeRO goes no further/);
 });

@@ -11,6 +11,10 @@ static const char *plural(double count, const char *ending) {
     return count == 1 ? "" : ending;
 }
 
+static double rounds_of(const pt_training *run) {
+    return (double)pt_micro_batches(run);
+}
+
 static void explain_batch(pt_out *words, const pt_training *run) {
     char batch[PT_SPELT_BYTES], replicas[PT_SPELT_BYTES], round[PT_SPELT_BYTES];
     pt_out_format(words,
@@ -33,7 +37,6 @@ static void explain(pt_out *words, pt_training_obstacle obstacle, const pt_clust
                     double hfu) {
     const pt_training *run = &t->run;
     const char *framework = pt_framework_names[c->framework.kind];
-    double rounds = (double)pt_micro_batches(run);
     switch (obstacle) {
     case PT_OBSTACLE_PRECISION:
         pt_out_format(words, "%s has no %s arithmetic.", c->device.name, pt_precision_names[run->precision]);
@@ -49,14 +52,15 @@ static void explain(pt_out *words, pt_training_obstacle obstacle, const pt_clust
     case PT_OBSTACLE_INTERLEAVING:
         pt_out_format(words,
                       "Virtual stages need a micro-batch for each of the %d stages, and a step has %.0f.",
-                      run->pipeline_parallel, rounds);
+                      run->pipeline_parallel, rounds_of(run));
         break;
     case PT_OBSTACLE_BUBBLE:
         pt_out_format(
             words,
             "With %.0f micro-batch%s a step, %d stages can each work for only %.3g%% of the time, and that "
             "speed needs %.3g%% of their peak.",
-            rounds, plural(rounds, "es"), run->pipeline_parallel, 100 * pt_pipeline_ceiling(run), 100 * hfu);
+            rounds_of(run), plural(rounds_of(run), "es"), run->pipeline_parallel,
+            100 * pt_pipeline_ceiling(run), 100 * hfu);
         break;
     case PT_OBSTACLE_MEMORY:
         explain_memory(words, run->devices > 1 ? "the fullest device" : "the device", t->memory.total_bytes,
