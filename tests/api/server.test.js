@@ -141,7 +141,8 @@ for (const [what, start] of [
     for (const socket of [...dribbling, ...silent]) socket.on("data", (bytes) => told.push(String(bytes)));
     const reply = await rawExchange("GET /api/v1/health HTTP/1.1\r\nHost: localhost\r\n\r\n");
     assert.match(reply, /^HTTP\/1.1 200/);
-    await eventually(() => dribbling[0].closed);
+    // Not any one in particular: those that are left once there is room again may stay.
+    await eventually(() => dribbling.some((socket) => socket.closed));
     assert.deepEqual(told, []);
   });
 
