@@ -48,7 +48,6 @@ const pt_constant_info pt_training_constants[PT_TRAIN_CONSTANT_COUNT] = {
     {"kept_scale", MEMORY, GUESS(1.05, 1, 3), "what the layers keep for the backward pass, against the least that they must"},
     {"eager_kept", MEMORY, GUESS(0.6, 0.01, 3), "what unfused ops add to that"},
     {"logit_bytes", MEMORY, GUESS(6, 4, 24), "for each logit, while the loss is taken"},
-    {"eager_logit_bytes", MEMORY, GUESS(12, 4, 32), "the same, when the loss is not fused"},
     {"slack_share", HELD, GUESS(0.02, 0.001, 0.5), "what the allocator holds unused, against what is in use"},
     {"workspace_bytes", HELD, GUESS(3e8, 1e7, 1e10), "what its libraries take besides"},
 };

@@ -79,7 +79,7 @@ static double waste(const holder *h) {
     const double *k = h->cluster->framework.constants;
     double copies = h->pipeline->top_k * h->stage->routed_bytes;
     return k[PT_TRAIN_KEPT_SCALE] - 1 + (h->run->kernels == PT_KERNELS_EAGER ? k[PT_TRAIN_EAGER_KEPT] : 0) +
-           (copies > 0 ? copies / h->stage->kept_bytes : 0);
+           copies / fmax(h->stage->kept_bytes, 1);
 }
 
 /* Whether the backward pass builds a whole layer again, from just what the forward pass chose to keep. */
@@ -106,8 +106,7 @@ static void add_passing(const holder *h, pt_training_memory *m) {
     double tokens = pt_micro_tokens(run), layer = tokens / fmax(t->layers, 1);
     double logits = t->logits * (run->chunked_loss ? fmin(tokens, PT_LOSS_CHUNK_TOKENS) : tokens);
     double rebuilt = rebuilds(run) ? layer * t->kept_bytes : 0;
-    double in_loss =
-        logits * k[run->kernels == PT_KERNELS_EAGER ? PT_TRAIN_EAGER_LOGIT_BYTES : PT_TRAIN_LOGIT_BYTES];
+    double in_loss = logits * k[PT_TRAIN_LOGIT_BYTES];
     double in_layer =
         rebuilt * (1 + waste(h)) + layer * (t->kept_bytes + t->kept_score_bytes); /* with gradients */
     double least = F32_BYTES * logits + rebuilt;
