@@ -127,8 +127,9 @@ bool pt_json_set(cJSON *object, const char *key, cJSON *value) {
     cJSON *old = (cJSON *)pt_json_get(object, key);
     if (!old || !value) return pt_json_add(object, key, value);
     /* The name changes hands, which keeps the member's place and needs no memory. */
+    if (!(value->type & cJSON_StringIsConst)) cJSON_free(value->string); /* a member's copy has one */
     value->string = old->string;
-    value->type |= old->type & cJSON_StringIsConst;
+    value->type = (value->type & ~cJSON_StringIsConst) | (old->type & cJSON_StringIsConst);
     old->string = NULL;
     return cJSON_ReplaceItemViaPointer(object, old, value);
 }
