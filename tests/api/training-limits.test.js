@@ -64,3 +64,25 @@ test("a search in arithmetic that the device lacks says so, and offers what it h
   const held = await offersWork("/training/layouts", { ...asked, framework: "nanotron", zero_stage: 3 });
   assert.match(held.reason, /ZeRO goes no further/);
 });
+
+test("a remedy stays within the limits of the fields", async () => {
+  const run = { model: "gpt2", sequence: 64, devices: 7 };
+  const reply = await offersWork("/training", { ...run, global_batch: 2 ** 24 - 2, micro_batch: 16 });
+  assert.ok(kindsOf(reply).includes("batch"));
+  await offersWork("/training", { ...run, global_batch: 1, step_seconds: 1e9 });
+});
+
+test("the largest and the smallest runs have finite figures", async () => {
+  const tiny = { memory_gib: 0.001, bandwidth_gb_s: 1, tflops: { f32: 1 } };
+  for (const asked of [
+    { model: "deepseek-v3", sequence: 2 ** 28, devices: 2 ** 24, micro_batch: 2 ** 24, total_tokens: 1e21 },
+    { model: "gpt2", sequence: 1, global_batch: 2 ** 24, total_tokens: 1, trained: "frozen" },
+    { model: { model_type: "bert" }, sequence: 1, hardware: tiny },
+  ]) {
+    const { forecast, memory } = await server.ask("/training", asked);
+    for (const [name, figure] of Object.entries({ ...forecast, ...memory }))
+      assert.notEqual(figure, null, name);
+    const seconds = forecast.spent.reduce((sum, part) => sum + part.seconds, 0);
+    assertNear(seconds, forecast.step_seconds, 1e-9);
+  }
+});

@@ -4,6 +4,8 @@
 #include "api/scenario.h"
 #include "train/pipeline.h"
 
+#define PT_MAX_STEP_SECONDS 1e9
+
 typedef struct {
     pt_training run;
     int framework; /* 0: the usual; else one more than its pt_framework_kind */

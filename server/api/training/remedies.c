@@ -44,10 +44,12 @@ static bool offer(helper *h, const char *kind, pt_training run, const char *weig
     return true;
 }
 
-/* The least batch, from the run's own up, that keeps its replicas and its stages busy enough. */
+/* The least batch, from the run's own up, that keeps its replicas and its stages busy enough. At the limit,
+ * it is the one below. */
 static pt_training with_whole_batch(const helper *h, pt_training run) {
     int64_t batch = pt_whole_batch(&run, run.global_batch);
-    for (; batch <= PT_MAX_SEQUENCES; batch *= 2) {
+    if (batch > PT_MAX_SEQUENCES) batch -= pt_whole_batch(&run, 1);
+    for (; batch > 0 && batch <= PT_MAX_SEQUENCES; batch *= 2) {
         run.global_batch = (int)batch;
         if (!(pt_schedule_obstacles(h->search.cluster, &run, busy_share(h, &run)) & PT_BATCH_OBSTACLES))
             break;

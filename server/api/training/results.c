@@ -155,7 +155,8 @@ void pt_write_run_changes(pt_out *out, const pt_training_question *q, const pt_t
             add_words(&words, s->before, s->choices ? s->choices[value] : pt_spell(value, digits), s->after);
     }
     if (q->step_seconds > 0 && to->global_batch != from->global_batch) /* so that it is the same speed */
-        pt_out_number(out, "step_seconds", q->step_seconds * to->global_batch / from->global_batch);
+        pt_out_number(out, "step_seconds",
+                      fmin(q->step_seconds * to->global_batch / from->global_batch, PT_MAX_STEP_SECONDS));
     if (weights) {
         pt_out_plain(out, "weights", weights);
         add_words(&words, "", weights, " weights");
