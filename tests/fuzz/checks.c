@@ -133,7 +133,10 @@ void fuzz_model_file(const uint8_t *data, size_t size) {
         cost(spec, "/estimate", "{\"hardware\": \"rtx-4090\", \"weights\": \"q4_k_m\", \"explain\": true}");
     else
         cost(spec, "/estimate", "{\"batch\": 3, \"context\": 100000}");
-    cost(spec, "/training", "{\"sequence\": 4096, \"mfu\": 0.4}");
+    /* On a device so large that few runs need the slow search for remedies. */
+    cost(spec, "/training",
+         "{\"sequence\": 4096, \"mfu\": 0.4,"
+         " \"hardware\": {\"memory_gib\": 1e6, \"bandwidth_gb_s\": 2000, \"tflops\": {\"f16\": 300}}}");
     pt_out_release(&text);
     cJSON_Delete(first);
     cJSON_Delete(second);
