@@ -146,5 +146,8 @@ test("the reference lists every route, finds a field, and its example runs in th
   );
 
   await page.getByLabel("Find a route or a field").fill("lora_rank");
-  assert.deepEqual(await page.locator(".route:visible > summary > code").allTextContents(), ["/training"]);
+  assert.deepEqual(await page.locator(".route:visible > summary > code").allTextContents(), [
+    "/training",
+    "/training/layouts",
+  ]);
 });

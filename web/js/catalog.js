@@ -16,6 +16,9 @@ const CLASSES = {
   gaudi: "Intel Gaudi",
 };
 
+/** @param {string} id */
+export const nameOfClass = (id) => CLASSES[id] ?? id;
+
 /** The device of a scenario whose host runs alone. */
 export const NO_GPU = "none";
 export const aloneChoice = { value: NO_GPU, label: "No GPU: the host alone", keywords: "CPU only" };

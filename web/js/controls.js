@@ -167,17 +167,26 @@ export function segments(key, label, choices, automatic = () => "") {
 }
 
 /**
- * Fields folded away. The heading counts those that are changed, so that none acts unseen.
+ * A fold's heading. It counts the fields that are changed, so that none acts unseen.
+ * @param {string} title
+ * @param {Key[]} keys
+ * @param {typeof inEffect} [counted] gives the settings as they count
+ */
+export function foldHeading(title, keys, counted = inEffect) {
+  const tag = el("span", { className: "tag" });
+  subscribe(() => {
+    const settings = counted(state);
+    const count = keys.filter((key) => settings[key] !== DEFAULTS[key]).length;
+    Object.assign(tag, { textContent: `${count} set`, hidden: !count });
+  });
+  return el("summary", {}, title, " ", tag);
+}
+
+/**
+ * Fields folded away.
  * @param {string} title
  * @param {Key[]} keys
  * @param {...HTMLElement} fields
  */
-export function folded(title, keys, ...fields) {
-  const tag = el("span", { className: "tag" });
-  subscribe(() => {
-    const settings = inEffect(state);
-    const count = keys.filter((key) => settings[key] !== DEFAULTS[key]).length;
-    Object.assign(tag, { textContent: `${count} set`, hidden: !count });
-  });
-  return el("details", {}, el("summary", {}, title, " ", tag), el("div", { className: "pair" }, ...fields));
-}
+export const folded = (title, keys, ...fields) =>
+  el("details", {}, foldHeading(title, keys), el("div", { className: "pair" }, ...fields));

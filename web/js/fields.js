@@ -18,6 +18,7 @@ const OTHER_LABELS = new Map(
     link_gb_s: "Link between devices",
     node_link_gb_s: "Link between nodes",
     max_devices: "Most devices a worker",
+    step_seconds: "Time for a step",
     q_len: "New tokens",
     kv_len: "Sequence length",
   }),
@@ -40,7 +41,8 @@ export const scenarioFields = (use = "estimate") =>
   );
 
 /** Those that only training has. */
-export const trainingFields = () => fields.filter(({ used_by }) => String(used_by) === "training");
+export const trainingFields = () =>
+  fields.filter(({ used_by }) => used_by.includes("training") && !used_by.includes("estimate"));
 
 export const prefillFields = () => fields.filter((field) => field.name.startsWith("prefill_fleet."));
 

@@ -31,6 +31,15 @@ export const flops = (value) =>
 /** @param {number} value */
 export const flopRate = (value) => `${flops(value)}/s`;
 
+/**
+ * As the work of a whole training run is quoted: "3.8 × 10²⁵".
+ * @param {number} value at least 1
+ */
+export function powerOfTen(value) {
+  const [digits, power] = value.toExponential(2).split("e+");
+  return `${Number(digits)} × 10${power.replace(/\d/g, (digit) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[Number(digit)])}`;
+}
+
 /** @param {number} value */
 export const parameters = (value) => scaled(value, 1000, ["", "K", "M", "B", "T"]);
 
@@ -40,6 +49,9 @@ export function seconds(value) {
   if (value >= 120) return `${number(value / 60)} min`;
   return value ? scaled(value * 1e9, 1000, [" ns", " µs", " ms", " s"]) : "0";
 }
+
+/** @param {number} value */
+export const days = (value) => (value < 2 ? seconds(value * 86400) : `${number(value)} days`);
 
 /**
  * A length for an axis: 4096 is "4K".

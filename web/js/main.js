@@ -3,11 +3,12 @@ import { coalesced, explainedEstimate, request, ServerGone } from "./api.js";
 import { loadCatalog } from "./catalog.js";
 import { byId } from "./dom.js";
 import { loadFields } from "./fields.js";
-import { mountFrame } from "./frame.js";
+import { mountFrame, mountQuestions } from "./frame.js";
 import { clearProblem, mountLinkNotices, showProblem } from "./problems.js";
 import { mountSharing } from "./share.js";
 import { followAddress, scenario, state, subscribe, update } from "./state.js";
 import { mountAccuracy } from "./views/accuracy.js";
+import { mountTrainingAccuracy } from "./views/accuracy-training.js";
 import { mountCalibrations } from "./views/calibrations.js";
 import { mountCompare } from "./views/compare.js";
 import { mountDecode } from "./views/decode.js";
@@ -48,6 +49,7 @@ function mountViews() {
   mountFrame();
   mountSharing();
   mountDevices(byId("devices"));
+  mountQuestions(byId("accuracies"), "accuracy_of", { inference: "Inference", training: "Training" });
   mountCalibrations(byId("calibrations"));
   mountProfiles(byId("profiles"));
   const showChosen = mountScenario(byId("scenario"));
@@ -56,6 +58,7 @@ function mountViews() {
   mountMeasure(byId("measure"), runs);
   const showModel = mountModel(byId("model"));
   const showTraining = mountTraining(byId("training"));
+  const showTrainingAccuracy = mountTrainingAccuracy(byId("training-accuracy"));
   /** @type {Record<string, View>} */
   const views = {
     summary: mountSummary(byId("summary")),
@@ -78,7 +81,9 @@ function mountViews() {
 
   return async (/** @type {AbortSignal} */ signal) => {
     // Training asks for no estimate, since an encoder has none.
-    if (state.tab === "training") return showTraining(signal).then((reply) => reply && showModel(reply));
+    const isOfTraining = state.tab === "accuracy" && state.accuracy_of === "training";
+    if (isOfTraining) return showTrainingAccuracy(signal, showModel);
+    if (state.tab === "training") return showTraining(signal, showModel);
     const estimate = await explainedEstimate(scenario(), { signal });
     showModel(estimate);
     showChosen(estimate);

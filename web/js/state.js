@@ -300,5 +300,3 @@ export function given(fields, values) {
 export function scenario(settings = state, use) {
   return { ...given(scenarioFields(use), inEffect(settings)), overrides: given(overrideFields(), settings) };
 }
-
-export const trainingRun = () => given(trainingFields(), state);

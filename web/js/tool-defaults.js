@@ -41,6 +41,16 @@ export const EXAMPLE_RUN = {
   total_tokens: "1T",
 };
 
+/** `speed` is in the terms of `speed_unit`; left empty, it is forecast. The others ask for layouts. */
+const TRAINING = { speed_unit: "mfu", speed: "", find: "fastest", deadline: "30", keep: "nothing" };
+
+const ACCURACY = {
+  accuracy_of: "inference",
+  figure: "decode",
+  colour_by: "engine",
+  training_figure: "tokens_per_s",
+};
+
 /**
  * `runs` lists the ids of the runs compared, or is "none". Left empty, it means the latest that are alike.
  * The others choose whose time is told by op: left empty, the first run's, at its longest.
@@ -52,8 +62,6 @@ export const TOOLS = {
   ...SERVING,
   ...PLAN,
   ...MEASURE,
-  speed_unit: "mfu",
-  speed: "40%",
-  figure: "decode",
-  colour_by: "engine",
+  ...TRAINING,
+  ...ACCURACY,
 };

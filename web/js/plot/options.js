@@ -73,7 +73,7 @@ export function options({ series, xTitle, yTitle, formatX, formatY, logX, logY, 
         type: logX ? "logarithmic" : "linear",
         bounds: formatX && !logX ? "ticks" : "data",
         title: { display: true, text: xTitle, color, font },
-        afterBuildTicks: formatX ? markDecades : markPowersOfTwo,
+        afterBuildTicks: formatX && formatX !== format.bytes ? markDecades : markPowersOfTwo,
         ticks: { ...ticks, maxRotation: 0, callback: (value) => (formatX ?? format.tokens)(Number(value)) },
       },
       y: {
