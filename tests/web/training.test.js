@@ -130,6 +130,16 @@ test("a run that cannot happen says why, and a remedy then gives its own figures
   assert.equal(await page.evaluate(() => document.activeElement.id), "training-verdict");
 });
 
+test("a batch that the replicas cannot share is mended, and a measured step time gives way", async (t) => {
+  const page = await training(t, "global_batch=8&speed_unit=step_seconds&speed=2");
+  const { obstacles, remedies, mfu } = await ask({ global_batch: 8, step_seconds: 2 });
+  assertHas(await verdictOf(page), "cannot happen", obstacles[0].text, `its MFU is ${share(mfu)}`);
+  await page.getByRole("button", { name: "Change the batch" }).click();
+  assertHas(await verdictOf(page), "can train");
+  assert.equal((await tilesOf(page))["Tokens a second"].figure, amount(remedies[0].tokens_per_s));
+  assert.doesNotMatch(page.url(), /speed|step_seconds/);
+});
+
 test("a layout for a deadline is found whatever the run's own, and using it gives its figures", async (t) => {
   const link = "tensor_parallel=8&recompute=full&price=$2&find=fewest&deadline=10";
   const question = { ...RUN, devices: undefined, days: 10, price_per_hour: 2, limit: 6 };

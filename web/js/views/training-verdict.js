@@ -28,7 +28,7 @@ const NEAR_MISS = /might just run/;
 
 /** @type {Record<string, string>} */
 const REMEDIES = {
-  batch: "Take more sequences a step",
+  batch: "Change the batch",
   layout: "Lay it out another way",
   devices: "Use more devices",
   offload: "Offload to the host",
@@ -148,7 +148,10 @@ export function verdictOf(reply) {
  */
 export function remediesOf({ remedies, forecast, mfu }) {
   if (!remedies.length) return [];
-  const items = remedies.map(({ kind, changes, tokens_per_s, total_bytes, host_bytes }) => {
+  const items = remedies.map(({ kind, changes: offered, tokens_per_s, total_bytes, host_bytes }) => {
+    // A step time that was given comes back scaled to the new batch, but the page drops it for the forecast.
+    const changes = { ...offered };
+    delete changes.step_seconds;
     const { devices, ...others } = changes;
     const what = capitalised(changesText(devices === forecast.devices ? others : changes));
     const memory = `${format.bytes(total_bytes)} a device${host_bytes ? `, and ${format.bytes(host_bytes)} on the host` : ""}`;
