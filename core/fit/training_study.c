@@ -170,6 +170,10 @@ static void study_figure(workings *w, pt_training_study *study) {
         fit_for(w, row, PT_RUN_SEEN, fit->framework.constants);
         fits_done++;
     }
+    for (pt_framework_fit *fit = study->fits;
+         w->figure == PT_PEAK_MEMORY && fit < study->fits + study->fit_count; fit++)
+        for (int i = 0; i < w->count; i++)
+            fit->framework.peaks += w->worths[i] > 0 && is_of(&w->rows[i], fit->framework.kind, NULL);
     for (pt_run_trial trial = 0; trial < PT_RUN_TRIAL_COUNT; trial++) {
         run_trial(w, trial);
         study->errors[trial][w->figure] = spread_of(w, NULL, trial);

@@ -7,7 +7,7 @@
 
 typedef struct {
     pt_hardware device;
-    pt_hardware host; /* of up to eight of them; a memory of 0 is taken to be enough */
+    pt_hardware host; /* of up to eight of them */
     pt_framework framework;
     double memory_fraction; /* 0: all that the driver and the collectives leave */
 } pt_cluster;

@@ -22,10 +22,10 @@ double pt_training_keys(const pt_model *model, const pt_training *t, pt_reach re
 }
 
 pt_repeated pt_repeated_of(const pt_training *t) {
-    static const pt_repeated shares[] = {
+    const pt_repeated shares[] = {
         [PT_RECOMPUTE_NONE] = {0},
         [PT_RECOMPUTE_SELECTIVE] = {.attention = 1},
-        [PT_RECOMPUTE_HALF] = {.products = 0.5, .rest = 1},
+        [PT_RECOMPUTE_HALF] = {.attention = !t->flash_attention, .products = 0.5, .rest = 1},
         [PT_RECOMPUTE_FULL] = {1, 1, 1},
     };
     return shares[t->recompute];

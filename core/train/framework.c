@@ -27,7 +27,7 @@ const pt_constant_info pt_training_constants[PT_TRAIN_CONSTANT_COUNT] = {
     {"product_intensity", TIME, GUESS(1000, 100, 20000), "16-bit FLOPs that they do in the time that memory gives a byte, in loading those"},
     {"expert_compute", HELD, SHARE(0.7), "what the grouped products of experts keep of a dense one's rate"},
     {"attention_intensity", TIME, GUESS(250, 20, 5000), "as product_intensity, for fused attention"},
-    {"scan_intensity", TIME, GUESS(30, 1, 1000), "and for a recurrent block's convolution and scan"},
+    {"scan_intensity", TIME, GUESS(8, 0.2, 1000), "and for a recurrent block's convolution and scan"},
     {"activation_bandwidth", TIME, SHARE(0.5), "share of the memory bandwidth reached for activations, allowing for the small ops that are not counted"},
     {"eager_passes", TIME, GUESS(1, 0.01, 10), "further passes over those, where the small ops are not fused"},
     {"cast_passes", TIME, GUESS(0.5, 0.01, 10), "and in narrowing them to fp8 or fp4"},

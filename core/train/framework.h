@@ -51,6 +51,7 @@ typedef struct {
     double constants[PT_TRAIN_CONSTANT_COUNT];
     double band; /* the factor within which four speeds in five lie */
     int runs;    /* whose speed was measured on this class of device */
+    int peaks;   /* of memory that were measured, on any */
 } pt_framework;
 
 /* With every constant at its guess. */

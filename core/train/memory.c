@@ -15,11 +15,6 @@ typedef struct {
     double share_in_hand; /* of its layers */
 } holder;
 
-static double sharded(const pt_training *run, int from_zero_stage, const pt_weight_group *group,
-                      double bytes) {
-    return run->zero_stage >= from_zero_stage ? bytes / group->copies : bytes;
-}
-
 /* The embedding and the head stay whole from the forward pass to the backward. */
 static void add_gathered(const holder *h, const pt_weight_group *group, double end_bytes,
                          pt_training_memory *m) {
@@ -29,20 +24,23 @@ static void add_gathered(const holder *h, const pt_weight_group *group, double e
     double whole = run->pipeline_parallel > 1 && !is_away ? bytes : in_hand;
     double gradient_share = bytes > 0 ? pt_training_element(run) * group->own.trained / bytes : 0;
     if (is_away || (is_shared && run->zero_stage >= 3)) m->gathered_bytes += whole;
-    if (is_away || (is_shared && run->zero_stage >= 2)) m->gathered_bytes += gradient_share * whole;
+    if (pt_offloads_gradients(run))
+        m->gathered_bytes += gradient_share * in_hand;
+    else if (is_shared && run->zero_stage >= 2)
+        m->gathered_bytes += gradient_share * whole;
 }
 
 static void add_states(const holder *h, const pt_weight_group *group, pt_training_memory *m) {
     const pt_training *run = h->run;
-    double element = pt_training_element(run), trained = sharded(run, 2, group, group->own.trained);
-    double weights = sharded(run, 3, group, group->own.bytes);
-    double optimiser = sharded(run, 1, group, pt_optimiser_bytes(run, &group->own));
+    double element = pt_training_element(run), trained = pt_sharded(run, 2, group, group->own.trained);
+    double weights = pt_sharded(run, 3, group, group->own.bytes);
+    double optimiser = pt_sharded(run, 1, group, pt_optimiser_bytes(run, &group->own));
     *(run->offload == PT_OFFLOAD_NONE ? &m->optimiser_bytes : &m->host_bytes) += optimiser;
-    if (run->offload == PT_OFFLOAD_ALL) {
-        m->host_bytes += weights + element * trained;
+    *(run->offload == PT_OFFLOAD_ALL ? &m->host_bytes : &m->weight_bytes) += weights;
+    if (pt_offloads_gradients(run)) {
+        m->host_bytes += element * trained;
         return;
     }
-    m->weight_bytes += weights;
     m->gradient_bytes += element * trained;
     if (run->master_weights && element < F32_BYTES)
         m->buffer_bytes += pt_traits_of(h->cluster)->accumulator_bytes * trained;

@@ -52,8 +52,7 @@ unsigned pt_schedule_obstacles(const pt_cluster *c, const pt_training *run, doub
 
 unsigned pt_memory_obstacles(const pt_cluster *c, const pt_training *run, const pt_training_memory *memory) {
     return bit_if(memory->total_bytes > pt_training_budget(c, run), PT_OBSTACLE_MEMORY) |
-           bit_if(c->host.memory_bytes > 0 && memory->host_bytes > c->host.memory_bytes,
-                  PT_OBSTACLE_HOST_MEMORY);
+           bit_if(memory->host_bytes > c->host.memory_bytes, PT_OBSTACLE_HOST_MEMORY);
 }
 
 bool pt_training_is_tight(const pt_cluster *c, const pt_training *run, const pt_training_memory *memory) {

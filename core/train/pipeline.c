@@ -39,6 +39,7 @@ void pt_deal_stages(const pt_trainee *t, const pt_cluster *cluster, const pt_tra
     ends e = ends_of(t, cluster, stages * run->virtual_stages);
     p->count = 0;
     p->top_k = t->top_k;
+    p->tied_parameters = stages > 1 ? t->lent_table.shared.trained : 0;
     p->stream_bytes =
         pt_training_element(run) * pt_stream_elements(model, &model->head) / run->tensor_parallel;
     for (int stage = 0; stage < stages; stage++) {
@@ -54,15 +55,10 @@ void pt_deal_stages(const pt_trainee *t, const pt_cluster *cluster, const pt_tra
     }
 }
 
-/* Experts are split by number, and also by width where that leaves some of the tensors' devices over. */
-static int expert_shards(const pt_training *run) {
-    return run->tensor_parallel % run->expert_parallel ? run->expert_parallel : run->tensor_parallel;
-}
-
 void pt_weight_groups(const pt_tally *stage, const pt_training *run,
                       pt_weight_group groups[PT_WEIGHT_GROUPS]) {
     double devices = (double)run->devices / run->pipeline_parallel;
-    int shards = expert_shards(run);
+    int shards = pt_expert_shards(run);
     const pt_weight_tally *e = &stage->experts;
     pt_weight_tally own = {e->bytes / shards, e->packed / shards, e->trained / shards,
                            e->in_matrices / shards, e->orthogonal_flops / shards};

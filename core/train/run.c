@@ -25,6 +25,12 @@ double pt_training_element(const pt_training *run) {
     return pt_training_math(run) == PT_MATH_F32 ? 4 : 2;
 }
 
+int64_t pt_least_devices(const pt_training *run) {
+    int64_t devices = pt_replica_devices(run);
+    while (devices / run->pipeline_parallel % run->expert_parallel) devices += pt_replica_devices(run);
+    return devices;
+}
+
 /* A power of two for each device, so that most layouts divide it. */
 int64_t pt_usual_batch(const pt_training *run) {
     double each = exp2(round(log2(USUAL_STEP_TOKENS / run->sequence / run->devices)));

@@ -55,6 +55,9 @@ static inline int64_t pt_replica_devices(const pt_training *run) {
     return (int64_t)run->tensor_parallel * run->context_parallel * run->pipeline_parallel;
 }
 
+/* One replica's devices, or as few replicas' as the experts can be dealt to. */
+int64_t pt_least_devices(const pt_training *run);
+
 static inline int pt_training_replicas(const pt_training *run) {
     return (int)(run->devices / pt_replica_devices(run));
 }

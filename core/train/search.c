@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "place/workload.h"
-#include "train/flops.h"
 
 const char *const pt_knob_names[] = {"tensor_parallel",  "pipeline_parallel", "virtual_stages",
                                      "context_parallel", "expert_parallel",   "zero_stage",
@@ -70,20 +69,23 @@ static int most_of(const walk *w, pt_knob knob) {
     }
 }
 
-/* Whether anyone would try the value. */
-static bool is_usual(const walk *w, pt_knob knob, int value) {
+/* Whether anyone would try the knob's value. */
+static bool is_usual(walk *w, pt_knob knob) {
     const pt_training *run = &w->run;
+    int value = *knob_in(&w->run, knob);
     if (value > most_of(w, knob)) return false;
     switch (knob) {
     case PT_KNOB_VIRTUAL:
         return value == 1 ||
                pt_short_chunks(w->search->model, run->pipeline_parallel * value) <= MOST_SHORT_CHUNKS;
     case PT_KNOB_ZERO_STAGE: /* its first stage costs nothing, wherever weights have copies */
-        return (value > 0) == (run->devices > run->tensor_parallel * run->pipeline_parallel);
+        if (run->devices > run->tensor_parallel * run->pipeline_parallel) return value > 0;
+        return value == 0 || (value == 2 && run->offload == PT_OFFLOAD_OPTIMISER);
     case PT_KNOB_RECOMPUTE: /* flash attention leaves the selective kind nothing to save */
         return value != PT_RECOMPUTE_SELECTIVE || !run->flash_attention;
-    case PT_KNOB_CONTEXT:
-    case PT_KNOB_MICRO_BATCH: return is_power_of_two(value);
+    case PT_KNOB_CONTEXT: return is_power_of_two(value);
+    case PT_KNOB_MICRO_BATCH:
+        return run->global_batch ? run->global_batch % pt_round_sequences(run) == 0 : is_power_of_two(value);
     default: return true;
     }
 }
@@ -196,13 +198,13 @@ static outcome turn(walk *w, pt_knob knob, int changes) {
     for (*value = is_held ? asked : !buys_memory; *value <= last && !w->failed && s->work_left >= 0;
          ++*value) {
         bool is_asked = *value == asked && (is_held || s->stays_near);
-        if (!is_asked && (is_enough || !is_usual(w, knob, *value))) continue;
+        if (!is_asked && (is_enough || !is_usual(w, knob))) continue;
         if (!divides(w, knob) || !prepare(w, knob)) continue;
         outcome came = knob == PT_KNOB_MICRO_BATCH ? try_run(w, changes + !is_asked)
                                                    : turn(w, knob + 1, changes + !is_asked);
         if (came == DOES_NOT_FIT) return WANTS_MEMORY; /* and nor would a larger micro-batch */
         if (came == WANTS_MEMORY) worst = came;
-        is_enough = buys_memory && came == DONE && is_usual(w, knob, *value);
+        is_enough = buys_memory && came == DONE && is_usual(w, knob);
     }
     return worst;
 }
@@ -228,52 +230,4 @@ int pt_search_batch(const pt_training *run) {
     int odd = run->micro_batch;
     while (odd % 2 == 0) odd /= 2;
     return (int)pt_min(pt_usual_batch(run) * odd, PT_MAX_SEQUENCES);
-}
-
-/* ---- The fewest devices ---- */
-
-enum { STEPS_IN_A_DOUBLING = 16, LEAST_STEP_DEVICES = 8 };
-
-static bool search_on(pt_layout_search *search, int devices, pt_layouts *found, pt_error *error) {
-    pt_layout_search sized = *search;
-    sized.run.devices = devices;
-    sized.run.global_batch = pt_search_batch(&sized.run);
-    bool ok = pt_find_layouts(&sized, found, error);
-    search->work_left = sized.work_left;
-    return ok;
-}
-
-/* No layout beats the peak, so no fewer devices could do. */
-static bool count_at_peak(const pt_layout_search *s, double *devices, pt_error *error) {
-    const pt_hardware *device = &s->cluster->device;
-    pt_training run = s->run;
-    run.tensor_parallel = 1;
-    run.attention = PT_PAIRS_NONE;
-    pt_trainee *whole = malloc(sizeof *whole);
-    if (!whole) return pt_fail_memory(error);
-    bool ok = pt_trainee_make(whole, s->model, device, &run, error);
-    double peak = device->flops_per_s[pt_hardware_math(device, pt_training_math(&run))];
-    if (ok) *devices = s->least_tokens_per_s * pt_training_flops_of(&whole->deployment, &run).model / peak;
-    pt_trainee_release(whole);
-    free(whole);
-    return ok;
-}
-
-/* More devices are not always faster, since some counts divide badly. So after doubling until it is enough,
- * this tries every step on the way there. */
-bool pt_find_fewest_devices(pt_layout_search *search, pt_layouts *found, pt_error *error) {
-    double least;
-    if (!count_at_peak(search, &least, error)) return false;
-    int enough = 1;
-    for (found->count = 0; !found->count; enough *= found->count ? 1 : 2) {
-        if (enough > PT_MAX_SEARCHED_DEVICES) return true;
-        if (enough >= least && !search_on(search, enough, found, error)) return false;
-    }
-    int step =
-        enough <= LEAST_STEP_DEVICES ? 1 : (int)pt_max(enough / 2 / STEPS_IN_A_DOUBLING, LEAST_STEP_DEVICES);
-    for (int devices = enough / 2 + step; devices < enough; devices += step) {
-        if (!search_on(search, devices, found, error)) return false;
-        if (found->count) return true;
-    }
-    return search_on(search, enough, found, error);
 }

@@ -47,7 +47,3 @@ int pt_search_batch(const pt_training *run);
 
 /* Fails only when out of memory. */
 bool pt_find_layouts(pt_layout_search *search, pt_layouts *found, pt_error *error);
-
-/* The same on the fewest devices that reach `least_tokens_per_s`, to within 8 of them or a sixteenth. Each
- * count has its own pt_search_batch. */
-bool pt_find_fewest_devices(pt_layout_search *search, pt_layouts *found, pt_error *error);

@@ -49,7 +49,9 @@ static void add_op(pt_tally *t, const subject *s, const pt_op *op) {
     bool in_head = op->block->kind == PT_BLOCK_HEAD;
     if (op->kind == PT_OP_LINK) {
         /* The loss is taken where the logits are, so the head gathers none. */
-        t->reduced_bytes += in_head ? 0 : widening * per_token(bytes);
+        bool is_routed = op->block->experts && !op->block->shared_width;
+        *(is_routed ? &t->expert_reduced_bytes : &t->reduced_bytes) +=
+            in_head ? 0 : widening * per_token(bytes);
         t->collectives++;
         return;
     }

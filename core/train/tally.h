@@ -18,12 +18,13 @@ typedef struct {
     /* For each token of a forward pass. */
     double product_flops, expert_flops, attention_flops, scan_flops;
     double head_flops, logits, head_kept_bytes;
-    double moved_bytes;                  /* activations that ops read and write */
-    double adapted_bytes;                /* those that have a LoRA adapter to go through too */
-    double score_bytes;                  /* the same of unfused attention's scores */
-    double reduced_bytes;                /* sent to the others that split the tensors */
-    double kv_bytes;                     /* keys and values, which context parallelism passes round */
-    double routed_bytes;                 /* one copy of what goes to experts */
+    double moved_bytes;          /* activations that ops read and write */
+    double adapted_bytes;        /* those that have a LoRA adapter to go through too */
+    double score_bytes;          /* the same of unfused attention's scores */
+    double reduced_bytes;        /* sent to the others that split the tensors */
+    double expert_reduced_bytes; /* the same by blocks that have only routed experts, if those are split so */
+    double kv_bytes;             /* keys and values, which context parallelism passes round */
+    double routed_bytes;         /* one copy of what goes to experts */
     double kept_bytes, kept_score_bytes; /* until the backward pass */
     double kept_input_bytes;             /* of the first, what only products read */
 

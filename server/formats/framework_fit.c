@@ -24,6 +24,7 @@ static void write_trials(pt_out *out,
 static void write_fit(pt_out *out, const pt_framework_fit *fit) {
     pt_out_object(out, fit->device_class);
     pt_out_number(out, "runs", fit->framework.runs);
+    pt_out_number(out, "peaks", fit->framework.peaks);
     pt_out_rounded(out, "band", fit->framework.band, 4);
     pt_out_object(out, "constants");
     for (int i = 0; i < PT_TRAIN_CONSTANT_COUNT; i++)
@@ -56,11 +57,13 @@ static double number_or(const cJSON *object, const char *key, double fallback) {
 pt_framework pt_framework_built_in(const cJSON *fitted, pt_framework_kind kind, const pt_hardware *device) {
     const cJSON *classes = pt_json_get(pt_json_get(fitted, "frameworks"), pt_framework_names[kind]);
     const cJSON *own = pt_json_get(classes, device->kernel_class);
-    const cJSON *constants = pt_json_get(own ? own : pt_json_get(classes, PT_BEST_KNOWN_CLASS), "constants");
+    const cJSON *used = own ? own : pt_json_get(classes, PT_BEST_KNOWN_CLASS);
+    const cJSON *constants = pt_json_get(used, "constants");
     pt_framework framework = pt_unfitted_framework(kind);
     for (int i = 0; i < PT_TRAIN_CONSTANT_COUNT; i++)
         framework.constants[i] = number_or(constants, pt_training_constants[i].name, framework.constants[i]);
     framework.band = number_or(own, "band", number_or(fitted, "unmeasured_band", 1));
     framework.runs = (int)number_or(own, "runs", 0);
+    framework.peaks = (int)number_or(used, "peaks", 0);
     return framework;
 }

@@ -88,6 +88,20 @@ test("each kind of traffic moves the bytes that it must", async () => {
   assertNear(await bytes("expert_traffic", "link_bandwidth", mixture), 4 * 32 * receivers * stream, 1e-3);
 });
 
+test("no stage of ZeRO is faster than its first, whose bytes it also moves", async () => {
+  const run = { sequence: 2048, devices: 64, global_batch: 64, framework: "megatron" };
+  const seconds = async (zero_stage) => (await forecastOf({ ...run, zero_stage })).step_seconds;
+  assertNear(await seconds(2), await seconds(1));
+  assert.ok((await seconds(3)) > (await seconds(1)));
+});
+
+test("experts that are split by number need no sum among the tensors' devices", async () => {
+  const run = { model: "mixtral-8x7b", hardware: slowLinks(0.001), tensor_parallel: 8, global_batch: 1 };
+  const seconds = async (expert_parallel) =>
+    spent(await forecastOf({ ...run, expert_parallel }), "tensor_traffic");
+  assertNear((await seconds(8)) / (await seconds(1)), 33 / 65, 1e-3);
+});
+
 test("work that is added takes time, and narrower arithmetic saves some", async () => {
   const seconds = async (change) => (await forecastOf({ global_batch: 8, ...change })).step_seconds;
   const plain = await seconds();
@@ -151,6 +165,8 @@ test("each optimiser keeps its own states, and offload moves them to the host", 
     assert.equal((await memoryOf(change)).optimiser_bytes, bytes, JSON.stringify(change));
   const away = await memoryOf({ offload: "optimiser", devices: 4 });
   assert.deepEqual([away.optimiser_bytes, away.host_bytes], [0, 4 * 12 * PARAMETERS]);
+  const streamed = await memoryOf({ offload: "optimiser", zero_stage: 2 });
+  assert.deepEqual([streamed.gradient_bytes, streamed.host_bytes], [0, 14 * PARAMETERS]);
   const all = await memoryOf({ offload: "all", devices: 4, zero_stage: 3 });
   assert.deepEqual([all.weight_bytes, all.gradient_bytes, all.host_bytes], [0, 0, 16 * PARAMETERS]);
 });
@@ -204,6 +220,7 @@ test("an impossible run says why, and every remedy works as it says", async () =
       "devices offload lora",
     ],
     [{ hardware: "rtx-3060", sequence: 2048, host: "desktop-ddr5-5600" }, /does not fit/, "devices lora"],
+    [{ model: "deepseek-v3", devices: 8, offload: "all", zero_stage: 3 }, /does not fit/, "devices lora"],
     [{ devices: 8 }, /the fullest device needs/, "layout"],
     [{ offload: "all", host: "desktop-ddr5-5600" }, /the host needs 120 GiB/, "devices lora"],
     [{ ...lean, hardware: "a100-80gb-sxm", precision: "fp8" }, /no fp8 arithmetic/, "layout"],

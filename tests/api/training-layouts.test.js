@@ -75,6 +75,15 @@ test("a deadline gets the fewest devices that meet it", async () => {
   assert.equal((await search({ model: "gpt2", sequence: 1024, total_tokens: 1e9, days: 1 })).devices, 1);
 });
 
+test("a deadline is met on counts that only a held split, or a given batch, divides", async () => {
+  const held = await search({ days: 1, total_tokens: 1e9, tensor_parallel: 8, pipeline_parallel: 5 });
+  assert.equal(held.devices, 40);
+  const odd = { model: "gpt2", sequence: 1024, global_batch: 15, tensor_parallel: 1, pipeline_parallel: 1 };
+  const [onFive] = (await search({ ...odd, devices: 5 })).layouts;
+  assert.equal(onFive.changes.micro_batch, 3);
+  assert.equal((await search({ ...odd, days: 1.01 * onFive.forecast.days })).devices, 5);
+});
+
 test("when nothing works it says why, and what would", async () => {
   const small = await search({ devices: 2 });
   assert.deepEqual(small.layouts, []);

@@ -52,6 +52,11 @@ test("recomputation raises HFU and leaves MFU alone", async () => {
     assertNear(mfu, 0.4);
     assertNear(hfu, 0.4 * (1 + (2 * again) / flops_per_token));
   }
+  const unfused = await train({ recompute: "half", flash_attention: false });
+  assertNear(
+    unfused.hardware_flops_per_token - unfused.flops_per_token,
+    2 * (16 * layer + attention(4096.5)),
+  );
 });
 
 test("a speed gives MFU, and a budget gives days and a price", async () => {

@@ -144,6 +144,16 @@ static void count(answer *a) {
     a->mfu_per_flop = a->tokens_per_s / peak;
 }
 
+/* Only where it could turn the verdict. */
+static void warn_of_memory(const pt_training_question *q, const pt_training_memory *memory) {
+    const pt_framework *framework = &q->cluster.framework;
+    double fullness = memory->total_bytes / pt_training_budget(&q->cluster, &q->run);
+    if (!framework->peaks && fabs(fullness - 1) < 2 * PT_TRAINING_HEADROOM)
+        pt_warn(&q->scenario->warnings,
+                "No peak memory of %s has been measured, so this is counted from its design alone.",
+                pt_framework_names[framework->kind]);
+}
+
 static bool write_answer(pt_out *out, answer *a, pt_error *error) {
     pt_training_question *q = a->question;
     pt_trial_run trial = pt_training_trial(q);
@@ -171,6 +181,7 @@ static bool write_answer(pt_out *out, answer *a, pt_error *error) {
     pt_write_training_memory(out, &q->cluster, &trial);
     if (q->curve) write_curve(out, a);
     pt_training_warn(q, &q->run);
+    warn_of_memory(q, &trial.memory);
     pt_out_warnings(out, &q->scenario->warnings);
     pt_out_end(out);
     return true;

@@ -5,6 +5,7 @@
 #include "api/training/results.h"
 #include "formats/model_out.h"
 #include "formats/words.h"
+#include "train/deadline.h"
 
 enum { SEARCH_WORK = PT_MAX_WORK / 5 - 1, DEADLINE_WORK = PT_MAX_WORK };
 
@@ -76,7 +77,7 @@ static bool write_answer(pt_out *out, pt_training_question *q, unsigned held, co
     pt_out_array(out, "layouts");
     for (const pt_trial_run *t = found->at; t < found->at + found->count; t++) {
         pt_out_object(out, NULL);
-        pt_write_run_changes(out, q, &t->run, NULL, true);
+        pt_write_layout(out, &t->run);
         pt_write_forecast(out, q, t);
         pt_write_training_memory(out, &q->cluster, t);
         pt_out_end(out);

@@ -115,7 +115,6 @@ static bool check_fields(const pt_training_question *q, unsigned use, pt_error *
     return q->days == 0 || q->total_tokens > 0 || pt_refuse(error, "total_tokens", "is required with `days`");
 }
 
-/* By default there is one replica, or as few as its experts can be dealt to. */
 static bool settle_run(pt_training_question *q, pt_error *error) {
     const pt_setup *setup = &q->scenario->given.setup;
     pt_training *run = &q->run;
@@ -126,8 +125,7 @@ static bool settle_run(pt_training_question *q, pt_error *error) {
     if (run->zero_stage == PT_OPEN)
         run->zero_stage = q->framework ? pt_frameworks[q->framework - 1].usual_zero_stage : 0;
     if (run->devices || q->days > 0) return true;
-    int64_t devices = pt_replica_devices(run);
-    while (devices / run->pipeline_parallel % run->expert_parallel) devices += pt_replica_devices(run);
+    int64_t devices = pt_least_devices(run);
     run->devices = (int)pt_min(devices, PT_MAX_TRAINING_DEVICES);
     return devices <= PT_MAX_TRAINING_DEVICES ||
            pt_refuse(error, "devices", "would be %lld, and the limit is %d", (long long)devices,
@@ -142,7 +140,7 @@ static bool is_for_servers(const pt_hardware *device) {
     return pt_link_is_fast(device->link_bytes_per_s) || strstr(device->device_class, "-dc");
 }
 
-/* A host that is assumed lends its rates; its memory is taken to be enough. */
+/* A host that is assumed has as much memory as such a machine can take. */
 static bool find_host(pt_app *app, pt_training_question *q, pt_error *error) {
     pt_cluster *c = &q->cluster;
     if (offloads(&q->run) && !pt_is_card(&c->device))
@@ -154,7 +152,7 @@ static bool find_host(pt_app *app, pt_training_question *q, pt_error *error) {
     cJSON id = {.type = cJSON_String,
                 .valuestring = is_for_servers(&c->device) ? "server-ddr5-4800-8ch" : "desktop-ddr5-5600"};
     bool ok = pt_host_resolve(app, &id, &c->host, error);
-    c->host.memory_bytes = 0;
+    c->host.memory_bytes = PT_GIB * (is_for_servers(&c->device) ? 2048 : 256);
     return ok;
 }
 
@@ -270,6 +268,6 @@ void pt_training_warn(pt_training_question *q, const pt_training *run) {
                 "The forecast takes the router to load all experts evenly, as published runs force it to.");
     if (run->devices > 1) pt_hardware_warn_of_link(&c->device, run->devices, warnings);
     if (offloads(run) && !q->scenario->has_host)
-        pt_warn(warnings, "No `host` is given, so this one is assumed, with memory enough: %s.",
-                c->host.name);
+        pt_warn(warnings, "No `host` is given, so this one is assumed, with %.0f GiB: %s.",
+                c->host.memory_bytes / PT_GIB, c->host.name);
 }

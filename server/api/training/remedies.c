@@ -36,7 +36,7 @@ static bool offer(helper *h, const char *kind, pt_training run, const char *weig
     const pt_trial_run *t = &h->found.at[0];
     pt_out_object(h->out, NULL);
     pt_out_plain(h->out, "kind", kind);
-    pt_write_run_changes(h->out, h->question, &t->run, weights, false);
+    pt_write_run_changes(h->out, h->question, &t->run, weights);
     pt_out_number(h->out, "tokens_per_s", t->tokens_per_s);
     pt_out_number(h->out, "total_bytes", t->memory.total_bytes);
     pt_out_number(h->out, "host_bytes", t->memory.host_bytes);

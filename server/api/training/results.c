@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#include "formats/words.h"
-
 pt_trial_run pt_training_trial(const pt_training_question *q) {
     pt_trial_run t = {q->run, pt_training_memory_of(&q->pipeline, &q->cluster, &q->run),
                       pt_step_time_of(&q->pipeline, &q->cluster, &q->run)};
@@ -93,80 +91,4 @@ void pt_write_training_memory(pt_out *out, const pt_cluster *c, const pt_trial_r
     pt_out_bool(out, "fits", fits);
     pt_out_bool(out, "tight", fits && pt_training_is_tight(c, &t->run, m));
     pt_out_end(out);
-}
-
-/* ---- Changes ---- */
-
-typedef struct {
-    const char *name;
-    size_t offset;
-    const char *before, *after; /* its value, in words */
-    const char *const *choices;
-    int plain; /* a value that a layout's summary passes over */
-} setting;
-
-#define SETTING(member) #member, offsetof(pt_training, member)
-
-/* clang-format off */
-static const setting settings[] = {
-    {SETTING(devices), "", " devices"},
-    {SETTING(global_batch), "", " sequences a step"},
-    {SETTING(tensor_parallel), "tensor parallel ", "", .plain = 1},
-    {SETTING(pipeline_parallel), "pipeline parallel ", "", .plain = 1},
-    {SETTING(virtual_stages), "virtual stages ", "", .plain = 1},
-    {SETTING(context_parallel), "context parallel ", "", .plain = 1},
-    {SETTING(expert_parallel), "expert parallel ", "", .plain = 1},
-    {SETTING(zero_stage), "ZeRO stage ", ""},
-    {SETTING(micro_batch), "micro-batch ", ""},
-    {SETTING(recompute), "recompute ", "", pt_recompute_names},
-    /* These are no part of a layout. */
-    {SETTING(trained), "train ", "", pt_trained_names},
-    {SETTING(offload), "offload ", "", pt_offloaded_names},
-    {SETTING(precision), "", " precision", pt_precision_names},
-};
-/* clang-format on */
-
-enum { SIZE_SETTINGS = 2, LAYOUT_SETTINGS = 10 };
-
-static int value_of(const pt_training *run, const setting *s) {
-    return *(const int *)((const char *)run + s->offset);
-}
-
-static void add_words(pt_out *words, const char *before, const char *value, const char *after) {
-    pt_out_format(words, "%s%s%s%s", words->length ? ", " : "", before, value, after);
-}
-
-void pt_write_run_changes(pt_out *out, const pt_training_question *q, const pt_training *to,
-                          const char *weights, bool whole) {
-    const pt_training *from = &q->run;
-    pt_out words = {0};
-    pt_out_object(out, "changes");
-    for (const setting *s = settings; s < settings + PT_COUNT(settings); s++) {
-        int value = value_of(to, s);
-        bool differs = value != value_of(from, s);
-        /* A request with no `devices` would get another count with another split. */
-        if (whole ? s >= settings + LAYOUT_SETTINGS : !differs && s != settings) continue;
-        if (s->choices)
-            pt_out_plain(out, s->name, s->choices[value]);
-        else
-            pt_out_number(out, s->name, value);
-        char digits[PT_SPELT_BYTES];
-        if (whole ? s >= settings + SIZE_SETTINGS && value != s->plain : differs)
-            add_words(&words, s->before, s->choices ? s->choices[value] : pt_spell(value, digits), s->after);
-    }
-    if (q->step_seconds > 0 && to->global_batch != from->global_batch) /* so that it is the same speed */
-        pt_out_number(out, "step_seconds",
-                      fmin(q->step_seconds * to->global_batch / from->global_batch, PT_MAX_STEP_SECONDS));
-    if (weights) {
-        pt_out_plain(out, "weights", weights);
-        add_words(&words, "", weights, " weights");
-    }
-    if (to->chunked_loss != from->chunked_loss) {
-        pt_out_bool(out, "chunked_loss", true);
-        add_words(&words, "a chunked loss", "", "");
-    }
-    pt_out_end(out);
-    pt_out_string(out, "summary", words.text ? words.text : "");
-    out->failed |= words.failed;
-    pt_out_release(&words);
 }

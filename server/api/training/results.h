@@ -11,10 +11,11 @@ pt_trial_run pt_training_trial(const pt_training_question *question);
 void pt_write_forecast(pt_out *out, const pt_training_question *question, const pt_trial_run *trial);
 void pt_write_training_memory(pt_out *out, const pt_cluster *cluster, const pt_trial_run *trial);
 
-/* The object of fields that turn the question's run into this one, or with `whole` all those of its layout.
- * Then the same changes in words, as `summary`. `weights` names a new format for frozen ones, or is NULL. */
+/* These write `changes` and `summary`: all the fields of a layout; and those that turn the question's run
+ * into another. `weights` names a new format for frozen ones, or is NULL. */
+void pt_write_layout(pt_out *out, const pt_training *run);
 void pt_write_run_changes(pt_out *out, const pt_training_question *question, const pt_training *to,
-                          const char *weights, bool whole);
+                          const char *weights);
 
 /* Writes `obstacles`, from a set of them. `hfu` is of the speed that was given. */
 void pt_write_obstacles(pt_out *out, const pt_training_question *question, const pt_trial_run *trial,

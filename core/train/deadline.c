@@ -1,0 +1,102 @@
+/* More devices are not always faster, since some counts divide badly. So the fewest are found in two passes:
+ * every layout on a coarse ladder of counts, and then the best few splits on every count below the rung that
+ * sufficed. */
+#include "train/deadline.h"
+
+#include <stdlib.h>
+
+#include "train/flops.h"
+
+enum { RUNGS_IN_A_DOUBLING = 8, NODE_DEVICES = 8, SPLITS_KEPT = 8, MOST_FINE_STEPS = 64 };
+
+enum {
+    SPLIT_KNOBS = 1 << PT_KNOB_TENSOR | 1 << PT_KNOB_PIPELINE | 1 << PT_KNOB_VIRTUAL | 1 << PT_KNOB_CONTEXT |
+                  1 << PT_KNOB_EXPERT
+};
+
+static bool search_on(pt_layout_search *search, int devices, pt_layouts *found, pt_error *error) {
+    pt_layout_search sized = *search;
+    sized.run.devices = devices;
+    sized.run.global_batch = pt_search_batch(&sized.run);
+    bool ok = pt_find_layouts(&sized, found, error);
+    search->work_left = sized.work_left;
+    return ok;
+}
+
+/* No layout beats the peak, so no fewer devices could do. */
+static bool count_at_peak(const pt_layout_search *s, double *devices, pt_error *error) {
+    const pt_hardware *device = &s->cluster->device;
+    pt_training run = s->run;
+    run.tensor_parallel = 1;
+    run.attention = PT_PAIRS_NONE;
+    pt_trainee *whole = malloc(sizeof *whole);
+    if (!whole) return pt_fail_memory(error);
+    bool ok = pt_trainee_make(whole, s->model, device, &run, error);
+    double peak = device->flops_per_s[pt_hardware_math(device, pt_training_math(&run))];
+    if (ok) *devices = s->least_tokens_per_s * pt_training_flops_of(&whole->deployment, &run).model / peak;
+    pt_trainee_release(whole);
+    free(whole);
+    return ok;
+}
+
+/* The multiple of the run's least devices that takes about so many steps from half of `top` to all of it.
+ * More than one node's devices come in whole nodes. */
+static int step_below(const pt_training *run, int top, int steps) {
+    int64_t step = pt_least_devices(run);
+    while (step * 2 * steps < top || (top > NODE_DEVICES && step % NODE_DEVICES && step * 2 <= top))
+        step *= 2;
+    return (int)step;
+}
+
+/* Stops at the first count that is enough, of those above half of `top` and at most all of it. */
+static bool climb(pt_layout_search *search, int top, int steps, pt_layouts *found, pt_error *error) {
+    int step = step_below(&search->run, top, steps);
+    found->count = 0;
+    for (int devices = (top / 2 / step + 1) * step; devices <= top && !found->count; devices += step)
+        if (!search_on(search, devices, found, error)) return false;
+    return true;
+}
+
+/* A usual batch suits any count, so if a doubling's last is too few, so are its others. */
+static bool search_coarsely(pt_layout_search *search, pt_layouts *found, pt_error *error) {
+    double least;
+    if (!count_at_peak(search, &least, error)) return false;
+    found->count = 0;
+    for (int64_t top = pt_least_devices(&search->run); top <= PT_MAX_SEARCHED_DEVICES && !found->count;
+         top *= 2) {
+        if ((double)top < least) continue;
+        if (!search->run.global_batch && !search_on(search, (int)top, found, error)) return false;
+        bool is_near = search->run.global_batch || found->count;
+        if (is_near && !climb(search, (int)top, RUNGS_IN_A_DOUBLING, found, error)) return false;
+    }
+    return true;
+}
+
+/* Lowers `devices` as far as the split allows. `found` is scratch. */
+static bool search_finely(pt_layout_search *search, const pt_training *split, int *devices, pt_layouts *found,
+                          pt_error *error) {
+    pt_layout_search held = *search;
+    held.held |= SPLIT_KNOBS;
+    held.run = *split;
+    held.run.global_batch = search->run.global_batch;
+    held.run.micro_batch = search->run.micro_batch;
+    bool ok = climb(&held, *devices, MOST_FINE_STEPS, found, error);
+    search->work_left = held.work_left;
+    if (ok && found->count) *devices = found->at[0].run.devices;
+    return ok;
+}
+
+bool pt_find_fewest_devices(pt_layout_search *search, pt_layouts *found, pt_error *error) {
+    int limit = search->limit;
+    search->limit = SPLITS_KEPT;
+    bool ok = search_coarsely(search, found, error);
+    search->limit = limit;
+    if (!ok || !found->count) return ok;
+
+    pt_training splits[SPLITS_KEPT];
+    int count = found->count, devices = found->at[0].run.devices;
+    for (int i = 0; i < count; i++) splits[i] = found->at[i].run;
+    for (int i = 0; i < count; i++)
+        if (!search_finely(search, &splits[i], &devices, found, error)) return false;
+    return search_on(search, devices, found, error);
+}
