@@ -31,9 +31,10 @@ int64_t pt_least_devices(const pt_training *run) {
     return devices;
 }
 
-/* A power of two for each device, so that most layouts divide it. */
+/* A power of two for each device, so that most layouts divide it. It is the same for all counts up to the
+ * next power of two, so that those compare fairly. */
 int64_t pt_usual_batch(const pt_training *run) {
-    double each = exp2(round(log2(USUAL_STEP_TOKENS / run->sequence / run->devices)));
+    double each = exp2(round(log2(USUAL_STEP_TOKENS / run->sequence)) - ceil(log2(run->devices)));
     each = fmin(fmax(each, LEAST_SEQUENCES_A_DEVICE), MOST_SEQUENCES_A_DEVICE);
     while (fmod(each * run->devices, 1) > 0) each *= 2;
     return (int64_t)(each * run->devices);
