@@ -1,18 +1,12 @@
-/* More devices are not always faster, since some counts divide badly. So the fewest are found in two passes:
- * every layout on a coarse ladder of counts, and then the best few splits on every count below the rung that
- * sufficed. */
+/* More devices are not always faster, since some counts divide badly, so halving would miss the fewest. They
+ * are found on a coarse ladder of counts, and then in fine steps up to the rung that sufficed. */
 #include "train/deadline.h"
 
 #include <stdlib.h>
 
 #include "train/flops.h"
 
-enum { RUNGS_IN_A_DOUBLING = 8, NODE_DEVICES = 8, SPLITS_KEPT = 8, MOST_FINE_STEPS = 64 };
-
-enum {
-    SPLIT_KNOBS = 1 << PT_KNOB_TENSOR | 1 << PT_KNOB_PIPELINE | 1 << PT_KNOB_VIRTUAL | 1 << PT_KNOB_CONTEXT |
-                  1 << PT_KNOB_EXPERT
-};
+enum { RUNGS_IN_A_DOUBLING = 8, FINE_STEPS_IN_A_DOUBLING = 64, NODE_DEVICES = 8 };
 
 static bool search_on(pt_layout_search *search, int devices, pt_layouts *found, pt_error *error) {
     pt_layout_search sized = *search;
@@ -48,11 +42,11 @@ static int step_below(const pt_training *run, int top, int steps) {
     return (int)step;
 }
 
-/* Stops at the first count that is enough, of those above half of `top` and at most all of it. */
-static bool climb(pt_layout_search *search, int top, int steps, pt_layouts *found, pt_error *error) {
-    int step = step_below(&search->run, top, steps);
+/* Stops at the first count that is enough, of the multiples of `step` above `bottom` and up to `top`. */
+static bool climb(pt_layout_search *search, int bottom, int top, int step, pt_layouts *found,
+                  pt_error *error) {
     found->count = 0;
-    for (int devices = (top / 2 / step + 1) * step; devices <= top && !found->count; devices += step)
+    for (int devices = (bottom / step + 1) * step; devices <= top && !found->count; devices += step)
         if (!search_on(search, devices, found, error)) return false;
     return true;
 }
@@ -67,36 +61,17 @@ static bool search_coarsely(pt_layout_search *search, pt_layouts *found, pt_erro
         if ((double)top < least) continue;
         if (!search->run.global_batch && !search_on(search, (int)top, found, error)) return false;
         bool is_near = search->run.global_batch || found->count;
-        if (is_near && !climb(search, (int)top, RUNGS_IN_A_DOUBLING, found, error)) return false;
+        int step = step_below(&search->run, (int)top, RUNGS_IN_A_DOUBLING);
+        if (is_near && !climb(search, (int)top / 2, (int)top, step, found, error)) return false;
     }
     return true;
 }
 
-/* Lowers `devices` as far as the split allows. `found` is scratch. */
-static bool search_finely(pt_layout_search *search, const pt_training *split, int *devices, pt_layouts *found,
-                          pt_error *error) {
-    pt_layout_search held = *search;
-    held.held |= SPLIT_KNOBS;
-    held.run = *split;
-    held.run.global_batch = search->run.global_batch;
-    held.run.micro_batch = search->run.micro_batch;
-    bool ok = climb(&held, *devices, MOST_FINE_STEPS, found, error);
-    search->work_left = held.work_left;
-    if (ok && found->count) *devices = found->at[0].run.devices;
-    return ok;
-}
-
 bool pt_find_fewest_devices(pt_layout_search *search, pt_layouts *found, pt_error *error) {
-    int limit = search->limit;
-    search->limit = SPLITS_KEPT;
-    bool ok = search_coarsely(search, found, error);
-    search->limit = limit;
-    if (!ok || !found->count) return ok;
-
-    pt_training splits[SPLITS_KEPT];
-    int count = found->count, devices = found->at[0].run.devices;
-    for (int i = 0; i < count; i++) splits[i] = found->at[i].run;
-    for (int i = 0; i < count; i++)
-        if (!search_finely(search, &splits[i], &devices, found, error)) return false;
-    return search_on(search, devices, found, error);
+    if (!search_coarsely(search, found, error)) return false;
+    if (!found->count) return true;
+    int rung = found->at[0].run.devices;
+    int step = step_below(&search->run, rung, FINE_STEPS_IN_A_DOUBLING);
+    if (!climb(search, rung - rung / RUNGS_IN_A_DOUBLING - 1, rung, step, found, error)) return false;
+    return found->count || search_on(search, rung, found, error);
 }

@@ -55,6 +55,17 @@ void pt_deal_stages(const pt_trainee *t, const pt_cluster *cluster, const pt_tra
     }
 }
 
+void pt_heaviest_stage(const pt_pipeline *p, pt_pipeline *alone) {
+    const pt_stages *heaviest = p->at;
+    for (const pt_stages *s = p->at; s < p->at + p->count; s++)
+        if (flops_of(&s->tally) > flops_of(&heaviest->tally)) heaviest = s;
+    alone->count = 1;
+    alone->at[0] = *heaviest;
+    alone->top_k = p->top_k;
+    alone->tied_parameters = p->tied_parameters;
+    alone->stream_bytes = p->stream_bytes;
+}
+
 void pt_weight_groups(const pt_tally *stage, const pt_training *run,
                       pt_weight_group groups[PT_WEIGHT_GROUPS]) {
     double devices = (double)run->devices / run->pipeline_parallel;

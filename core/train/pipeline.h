@@ -33,6 +33,9 @@ static inline int pt_short_chunks(const pt_model *model, int chunks) {
 void pt_deal_stages(const pt_trainee *trainee, const pt_cluster *cluster, const pt_training *run,
                     pt_pipeline *pipeline);
 
+/* Makes a pipeline of just the stage with the most products. */
+void pt_heaviest_stage(const pt_pipeline *pipeline, pt_pipeline *alone);
+
 /* Experts are split by number, and also by width where that leaves some of the tensors' devices over. */
 static inline int pt_expert_shards(const pt_training *run) {
     return run->tensor_parallel % run->expert_parallel ? run->expert_parallel : run->tensor_parallel;

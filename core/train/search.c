@@ -42,6 +42,7 @@ typedef struct {
     pt_training run; /* with the knobs so far set */
     pt_trainee trainee;
     pt_pipeline pipeline;
+    pt_pipeline one_stage; /* of those; alone, it quickly rules out most runs */
 } walk;
 
 static int *knob_in(pt_training *run, pt_knob knob) {
@@ -65,7 +66,10 @@ static int most_of(const walk *w, pt_knob knob) {
     case PT_KNOB_EXPERT: return w->trainee.experts ? MOST_EXPERT_GROUPS : 1;
     case PT_KNOB_ZERO_STAGE: return is_piped ? 1 : pt_traits_of(cluster)->most_zero_stage;
     case PT_KNOB_RECOMPUTE: return PT_RECOMPUTE_FULL;
-    default: return MOST_MICRO_BATCH;
+    default:
+        return run->global_batch
+                   ? (int)pt_min(run->global_batch / pt_training_replicas(run), MOST_MICRO_BATCH)
+                   : MOST_MICRO_BATCH;
     }
 }
 
@@ -73,7 +77,6 @@ static int most_of(const walk *w, pt_knob knob) {
 static bool is_usual(walk *w, pt_knob knob) {
     const pt_training *run = &w->run;
     int value = *knob_in(&w->run, knob);
-    if (value > most_of(w, knob)) return false;
     switch (knob) {
     case PT_KNOB_VIRTUAL:
         return value == 1 ||
@@ -118,6 +121,7 @@ static bool prepare(walk *w, pt_knob knob) {
     if (knob == PT_KNOB_VIRTUAL) {
         s->work_left -= LAYER_WORK * s->model->layer_count;
         pt_deal_stages(&w->trainee, s->cluster, &w->run, &w->pipeline);
+        pt_heaviest_stage(&w->pipeline, &w->one_stage);
     }
     if (knob != PT_KNOB_TENSOR) return true;
     s->work_left -= w->placing_work;
@@ -167,18 +171,24 @@ typedef enum {
     DOES_NOT_FIT, /* the one run that was tried did not, in any way */
 } outcome;
 
-static outcome try_run(walk *w, int changes) {
+static bool is_fast_enough(walk *w, const pt_pipeline *pipeline, int changes, pt_trial_run *t) {
     pt_layout_search *s = w->search;
-    s->work_left -= TIMING_WORK * w->pipeline.count;
-    pt_trial_run t = {w->run, .step = pt_step_time_of(&w->pipeline, s->cluster, &w->run)};
-    t.tokens_per_s = pt_tokens_per_s(&t.run, t.step.seconds);
-    t.merit = t.tokens_per_s / (s->stays_near ? pow(CHANGE_WORTH, changes) : 1);
-    if (!would_be_kept(w, &t)) return DONE;
+    s->work_left -= TIMING_WORK * pipeline->count;
+    t->step = pt_step_time_of(pipeline, s->cluster, &t->run);
+    t->tokens_per_s = pt_tokens_per_s(&t->run, t->step.seconds);
+    t->merit = t->tokens_per_s / (s->stays_near ? pow(CHANGE_WORTH, changes) : 1);
+    return would_be_kept(w, t);
+}
+
+static outcome try_run(walk *w, int changes) {
+    pt_trial_run t = {.run = w->run};
+    if (w->pipeline.count > 1 && !is_fast_enough(w, &w->one_stage, changes, &t)) return DONE;
+    if (!is_fast_enough(w, &w->pipeline, changes, &t)) return DONE;
     if (has_room(w, &t)) {
         keep(w, &t);
         return DONE;
     }
-    if (!s->stays_near || t.run.chunked_loss) return DOES_NOT_FIT;
+    if (!w->search->stays_near || t.run.chunked_loss) return DOES_NOT_FIT;
     t.run.chunked_loss = true;
     t.merit /= CHANGE_WORTH;
     if (!has_room(w, &t)) return DOES_NOT_FIT;
@@ -192,19 +202,21 @@ static outcome turn(walk *w, pt_knob knob, int changes) {
     pt_layout_search *s = w->search;
     int asked = *knob_in(&s->run, knob), *value = knob_in(&w->run, knob);
     bool is_held = s->held >> knob & 1, buys_memory = knob == PT_KNOB_ZERO_STAGE || knob == PT_KNOB_RECOMPUTE;
-    int last = is_held ? asked : (int)pt_max(most_of(w, knob), pt_min(asked, PT_MAX_TENSOR_PARALLEL));
+    int most = most_of(w, knob),
+        last = is_held ? asked : (int)pt_max(most, pt_min(asked, PT_MAX_TENSOR_PARALLEL));
     outcome worst = DONE;
     bool is_enough = false;
     for (*value = is_held ? asked : !buys_memory; *value <= last && !w->failed && s->work_left >= 0;
          ++*value) {
         bool is_asked = *value == asked && (is_held || s->stays_near);
-        if (!is_asked && (is_enough || !is_usual(w, knob))) continue;
+        bool is_wanted = *value <= most && !is_enough && is_usual(w, knob);
+        if (!is_asked && !is_wanted) continue;
         if (!divides(w, knob) || !prepare(w, knob)) continue;
         outcome came = knob == PT_KNOB_MICRO_BATCH ? try_run(w, changes + !is_asked)
                                                    : turn(w, knob + 1, changes + !is_asked);
         if (came == DOES_NOT_FIT) return WANTS_MEMORY; /* and nor would a larger micro-batch */
         if (came == WANTS_MEMORY) worst = came;
-        is_enough = buys_memory && came == DONE && is_usual(w, knob);
+        is_enough |= buys_memory && is_wanted && came == DONE;
     }
     return worst;
 }
