@@ -86,3 +86,11 @@ test("the largest and the smallest runs have finite figures", async () => {
     assertNear(seconds, forecast.step_seconds, 1e-9);
   }
 });
+
+test("a deadline is met with a degree that is no power of two", async () => {
+  const timed = { model: "llama-3.1-8b", sequence: 6144, days: 30, total_tokens: 5e11 };
+  for (const held of [{ pipeline_parallel: 3 }, { context_parallel: 6 }]) {
+    const { devices, layouts } = await offersWork("/training/layouts", { ...timed, ...held });
+    assert.ok(devices % 3 === 0 && layouts[0].forecast.days <= timed.days);
+  }
+});
