@@ -67,7 +67,12 @@ test("a search in arithmetic that the device lacks says so, and offers what it h
 
 test("a remedy stays within the limits of the fields", async () => {
   const run = { model: "gpt2", sequence: 64, devices: 7 };
-  const reply = await offersWork("/training", { ...run, global_batch: 2 ** 24 - 2, micro_batch: 16 });
+  const reply = await offersWork("/training", {
+    ...run,
+    global_batch: 2 ** 24 - 2,
+    micro_batch: 16,
+    step_seconds: 1e-9,
+  });
   assert.ok(kindsOf(reply).includes("batch"));
   await offersWork("/training", { ...run, global_batch: 1, step_seconds: 1e9 });
 });

@@ -89,9 +89,10 @@ void pt_write_run_changes(pt_out *out, const pt_training_question *q, const pt_t
     write_if_changed(&w, from, &batch);
     for (const setting *s = of_layout; s->name; s++) write_if_changed(&w, from, s);
     for (const setting *s = others; s->name; s++) write_if_changed(&w, from, s);
-    if (q->step_seconds > 0 && to->global_batch != from->global_batch) /* so that it is the same speed */
-        pt_out_number(out, "step_seconds",
-                      fmin(q->step_seconds * to->global_batch / from->global_batch, PT_MAX_STEP_SECONDS));
+    if (q->step_seconds > 0 && to->global_batch != from->global_batch) {
+        double same_speed = q->step_seconds * to->global_batch / from->global_batch;
+        pt_out_number(out, "step_seconds", fmin(fmax(same_speed, PT_MIN_STEP_SECONDS), PT_MAX_STEP_SECONDS));
+    }
     if (weights) {
         pt_out_plain(out, "weights", weights);
         say(&w, "", weights, " weights");

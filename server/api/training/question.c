@@ -39,7 +39,7 @@ const pt_field pt_training_fields[] = {
     {ASKED(price_per_hour, REAL), 0, 0, 1e9, .doc = "of one device"},
 
     {ASKED(tokens_per_s, REAL), 0, 1e-9, 1e15, .uses = PT_FOR_TRAINING, .doc = "measured, over all devices"},
-    {ASKED(step_seconds, REAL), 0, 1e-9, PT_MAX_STEP_SECONDS, .uses = PT_FOR_TRAINING, .doc = "measured"},
+    {ASKED(step_seconds, REAL), 0, PT_MIN_STEP_SECONDS, PT_MAX_STEP_SECONDS, .uses = PT_FOR_TRAINING, .doc = "measured"},
     {ASKED(mfu, REAL), 0, 1e-6, 1, .uses = PT_FOR_TRAINING, .doc = "assumed, as a fraction"},
     {ASKED(curve, BOOL), .uses = PT_FOR_TRAINING, .doc = "also give each convention at lengths from 128 up"},
     {ASKED(days, REAL), 0, 1e-3, 1e5, .uses = PT_FOR_LAYOUTS,

@@ -4,6 +4,7 @@
 #include "api/scenario.h"
 #include "train/pipeline.h"
 
+#define PT_MIN_STEP_SECONDS 1e-9
 #define PT_MAX_STEP_SECONDS 1e9
 
 typedef struct {
