@@ -99,3 +99,13 @@ test("a deadline is met with a degree that is no power of two", async () => {
     assert.ok(devices % 3 === 0 && layouts[0].forecast.days <= timed.days);
   }
 });
+
+test("a CPU trains as the hardware, not as a host with none", async () => {
+  const [run, host] = [{ model: "gpt2", sequence: 64 }, "desktop-ddr5-6000"];
+  await server.refuses(
+    "/training",
+    { ...run, hardware: "none", host },
+    /to train on a CPU, give its host's id/,
+  );
+  assert.ok((await server.ask("/training", { ...run, hardware: host })).possible);
+});

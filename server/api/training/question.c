@@ -158,6 +158,10 @@ static bool find_host(pt_app *app, pt_training_question *q, pt_error *error) {
 
 static bool equip(pt_app *app, pt_training_question *q, pt_error *error) {
     pt_cluster *c = &q->cluster;
+    const char *id = cJSON_GetStringValue(q->scenario->given.hardware);
+    if (id && strcmp(id, PT_NO_HARDWARE) == 0)
+        return pt_refuse(error, "hardware",
+                         "is none; to train on a CPU, give its host's id or its profile there");
     q->scenario->app = app;
     if (!pt_hardware_resolve(app, q->scenario->given.hardware, &c->device, error) ||
         !pt_check_memory_is_known(&c->device, error))
