@@ -241,6 +241,17 @@ test("an impossible run says why, and every remedy works as it says", async () =
   assert.equal(remedies[0].changes.global_batch, 64);
 });
 
+test("a run that misses or fits by a hair says so", async () => {
+  const run = { model: "llama-3.2-1b", hardware: "h200-sxm" };
+  const { total_bytes, budget_bytes } = await memoryOf({ ...run, memory_fraction: 1 });
+  const at = (share) => train({ ...run, memory_fraction: (share * total_bytes) / budget_bytes });
+  const [far, near, tight, easy] = [await at(0.8), await at(0.95), await at(1.05), await at(1.3)];
+  assert.deepEqual([far.obstacles[0].narrow, near.obstacles[0].narrow], [false, true]);
+  assert.deepEqual([tight.possible, tight.memory.tight, easy.memory.tight], [true, true, false]);
+  assert.match(tight.warnings.join(), /No peak memory of megatron has been measured/);
+  assert.deepEqual(easy.warnings, []);
+});
+
 test("a split that cannot be laid out is refused, with the nearest that can", async () => {
   for (const [change, cause] of [
     [{ devices: 20, tensor_parallel: 4, context_parallel: 2 }, /such as 24/],

@@ -63,7 +63,7 @@ test("with no speed typed, the tab forecasts the run, its step and its memory", 
   const column = async (selector) => (await cellsOf(page, `${selector} tbody tr`)).map((row) => row[1]);
   assert.deepEqual(
     await column("#step-parts"),
-    forecast.spent.map(({ seconds }) => format.seconds(seconds)),
+    forecast.spent.filter((part) => part.share >= 0.0005).map(({ seconds }) => format.seconds(seconds)),
   );
   const parts = Object.entries(memory).filter(([key, size]) => size && !/total|budget|fits|tight/.test(key));
   assert.deepEqual(
@@ -172,6 +172,15 @@ test("a layout for a deadline is found whatever the run's own, and using it give
     (await listed()).map(([days]) => days),
     [format.days(kept.layouts[0].forecast.days)],
   );
+});
+
+test("a layout's experts may spread wider than the other tabs allow, and those still answer", async (t) => {
+  const page = await training(t, "model=qwen3-235b-a22b&devices=256&hardware=gb200");
+  await page.locator("#layouts tbody tr:has-text('xpert parallel') button").first().press("Enter");
+  await shows(page, "#layouts tbody", "In use");
+  const experts = Number(await page.locator("[name=training_experts]").inputValue());
+  assert.ok(experts > Number(await page.locator("aside [name=tensor_parallel]").inputValue()));
+  assert.equal(await page.locator("aside [name=expert_parallel]").inputValue(), "1");
 });
 
 test("a search that is refused leaves the run's own figures standing", async (t) => {

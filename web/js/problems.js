@@ -17,6 +17,7 @@ const ALIASES = {
   first_token_seconds: ["first_token_target"],
   price_per_hour: ["price"],
   batch: ["in_flight", "batch"],
+  expert_parallel: ["training_experts", "expert_parallel"],
   mfu: ["speed"],
   tokens_per_s: ["speed"],
   step_seconds: ["speed"],

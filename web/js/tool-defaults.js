@@ -41,8 +41,18 @@ export const EXAMPLE_RUN = {
   total_tokens: "1T",
 };
 
-/** `speed` is in the terms of `speed_unit`; left empty, it is forecast. The others ask for layouts. */
-const TRAINING = { speed_unit: "mfu", speed: "", find: "fastest", deadline: "30", keep: "nothing" };
+/**
+ * `speed` is in the terms of `speed_unit`; left empty, it is forecast. `training_experts` is the run's own expert
+ * parallel, which may be wider than inference allows. The others ask for layouts.
+ */
+const TRAINING = {
+  speed_unit: "mfu",
+  speed: "",
+  training_experts: "",
+  find: "fastest",
+  deadline: "30",
+  keep: "nothing",
+};
 
 const ACCURACY = {
   accuracy_of: "inference",

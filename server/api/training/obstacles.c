@@ -29,8 +29,6 @@ static void explain_memory(pt_out *words, const char *holder, double needed, dou
     char need[PT_SPELT_BYTES], room[PT_SPELT_BYTES];
     pt_out_format(words, "It does not fit: %s needs %s GiB and may use %s GiB.", holder,
                   pt_spell(needed / PT_GIB, need), pt_spell(budget / PT_GIB, room));
-    if (needed < (1 + PT_TRAINING_HEADROOM) * budget)
-        pt_out_text(words, " That is within the forecast's error, so it might just run.");
 }
 
 static void explain(pt_out *words, pt_training_obstacle obstacle, const pt_cluster *c, const pt_trial_run *t,
@@ -85,8 +83,13 @@ void pt_write_obstacles(pt_out *out, const pt_training_question *q, const pt_tri
         if (!(obstacles >> obstacle & 1)) continue;
         pt_out words = {0};
         explain(&words, obstacle, &q->cluster, t, hfu);
+        bool is_narrow =
+            obstacle == PT_OBSTACLE_MEMORY &&
+            t->memory.total_bytes < (1 + PT_TRAINING_HEADROOM) * pt_training_budget(&q->cluster, &t->run);
+        if (is_narrow) pt_out_text(&words, " That is within the forecast's error, so it might just run.");
         pt_out_object(out, NULL);
         pt_out_plain(out, "kind", kinds[obstacle]);
+        pt_out_bool(out, "narrow", is_narrow);
         pt_out_string(out, "text", words.text);
         pt_out_end(out);
         out->failed |= words.failed;

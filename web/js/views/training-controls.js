@@ -4,8 +4,8 @@ import { choiceField, controlFor, foldHeading, numberField, setHint, shownIf } f
 import { byId, el, toolbar } from "../dom.js";
 import { fieldNamed, titleOf, trainingFields } from "../fields.js";
 import * as format from "../format.js";
-import { hasExperts, isCard } from "../machine.js";
-import { DEFAULTS, state, subscribe } from "../state.js";
+import { isCard } from "../machine.js";
+import { state, subscribe } from "../state.js";
 import { questionRow } from "./demand.js";
 import { idleInTraining, inTraining } from "./training-run.js";
 import { createSpeeds } from "./training-speed.js";
@@ -95,12 +95,15 @@ export function createControls() {
       "Layout",
       toolbar(
         ...LAYOUT.map(control),
+        shownIf(
+          () => !("training_experts" in idleInTraining(state)),
+          numberField("training_experts", "Expert parallel", "1"),
+        ),
         el("button", { onclick: () => byId("layouts").focus() }, "Find a layout"),
       ),
       fromPanel({
         tensor_parallel: () => true,
         pipeline_parallel: () => true,
-        expert_parallel: () => hasExperts(state.model) || state.expert_parallel !== DEFAULTS.expert_parallel,
       }),
     ),
     questionRow("Your speed", toolbar(...speeds.elements)),

@@ -52,12 +52,17 @@ function barTable(headings, parts) {
   return table(headings, rows);
 }
 
+/** A part that is smaller would show as 0.0%. */
+const LEAST_SHARE = 0.0005;
+
 /** @param {Training} reply */
 export function stepParts({ forecast, mfu }) {
-  const parts = forecast.spent.map(({ name, seconds, share }) => {
-    const [label, colour] = SPENDING[name];
-    return { label, colour, size: seconds, figures: [format.seconds(seconds), format.percent(share)] };
-  });
+  const parts = forecast.spent
+    .filter(({ share }) => share >= LEAST_SHARE)
+    .map(({ name, seconds, share }) => {
+      const [label, colour] = SPENDING[name];
+      return { label, colour, size: seconds, figures: [format.seconds(seconds), format.percent(share)] };
+    });
   const replicas = forecast.replicas > 1 ? `Each of ${format.number(forecast.replicas)} replicas` : "It";
   const turns = forecast.micro_batches;
   return [

@@ -1,6 +1,6 @@
 // The run that the Training tab asks about: which of its settings count, the request, and taking up another run.
 import { trainingFields } from "../fields.js";
-import { isCard } from "../machine.js";
+import { hasExperts, isCard } from "../machine.js";
 import { DEFAULTS, given, scenario, settingsOf, state, update } from "../state.js";
 import { decimal, hourlyPrice } from "./tool-parts.js";
 
@@ -11,8 +11,9 @@ import { decimal, hourlyPrice } from "./tool-parts.js";
  * @param {Settings} settings
  * @returns {Settings}
  */
-export function idleInTraining({ hardware, trained, precision, tensor_parallel, pipeline_parallel }) {
+export function idleInTraining({ model, hardware, trained, precision, tensor_parallel, pipeline_parallel }) {
   const counts = {
+    training_experts: hasExperts(model),
     virtual_stages: Number(pipeline_parallel) > 1,
     sequence_parallel: Number(tensor_parallel) > 1,
     weights: trained !== "all",
@@ -40,7 +41,7 @@ export const inTraining = (settings) => ({ ...settings, ...idleInTraining(settin
 export function trainingRun() {
   const settings = inTraining(state);
   return {
-    ...scenario(settings, "training"),
+    ...scenario({ ...settings, expert_parallel: settings.training_experts }, "training"),
     ...given(trainingFields(), settings),
     total_tokens: decimal(state.total_tokens),
     price_per_hour: hourlyPrice(),
@@ -56,6 +57,8 @@ export function takeUp(changes) {
   const idle = idleInTraining(state);
   // The other tabs still use the weights' format.
   if (!("trained" in changes)) delete idle.weights;
-  update({ ...idle, ...settingsOf(changes), speed: "", speed_unit: DEFAULTS.speed_unit });
+  const { expert_parallel, ...settings } = settingsOf(changes);
+  if (expert_parallel) settings.training_experts = expert_parallel;
+  update({ ...idle, ...settings, speed: "", speed_unit: DEFAULTS.speed_unit });
   document.getElementById("training-verdict")?.focus();
 }

@@ -23,9 +23,6 @@ import {
 /** The reply's warning of a speed above the peak, which the verdict gives in its place. */
 export const ABOVE_PEAK = /^An [MH]FU of \S+ is impossible\. /;
 
-/** How an obstacle says that it is within the forecast's error. */
-const NEAR_MISS = /might just run/;
-
 /** @type {Record<string, string>} */
 const REMEDIES = {
   batch: "Change the batch",
@@ -91,9 +88,7 @@ function abovePeak(reply) {
 /** @type {(reply: Training) => Verdict} */
 function impossible(reply) {
   const [first, ...others] = obstaclesOf(reply).flatMap((text) => text.split(/(?<=\.) (?=[A-Z])/));
-  const outcome = reply.obstacles.every(({ text }) => NEAR_MISS.test(text))
-    ? "probably cannot happen"
-    : "cannot happen";
+  const outcome = reply.obstacles.every(({ narrow }) => narrow) ? "probably cannot happen" : "cannot happen";
   return {
     lead: `This run of ${subjectOf(reply)} ${outcome} on ${machineOf(reply)}. ${first}`,
     keys: [outcome],
