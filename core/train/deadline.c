@@ -8,7 +8,8 @@
 
 enum { RUNGS_IN_A_DOUBLING = 8, FINE_STEPS_IN_A_DOUBLING = 64, NODE_DEVICES = 8 };
 
-static bool search_on(pt_layout_search *search, int devices, pt_layouts *found, pt_error *error) {
+static bool search_on(pt_layout_search *search, int devices, pt_trial_runs *found, pt_error *error) {
+    if (search->may_go_on && !search->may_go_on(search->context, error)) return false;
     pt_layout_search sized = *search;
     sized.run.devices = devices;
     sized.run.global_batch = pt_search_batch(&sized.run);
@@ -43,7 +44,7 @@ static int step_below(const pt_training *run, int top, int steps) {
 }
 
 /* Stops at the first count that is enough, of the multiples of `step` above `bottom` and up to `top`. */
-static bool climb(pt_layout_search *search, int bottom, int top, int step, pt_layouts *found,
+static bool climb(pt_layout_search *search, int bottom, int top, int step, pt_trial_runs *found,
                   pt_error *error) {
     found->count = 0;
     for (int devices = (bottom / step + 1) * step; devices <= top && !found->count; devices += step)
@@ -52,7 +53,7 @@ static bool climb(pt_layout_search *search, int bottom, int top, int step, pt_la
 }
 
 /* A usual batch suits any count, so if a doubling's last is too few, so are its others. */
-static bool search_coarsely(pt_layout_search *search, pt_layouts *found, pt_error *error) {
+static bool search_coarsely(pt_layout_search *search, pt_trial_runs *found, pt_error *error) {
     double least;
     if (!count_at_peak(search, &least, error)) return false;
     found->count = 0;
@@ -67,7 +68,7 @@ static bool search_coarsely(pt_layout_search *search, pt_layouts *found, pt_erro
     return true;
 }
 
-bool pt_find_fewest_devices(pt_layout_search *search, pt_layouts *found, pt_error *error) {
+bool pt_find_fewest_devices(pt_layout_search *search, pt_trial_runs *found, pt_error *error) {
     if (!search_coarsely(search, found, error)) return false;
     if (!found->count) return true;
     int rung = found->at[0].run.devices;

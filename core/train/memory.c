@@ -11,7 +11,7 @@ typedef struct {
     const pt_pipeline *pipeline;
     const pt_cluster *cluster;
     const pt_training *run;
-    const pt_tally *stage;
+    const pt_block_tally *stage;
     double share_in_hand; /* of its layers */
 } holder;
 
@@ -47,11 +47,11 @@ static void add_states(const holder *h, const pt_weight_group *group, pt_trainin
 }
 
 /* For each token. */
-static double layer_inputs(const pt_pipeline *p, const pt_tally *stage, const pt_training *run) {
+static double layer_inputs(const pt_pipeline *p, const pt_block_tally *stage, const pt_training *run) {
     return stage->layers * p->stream_bytes * (run->sequence_parallel ? 1 : run->tensor_parallel);
 }
 
-double pt_kept_bytes(const pt_pipeline *p, const pt_cluster *c, const pt_tally *stage,
+double pt_kept_bytes(const pt_pipeline *p, const pt_cluster *c, const pt_block_tally *stage,
                      const pt_training *run) {
     bool narrows = pt_traits_of(c)->keeps_narrow && pt_casts(c, run);
     double all = stage->kept_bytes - (narrows ? stage->kept_input_bytes / 2 : 0);
@@ -99,7 +99,7 @@ static void add_kept(const holder *h, int stage, pt_training_memory *m) {
 /* The loss is done with before any layer's backward pass starts, so the peak has the larger of the two. */
 static void add_passing(const holder *h, pt_training_memory *m) {
     const pt_training *run = h->run;
-    const pt_tally *t = h->stage;
+    const pt_block_tally *t = h->stage;
     const double *k = h->cluster->framework.constants;
     double tokens = pt_micro_tokens(run), layer = tokens / fmax(t->layers, 1);
     double logits = t->logits * (run->chunked_loss ? fmin(tokens, PT_LOSS_CHUNK_TOKENS) : tokens);

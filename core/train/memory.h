@@ -18,5 +18,5 @@ pt_training_memory pt_training_memory_of(const pt_pipeline *pipeline, const pt_c
                                          const pt_training *run);
 
 /* The most that a stage keeps for the backward pass of one micro-batch, less its logits. */
-double pt_kept_bytes(const pt_pipeline *pipeline, const pt_cluster *cluster, const pt_tally *stage,
+double pt_kept_bytes(const pt_pipeline *pipeline, const pt_cluster *cluster, const pt_block_tally *stage,
                      const pt_training *run);

@@ -9,7 +9,7 @@ typedef struct {
     double before, after; /* as so many layers */
 } ends;
 
-static double flops_of(const pt_tally *t) {
+static double flops_of(const pt_block_tally *t) {
     return t->product_flops + t->expert_flops + t->head_flops;
 }
 
@@ -23,13 +23,13 @@ static ends ends_of(const pt_trainee *t, const pt_cluster *cluster, int chunks) 
 }
 
 /* Chunks go to the stages in turn, and then round again. */
-static void add_layers(const pt_trainee *t, const pt_training *run, ends e, int stage, pt_tally *sum) {
+static void add_layers(const pt_trainee *t, const pt_training *run, ends e, int stage, pt_block_tally *sum) {
     int layers = pt_trainee_model(t)->layer_count, chunks = run->pipeline_parallel * run->virtual_stages;
     double length = e.before + layers + e.after;
     for (int chunk = stage; chunk < chunks; chunk += run->pipeline_parallel) {
         int first = (int)fmax(ceil(chunk * length / chunks - e.before), 0);
         int end = (int)fmin(ceil((chunk + 1) * length / chunks - e.before), layers);
-        for (int layer = first; layer < end; layer++) pt_tally_add(sum, &t->layers[layer], 1);
+        for (int layer = first; layer < end; layer++) pt_add_tally(sum, &t->layers[layer], 1);
     }
 }
 
@@ -43,10 +43,10 @@ void pt_deal_stages(const pt_trainee *t, const pt_cluster *cluster, const pt_tra
     p->stream_bytes =
         pt_training_element(run) * pt_stream_elements(model, &model->head) / run->tensor_parallel;
     for (int stage = 0; stage < stages; stage++) {
-        pt_tally sum = stage == 0 ? t->embedding : (pt_tally){0};
+        pt_block_tally sum = stage == 0 ? t->embedding : (pt_block_tally){0};
         add_layers(t, run, e, stage, &sum);
-        if (stage == stages - 1) pt_tally_add(&sum, &t->head, 1);
-        if (stage == stages - 1 && stage > 0) pt_tally_add(&sum, &t->lent_table, 1);
+        if (stage == stages - 1) pt_add_tally(&sum, &t->head, 1);
+        if (stage == stages - 1 && stage > 0) pt_add_tally(&sum, &t->lent_table, 1);
         /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): only equal bits need be merged */
         if (p->count && memcmp(&p->at[p->count - 1].tally, &sum, sizeof sum) == 0)
             p->at[p->count - 1].count++;
@@ -66,7 +66,7 @@ void pt_heaviest_stage(const pt_pipeline *p, pt_pipeline *alone) {
     alone->stream_bytes = p->stream_bytes;
 }
 
-void pt_weight_groups(const pt_tally *stage, const pt_training *run,
+void pt_weight_groups(const pt_block_tally *stage, const pt_training *run,
                       pt_weight_group groups[PT_WEIGHT_GROUPS]) {
     double devices = (double)run->devices / run->pipeline_parallel;
     int shards = pt_expert_shards(run);

@@ -7,7 +7,7 @@
 /* Neighbouring stages that have the same to do. */
 typedef struct {
     int first, count;
-    pt_tally tally;
+    pt_block_tally tally;
 } pt_stages;
 
 typedef struct {
@@ -51,7 +51,7 @@ typedef struct {
 enum { PT_WEIGHT_GROUPS = 2 };
 
 /* A stage's routed experts, and all the rest. */
-void pt_weight_groups(const pt_tally *stage, const pt_training *run,
+void pt_weight_groups(const pt_block_tally *stage, const pt_training *run,
                       pt_weight_group groups[PT_WEIGHT_GROUPS]);
 
 /* A device's share of what ZeRO shards from that stage on. */

@@ -35,7 +35,7 @@ static const double SIZING_WORK = 0.15, TIMING_WORK = 0.5, LAYER_WORK = 0.03;
 
 typedef struct {
     pt_layout_search *search;
-    pt_layouts *found;
+    pt_trial_runs *found;
     pt_error *error;
     bool failed;
     double placing_work;
@@ -150,7 +150,7 @@ static bool would_be_kept(const walk *w, const pt_trial_run *t) {
 }
 
 static void keep(walk *w, const pt_trial_run *t) {
-    pt_layouts *found = w->found;
+    pt_trial_runs *found = w->found;
     int at = rival_of(w, &t->run);
     if (at == found->count) found->count++;
     for (; at > 0 && found->at[at - 1].merit < t->merit; at--) found->at[at] = found->at[at - 1];
@@ -221,7 +221,7 @@ static outcome turn(walk *w, pt_knob knob, int changes) {
     return worst;
 }
 
-bool pt_find_layouts(pt_layout_search *search, pt_layouts *found, pt_error *error) {
+bool pt_find_layouts(pt_layout_search *search, pt_trial_runs *found, pt_error *error) {
     found->count = 0;
     walk *w = calloc(1, sizeof *w);
     if (!w) return pt_fail_memory(error);

@@ -14,7 +14,7 @@ typedef enum {
 /* clang-format on */
 extern const char *const pt_knob_names[]; /* those of their fields */
 
-enum { PT_MAX_LAYOUTS = 50, PT_MAX_SEARCHED_DEVICES = 1 << 20 };
+enum { PT_MAX_LISTED_LAYOUTS = 50, PT_MAX_SEARCHED_DEVICES = 1 << 20 };
 
 typedef struct {
     const pt_model *model;
@@ -26,6 +26,8 @@ typedef struct {
     double least_tokens_per_s;
     int limit;        /* of layouts */
     double work_left; /* in the units of cost/effort.h. The search spends it, and stops below 0. */
+    bool (*may_go_on)(void *context, pt_error *error); /* asked before each count of devices; or NULL */
+    void *context;
 } pt_layout_search;
 
 typedef struct {
@@ -39,11 +41,11 @@ typedef struct {
 /* The best of each split of the devices, best first. */
 typedef struct {
     int count;
-    pt_trial_run at[PT_MAX_LAYOUTS];
-} pt_layouts;
+    pt_trial_run at[PT_MAX_LISTED_LAYOUTS];
+} pt_trial_runs;
 
 /* The run's own, or else one that all its layouts can be compared on. */
 int pt_search_batch(const pt_training *run);
 
 /* Fails only when out of memory. */
-bool pt_find_layouts(pt_layout_search *search, pt_layouts *found, pt_error *error);
+bool pt_find_layouts(pt_layout_search *search, pt_trial_runs *found, pt_error *error);

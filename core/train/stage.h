@@ -14,7 +14,7 @@ typedef struct {
     double tokens;   /* of a micro-batch */
     pt_repeated repeated;
 
-    const pt_tally *tally;
+    const pt_block_tally *tally;
     pt_weight_group groups[PT_WEIGHT_GROUPS];
     double product_seconds, attention_seconds; /* of its layers' forward pass */
 } pt_timed_stage;
@@ -33,11 +33,11 @@ void pt_time_layer_traffic(const pt_timed_stage *stage, double spent[PT_SPENT_CO
 /* The halves of a micro-batch, behind which other traffic can hide. */
 typedef struct {
     double forward, backward;
-} pt_halves;
+} pt_pass_seconds;
 
 /* The traffic that comes with each micro-batch, and that which comes once a step. */
-void pt_time_round_traffic(const pt_timed_stage *stage, pt_halves busy, double spent[PT_SPENT_COUNT]);
-void pt_time_step_traffic(const pt_timed_stage *stage, pt_halves busy, double spent[PT_SPENT_COUNT]);
+void pt_time_round_traffic(const pt_timed_stage *stage, pt_pass_seconds busy, double spent[PT_SPENT_COUNT]);
+void pt_time_step_traffic(const pt_timed_stage *stage, pt_pass_seconds busy, double spent[PT_SPENT_COUNT]);
 
 /* Two things at once take as long as the longer, and somewhat more when they are close. */
 static inline double pt_together(double a, double b) {

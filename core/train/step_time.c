@@ -17,13 +17,13 @@ static double total(const double spent[PT_SPENT_COUNT]) {
 }
 
 /* One micro-batch, forward and back. Returns how long the stage works in it. */
-static pt_halves time_round(pt_timed_stage *s, double spent[PT_SPENT_COUNT]) {
+static pt_pass_seconds time_round(pt_timed_stage *s, double spent[PT_SPENT_COUNT]) {
     pt_time_passes(s, spent);
     double passes = total(spent), forward_share = passes > 0 ? spent[PT_SPENT_FORWARD] / passes : 0;
     pt_time_layer_traffic(s, spent);
     double on_device = total(spent), all = fmax(pt_together(on_device, pt_launching_seconds(s)), on_device);
     spent[PT_SPENT_LAUNCH] = all - on_device;
-    pt_halves busy = {forward_share * all, (1 - forward_share) * all};
+    pt_pass_seconds busy = {forward_share * all, (1 - forward_share) * all};
     pt_time_round_traffic(s, busy, spent);
     return busy;
 }
@@ -44,7 +44,7 @@ pt_step_time pt_step_time_of(const pt_pipeline *p, const pt_cluster *cluster, co
         s.tally = &alike->tally;
         pt_weight_groups(s.tally, run, s.groups);
         pt_step_time round = {0}, update = {0};
-        pt_halves busy = time_round(&s, round.spent);
+        pt_pass_seconds busy = time_round(&s, round.spent);
         round.seconds = total(round.spent);
         pt_time_step_traffic(&s, busy, update.spent);
         update.spent[PT_SPENT_OPTIMISER] = pt_optimiser_seconds(&s);

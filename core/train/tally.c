@@ -14,7 +14,7 @@ enum { MASK_BYTES = 1, NEWTON_SCHULZ_STEPS = 5 };
 
 enum { ADAPTER_OPS = 3 }; /* two thin products and a sum */
 
-void pt_tally_add(pt_tally *sum, const pt_tally *more, double times) {
+void pt_add_tally(pt_block_tally *sum, const pt_block_tally *more, double times) {
     double ours[sizeof *sum / sizeof(double)], theirs[PT_COUNT(ours)];
     memcpy(ours, sum, sizeof ours);
     memcpy(theirs, more, sizeof theirs);
@@ -43,7 +43,7 @@ static double keys_of(const subject *s, const pt_op *op) {
     return pt_training_keys(s->placement->model, &computed, op->scope.reach);
 }
 
-static void add_op(pt_tally *t, const subject *s, const pt_op *op) {
+static void add_op(pt_block_tally *t, const subject *s, const pt_op *op) {
     const double *bytes = op->bytes[PT_TRAFFIC_ACTIVATIONS];
     double widening = s->element / PT_ACTIVATION_BYTES, flops = op->flops / op->devices_sharing;
     bool in_head = op->block->kind == PT_BLOCK_HEAD;
@@ -72,12 +72,12 @@ static void add_op(pt_tally *t, const subject *s, const pt_op *op) {
     }
 }
 
-static void add_adapter(pt_tally *t, const subject *s, const pt_tensor *tensor) {
+static void add_adapter(pt_block_tally *t, const subject *s, const pt_tensor *tensor) {
     double parameters = pt_adapter_parameters(s->run, tensor);
     if (parameters == 0) return;
     double shards = pt_shards(s->part, pt_roles[tensor->role].split);
     t->ops += ADAPTER_OPS;
-    t->product_flops += 2 * parameters / shards;
+    t->product_flops += 3 * parameters / shards; /* three passes of 2, timed with the frozen weights' two */
     t->adapted_bytes += s->element * (tensor->columns + tensor->rows) / shards;
 }
 
@@ -88,7 +88,7 @@ static double orthogonal_flops(const pt_tensor *tensor) {
     return tensor->copies * NEWTON_SCHULZ_STEPS * 2 * shorter * shorter * (2 * longer + shorter);
 }
 
-static void add_weights(pt_tally *t, const subject *s, pt_tensor tensor) {
+static void add_weights(pt_block_tally *t, const subject *s, pt_tensor tensor) {
     bool is_routed = pt_role_is_routed(tensor.role), learns = s->run->trained == PT_TRAIN_ALL;
     bool is_matrix = pt_role_is_quantised(tensor.role);
     double shards = is_routed ? 1 : pt_shards(s->part, pt_roles[tensor.role].split);
@@ -107,7 +107,7 @@ static void add_weights(pt_tally *t, const subject *s, pt_tensor tensor) {
     if (kind == PT_BLOCK_EMBEDDING || kind == PT_BLOCK_HEAD) t->end_bytes += bytes;
 }
 
-static void add_kept(pt_tally *t, const subject *s, const pt_tensors *tensors) {
+static void add_kept(pt_block_tally *t, const subject *s, const pt_tensors *tensors) {
     const pt_block *block = s->part->block;
     const pt_training *run = s->run;
     if (block->kind == PT_BLOCK_EMBEDDING) return; /* a look-up keeps only its token */
@@ -141,7 +141,7 @@ static void add_kept(pt_tally *t, const subject *s, const pt_tensors *tensors) {
                                run->sequence / run->tensor_parallel;
 }
 
-static void add_sent(pt_tally *t, const subject *s) {
+static void add_sent(pt_block_tally *t, const subject *s) {
     const pt_block *b = s->part->block;
     double devices = s->run->tensor_parallel;
     if (b->kind == PT_BLOCK_LATENT) /* it is trained with its keys and values expanded */
@@ -158,11 +158,11 @@ static subject subject_of(const pt_deployment *d, const pt_training *run, const 
                      run->sequence_parallel ? 1.0 / run->tensor_parallel : 1};
 }
 
-static pt_tally tally_of(const pt_deployment *d, const pt_training *run, const pt_part *part) {
+static pt_block_tally tally_of(const pt_deployment *d, const pt_training *run, const pt_part *part) {
     subject s = subject_of(d, run, part);
     pt_tensors tensors;
     pt_part_tensors(s.placement, part, &tensors);
-    pt_tally pass = {0}, whole = {0};
+    pt_block_tally pass = {0}, whole = {0};
     for (const pt_op *op = d->ops.at; op < d->ops.at + d->ops.count; op++)
         if (op->block == part->block && pt_op_runs(op, PT_PREFILLS)) add_op(&pass, &s, op);
     add_kept(&pass, &s, &tensors);
@@ -172,15 +172,15 @@ static pt_tally tally_of(const pt_deployment *d, const pt_training *run, const p
         add_weights(&whole, &s, *tensor);
     }
     if (part->block->kind == PT_BLOCK_EMBEDDING) whole.shared.bytes += s.placement->model->extra_bytes;
-    pt_tally_add(&whole, &pass, pt_block_passes(part->block));
+    pt_add_tally(&whole, &pass, pt_block_passes(part->block));
     return whole;
 }
 
-static pt_tally lent_table(const pt_deployment *d, const pt_training *run, const pt_part *head) {
+static pt_block_tally lent_table(const pt_deployment *d, const pt_training *run, const pt_part *head) {
     subject s = subject_of(d, run, head);
     pt_tensors tensors;
     pt_part_tensors(s.placement, head, &tensors);
-    pt_tally table = {0};
+    pt_block_tally table = {0};
     for (const pt_tensor *tensor = tensors.at; tensor < tensors.at + tensors.count; tensor++)
         if (tensor->borrowed)
             add_weights(&table, &s, (pt_tensor){tensor->role, tensor->rows, tensor->columns, .copies = 1});
@@ -189,22 +189,22 @@ static pt_tally lent_table(const pt_deployment *d, const pt_training *run, const
 
 /* A multi-token-prediction layer is one more of the last layer, and another use of the head. */
 static void add_predictors(pt_trainee *t, const pt_training *run) {
-    pt_tally use = {.head_flops = t->head.head_flops, .logits = t->head.logits};
-    pt_tally_add(&use, &t->layers[pt_trainee_model(t)->layer_count - 1], 1);
-    pt_tally_add(&t->head, &use, run->mtp_layers);
+    pt_block_tally use = {.head_flops = t->head.head_flops, .logits = t->head.logits};
+    pt_add_tally(&use, &t->layers[pt_trainee_model(t)->layer_count - 1], 1);
+    pt_add_tally(&t->head, &use, run->mtp_layers);
 }
 
-static void tally_layers(pt_trainee *t, const pt_training *run, pt_tally *of_parts) {
+static void tally_layers(pt_trainee *t, const pt_training *run, pt_block_tally *of_parts) {
     const pt_placement *p = &t->deployment.placement;
     for (int i = 0; i < p->part_count; i++) of_parts[i] = tally_of(&t->deployment, run, &p->parts[i]);
     for (pt_walk at = {0}; pt_walk_next(p->model, &at);) {
         const pt_part *part = pt_home_part(p, &at);
-        pt_tally *sum = &t->layers[at.layer];
+        pt_block_tally *sum = &t->layers[at.layer];
         sum->layers = 1;
         if (at.block->kind == PT_BLOCK_EMBEDDING) sum = &t->embedding;
         if (at.block->kind == PT_BLOCK_HEAD)
             sum = &t->head, t->lent_table = lent_table(&t->deployment, run, part);
-        pt_tally_add(sum, &of_parts[part - p->parts], 1);
+        pt_add_tally(sum, &of_parts[part - p->parts], 1);
         t->experts = (int)pt_max(t->experts, at.block->experts);
         t->top_k = (int)pt_max(t->top_k, at.block->top_k);
     }
@@ -224,7 +224,7 @@ bool pt_trainee_make(pt_trainee *t, const pt_model *model, const pt_hardware *de
     };
     if (!pt_deploy(&t->deployment, model, &one_stage, error)) return false;
     t->layers = calloc((size_t)model->layer_count, sizeof *t->layers);
-    pt_tally *of_parts = calloc((size_t)t->deployment.placement.part_count, sizeof *of_parts);
+    pt_block_tally *of_parts = calloc((size_t)t->deployment.placement.part_count, sizeof *of_parts);
     bool ok = t->layers && of_parts;
     if (ok) tally_layers(t, run, of_parts);
     free(of_parts);

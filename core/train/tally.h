@@ -34,16 +34,16 @@ typedef struct {
     /* The first are one device's. The second are whole, since their split is not the tensors'. */
     pt_weight_tally shared, experts;
     double end_bytes; /* of the first, the embedding's and the head's */
-} pt_tally;
+} pt_block_tally;
 
-void pt_tally_add(pt_tally *sum, const pt_tally *more, double times);
+void pt_add_tally(pt_block_tally *sum, const pt_block_tally *more, double times);
 
 /* A model whose tensors are split in one way, tallied layer by layer. */
 typedef struct {
     pt_deployment deployment;
-    pt_tally embedding, head;
-    pt_tally lent_table; /* what a tied head holds besides, when it is not beside the embedding */
-    pt_tally *layers;
+    pt_block_tally embedding, head;
+    pt_block_tally lent_table; /* what a tied head holds besides, when it is not beside the embedding */
+    pt_block_tally *layers;
     int experts, top_k; /* the most that a layer has */
 } pt_trainee;
 

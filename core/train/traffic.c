@@ -81,15 +81,15 @@ static double copy_seconds(const pt_timed_stage *s, double bytes) {
 }
 
 /* Weights must come before they are used, and gradients can go only once they are made. */
-static double exposed_in_halves(const pt_timed_stage *s, pt_halves traffic, pt_halves busy) {
+static double exposed_in_halves(const pt_timed_stage *s, pt_pass_seconds traffic, pt_pass_seconds busy) {
     return exposed(s, PT_TRAIN_DATA_OVERLAP, traffic.forward, busy.forward) +
            exposed(s, PT_TRAIN_DATA_OVERLAP, traffic.backward, busy.backward);
 }
 
-void pt_time_round_traffic(const pt_timed_stage *s, pt_halves busy, double spent[PT_SPENT_COUNT]) {
+void pt_time_round_traffic(const pt_timed_stage *s, pt_pass_seconds busy, double spent[PT_SPENT_COUNT]) {
     const pt_training *run = s->run;
     double kept = run->offload_activations ? pt_kept_bytes(s->pipeline, s->cluster, s->tally, run) : 0;
-    pt_halves shared = {0}, copied = {copy_seconds(s, kept), copy_seconds(s, kept)};
+    pt_pass_seconds shared = {0}, copied = {copy_seconds(s, kept), copy_seconds(s, kept)};
     for (const pt_weight_group *g = s->groups; g < s->groups + PT_WEIGHT_GROUPS; g++) {
         double gradients = gradient_bytes(s, g->own.trained);
         double gather = pt_shards_each_round(run, 3) ? ring_seconds(s, g, g->own.bytes) : 0;
@@ -106,14 +106,14 @@ void pt_time_round_traffic(const pt_timed_stage *s, pt_halves busy, double spent
 
     /* Each chunk hands its output on, and its input's gradient back. */
     double handovers = run->virtual_stages * handover_seconds(s, s->tokens * s->pipeline->stream_bytes);
-    spent[PT_SPENT_PIPELINE] = exposed_in_halves(s, (pt_halves){handovers, handovers}, busy);
+    spent[PT_SPENT_PIPELINE] = exposed_in_halves(s, (pt_pass_seconds){handovers, handovers}, busy);
 }
 
 /* Only the last micro-batch can hide the gradients, and only the next step's first the new weights. Nothing
  * hides the trip to an offloaded optimiser and back, or the sum of a tied table's two gradients. */
-void pt_time_step_traffic(const pt_timed_stage *s, pt_halves busy, double spent[PT_SPENT_COUNT]) {
+void pt_time_step_traffic(const pt_timed_stage *s, pt_pass_seconds busy, double spent[PT_SPENT_COUNT]) {
     const pt_training *run = s->run;
-    pt_halves shared = {0};
+    pt_pass_seconds shared = {0};
     for (const pt_weight_group *g = s->groups; g < s->groups + PT_WEIGHT_GROUPS; g++) {
         double scatter = ring_seconds(s, g, gradient_bytes(s, g->own.trained));
         double updated = pt_training_element(run) * g->own.trained;

@@ -24,7 +24,7 @@ static double memory_seconds(const pt_timed_stage *s, double bytes, pt_training_
 }
 
 static double product_seconds(const pt_timed_stage *s) {
-    const pt_tally *t = s->tally;
+    const pt_block_tally *t = s->tally;
     double flops = s->tokens * (t->product_flops + t->expert_flops / s->k[PT_TRAIN_EXPERT_COMPUTE]),
            bytes = 0;
     for (const pt_weight_group *g = s->groups; g < s->groups + PT_WEIGHT_GROUPS; g++)
@@ -42,7 +42,7 @@ static double attention_seconds(const pt_timed_stage *s) {
 
 /* All that is neither a product nor attention. Tokens are copied out to their experts, and back. */
 static double rest_seconds(const pt_timed_stage *s) {
-    const pt_tally *t = s->tally;
+    const pt_block_tally *t = s->tally;
     double passes = 1 + (s->run->kernels == PT_KERNELS_EAGER ? s->k[PT_TRAIN_EAGER_PASSES] : 0) +
                     (pt_casts(s->cluster, s->run) ? s->k[PT_TRAIN_CAST_PASSES] : 0);
     double bytes = passes * t->moved_bytes + s->k[PT_TRAIN_ADAPTER_PASSES] * t->adapted_bytes +
@@ -54,7 +54,7 @@ static double rest_seconds(const pt_timed_stage *s) {
 void pt_time_passes(pt_timed_stage *s, double spent[PT_SPENT_COUNT]) {
     s->product_seconds = product_seconds(s);
     s->attention_seconds = attention_seconds(s);
-    const pt_tally *t = s->tally;
+    const pt_block_tally *t = s->tally;
     double products = s->product_seconds, attention = s->attention_seconds, rest = rest_seconds(s);
     double head =
         s->tokens * t->head_flops * seconds_per_flop(s, wide_math(s->run), PT_TRAIN_PRODUCT_INTENSITY);
@@ -91,7 +91,7 @@ static bool pipeline_crosses_nodes(const pt_timed_stage *s) {
 }
 
 double pt_launching_seconds(const pt_timed_stage *s) {
-    const pt_tally *t = s->tally;
+    const pt_block_tally *t = s->tally;
     bool meets = pt_traits_of(s->cluster)->meets_ranks && pipeline_crosses_nodes(s);
     double meeting = meets ? s->run->tensor_parallel * s->k[PT_TRAIN_RANK_SECONDS] : 0;
     return (pt_product_passes(s->run) + s->repeated.rest) *

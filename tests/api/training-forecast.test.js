@@ -241,6 +241,17 @@ test("an impossible run says why, and every remedy works as it says", async () =
   assert.equal(remedies[0].changes.global_batch, 64);
 });
 
+test("a run that nothing would mend says that too", async () => {
+  const { remedies, warnings } = await train({
+    model: "llama-3.2-1b",
+    memory_fraction: 0.001,
+    sequence: 128,
+    global_batch: 1,
+  });
+  assert.deepEqual(remedies, []);
+  assert.match(warnings.join(), /No other layout/);
+});
+
 test("a run that misses or fits by a hair says so", async () => {
   const run = { model: "llama-3.2-1b", hardware: "h200-sxm" };
   const { total_bytes, budget_bytes } = await memoryOf({ ...run, memory_fraction: 1 });

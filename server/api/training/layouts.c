@@ -17,7 +17,11 @@ static unsigned held_knobs(const cJSON *fields) {
     return held;
 }
 
-static bool search(pt_training_question *q, unsigned held, pt_layouts *found, pt_error *error) {
+static bool is_wanted(void *turn, pt_error *error) {
+    return pt_turn_is_wanted(turn, error);
+}
+
+static bool search(pt_training_question *q, unsigned held, pt_trial_runs *found, pt_error *error) {
     static const char *const advice = "give `tensor_parallel` or `pipeline_parallel`";
     bool has_deadline = q->days > 0;
     double work = has_deadline ? DEADLINE_WORK : SEARCH_WORK;
@@ -27,6 +31,8 @@ static bool search(pt_training_question *q, unsigned held, pt_layouts *found, pt
                           held,
                           .limit = q->limit,
                           .work_left = work,
+                          .may_go_on = is_wanted,
+                          .context = &q->scenario->turn,
                           .least_tokens_per_s = has_deadline ? q->total_tokens / (q->days * 86400) : 0};
     if (!has_deadline) s.run.global_batch = pt_search_batch(&q->run);
     if (!pt_turn_take(&q->scenario->turn, work, advice, error) ||
@@ -66,7 +72,7 @@ static void write_why_none(pt_out *out, const pt_training_question *q, unsigned 
     pt_out_release(&words);
 }
 
-static bool write_answer(pt_out *out, pt_training_question *q, unsigned held, const pt_layouts *found,
+static bool write_answer(pt_out *out, pt_training_question *q, unsigned held, const pt_trial_runs *found,
                          pt_error *error) {
     pt_out_object(out, NULL);
     pt_write_model(out, q->scenario->model);
@@ -98,7 +104,7 @@ bool pt_api_training_layouts(pt_app *app, const pt_request *request, pt_reply *r
     if (!q) return false;
     q->scenario->turn.client = request->client;
     unsigned held = held_knobs(request->fields);
-    pt_layouts *found = malloc(sizeof *found);
+    pt_trial_runs *found = malloc(sizeof *found);
     bool ok = (found || pt_fail_memory(error)) && search(q, held, found, error) &&
               write_answer(&reply->out, q, held, found, error);
     free(found);

@@ -44,7 +44,7 @@ const pt_field pt_training_fields[] = {
     {ASKED(curve, BOOL), .uses = PT_FOR_TRAINING, .doc = "also give each convention at lengths from 128 up"},
     {ASKED(days, REAL), 0, 1e-3, 1e5, .uses = PT_FOR_LAYOUTS,
      .doc = "in place of `devices`: find the fewest that get through `total_tokens` in so long"},
-    {ASKED(limit, INT), 10, 1, PT_MAX_LAYOUTS, .uses = PT_FOR_LAYOUTS, .doc = "the most layouts to list"},
+    {ASKED(limit, INT), 10, 1, PT_MAX_LISTED_LAYOUTS, .uses = PT_FOR_LAYOUTS, .doc = "the most layouts to list"},
 
     {RUN(context_parallel, INT), 1, 1, 1024,
      .label = "Context parallel", .unit = "devices", .hint = "1", .panel = PT_PANEL_FOLDED,

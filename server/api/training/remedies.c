@@ -14,9 +14,9 @@ typedef struct {
     pt_out *out;
     const pt_training_question *question;
     pt_layout_search search;
-    pt_layouts found;
+    pt_trial_runs found;
     pt_error *error;
-    bool failed;
+    bool failed, has_offered;
     bool mends_bubble;
 } helper;
 
@@ -33,6 +33,7 @@ static bool offer(helper *h, const char *kind, pt_training run, const char *weig
         h->search.busy_shares[run.recompute] = busy_share(h, &run);
     h->failed = h->failed || !pt_find_layouts(&h->search, &h->found, h->error);
     if (h->failed || !h->found.count) return false;
+    h->has_offered = true;
     const pt_trial_run *t = &h->found.at[0];
     pt_out_object(h->out, NULL);
     pt_out_plain(h->out, "kind", kind);
@@ -110,7 +111,7 @@ bool pt_write_training_remedies(pt_out *out, pt_training_question *q, unsigned o
     pt_out_array(out, "remedies");
     bool ok = true;
     if (obstacles) {
-        helper *h = malloc(sizeof *h);
+        helper *h = calloc(1, sizeof *h);
         if (!h) return pt_fail_memory(error);
         h->out = out, h->question = q, h->error = error;
         h->mends_bubble = obstacles >> PT_OBSTACLE_BUBBLE & 1;
@@ -119,6 +120,9 @@ bool pt_write_training_remedies(pt_out *out, pt_training_question *q, unsigned o
         pt_turn_end(&q->scenario->turn);
         h->failed = !pt_turn_take(&q->scenario->turn, REMEDY_WORK, "", error);
         if (!h->failed) offer_all(h, obstacles);
+        if (!h->has_offered)
+            pt_warn(&q->scenario->warnings,
+                    "No other layout, number of these devices, offload or LoRA was found that works.");
         ok = !h->failed;
         free(h);
     }
