@@ -12,7 +12,6 @@ enum {
     THREADS = 128,
     LOADS = 32, /* by each thread */
     CELL_FLOATS = 4 * LOADS * THREADS,
-    COPIES = 4,
     TURNS = 256,
     CHAINS = 16,
     MULTIPLY_ADDS = 128 * TURNS, /* by each thread */
@@ -33,7 +32,7 @@ typedef struct {
 static void add_data(pt_gpu_plan *plan, pt_gpu_grid *grid) {
     int buffer = pt_gpu_add_random(plan, "the probe's data", random_data, grid->cells[0] * CELL_FLOATS);
     plan->buffers[buffer].rotated = true;
-    plan->copies = COPIES;
+    plan->copies = (int)ceil(pt_gpu_cold_bytes(&plan->adapter) / (double)plan->buffers[buffer].bytes);
     uint64_t bytes = CELL_FLOATS * sizeof(float);
     grid->views[grid->view_count++] =
         (pt_gpu_view){.buffer = buffer, .stride_bytes = {bytes}, .cell_bytes = bytes};
@@ -73,11 +72,16 @@ static void lay_out(pt_gpu_plan *plan, const probe *kind) {
     pt_gpu_add_read(plan, (pt_gpu_range){out, (kind->cells - 1) * bytes, bytes});
 }
 
-static bool measure_rate(pt_gpu_host *host, const probe *kind, double *work_per_s, double *disturbance,
-                         pt_error *error) {
+typedef struct {
+    double work_per_s, spread;
+    bool was_cut; /* into several passes */
+} reading;
+
+static bool take_reading(pt_gpu_host *host, const probe *kind, reading *taken, pt_error *error) {
     pt_gpu_plan *plan = pt_gpu_plan_new(&host->adapter);
     if (!plan) return pt_fail_memory(error);
     lay_out(plan, kind);
+    taken->was_cut = plan->pass_count - plan->setup_passes > 1;
     float output[THREADS];
     pt_bench_result result;
     bool ran = pt_gpu_time(host, plan, output, &result, error);
@@ -87,9 +91,24 @@ static bool measure_rate(pt_gpu_host *host, const probe *kind, double *work_per_
     double largest = 0;
     for (int thread = 0; thread < THREADS; thread++)
         largest = pt_worse_error(largest, fabs(output[thread] - kind->expected(kind->cells - 1, thread)));
-    *work_per_s = (double)kind->cells * (kind->cell_work.bytes + kind->cell_work.flops) / result.min_seconds;
-    *disturbance = fmax(*disturbance, result.spread);
+    taken->work_per_s =
+        (double)kind->cells * (kind->cell_work.bytes + kind->cell_work.flops) / result.min_seconds;
+    taken->spread = result.spread;
     return pt_gpu_accept(host, kind->name, largest, kind->tolerance, error);
+}
+
+/* Until its rate is known, work is cut for the slowest GPU, and a fast one idles between so many short
+ * passes. So a reading that was cut serves only to lay out the next. `adapter_rate` is in the host's adapter.
+ */
+static bool measure_rate(pt_gpu_host *host, const probe *kind, double *adapter_rate, double *disturbance,
+                         pt_error *error) {
+    reading taken;
+    if (!take_reading(host, kind, &taken, error)) return false;
+    *adapter_rate = taken.work_per_s;
+    if (taken.was_cut && !take_reading(host, kind, &taken, error)) return false;
+    *adapter_rate = taken.work_per_s;
+    *disturbance = fmax(*disturbance, taken.spread);
+    return true;
 }
 
 void pt_gpu_keep_rates(pt_gpu_host *host, const pt_device_limits *limits) {
@@ -98,11 +117,13 @@ void pt_gpu_keep_rates(pt_gpu_host *host, const pt_device_limits *limits) {
 }
 
 bool pt_gpu_probe(pt_gpu_host *host, pt_device_limits *limits, pt_error *error) {
-    const pt_gpu_adapter *adapter = &host->adapter;
+    pt_gpu_adapter *adapter = &host->adapter;
+    /* As much as can be, since each call also pays for starting and draining the GPU. */
+    double call_bytes = fmin(pt_gpu_cold_bytes(adapter), (double)adapter->max_buffer_bytes);
     const probe bandwidth = {
         .name = "the bandwidth probe",
         .file = "probe_bandwidth.wgsl",
-        .cells = (int64_t)pt_gpu_cold_bytes(adapter) / COPIES / CELL_FLOATS / (int64_t)sizeof(float),
+        .cells = (int64_t)call_bytes / CELL_FLOATS / (int64_t)sizeof(float),
         .cell_work.bytes = (CELL_FLOATS + THREADS) * sizeof(float),
         .tolerance = 1e-4,
         .add_inputs = add_data,
@@ -123,10 +144,11 @@ bool pt_gpu_probe(pt_gpu_host *host, pt_device_limits *limits, pt_error *error) 
     *limits = (pt_device_limits){.software = adapter->software};
     snprintf(limits->name, sizeof limits->name, "%s", adapter->name);
     pt_bench_result call;
-    if (!measure_rate(host, &bandwidth, &limits->bytes_per_s, &limits->disturbance, error) ||
-        !measure_rate(host, &arithmetic, &limits->flops_per_s, &limits->disturbance, error))
+    if (!measure_rate(host, &bandwidth, &adapter->bytes_per_s, &limits->disturbance, error) ||
+        !measure_rate(host, &arithmetic, &adapter->flops_per_s, &limits->disturbance, error))
         return false;
-    pt_gpu_keep_rates(host, limits);
+    limits->bytes_per_s = adapter->bytes_per_s;
+    limits->flops_per_s = adapter->flops_per_s;
     if (!pt_gpu_bench_run(host, &least, &call, error)) return false;
     limits->call_seconds = call.median_seconds;
     return true;

@@ -7,6 +7,7 @@
 #include "attention/webgpu/attention.h"
 #include "attention/webgpu/native.h"
 #include "measure/gpu_bench.h"
+#include "measure/gpu_timing.h"
 #include "webgpu_attend.h"
 #include "webgpu_cases.h"
 
@@ -292,6 +293,23 @@ TEST(probes_the_roofline) {
     assert_true(isfinite(limits.bytes_per_s + limits.flops_per_s));
 }
 
+static double a_microsecond_a_pass(const pt_gpu_plan *plan) {
+    return 1e-6 * (plan->pass_count - plan->setup_passes);
+}
+
+TEST(a_first_probe_is_not_slowed_by_its_caution) {
+    pt_gpu_adapter *adapter = &proxy.host.adapter;
+    adapter->software = true;                          /* for little work */
+    adapter->bytes_per_s = adapter->flops_per_s = 1e8; /* which cuts even that into many passes */
+    proxy.meddle = run_once;
+    proxy.made_up_seconds = a_microsecond_a_pass;
+    pt_device_limits first, second;
+    assert_ok(pt_gpu_probe(&proxy.host, &first, &error));
+    assert_ok(pt_gpu_probe(&proxy.host, &second, &error));
+    assert_true(first.bytes_per_s == second.bytes_per_s && first.flops_per_s == second.flops_per_s);
+    assert_true(first.bytes_per_s >= pt_gpu_cold_bytes(adapter) / 1e-6); /* all in one pass */
+}
+
 TEST(refuses_what_cannot_run) {
     pt_bench_case bench = {.shape = {64, 64, 64, 1, 65536, 128, 128, PT_STORAGE_F16, true, 0}};
     assert_refused(pt_gpu_bench_admit(&bench, &error), "at most 4.00 GiB");
@@ -325,6 +343,7 @@ int main(int count, char **arguments) {
         ON_ADAPTER(survives_a_shader_that_does_not_compile),
         ON_ADAPTER(survives_a_dispatch_that_the_device_refuses),
         ON_ADAPTER(probes_the_roofline),
+        ON_ADAPTER(a_first_probe_is_not_slowed_by_its_caution),
         cmocka_unit_test(refuses_what_cannot_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
