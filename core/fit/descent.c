@@ -122,7 +122,7 @@ static void factorise(int n, double system[N][N + 1], double damping, double piv
 }
 
 static void take_step(int n, double system[N][N + 1], double damping, const double *from, double *to) {
-    double pivots[N], step[N];
+    double pivots[N] = {0}, step[N] = {0};
     factorise(n, system, damping, pivots);
     for (int i = 0; i < n; i++) {
         step[i] = system[i][N];

@@ -6,7 +6,7 @@
 
 /* The first block of each kind, and how many there are. */
 typedef struct {
-    const pt_block *first[PT_BLOCK_HEAD + 1];
+    pt_block first[PT_BLOCK_HEAD + 1];
     int count[PT_BLOCK_HEAD + 1];
     unsigned kinds; /* a bit for each that the layers have */
     int windowed, window;
@@ -20,7 +20,7 @@ static census census_of(const pt_model *model, char *pattern) {
     census c = {0};
     for (pt_walk at = {0}; pt_walk_next(model, &at);) {
         int kind = at.block->kind;
-        if (!c.count[kind]++) c.first[kind] = at.block;
+        if (!c.count[kind]++) c.first[kind] = *at.block;
         c.kinds |= 1U << kind;
         if (at.block->window) c.windowed++, c.window = at.block->window;
         if (letters[kind]) *pattern++ = letters[kind];
@@ -43,7 +43,7 @@ static void describe_experts(const pt_block *b, pt_nemo_config *n) {
 }
 
 static const char *latent_family(const census *c, const pt_training *run, pt_nemo_config *n) {
-    const pt_block *b = c->first[PT_BLOCK_LATENT];
+    const pt_block *b = &c->first[PT_BLOCK_LATENT];
     n->attention_heads = b->heads;
     n->q_lora_rank = b->q_rank;
     n->kv_lora_rank = b->kv_rank;
@@ -69,7 +69,7 @@ static const char *hybrid_family(const pt_block *b, pt_nemo_config *n) {
 static const char *dense_family(const pt_model *m, const census *c, pt_nemo_config *n) {
     bool is_even = n->kv_channels * n->attention_heads == n->hs;
     bool is_classic = is_even && n->query_groups == n->attention_heads && n->ffn_hs == 4 * n->hs;
-    bool is_gated = c->first[PT_BLOCK_MLP]->gated;
+    bool is_gated = c->first[PT_BLOCK_MLP].gated;
     if (m->use != PT_GENERATOR) return is_classic && !is_gated && !m->headless ? "bert" : NULL;
     if (is_gated && is_even && m->vocab == 32000) return "llama2";
     if (is_gated) return is_even && m->vocab == 128256 ? "llama3" : "qwen3";
@@ -79,7 +79,7 @@ static const char *dense_family(const pt_model *m, const census *c, pt_nemo_conf
 }
 
 static const char *mixture_family(const pt_model *m, const census *c, pt_nemo_config *n) {
-    const pt_block *experts = c->first[PT_BLOCK_EXPERTS];
+    const pt_block *experts = &c->first[PT_BLOCK_EXPERTS];
     if (experts->shared_width || !experts->gated) return NULL;
     if (c->windowed && c->windowed < m->layer_count) {
         n->window_size = c->window;
@@ -94,7 +94,7 @@ static const char *family_of(const pt_model *m, const census *c, const pt_traini
     if ((c->kinds | KIND(MLP)) == (KIND(LATENT) | KIND(MLP) | KIND(EXPERTS))) return latent_family(c, run, n);
     if (c->kinds == (KIND(MAMBA2) | KIND(ATTENTION) | KIND(MLP)) ||
         c->kinds == (KIND(MAMBA2) | KIND(ATTENTION) | KIND(EXPERTS)))
-        return hybrid_family(c->first[PT_BLOCK_MAMBA2], n);
+        return hybrid_family(&c->first[PT_BLOCK_MAMBA2], n);
     if (c->count[PT_BLOCK_ATTENTION] != m->layer_count) return NULL;
     if (c->kinds == (KIND(ATTENTION) | KIND(MLP))) return dense_family(m, c, n);
     return c->kinds == (KIND(ATTENTION) | KIND(EXPERTS)) ? mixture_family(m, c, n) : NULL;
@@ -109,12 +109,12 @@ bool pt_describe_for_nemo(const pt_model *m, const pt_training *run, pt_nemo_mod
         .hs = m->hidden,
         .layers = m->layer_count,
         .vocab_size = m->vocab,
-        .ffn_hs = c.count[PT_BLOCK_MLP] ? c.first[PT_BLOCK_MLP]->width : 0,
+        .ffn_hs = c.first[PT_BLOCK_MLP].width,
         .moe_ffn_hidden_size = NAN,
         .hybrid_override_pattern = described->pattern,
     };
-    if (c.count[PT_BLOCK_ATTENTION]) describe_attention(c.first[PT_BLOCK_ATTENTION], n);
-    if (c.count[PT_BLOCK_EXPERTS]) describe_experts(c.first[PT_BLOCK_EXPERTS], n);
+    if (c.count[PT_BLOCK_ATTENTION]) describe_attention(&c.first[PT_BLOCK_ATTENTION], n);
+    if (c.count[PT_BLOCK_EXPERTS]) describe_experts(&c.first[PT_BLOCK_EXPERTS], n);
     const char *family = family_of(m, &c, run, n);
     described->family = family ? pt_name_index(pt_nemo_families, family) : -1;
     return family;

@@ -76,7 +76,7 @@ static pt_training_question *read_row(pt_app *app, const table *t, const cJSON *
 static bool study_table(pt_app *app, const table *t, pt_constant_set held, pt_constant_set freed, pt_out *out,
                         pt_error *error) {
     size_t most = (size_t)cJSON_GetArraySize(t->rows);
-    pt_training_question **questions = (pt_training_question **)calloc(most, sizeof *questions);
+    pt_training_question **questions = (pt_training_question **)calloc(most, sizeof(void *));
     pt_measured_run *runs = calloc(most, sizeof *runs);
     int count = 0;
     bool ok = (questions && runs) || pt_fail_memory(error);
