@@ -32,8 +32,8 @@ typedef struct {
 static void add_data(pt_gpu_plan *plan, pt_gpu_grid *grid) {
     int buffer = pt_gpu_add_random(plan, "the probe's data", random_data, grid->cells[0] * CELL_FLOATS);
     plan->buffers[buffer].rotated = true;
-    plan->copies = (int)ceil(pt_gpu_cold_bytes(&plan->adapter) / (double)plan->buffers[buffer].bytes);
     uint64_t bytes = CELL_FLOATS * sizeof(float);
+    plan->copies = (int)ceil(pt_gpu_cold_bytes(&plan->adapter) / (double)(grid->cells[0] * bytes));
     grid->views[grid->view_count++] =
         (pt_gpu_view){.buffer = buffer, .stride_bytes = {bytes}, .cell_bytes = bytes};
 }
