@@ -28,6 +28,18 @@ pt_run pt_phase_run(const pt_deployment *d, const pt_workload *workload, pt_phas
     return run;
 }
 
+int pt_phase_tokens(const pt_workload *workload, pt_phase phase) {
+    if (phase == PT_PHASE_DECODE) return 1;
+    return phase == PT_PHASE_PREFILL ? workload->prompt_tokens : workload->output_tokens - 1;
+}
+
+pt_workload pt_filling(const pt_workload *workload) {
+    pt_workload filling = *workload;
+    filling.prompt_tokens = pt_workload_context(workload);
+    filling.cached_tokens = 0;
+    return filling;
+}
+
 pt_cost pt_phase_cost(const pt_deployment *d, const pt_workload *workload, pt_phase phase,
                       pt_breakdown *breakdown) {
     pt_slice slice;

@@ -13,6 +13,12 @@ extern const char *const pt_phase_names[];
 pt_run pt_phase_run(const pt_deployment *deployment, const pt_workload *workload, pt_phase phase,
                     pt_slice *slice);
 
+/* The tokens that each sequence gains in it. */
+int pt_phase_tokens(const pt_workload *workload, pt_phase phase);
+
+/* The workload whose prompt is the whole context. */
+pt_workload pt_filling(const pt_workload *workload);
+
 /* What a step yields in a request's generation, which takes a whole step however few tokens it has. */
 static inline double pt_generation_yield(const pt_deployment *deployment, const pt_workload *workload) {
     double yield = pt_step_yield(deployment);

@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/latent.h"
+#include "model/windows.h"
+
 #define IN(kind) (1u << PT_BLOCK_##kind)
 #define RULE(name, field, kinds)                                                                             \
     { #name, "overrides." #name, offsetof(pt_overrides, name), {.offset = offsetof(pt_block, field) }, kinds }
@@ -48,12 +51,7 @@ static void blame_override(const pt_overrides *overrides, pt_error *error) {
     pt_error_blame_file(error, "overrides");
 }
 
-bool pt_model_override(pt_model *model, const pt_overrides *overrides, pt_error *error) {
-    if (overrides->layers != PT_KEEP && !set_layer_count(model, overrides->layers, error)) return false;
-    if (model->extra_bytes < 0) model->extra_bytes = 0; /* it corrects sizes that may now change */
-    if (overrides->hidden != PT_KEEP) model->hidden = overrides->hidden;
-    if (overrides->vocab != PT_KEEP) model->vocab = overrides->vocab;
-
+static bool set_sizes(pt_model *model, const pt_overrides *overrides, pt_error *error) {
     for (size_t i = 0; i < PT_COUNT(rules); i++) {
         int value = *(const int *)((const char *)overrides + rules[i].offset), changed = 0;
         if (value == PT_KEEP) continue;
@@ -66,6 +64,28 @@ bool pt_model_override(pt_model *model, const pt_overrides *overrides, pt_error 
         if (!changed)
             return pt_refuse(error, rules[i].path, "does not apply: no block of this model has that size");
     }
+    return true;
+}
+
+static bool make_latent(pt_model *model, const pt_overrides *overrides, pt_error *error) {
+    if (overrides->kv_rank == PT_KEEP && overrides->rope_dim == PT_KEEP) return true;
+    if (overrides->kv_heads != PT_KEEP)
+        pt_warn(&model->warnings, "Latent attention has no KV heads, so `overrides.kv_heads` plays no part.");
+    return pt_model_make_latent(model, overrides->kv_rank, overrides->rope_dim, error);
+}
+
+bool pt_model_override(pt_model *model, const pt_overrides *overrides, pt_error *error) {
+    if (overrides->layers != PT_KEEP && !set_layer_count(model, overrides->layers, error)) return false;
+    if (model->extra_bytes < 0) model->extra_bytes = 0; /* it corrects sizes that may now change */
+    if (overrides->hidden != PT_KEEP) model->hidden = overrides->hidden;
+    if (overrides->vocab != PT_KEEP) model->vocab = overrides->vocab;
+
+    pt_overrides sizes = *overrides;
+    if (overrides->window_ratio != PT_KEEP) {
+        if (!pt_model_interleave(model, overrides->window_ratio, overrides->window, error)) return false;
+        sizes.window = PT_KEEP; /* it is not for every layer, then */
+    }
+    if (!set_sizes(model, &sizes, error) || !make_latent(model, overrides, error)) return false;
     if (pt_model_validate(model, error)) return true;
     blame_override(overrides, error);
     pt_error_prefix(error, "with these overrides, ");

@@ -9,6 +9,7 @@ enum { PT_KEEP = -1 };
 typedef struct {
     int layers, hidden, vocab;
     int heads, kv_heads, head_dim, window;
+    int window_ratio, kv_rank, rope_dim;
     int mlp_width, expert_width, experts, top_k;
 } pt_overrides;
 

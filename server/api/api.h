@@ -63,6 +63,9 @@ typedef struct {
     const char *reply;             /* a schema in replies/; NULL: status 204 */
     const char *other_type;        /* that the reply may have in place of JSON */
     const char *example;           /* its fields, as JSON */
+    const char *example_id;        /* for the path's {id}, unless a step gives one */
+    const char *example_file;      /* the body, where that is a file */
+    const char *example_steps;     /* what to do first (examples.h) */
     size_t max_body_bytes;         /* 0: PT_MAX_BODY_BYTES */
     bool queues;                   /* status 202 */
     bool needs_token;              /* on a shared server: it starts work or changes what is stored */

@@ -6,6 +6,7 @@
 struct pt_app {
     const char *data_dir; /* NULL: the default */
     const char *hub_url;  /* where the page fetches a config.json by its id */
+    bool needs_token;     /* the server is shared */
     cJSON *fitted;        /* the engines' constants */
     cJSON *published;     /* the measurements that they were fitted to */
     cJSON *frameworks;    /* the training frameworks' constants */

@@ -83,6 +83,17 @@ static bool write_memory(pt_out *out, pt_scenario *s, pt_error *error) {
     return true;
 }
 
+/* Nothing else in the reply says how long it takes to get to a context that the request does not reach. */
+static void write_fill(pt_out *out, const pt_scenario *s) {
+    if (s->given.workload.context <= pt_request_tokens(&s->given.workload)) return;
+    pt_workload filling = pt_filling(&s->given.workload);
+    pt_cost cost = pt_phase_cost(&s->deployment, &filling, PT_PHASE_PREFILL, NULL);
+    pt_out_object(out, "fill");
+    pt_write_cost(out, &s->deployment, &filling, PT_PHASE_PREFILL, &cost);
+    pt_out_number(out, "tokens", filling.prompt_tokens);
+    pt_out_end(out);
+}
+
 /* An explanation bisects the context for each of its crossovers. */
 static bool take_turn(pt_scenario *s, bool explain, pt_error *error) {
     pt_effort e = pt_scenario_effort(s);
@@ -106,9 +117,11 @@ static bool write_estimate(pt_out *out, pt_scenario *s, bool explain, pt_error *
         costs[phase] = pt_phase_cost(&s->deployment, &s->given.workload, phase, &breakdown);
         pt_out_object(out, pt_phase_names[phase]);
         pt_write_cost(out, &s->deployment, &s->given.workload, phase, &costs[phase]);
+        pt_out_number(out, "tokens", pt_phase_tokens(&s->given.workload, phase));
         pt_write_breakdown(out, &s->deployment, &s->given.workload, phase, &breakdown);
         pt_out_end(out);
     }
+    write_fill(out, s);
     pt_out_object(out, "request");
     pt_write_request(out, &s->deployment, &s->given.workload, &costs[PT_PHASE_PREFILL],
                      &costs[PT_PHASE_GENERATION]);

@@ -11,10 +11,11 @@ static const struct {
 } methods[] = {{PT_GET, "get"}, {PT_POST, "post"}, {PT_PUT, "put"}, {PT_DELETE, "delete"}};
 
 /* A member of an object is a parameter of its own: sweep.from. */
-static void write_parameter(pt_out *out, const pt_field *field, const char *outer) {
+static void write_parameter(pt_out *out, const pt_field *field, const char *outer, const cJSON *examples) {
+    const cJSON *example = pt_json_get(examples, field->name);
     if (field->members) {
         for (const pt_field *member = field->members; member->name; member++)
-            write_parameter(out, member, field->name);
+            write_parameter(out, member, field->name, example);
         return;
     }
     char name[96];
@@ -32,6 +33,7 @@ static void write_parameter(pt_out *out, const pt_field *field, const char *oute
     pt_out_object(out, "schema");
     pt_schema_of_field(out, field);
     pt_out_end(out);
+    if (example) pt_out_tree(out, "example", example);
     if (is_json) {
         pt_out_end(out);
         pt_out_end(out);
@@ -48,24 +50,38 @@ static void write_header(pt_out *out, const char *name, const char *description)
     pt_out_end(out);
 }
 
+static void write_id(pt_out *out, const pt_route *route) {
+    pt_out_object(out, NULL);
+    pt_out_plain(out, "name", "id");
+    pt_out_plain(out, "in", "path");
+    pt_out_bool(out, "required", true);
+    pt_out_json(out, "schema", "{\"type\":\"string\"}");
+    if (route->example_id) pt_out_plain(out, "example", route->example_id);
+    pt_out_end(out);
+}
+
+static void write_query(pt_out *out, const pt_route *route) {
+    cJSON *examples = route->example ? cJSON_Parse(route->example) : NULL;
+    out->failed |= route->example && !examples;
+    for (pt_field_walk at = {route->fields, route->use}; pt_field_next(&at);)
+        write_parameter(out, at.field, "", examples);
+    cJSON_Delete(examples);
+}
+
 static bool has_body(unsigned method) {
     return method == PT_POST || method == PT_PUT;
 }
 
 static void write_parameters(pt_out *out, const pt_route *route, unsigned method) {
     pt_out_array(out, "parameters");
-    if (strstr(route->path, "{id}"))
-        pt_out_json(out, NULL,
-                    "{\"name\":\"id\",\"in\":\"path\",\"required\":true,\"schema\":{\"type\":\"string\"}}");
+    if (strstr(route->path, "{id}")) write_id(out, route);
     if (route->is_conditional) {
         write_header(out, "If-Match",
                      "a header, with the ETag that was read: change nothing that has changed since");
         if (method == PT_PUT)
             write_header(out, "If-None-Match", "a header; with *, create, and never replace");
     }
-    if (!has_body(method) || route->takes_file)
-        for (pt_field_walk at = {route->fields, route->use}; pt_field_next(&at);)
-            write_parameter(out, at.field, "");
+    if (!has_body(method) || route->takes_file) write_query(out, route);
     pt_out_end(out);
 }
 
@@ -74,8 +90,10 @@ static void write_body(pt_out *out, const pt_route *route) {
     pt_out_bool(out, "required", true);
     pt_out_object(out, "content");
     if (route->takes_file) {
-        pt_out_json(out, "application/octet-stream",
-                    "{\"schema\":{\"description\":\"the file, as it was saved\"}}");
+        pt_out_object(out, "application/octet-stream");
+        pt_out_json(out, "schema", "{\"description\":\"the file, as it was saved\"}");
+        pt_out_string(out, "example", route->example_file);
+        pt_out_end(out);
         if (route->takes_form)
             pt_out_json(
                 out, "multipart/form-data",
@@ -123,6 +141,7 @@ static void write_operation(pt_out *out, const pt_route *route, unsigned method)
     pt_out_end(out);
     /* The empty requirement is for a server that is not shared. */
     pt_out_json(out, "security", route->needs_token ? "[{\"token\":[]},{\"tokenHeader\":[]},{}]" : "[]");
+    if (route->example_steps) pt_out_json(out, "x-example-steps", route->example_steps);
     write_parameters(out, route, method);
     if (has_body(method) && route->fields) write_body(out, route);
     pt_out_object(out, "responses");

@@ -49,6 +49,7 @@ static void write_full_point(pt_out *out, const pt_scenario *s, const pt_memory 
         costs[phase] = pt_phase_cost(&s->deployment, &s->given.workload, phase, NULL);
         pt_out_object(out, pt_phase_names[phase]);
         pt_write_cost(out, &s->deployment, &s->given.workload, phase, &costs[phase]);
+        if (phase == PT_PHASE_PREFILL) pt_out_number(out, "tokens", s->given.workload.prompt_tokens);
         pt_out_end(out);
     }
     if (all_phases) {

@@ -1,6 +1,8 @@
 #include "formats/model_out.h"
 
+#include "model/latent.h"
 #include "model/tensors.h"
+#include "model/windows.h"
 
 void pt_write_model_totals(pt_out *out, const pt_model *model) {
     pt_model_totals totals = pt_model_total(model);
@@ -37,6 +39,10 @@ void pt_write_model(pt_out *out, const pt_model *model) {
         pt_out_number(out, "head_dim", attention->head_dim);
         pt_out_number(out, "windowed_layers", windowed);
         pt_out_number(out, "window", window);
+        int ratio = pt_window_ratio(model);
+        if (ratio >= 0) pt_out_number(out, "window_ratio", ratio);
+        if (!pt_latent_obstacle(model)) pt_out_number(out, "kv_rank", attention->kv_rank);
+        if (attention->kind == PT_BLOCK_LATENT) pt_out_number(out, "rope_dim", attention->rope_dim);
     }
     if (model->tower_parameters > 0) pt_out_number(out, "tower_parameters", model->tower_parameters);
     pt_out_number(out, "draft_layers", model->draft_layers);

@@ -39,13 +39,26 @@ export class Refusal extends Error {
 export const fieldOf = (error) => (error instanceof Refusal ? error.field : "");
 
 /** The user was asked for the token, and gave none. */
-export class TokenWithheld extends Error {}
+export class TokenWithheld extends Error {
+  constructor() {
+    super("This server is shared, so that needs its token. Ask whoever runs it, then try again.");
+  }
+}
 
 /** @type {Map<string, string>} The JSON last posted to each route, for "copy as curl". */
 export const lastPosted = new Map();
 
-/** @type {Map<string, string>} Likewise the query string of the last file. */
+/** @type {Map<string, {query: string, file: string}>} Likewise the last file's query string and name. */
 export const lastUploaded = new Map();
+
+/** @type {Set<string>} And the routes that were only read. */
+export const routesRead = new Set();
+
+/**
+ * A proxy's own sign-in answers with the same status.
+ * @param {Response} reply
+ */
+export const wantsToken = (reply) => Boolean(reply.headers.get("WWW-Authenticate")?.includes("pertoken"));
 
 /**
  * Like fetch, but with the token, which it asks for if the server wants one.
@@ -56,7 +69,7 @@ export async function send(route, init) {
   for (;;) {
     const headers = { ...init?.headers, ...tokenHeaders() };
     const reply = await fetch(`api/v1${route}`, { ...init, headers });
-    if (!reply.headers.get("WWW-Authenticate")?.includes("pertoken") || !(await askForToken())) return reply;
+    if (!wantsToken(reply) || !(await askForToken())) return reply;
   }
 }
 
@@ -71,13 +84,15 @@ export async function requestTagged(route, init) {
     init?.signal?.throwIfAborted();
     throw new ServerGone();
   };
+  if (!init?.method) routesRead.add(route.split("?")[0]);
   const reply = await send(route, init).catch(lost);
   const body = await reply.json().catch((error) => (error.name === "SyntaxError" ? null : lost()));
   init?.signal?.throwIfAborted();
   if (!body?.detail && GATEWAY_STATUSES.includes(reply.status)) throw new ServerGone();
   if (reply.ok) return { body, etag: reply.headers.get("ETag") ?? "" };
+  if (wantsToken(reply)) throw new TokenWithheld();
   const message = body?.detail ?? `The server answered with status ${reply.status}`;
-  throw reply.status === 401 ? new TokenWithheld(message) : new Refusal(message, body?.field, reply.status);
+  throw new Refusal(message, body?.field, reply.status);
 }
 
 /**
@@ -113,7 +128,7 @@ export async function upload(route, file, fields, { signal, onProgress }) {
   for (const [name, value] of Object.entries(fields))
     if (value !== null && value !== undefined)
       query.set(name, typeof value === "object" ? JSON.stringify(value) : String(value));
-  lastUploaded.set(route, String(query));
+  lastUploaded.set(route, { query: String(query), file: file.name });
   // randomUUID is missing from a page that came over plain HTTP.
   const id = `page-${crypto.getRandomValues(new Uint32Array(2)).join("-")}`;
   query.set("progress_id", id);

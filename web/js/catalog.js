@@ -28,13 +28,14 @@ const HOST_KINDS = { desktop: "Desktops", laptop: "Laptops", workstation: "Works
 
 /** @typedef {import("./replies.js").Profile & {id: string}} ListedProfile */
 
-/** @type {{models: import("./replies.js").Preset[], hardware: ListedProfile[], hosts: ListedProfile[], engines: {id: string, engine?: string}[], hub_url: string}} */
+/** @type {{models: import("./replies.js").Preset[], hardware: ListedProfile[], hosts: ListedProfile[], engines: {id: string, engine?: string}[], hub_url: string, needs_token: boolean}} */
 export const catalog = {
   models: [],
   hardware: [],
   hosts: [],
   engines: [],
   hub_url: "",
+  needs_token: false,
 };
 
 /** @param {string[]} [routes] */

@@ -4,19 +4,40 @@ import { el, openDialog } from "./dom.js";
 /** @param {string} text */
 const quoted = (text) => (/^[\w./:=-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
 
+/** Without the variable, the shell stops and says this. Authorization is left to a proxy's own sign-in. */
+const TOKEN_HEADER = '-H "X-Pertoken-Token: ${PERTOKEN_TOKEN:?set it to the token of this server}"';
+
+export const TOKEN_NOTE =
+  "The server's token is not in this command. First run export PERTOKEN_TOKEN=… in that shell, with the token in place of the dots.";
+
+/** Linux takes no argument over 128 KiB, and a character may be three bytes. */
+const MAX_ARGUMENT_CHARACTERS = 40_000;
+
+/** @param {string} body JSON on one line, if it is long */
+const dataFlag = (body) =>
+  body.length > MAX_ARGUMENT_CHARACTERS
+    ? `--data-binary @- <<'END_OF_BODY'\n${body}\nEND_OF_BODY`
+    : `--data-raw ${quoted(body)}`;
+
 /**
  * The token itself is never written, since commands get pasted into chats.
  * @param {string} route with its query string
- * @param {{method?: string, body?: string, takesFile?: boolean, needsToken?: boolean}} [request]
+ * @param {object} [request]
+ * @param {string} [request.method]
+ * @param {string} [request.body]
+ * @param {string} [request.file] the name of one to send as the body
+ * @param {boolean} [request.needsToken]
+ * @param {string} [request.idVariable] the shell's, which stands for the route's {id}
+ * @param {string} [request.flags] curl's
  */
-export function curlCommand(route, { method, body, takesFile, needsToken } = {}) {
-  const address = new URL(`api/v1${route}`, document.baseURI).href;
-  const data = takesFile ? "--data-binary @FILE" : body !== undefined && `--data-raw ${quoted(body)}`;
+export function curlCommand(route, { method, body, file, needsToken, idVariable, flags } = {}) {
+  const [start, end] = idVariable ? route.split("{id}") : [route];
+  const address = new URL(`api/v1${start}`, document.baseURI).href;
+  const target = quoted(address) + (idVariable ? `"\${${idVariable}:?}"${end && quoted(end)}` : "");
+  const data = file ? `--data-binary ${quoted(`@./${file}`)}` : body !== undefined && dataFlag(body);
   const verb = method && method !== (data ? "POST" : "GET") && `-X ${method}`;
-  const call = ["curl", verb, /[[\]{}]/.test(address) && "--globoff", quoted(address)];
-  return [call.filter(Boolean).join(" "), needsToken && '-H "Authorization: Bearer $PERTOKEN_TOKEN"', data]
-    .filter(Boolean)
-    .join(" \\\n  ");
+  const call = ["curl", flags, verb, /[[\]{}]/.test(address) && "--globoff", target];
+  return [call.filter(Boolean).join(" "), needsToken && TOKEN_HEADER, data].filter(Boolean).join(" \\\n  ");
 }
 
 /**
@@ -50,12 +71,12 @@ export function copyButton(holder, what) {
 /**
  * Copies the first text at once, and shows them all in case that fails or another is wanted.
  * @param {string} title
- * @param {{label: string, text: string}[]} texts
+ * @param {{label: string, text: string, note?: string}[]} texts
  */
 export function offerToCopy(title, texts) {
   const status = el("p", { className: "muted", role: "status" });
-  const blocks = texts.map(({ label, text }) => {
-    const rows = Math.min(8, 2 + Math.floor(text.length / 80));
+  const blocks = texts.map(({ label, text, note }) => {
+    const rows = Math.min(8, 1 + text.split("\n").length + Math.floor(text.length / 80));
     const area = el("textarea", { value: text, readOnly: true, rows, ariaLabel: label, spellcheck: false });
     const onclick = async () => {
       status.textContent = (await copy(area))
@@ -64,10 +85,11 @@ export function offerToCopy(title, texts) {
     };
     const button = el("button", { className: "quiet", onclick, ariaLabel: `Copy ${label}` }, "Copy");
     const head = el("div", { className: "card-head" }, el("code", {}, label), button);
-    return { button, element: el("div", {}, head, area) };
+    return { button, element: el("div", {}, head, area, note && el("p", { className: "muted" }, note)) };
   });
   const close = el("button", { onclick: () => dialog.close() }, "Close");
   const head = el("div", { className: "card-head" }, el("h2", {}, title), status, close);
-  const dialog = openDialog(title, head, ...blocks.map(({ element }) => element));
+  const none = !texts.length && el("p", { className: "empty" }, "This tab has asked the server nothing yet.");
+  const dialog = openDialog(title, head, none, ...blocks.map(({ element }) => element));
   blocks[0]?.button.click();
 }

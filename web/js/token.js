@@ -29,14 +29,28 @@ export function tokenHeaders() {
   return text ? { "X-Pertoken-Token": text } : {};
 }
 
-/** @param {string} text */
+const forget = el("button", { title: "Remove it from this browser" }, "Forget the token");
+forget.onclick = () => {
+  // The button is about to go, and the focus should not go with it.
+  forget.parentElement?.querySelector("a")?.focus();
+  keep(null);
+};
+
+function offerToForget() {
+  if (!token()) forget.remove();
+  else if (!forget.isConnected) document.querySelector(".masthead nav")?.append(forget);
+}
+
+/** @param {string | null} text */
 function keep(text) {
   held = text;
   try {
-    localStorage.setItem(KEY, text);
+    if (text) localStorage.setItem(KEY, text);
+    else localStorage.removeItem(KEY);
   } catch {
     // It lasts until the page closes.
   }
+  offerToForget();
 }
 
 /** It leaves the address at once, so that no link copied from there gives it away. */
@@ -91,5 +105,12 @@ export function askForToken() {
 }
 
 takeFromAddress();
+offerToForget();
+// Another page of this browser took a token, or forgot it.
+addEventListener("storage", ({ key }) => {
+  if (key !== KEY && key !== null) return;
+  held = null;
+  offerToForget();
+});
 addEventListener("hashchange", takeFromAddress);
 addEventListener("popstate", takeFromAddress);

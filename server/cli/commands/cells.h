@@ -16,6 +16,9 @@
 #define PT_COMMANDS_OPTION                                                                                   \
     { "commands", .type = PT_FIELD_BOOL, .doc = "show the command that starts each set-up" }
 
+/* Goes beside the times of a scenario that cannot run. */
+#define PT_IF_IT_RAN(prefix) "[{" prefix "fits?| if it ran}]"
+
 #define PT_FITS(prefix) "{" prefix "fits?yes|no}{" prefix "tight?, narrowly|}"
 
 /* clang-format off */

@@ -22,7 +22,7 @@ static const pt_field estimate_options[] = {
 
 static const pt_cell op_columns[] = {
     {"Op",     "{name}"},
-    {"Time",   "{seconds:seconds}"},
+    {"Time" PT_IF_IT_RAN("memory."), "{seconds:seconds}"},
     {"Work",   "{flops:flops}"},
     {"Moved",  "{bytes:bytes}"},
     {"FLOP/B", "{intensity}"},
@@ -47,12 +47,16 @@ static const pt_section estimate_view[] = {
         {"Room",    "[a context of {memory.longest_context} (limited by {memory.longest_context_limited_by:words})"
                     "[, or a batch of {memory.max_batch}]]"},
         {"A token", "{decode.gpu_seconds:seconds} on the GPU, {decode.link_seconds:seconds} on the link, "
-                    "{decode.host_seconds:seconds} on the host"},
-        {"Request", PT_LENGTHS " take {request.seconds:seconds} (" PT_BAND("request.seconds") ")"})},
+                    "{decode.host_seconds:seconds} on the host" PT_IF_IT_RAN("memory.")},
+        {"Request", PT_LENGTHS " take {request.seconds:seconds} (" PT_BAND("request.seconds") ")"
+                    PT_IF_IT_RAN("memory.")},
+        {"Fill",    "a prompt as long as the context, {fill.tokens} tokens, takes {fill.seconds:seconds} to read"
+                    PT_IF_IT_RAN("memory.")})},
     {.cells = PT_CELLS(
         {"Draft",     "{speculation.kind}, {speculation.draft_tokens} tokens a step; each device holds "
                       "{speculation.weight_bytes:bytes} of its weights[ and {speculation.kv_bytes:bytes} of its cache]"},
-        {"A step",    "takes {speculation.step_seconds:seconds} and yields {speculation.acceptance_length} tokens, "
+        {"A step",    "takes {speculation.step_seconds:seconds}" PT_IF_IT_RAN("memory.") " and yields "
+                      "{speculation.acceptance_length} tokens, "
                       "{speculation.acceptance_assumed?which is an assumption|as you gave}; "
                       "decode, below, is one token's share"},
         {"Speed-up",  "{speculation.speedup} times, from {speculation.plain_seconds:seconds} a token"
@@ -67,16 +71,17 @@ static const pt_section estimate_view[] = {
         {"Overhead",    "[{overhead_bytes:bytes}]"},
         {"Total",       "{total_bytes:bytes}"},
         {"Usable",      "[{budget_bytes:bytes}]"})},
-    {.rows = "decode|prefill|generation", .cells = PT_CELLS(
+    {.rows = "decode|prefill|generation|fill", .cells = PT_CELLS(
         {"Step",     "{key}"},
-        {"Time",     "{seconds:seconds}"},
+        {"Tokens",   "{tokens}"},
+        {"Time" PT_IF_IT_RAN("memory."), "{seconds:seconds}"},
         {"80% band", PT_BAND("seconds")},
         {"Ideal",    "{ideal_seconds:seconds}"},
         {"Work",     "{flops:flops}"},
         {"Moved",    "{bytes:bytes}"},
         {"Bound",    "{bound}"})},
     {"One step of decode:", op_columns, "decode/ops", .flag = "ops"},
-    {"Prefill:", op_columns, "prefill/ops", .flag = "ops"},
+    {"Prefill of {prefill.tokens} tokens:", op_columns, "prefill/ops", .flag = "ops"},
     {"To start it:", .launches = ""},
     {0},
 };
@@ -84,7 +89,8 @@ static const pt_section estimate_view[] = {
 const pt_command pt_estimate_command = {
     "estimate", "say whether a model fits on a device, and how fast it runs",
     .about = "Says whether a model fits on a device, how long a token takes, and what bounds it. Decode is one step at "
-             "--context; prefill reads the prompt and yields the first token; generation is all the later steps.",
+             "--context; prefill reads the prompt and yields the first token; generation is all the later steps. "
+             "Fill is the prefill of the whole context, where that is longer than the request.",
     .usage = "MODEL [FLAG]...",
     .operands = {"model"},
     .examples = {"estimate llama-3.1-8b --hardware rtx-4090 --context 32k",
@@ -101,6 +107,8 @@ const pt_command pt_estimate_command = {
 static const pt_section sweep_view[] = {
     {"On {asked.hardware}:", .rows = "points", .cells = PT_CELLS(
         {"{field}",     "{value}"},
+        {"Memory",      "{memory.total_bytes:bytes}"},
+        {"Fits",        PT_FITS("memory.")},
         {"Decode",      "{decode.seconds:seconds}"},
         {"Tokens/s",    "{decode.seconds:inverse}"},
         {"On weights",  "{decode.weight_seconds:seconds}"},
@@ -108,9 +116,8 @@ static const pt_section sweep_view[] = {
         {"On host",     "{decode.host_seconds:seconds}"},
         PT_OFFLOAD_COLUMNS,
         {"Bound",       "{decode.bound}"},
-        {"Prefill",     "{prefill.seconds:seconds}"},
-        {"Memory",      "{memory.total_bytes:bytes}"},
-        {"Fits",        PT_FITS("memory.")})},
+        {"Prompt",      "{prefill.tokens}"},
+        {"Prefill",     "{prefill.seconds:seconds}"})},
     {0},
 };
 

@@ -133,7 +133,7 @@ static bool serve(pt_call *call, pt_error *error) {
     list_hosts(&o, hosts, sizeof hosts);
 
     sigset_t stop_signals = block_stop_signals();
-    pt_app app = {.data_dir = o.data_dir, .hub_url = o.hub_url};
+    pt_app app = {.data_dir = o.data_dir, .hub_url = o.hub_url, .needs_token = http.token != NULL};
     pt_http *server = pt_app_open(&app, PT_APP_SERVES, error) ? pt_http_start(&app, &http, error) : NULL;
     bool started = server;
     if (started) {

@@ -81,8 +81,8 @@ static const pt_section users_view[] = {
     {"{capacity.meets?Users served within the targets|The targets are missed even with the fewest users}: "
      "{capacity.batch}, limited by {capacity.limited_by:words}.",
      PT_CELLS(LOAD_LINES("capacity."))},
-    {"With a batch of {batch}:", PT_CELLS(LOAD_LINES(""), ROOM_LINE)},
-    {.rows = "curve", .cells = PT_CELLS({"Users", "{batch}"}, LOAD_COLUMNS)},
+    {"With a batch of {batch}" PT_IF_IT_RAN("") ":", PT_CELLS(LOAD_LINES(""), ROOM_LINE)},
+    {.rows = "curve", .cells = PT_CELLS({"Users" PT_IF_IT_RAN(""), "{batch}"}, LOAD_COLUMNS)},
     {"To start it for a batch of {batch}:", .launches = "capacity,"},
     PREFILL_LAUNCH,
     {0},

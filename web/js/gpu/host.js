@@ -56,13 +56,15 @@ export async function startInBrowser(benchmark) {
   const stop = new AbortController();
   stop.signal.addEventListener("abort", () => device.destroy());
   try {
-    const started = await post("/benchmarks", {
+    const fields = {
       ...benchmark,
       backend: "browser",
       adapter: describeAdapter(adapter),
       browser_id: browserId(),
       patience_seconds: PATIENCE_SECONDS,
-    });
+    };
+    // Aside, since a script that asked the same would have no page to run on.
+    const started = await post("/benchmarks", fields, { aside: true });
     serve(started.id, device, stop.signal)
       .catch(() => {}) // the server is gone, or the run deleted; whoever follows the run is told so
       .finally(() => stop.abort());

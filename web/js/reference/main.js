@@ -73,7 +73,8 @@ function show(api) {
 
 async function load() {
   try {
-    show(new Api(await request("/openapi.json")));
+    const [described, health] = await Promise.all([request("/openapi.json"), request("/health")]);
+    show(new Api(described, health.needs_token));
   } catch (error) {
     const again = el("div", {}, el("button", { onclick: load }, "Try again"));
     fill(

@@ -10,6 +10,16 @@
  * @property {string} path
  * @property {string} group
  * @property {Record<string, any>} operation of the last method
+ *
+ * @typedef {{method: string, path: string, body: unknown, gives_id?: boolean, in_background?: boolean, is_slow?: boolean}} Step
+ *
+ * @typedef {object} Example
+ * @property {string} method
+ * @property {string} path which keeps its {id} if a step gives that
+ * @property {string} query
+ * @property {string} [body]
+ * @property {boolean} needsToken on a shared server
+ * @property {(Step & {needsToken: boolean})[]} steps to take first
  */
 
 const METHODS = ["get", "post", "put", "delete"];
@@ -22,8 +32,12 @@ export function figure(/** @type {number} */ value) {
 }
 
 export class Api {
-  /** @param {Record<string, any>} document */
-  constructor(document) {
+  /**
+   * @param {Record<string, any>} document
+   * @param {boolean} isShared the server asks for its token
+   */
+  constructor(document, isShared) {
+    this.isShared = isShared;
     this.document = document;
   }
 
@@ -139,11 +153,38 @@ export class Api {
 
   /**
    * @param {Route} route
-   * @returns {unknown} a body that works, if the document gives one
+   * @returns {Example}
    */
-  exampleOf({ operation }) {
-    const body = this.resolve(operation.requestBody);
-    return jsonOf(body)?.example ?? body.example;
+  exampleOf(route) {
+    const { operation } = route;
+    const content = this.resolve(operation.requestBody).content ?? {};
+    const json = content["application/json"]?.example;
+    const query = new URLSearchParams();
+    let { path } = route;
+    for (const parameter of operation.parameters ?? []) {
+      const value = parameter.example ?? jsonOf(parameter)?.example;
+      if (value === undefined) continue;
+      if (parameter.in === "path") path = path.replace("{id}", value);
+      else query.set(parameter.name, typeof value === "string" ? value : JSON.stringify(value));
+    }
+    return {
+      method: route.methods[route.methods.length - 1],
+      path,
+      query: String(query),
+      body: json ? JSON.stringify(json, null, 2) : content["application/octet-stream"]?.example,
+      needsToken: needsToken(route),
+      steps: (operation["x-example-steps"] ?? []).map((/** @type {Step} */ step) => ({
+        ...step,
+        needsToken: needsToken(this.#routeOf(step)),
+      })),
+    };
+  }
+
+  /** @param {Step} step */
+  #routeOf({ method, path }) {
+    const [bare] = path.split("?");
+    const paths = [bare, bare.replace(/[^/]*$/, "{id}")];
+    return this.routes.filter((route) => route.methods.includes(method) && paths.includes(route.path))[0];
   }
 }
 

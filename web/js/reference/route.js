@@ -82,7 +82,7 @@ function contents(api, route) {
       description && el("p", {}, description),
       needsToken(route) && el("p", { className: "muted" }, "On a shared server, this needs its token."),
       el("h3", {}, "Example"),
-      tryIt(route, api.exampleOf(route), fields.length > 0),
+      tryIt(api, route),
     ),
     el(
       "div",

@@ -1,19 +1,18 @@
 // An example request that can be edited, copied as curl and, where it changes nothing, sent.
-import { send, ServerGone } from "../api.js";
-import { curlCommand, offerToCopy } from "../clipboard.js";
+import { send, ServerGone, TokenWithheld, wantsToken } from "../api.js";
+import { offerToCopy, TOKEN_NOTE } from "../clipboard.js";
 import { el, field, fill, notice, toolbar } from "../dom.js";
 import * as format from "../format.js";
-import { needsToken } from "./openapi.js";
+import { commandsOf } from "./example.js";
 
 /** @typedef {import("./openapi.js").Route} Route */
 
 const MAX_SHOWN_CHARACTERS = 100_000;
 /** These take a POST only, and yet store nothing. */
-const PURE_POSTS = ["/attention", "/models/inspect"];
+const PURE_POSTS = ["/attention", "/models/inspect", "/serving/trace"];
 
 /** @param {Route} route */
-const isReadOnly = ({ methods, path }) =>
-  (methods.includes("GET") && !path.includes("{")) || PURE_POSTS.includes(path);
+const isReadOnly = ({ methods, path }) => methods.includes("GET") || PURE_POSTS.includes(path);
 
 /** @param {string} text JSON goes on one line; other text stays as it is, for the server to refuse */
 function compact(text) {
@@ -40,6 +39,7 @@ async function describeReply(reply) {
     { className: reply.ok ? "good" : "bad" },
     `${reply.status} ${reply.statusText}, ${format.bytes(content.size)}`,
   );
+  if (wantsToken(reply)) return [status, notice(new TokenWithheld().message, "error")];
   if (!/json|text/.test(type))
     return [status, notice(`The reply is ${type}. Fetch it with the command above.`)];
   const raw = await content.text();
@@ -53,36 +53,40 @@ async function describeReply(reply) {
 }
 
 /**
+ * @param {import("./openapi.js").Api} api
  * @param {Route} route
- * @param {unknown} example its body
- * @param {boolean} hasFields
  */
-export function tryIt(route, example, hasFields) {
-  const method = route.methods[route.methods.length - 1];
-  const text = JSON.stringify(example, null, 2) ?? "";
-  const rows = Math.min(text.split("\n").length, 14);
-  const body = el("textarea", { value: text, rows, spellcheck: false });
-  const query = el("input", { placeholder: "name=value&name=value", spellcheck: false });
+export function tryIt(api, route) {
+  const example = api.exampleOf(route);
+  const { method, path, steps } = example;
+  const hasBody = example.body !== undefined;
+  const rows = Math.min((example.body ?? "").split("\n").length, 14);
+  const body = el("textarea", { value: example.body ?? "", rows, spellcheck: false });
+  const query = el("input", {
+    value: example.query,
+    placeholder: "name=value&name=value",
+    spellcheck: false,
+  });
   const [command, outcome] = [el("div"), el("div", { className: "stack outcome", role: "status" })];
-  const takesFile = example === undefined && Boolean(route.operation.requestBody);
 
-  function target() {
-    const search = query.value.trim().replace(/^\?/, "").replaceAll("#", "%23");
-    return route.path.replace("{id}", "ID") + (search && `?${search}`);
-  }
-
+  const search = () => query.value.trim().replace(/^\?/, "").replaceAll("#", "%23");
   const curl = () =>
-    curlCommand(target(), {
-      method,
-      body: example === undefined ? undefined : compact(body.value),
-      takesFile,
-      needsToken: needsToken(route),
-    });
+    commandsOf(
+      { ...example, query: search(), body: hasBody ? compact(body.value) : undefined },
+      api.isShared,
+    );
 
   const showCommand = () => fill(command, block(curl(), "As curl"));
+  const note = api.isShared && [example, ...steps].some((one) => one.needsToken) ? TOKEN_NOTE : undefined;
   const onclick = () =>
-    offerToCopy("Ask the same from a script", [{ label: `${method} ${route.path}`, text: curl() }]);
+    offerToCopy("Ask the same from a script", [{ label: `${method} ${route.path}`, text: curl(), note }]);
   const copy = el("button", { type: "button", onclick }, "Copy as curl");
+  const notes = [
+    steps.length > 0 && "The last command is the example; the others give it something to work on.",
+    note,
+  ]
+    .filter(Boolean)
+    .map((text) => el("p", { className: "muted" }, text));
 
   let turn = 0;
   /** @param {SubmitEvent} event */
@@ -90,19 +94,26 @@ export function tryIt(route, example, hasFields) {
     event.preventDefault();
     const own = ++turn;
     fill(outcome, el("p", { className: "muted" }, "Waiting for the server…"));
-    const shown = await send(target(), { method, body: example === undefined ? null : body.value })
+    const shown = await send(path + (search() && `?${search()}`), {
+      method,
+      body: hasBody ? body.value : null,
+    })
       .then(describeReply)
       .catch(() => [notice(new ServerGone().message, "error")]);
     if (own === turn) fill(outcome, ...shown);
   }
 
   showCommand();
-  if (!isReadOnly(route) || takesFile) return el("div", { className: "stack" }, command, el("div", {}, copy));
+  if (!isReadOnly(route) || steps.length)
+    return el("div", { className: "stack" }, command, ...notes, el("div", {}, copy));
+  const takesQuery = route.operation.parameters.some((/** @type {{in: string}} */ one) => one.in === "query");
   return el(
     "form",
     { className: "stack", oninput: showCommand, onsubmit: submit },
-    example !== undefined ? field("Body", body) : hasFields && field("Query string", query),
+    takesQuery && field("Query string", query),
+    hasBody && field("Body", body),
     command,
+    ...notes,
     toolbar(el("button", { className: "primary" }, "Try it"), copy),
     outcome,
   );

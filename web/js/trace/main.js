@@ -1,5 +1,5 @@
 // The trace page: asks for the trace that the form describes, and steps through its tiles.
-import { fieldOf, coalesced, request, send, ServerGone } from "../api.js";
+import { fieldOf, coalesced, request, send, ServerGone, TokenWithheld, wantsToken } from "../api.js";
 import { byId, el, fill, messageOf, notice, tile, withLabel } from "../dom.js";
 import { saveFile } from "../export.js";
 import { cellAt, short } from "./heat-map.js";
@@ -71,6 +71,7 @@ const route = () => `/attention/trace?${query()}`;
 async function download() {
   const reply = await send(`${route()}&format=tar`).catch(() => null);
   if (reply?.ok) saveFile("trace.tar", await reply.blob());
+  else if (reply && wantsToken(reply)) showProblem(new TokenWithheld().message);
   else showProblem(reply ? `The download failed with status ${reply.status}.` : new ServerGone().message);
 }
 

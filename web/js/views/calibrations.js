@@ -1,8 +1,9 @@
 // Fitting an engine's constants to the user's own timings.
-import { post, Refusal } from "../api.js";
+import { lastPosted, post, Refusal } from "../api.js";
 import { catalog, NO_GPU } from "../catalog.js";
 import { Documents } from "../documents.js";
 import { el, field, fill, notice, toolbar } from "../dom.js";
+import { inWords } from "../fields.js";
 import { readText } from "../json-files.js";
 import { scenario, state, update } from "../state.js";
 import { errorText, FIGURES } from "./accuracy.js";
@@ -40,11 +41,11 @@ function machineOf({ hardware, host }) {
  */
 async function fit(fields) {
   try {
-    return await post("/calibrations", fields);
+    return await post("/calibrations", fields, { aside: true });
   } catch (error) {
     if (!(error instanceof Refusal && error.status === 409 && error.field === "id")) throw error;
     if (confirm(`The name ${fields.id} is taken. Replace what is stored under it?`))
-      return post("/calibrations", { ...fields, replace: true });
+      return post("/calibrations", { ...fields, replace: true }, { aside: true });
     throw new Error(`${fields.id} is taken, so nothing was stored. Give another name under “Save as”.`, {
       cause: error,
     });
@@ -82,7 +83,9 @@ export function mountCalibrations(root) {
         timings: await readText(file, MAX_TIMINGS_MIB),
       };
       const made = await fit(fields);
-      fill(warnings, ...made.warnings.map((/** @type {string} */ text) => notice(text)));
+      // The name is now taken, so a script that asks the same must replace it.
+      lastPosted.set("/calibrations", JSON.stringify({ ...fields, replace: true }));
+      fill(warnings, ...made.warnings.map((/** @type {string} */ text) => notice(inWords(text))));
     }),
   );
   const verdict = createVerdict();

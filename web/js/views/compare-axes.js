@@ -34,6 +34,8 @@ export const QUANTITIES = {
  */
 export function defaultRange(field, { model, scenario }) {
   if (field.name === "overrides.kv_heads") return [1, model.heads ?? 1];
+  if (field.name === "overrides.window_ratio")
+    return [0, Math.max(1, Math.min(model.layers - 1, field.sweep?.to ?? Infinity))];
   if (field.name === "gpu_layers") return [0, model.layers + 1];
   if (field.name === "cpu_moe_layers") return [0, model.layers];
   const own = ownSize(model, keyOf(field)) ?? 1;

@@ -14,6 +14,18 @@ import { OVERRIDES, state, subscribe, update } from "../state.js";
 export const ownSize = (model, key) =>
   key === "head_dim" && !model.kv_heads ? undefined : Object(model)[key];
 
+/**
+ * @param {import("../replies.js").Model} model
+ * @param {string} key
+ */
+function hintOf(model, key) {
+  const own = ownSize(model, key);
+  if (key === "window" && own) return `${format.number(own)} on ${model.windowed_layers}`;
+  if (key === "window_ratio") return model.windowed_layers === model.layers ? "all" : `${own ?? 0} to 1`;
+  if (key === "kv_rank" && !own) return "not latent";
+  return String(own || "none");
+}
+
 export function createShape() {
   const keys = Object.keys(OVERRIDES);
   const fields = overrideFields().map((size) => ({ key: keyOf(size), field: controlFor(size) }));
@@ -33,8 +45,7 @@ export function createShape() {
     for (const { key, field } of fields) {
       const own = ownSize(model, key);
       field.hidden = own === undefined && !state[key];
-      const hint = key === "window" && own ? `${format.number(own)} on ${model.windowed_layers}` : own;
-      field.querySelector("input")?.setAttribute("placeholder", String(hint || "none"));
+      field.querySelector("input")?.setAttribute("placeholder", hintOf(model, key));
     }
   }
   return { element, show };

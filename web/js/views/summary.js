@@ -24,9 +24,9 @@ function memoryTitle({ memory, offload, scenario: { devices, host, hardware } })
 
 /** @param {Estimate} estimate */
 function tiles(estimate) {
-  const { memory, decode, request } = estimate;
+  const { memory, decode, prefill, request } = estimate;
   const { context } = estimate.scenario;
-  const { prompt_tokens: prompt, output_tokens: output } = scenario();
+  const { output_tokens: output } = scenario();
   const band = (/** @type {{seconds_low: number, seconds_high: number}} */ step) =>
     isRoofline(estimate) ? "at best" : format.range(step.seconds_low, step.seconds_high);
   const count = (/** @type {string} */ text, /** @type {unknown} */ tokens) =>
@@ -43,12 +43,29 @@ function tiles(estimate) {
     ),
     timeTile(`Each token at ${format.tokens(context)}`, format.seconds(decode.seconds), band(decode)),
     timeTile(
-      `First token${count(", # in", prompt)}`,
+      `First token, ${format.tokens(prefill.tokens)} in`,
       format.seconds(request.first_token_seconds),
       band({ seconds_low: request.first_token_seconds_low, seconds_high: request.first_token_seconds_high }),
     ),
     timeTile(`Request${count(", # out", output)}`, format.seconds(request.seconds), band(request)),
   ];
+}
+
+/** @param {Estimate} estimate */
+function fillingOf(estimate) {
+  const {
+    fill: whole,
+    prefill,
+    memory,
+    scenario: { batch },
+  } = estimate;
+  if (!whole || !memory.fits) return "";
+  const band = isRoofline(estimate) ? "at best" : `(${format.range(whole.seconds_low, whole.seconds_high)})`;
+  return (
+    `The first token's time is for a prompt of ${format.counted(prefill.tokens, "token")}. To fill the context ` +
+    `with a prompt of ${format.number(whole.tokens)}${batch > 1 ? ` in each of ${format.number(batch)} sequences` : ""} ` +
+    `takes ${format.seconds(whole.seconds)} ${band}.`
+  );
 }
 
 /** @param {Estimate} estimate */
@@ -82,6 +99,7 @@ export function mountSummary(root) {
   /** @type {Estimate} */
   let shown;
   const verdict = el("p", { className: "verdict", role: "status" });
+  const filling = el("p", { className: "prose" });
   const note = el("p", { className: "muted" });
   const remedy = el(
     "button",
@@ -102,6 +120,7 @@ export function mountSummary(root) {
       "div",
       { className: "card" },
       verdict,
+      filling,
       remedies,
       el("div", { className: "card-head" }, note, remedy, others, exports),
     ),
@@ -126,6 +145,8 @@ export function mountSummary(root) {
       el("h2", { className: "eyebrow" }, "What would run"),
       remedyList(offered, estimate.scenario.engine),
     );
+    filling.textContent = fillingOf(estimate);
+    filling.hidden = !filling.textContent;
     note.textContent = estimate.memory.fits ? basis(estimate) : "";
     remedy.hidden = estimate.memory.fits;
     fill(figures, ...tiles(estimate));

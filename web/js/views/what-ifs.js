@@ -2,61 +2,20 @@
 import { post } from "../api.js";
 import { createPlot } from "../chart.js";
 import { el, fill, messageOf, refill, table, tableRow } from "../dom.js";
+import { inWords } from "../fields.js";
 import * as format from "../format.js";
 import { swatch } from "../plot/marks.js";
-import { scenario, SETTINGS, state, update } from "../state.js";
+import { scenario, state, update } from "../state.js";
 import { axes, curve, metric, sweepContext } from "../sweeps.js";
+import { offersFor } from "./what-if-offers.js";
 
 /** @typedef {import("../api.js").Estimate} Estimate */
 /** @typedef {import("../replies.js").Point} Point */
-/** @typedef {{key: "kv" | "kv_heads" | "window" | "weights", value: string, label: string, color: number}} Remedy */
+/** @typedef {import("./what-if-offers.js").Offer} Offer */
 /** @typedef {{estimate: Estimate, points: Point[]}} Outcome */
 
-const WINDOW = 4096;
-const WIDE_CACHES = ["f32", "f16", "bf16"];
 /** Less than this is called no change. */
 const NOTICEABLE = 1.005;
-
-/**
- * Those that the model allows. One that is already applied is offered in reverse.
- * @param {Estimate} estimate
- * @returns {Remedy[]}
- */
-function remedies({ model, scenario: { engine, kv } }) {
-  const [narrowCache, narrowWeights] = engine === "llama.cpp" ? ["q8_0", "q4_k_m"] : ["fp8", "int4"];
-  const { heads = 0, kv_heads: kvHeads = 0, windowed_layers: windowed = 0, blocks = {} } = model;
-  const fewer = Array.from({ length: kvHeads >> 1 }, (_, i) => i + 1).findLast(
-    (count) => heads % count === 0,
-  );
-  const window = Math.min(model.window || WINDOW, WINDOW);
-  const isWider =
-    windowed < (blocks.attention ?? 0) + (blocks.latent_attention ?? 0) || window !== model.window;
-  // llama.cpp ignores a window that every layer has.
-  const canNarrow = heads && isWider && engine !== "llama.cpp";
-  const offers = {
-    kv: !WIDE_CACHES.includes(kv)
-      ? [
-          state.kv === SETTINGS.kv ? "f16" : SETTINGS.kv,
-          state.kv === SETTINGS.kv ? "16-bit cache" : "Back to its own cache",
-        ]
-      : heads && [narrowCache, narrowCache === "fp8" ? "FP8 cache" : `8-bit cache (${narrowCache})`],
-    kv_heads: state.kv_heads.trim()
-      ? ["", "Back to its own KV heads"]
-      : fewer && [String(fewer), `${fewer} KV head${fewer > 1 ? "s" : ""}, not ${kvHeads}`],
-    window: state.window.trim()
-      ? ["", "Back to its own window"]
-      : canNarrow && [String(window), `${format.tokens(window)} window on all layers`],
-    weights:
-      state.weights !== SETTINGS.weights
-        ? [SETTINGS.weights, "Back to its own weights"]
-        : model.bits_per_weight > 6 && [narrowWeights, `4-bit weights (${narrowWeights})`],
-  };
-  return Object.entries(offers).flatMap(([key, offer], index) =>
-    offer
-      ? [{ key: /** @type {Remedy["key"]} */ (key), value: offer[0], label: offer[1], color: index + 1 }]
-      : [],
-  );
-}
 
 /** @param {Point[]} points */
 const last = (points) => points[points.length - 1];
@@ -77,46 +36,56 @@ function reason({ estimate, points }) {
 
 /**
  * @param {number} seconds
- * @param {number} [before]
+ * @param {number} before
  */
-function timeCell(seconds, before) {
-  if (!before) return format.seconds(seconds);
+function changeOf(seconds, before) {
   const [gain, tone, word] =
     seconds < before ? [before / seconds, "good", "faster"] : [seconds / before, "bad", "slower"];
-  const change =
-    gain < NOTICEABLE
-      ? el("small", { className: "muted" }, "no change")
-      : el("small", { className: tone }, `${gain.toFixed(2)}× ${word}`);
-  return el("span", { className: "effect" }, el("span", {}, format.seconds(seconds)), " ", change);
+  return gain < NOTICEABLE
+    ? el("small", { className: "muted" }, "no change")
+    : el("small", { className: tone }, `${gain.toFixed(2)}× ${word}`);
+}
+
+/**
+ * @param {{decode: {seconds: number}, memory: {fits: boolean | null}}} step
+ * @param {string} misfit what to say beside the time of one that cannot run
+ * @param {number} [before]
+ */
+function timeCell({ decode: { seconds }, memory }, misfit, before) {
+  const remarks = [
+    before && changeOf(seconds, before),
+    memory.fits === false && el("small", { className: "bad" }, misfit),
+  ].flatMap((remark) => (remark ? [" ", remark] : []));
+  return el("span", { className: "effect" }, el("span", {}, format.seconds(seconds)), ...remarks);
 }
 
 /**
  * @param {Outcome} outcome
  * @param {Outcome} [base]
  */
-const cells = ({ estimate: { decode, memory }, points }, base) => [
-  timeCell(decode.seconds, base?.estimate.decode.seconds),
-  timeCell(last(points).decode.seconds, base && last(base.points).decode.seconds),
-  memory.obstacle
-    ? "does not start"
-    : memory.longest_context_limited_by === "none"
-      ? "any"
-      : format.length(memory.longest_context),
-];
+function cells({ estimate, points }, base) {
+  const { obstacle, longest_context: longest, longest_context_limited_by: limit } = estimate.memory;
+  const misfit = obstacle ? "does not start" : "does not fit";
+  return [
+    timeCell(estimate, misfit, base?.estimate.decode.seconds),
+    timeCell(last(points), misfit, base && last(base.points).decode.seconds),
+    obstacle ? "none" : limit === "none" ? "any" : format.length(longest),
+  ];
+}
 
 /**
- * @param {Remedy} remedy
+ * @param {Offer} offer
  * @param {PromiseSettledResult<Outcome>} result
  * @param {Outcome} base
  */
-function row({ key, value, label, color }, result, base) {
+function row({ key, changes, label, undoes, color }, result, base) {
   const heading = el("span", {}, swatch({ color }), label);
   if (result.status === "rejected") {
-    const refusal = el("td", { colSpan: 4, className: "prose muted" }, messageOf(result.reason));
+    const refusal = el("td", { colSpan: 4, className: "prose muted" }, inWords(messageOf(result.reason)));
     return el("tr", {}, el("th", { scope: "row" }, heading), refusal);
   }
-  const verb = value === SETTINGS[key] ? "Undo" : "Apply";
-  const onclick = () => update({ [key]: value });
+  const verb = undoes ? "Undo" : "Apply";
+  const onclick = () => update(changes);
   const button = el("button", { id: `what-if-${key}`, ariaLabel: `${verb}: ${label}`, onclick }, verb);
   return tableRow(heading, [...cells(result.value, base), button]);
 }
@@ -126,7 +95,7 @@ export function mountWhatIfs(root) {
   const [why, holder] = [el("p", { className: "prose" }), el("div")];
   const plot = createPlot("Decode cost with each what-if");
   const caveat =
-    "Fewer KV heads or a window need a model trained that way. A narrower format costs some quality, which is not estimated.";
+    "Fewer KV heads, latent attention or a window need a model trained that way. A narrower format costs some quality, which is not estimated.";
   fill(
     root,
     el("h2", {}, "Why it slows down, and what would help"),
@@ -138,15 +107,15 @@ export function mountWhatIfs(root) {
 
   /** @type {import("../main.js").View} */
   return async (estimate, signal) => {
-    /** @param {Remedy} remedy */
-    async function outcomeOf({ key, value }) {
+    /** @param {Offer} offer */
+    async function outcomeOf({ changes }) {
       const [changed, points] = await Promise.all([
-        post("/estimate", scenario({ ...state, [key]: value }), { signal, aside: true }),
-        sweepContext(estimate, signal, { [key]: value }),
+        post("/estimate", scenario({ ...state, ...changes }), { signal, aside: true }),
+        sweepContext(estimate, signal, changes),
       ]);
       return { estimate: changed, points };
     }
-    const offered = remedies(estimate);
+    const offered = offersFor(estimate);
     const [points, results] = await Promise.all([
       sweepContext(estimate, signal, {}),
       Promise.allSettled(offered.map(outcomeOf)),
@@ -162,7 +131,7 @@ export function mountWhatIfs(root) {
         ["What if", at(estimate.scenario.context), at(last(points).value), "Longest that fits", ""],
         [
           tableRow(el("span", {}, swatch({ color: 0 }, []), "As it is"), [...cells(base), ""]),
-          ...offered.map((remedy, index) => row(remedy, results[index], base)),
+          ...offered.map((offer, index) => row(offer, results[index], base)),
         ],
       ),
     );
