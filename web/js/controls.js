@@ -2,8 +2,8 @@
 import { catalog } from "./catalog.js";
 import { el, field } from "./dom.js";
 import { keyOf } from "./fields.js";
-import { inEffect } from "./machine.js";
 import { allowOnly, DEFAULTS, state, subscribe, update } from "./state.js";
+import { notCounted } from "./view-settings.js";
 
 /** @typedef {import("./state.js").Key} Key */
 /** @typedef {{value: string, label: string, group?: string, detail?: string, keywords?: string}} Choice keywords are searched, not shown */
@@ -130,10 +130,10 @@ export function choiceField(key, label, choices) {
  * The control that suits one of the server's fields.
  * @param {import("./fields.js").Field} described
  * @param {string} [label]
+ * @param {Key} [key]
  */
-export function controlFor(described, label = described.label) {
+export function controlFor(described, label = described.label, key = keyOf(described)) {
   const { type, choices, hint, min = 0, max = Infinity } = described;
-  const key = keyOf(described);
   if (type === "boolean") return checkField(key, label);
   if (choices) return choiceField(key, label, choices);
   const count = max - min + 1;
@@ -170,13 +170,13 @@ export function segments(key, label, choices, automatic = () => "") {
  * A fold's heading. It counts the fields that are changed, so that none acts unseen.
  * @param {string} title
  * @param {Key[]} keys
- * @param {typeof inEffect} [counted] gives the settings as they count
+ * @param {() => import("./state.js").Settings} [idle] gives those that do not count
  */
-export function foldHeading(title, keys, counted = inEffect) {
+export function foldHeading(title, keys, idle = notCounted) {
   const tag = el("span", { className: "tag" });
   subscribe(() => {
-    const settings = counted(state);
-    const count = keys.filter((key) => settings[key] !== DEFAULTS[key]).length;
+    const unused = idle();
+    const count = keys.filter((key) => !(key in unused) && state[key] !== DEFAULTS[key]).length;
     Object.assign(tag, { textContent: `${count} set`, hidden: !count });
   });
   return el("summary", {}, title, " ", tag);

@@ -4,28 +4,53 @@ import { segments } from "./controls.js";
 import { byId, el, fill } from "./dom.js";
 import { nameOfMachine } from "./machine.js";
 import { allowOnly, state, subscribe, update } from "./state.js";
+import { counts, settingsInView } from "./view-settings.js";
 
-/** Buttons rather than links, because the part after the # holds the state. */
-function mountTabs() {
-  const panels = /** @type {HTMLElement[]} */ ([...document.querySelectorAll("[data-tab]")]);
-  const tabs = panels.map((panel) => {
-    const { tab = "", title } = panel.dataset;
-    return { tab, panel, button: el("button", { onclick: () => update({ tab }) }, title) };
+/** What people come to ask, each with its words for a narrow screen and the tabs that answer it. */
+const QUESTIONS = [
+  { words: "Will it run, and how fast?", short: "Will it run?", tabs: ["cost", "devices", "compare"] },
+  {
+    words: "What do I need to serve or train it?",
+    short: "What do I need?",
+    tabs: ["serving", "plan", "training"],
+  },
+  { words: "What does my machine really do?", short: "My machine", tabs: ["measure", "own", "accuracy"] },
+];
+
+/**
+ * Buttons rather than links, because the part after the # holds the state.
+ * @param {string} tab
+ */
+function tabButton(tab) {
+  const panel = /** @type {HTMLElement} */ (document.querySelector(`[data-tab=${tab}]`));
+  const button = el("button", { onclick: () => update({ tab }) }, panel.dataset.title);
+  subscribe(() => {
+    panel.hidden = tab !== state.tab;
+    button.ariaCurrent = String(!panel.hidden);
   });
-  const bar = byId("tabs");
-  fill(bar, ...tabs.map(({ button }) => button));
+  return button;
+}
+
+/** @param {typeof QUESTIONS[number]} question */
+function questionGroup({ words, short, tabs }) {
+  // A narrow screen shows the tabs of one question, and these buttons lead to the others.
+  const opener = el("button", { className: "short", onclick: () => update({ tab: tabs[0] }) }, short);
+  subscribe(() => (opener.ariaCurrent = String(tabs.includes(state.tab))));
+  return el(
+    "div",
+    { role: "group", ariaLabel: words },
+    el("span", { ariaHidden: "true" }, words),
+    opener,
+    el("div", {}, ...tabs.map(tabButton)),
+  );
+}
+
+function mountTabs() {
   allowOnly(
     "tab",
-    tabs.map(({ tab }) => tab),
+    QUESTIONS.flatMap(({ tabs }) => tabs),
   );
-  subscribe(() => {
-    for (const { tab, panel, button } of tabs) {
-      const isShown = tab === state.tab;
-      if (isShown && panel.hidden) bar.scrollTo({ left: button.offsetLeft - bar.clientWidth / 3 });
-      panel.hidden = !isShown;
-      button.ariaCurrent = String(isShown);
-    }
-  });
+  fill(byId("tabs"), ...QUESTIONS.map(questionGroup));
 }
 
 /**
@@ -51,7 +76,11 @@ export function mountFrame() {
   fold.onclick = () => (fold.ariaExpanded = String(fold.ariaExpanded !== "true"));
   byId("skip").onclick = () => byId("answer").focus();
   subscribe(() => {
-    const subject = `${nameOfModel(state.model)} on ${nameOfMachine(state)}`;
+    const parts = [
+      counts("model") && nameOfModel(state.model),
+      counts("hardware") && nameOfMachine(settingsInView()),
+    ];
+    const subject = parts.filter(Boolean).join(" on ");
     document.title = `${subject} · pertoken`;
     fill(fold, el("span", {}, subject), el("b", {}, "Edit"));
   });

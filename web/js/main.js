@@ -1,12 +1,14 @@
 // Mounts the views, and gives them a fresh estimate whenever the state changes.
-import { coalesced, explainedEstimate, request, ServerGone } from "./api.js";
+import { coalesced, explainedEstimate, post, request, ServerGone } from "./api.js";
 import { loadCatalog } from "./catalog.js";
 import { byId } from "./dom.js";
 import { loadFields } from "./fields.js";
 import { mountFrame, mountQuestions } from "./frame.js";
+import { mountVisitBar } from "./opened.js";
 import { clearProblem, mountLinkNotices, showProblem } from "./problems.js";
 import { mountSharing } from "./share.js";
-import { followAddress, scenario, state, subscribe, update } from "./state.js";
+import { followAddress, scenario, subscribe, update } from "./state.js";
+import { counts, settingsInView } from "./view-settings.js";
 import { mountAccuracy } from "./views/accuracy.js";
 import { mountTrainingAccuracy } from "./views/accuracy-training.js";
 import { mountCalibrations } from "./views/calibrations.js";
@@ -25,7 +27,7 @@ import { mountPinboard } from "./views/pinboard.js";
 import { mountPlan } from "./views/plan.js";
 import { mountProfiles } from "./views/profiles.js";
 import { mountRunnable } from "./views/runnable.js";
-import { mountScenario } from "./views/scenario.js";
+import { mountScenario, mountUnused } from "./views/scenario.js";
 import { mountServing } from "./views/serving.js";
 import { mountShortlist } from "./views/shortlist.js";
 import { mountSpeculation } from "./views/speculation.js";
@@ -34,6 +36,7 @@ import { mountTraining } from "./views/training.js";
 import { mountWhatIfs } from "./views/what-ifs.js";
 
 /** @typedef {(estimate: import("./api.js").Estimate, signal: AbortSignal) => Promise<void> | void} View */
+/** @typedef {(signal: AbortSignal) => Promise<void>} Search a view that no one scenario's estimate bears on */
 
 const RETRY_MS = 1500;
 
@@ -44,15 +47,35 @@ const serverBack = () =>
     setTimeout(ask, RETRY_MS);
   });
 
+/** @param {string} id of a view, which may have hidden itself for having nothing to say */
+const isShown = (id) => !byId(id).parentElement?.closest("[hidden]");
+
+/**
+ * @template Show
+ * @param {Record<string, Show>} views by id
+ */
+const shownOf = (views) => Object.keys(views).flatMap((id) => (isShown(id) ? [views[id]] : []));
+
+/**
+ * For the side panel's facts. A roofline takes any format, so only the model itself can be refused.
+ * @param {AbortSignal} signal
+ */
+function modelAlone(signal) {
+  const { model, overrides, weights } = scenario(settingsInView());
+  return post("/estimate", { model, overrides, weights, engine: "ideal" }, { signal, aside: true });
+}
+
 /** Returns a function that brings the open tab up to date. */
 function mountViews() {
   mountFrame();
   mountSharing();
+  mountVisitBar(byId("visit"));
   mountDevices(byId("devices"));
   mountQuestions(byId("accuracies"), "accuracy_of", { inference: "Inference", training: "Training" });
   mountCalibrations(byId("calibrations"));
   mountProfiles(byId("profiles"));
   const showChosen = mountScenario(byId("scenario"));
+  mountUnused(byId("unused"));
   mountPinboard(byId("pinboard"));
   const runs = new RunStore();
   mountMeasure(byId("measure"), runs);
@@ -60,7 +83,7 @@ function mountViews() {
   const showTraining = mountTraining(byId("training"));
   const showTrainingAccuracy = mountTrainingAccuracy(byId("training-accuracy"));
   /** @type {Record<string, View>} */
-  const views = {
+  const ofEstimate = {
     summary: mountSummary(byId("summary")),
     decode: mountDecode(byId("decode"), runs),
     speculation: mountSpeculation(byId("speculation")),
@@ -70,10 +93,13 @@ function mountViews() {
     ops: mountOps(byId("ops")),
     "measured-ops": mountScenarioOpTimes(byId("measured-ops"), runs),
     heads: mountHeads(byId("heads")),
-    shortlist: mountShortlist(byId("shortlist")),
-    runnable: mountRunnable(byId("runnable")),
     compare: mountCompare(byId("compare")),
     serving: mountServing(byId("serving")),
+  };
+  /** @type {Record<string, Search>} */
+  const searches = {
+    shortlist: mountShortlist(byId("shortlist")),
+    runnable: mountRunnable(byId("runnable")),
     plan: mountPlan(byId("plan")),
     accuracy: mountAccuracy(byId("accuracy")),
   };
@@ -81,15 +107,18 @@ function mountViews() {
 
   return async (/** @type {AbortSignal} */ signal) => {
     // Training asks for no estimate, since an encoder has none.
-    const isOfTraining = state.tab === "accuracy" && state.accuracy_of === "training";
-    if (isOfTraining) return showTrainingAccuracy(signal, showModel);
-    if (state.tab === "training") return showTraining(signal, showModel);
-    const estimate = await explainedEstimate(scenario(), { signal });
+    if (isShown("training-accuracy")) return showTrainingAccuracy(signal, showModel);
+    if (isShown("training")) return showTraining(signal, showModel);
+    const views = shownOf(ofEstimate);
+    if (!views.length) {
+      if (counts("model")) showModel(await modelAlone(signal));
+      return shownOf(searches)[0]?.(signal);
+    }
+    const estimate = await explainedEstimate(scenario(settingsInView()), { signal });
     showModel(estimate);
     showChosen(estimate);
-    const shown = Object.entries(views).filter(([id]) => !byId(id).parentElement?.closest("[hidden]"));
     // All must end before the next round starts, or a slow one could draw over it.
-    const outcomes = await Promise.allSettled(shown.map(async ([, show]) => show(estimate, signal)));
+    const outcomes = await Promise.allSettled(views.map(async (show) => show(estimate, signal)));
     for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
   };
 }

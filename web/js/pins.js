@@ -1,22 +1,23 @@
 // Scenarios kept for comparison, and names that tell them apart.
-import { nameOfHost, nameOfModel, NO_GPU } from "./catalog.js";
+import { nameOfDevice, nameOfHost, nameOfModel, NO_GPU } from "./catalog.js";
 import { captionOf, fieldNamed } from "./fields.js";
 import { nameOfDraft } from "./layout.js";
 import { MAX_PINS } from "./link.js";
-import { inEffect, nameOfMachine } from "./machine.js";
-import { currentSettings, pins, scenario, setPin, SETTINGS } from "./state.js";
+import { cardsIn, inEffect, nameOfMachine } from "./machine.js";
+import { currentSettings, editedPin, pins, scenario, setPin, SETTINGS } from "./state.js";
 
 /** @typedef {import("./state.js").Settings} Settings */
 /** @typedef {{number: number, label: string, settings: Settings}} Entry the number 0 is a scenario not pinned */
 
 /** Every label starts with these. */
-const NAMED = ["model", "hardware", "other_gpus", "host"];
+const NAMED = ["model", "hardware"];
 
 /** @param {Settings} settings */
 const meaning = (settings) => JSON.stringify(scenario(settings));
 
 /** The number of the pin that equals the scenario being edited. */
 export function currentPin() {
+  if (editedPin()) return editedPin();
   const current = meaning(currentSettings());
   return [...pins].find(([, pin]) => meaning(pin) === current)?.[0];
 }
@@ -30,6 +31,23 @@ export function togglePin() {
   else if (free) setPin(free, currentSettings());
 }
 
+/** @type {Record<string, (value: string) => string>} Where a value is an id or a whole document. */
+const NAMES = {
+  draft_model: nameOfDraft,
+  host: nameOfHost,
+  other_gpus: (cards) => cardsIn(cards).map(nameOfDevice).join(" + "),
+};
+
+/**
+ * Those of some settings that are not at their defaults, each in a few words, such as "TP 4".
+ * @param {Settings} settings
+ * @param {string[]} keys
+ */
+export const captionsOf = (settings, keys) =>
+  keys
+    .filter((key) => !NAMED.includes(key) && settings[key].trim() && settings[key] !== SETTINGS[key])
+    .map((key) => captionOf(fieldNamed(key), (NAMES[key] ?? String)(settings[key])));
+
 /**
  * The model, the machine, and whichever of its own settings the others do not all share.
  * @param {Settings} own
@@ -37,15 +55,21 @@ export function togglePin() {
  */
 export function labelOf(own, others) {
   const [settings, ...all] = [own, ...others].map(inEffect);
-  const tells = (/** @type {string} */ key) =>
-    settings[key].trim() &&
-    settings[key] !== SETTINGS[key] &&
-    all.some((other) => other[key] !== settings[key]);
-  const host = settings.hardware !== NO_GPU && tells("host") ? [nameOfHost(settings.host)] : [];
-  const rest = Object.keys(SETTINGS)
-    .filter((key) => !NAMED.includes(key) && tells(key))
-    .map((key) => captionOf(fieldNamed(key), (key === "draft_model" ? nameOfDraft : String)(settings[key])));
-  return [nameOfModel(settings.model), nameOfMachine(settings), ...host, ...rest].join(" · ");
+  const inName = ["other_gpus", ...(settings.hardware === NO_GPU ? ["host"] : [])];
+  const telling = Object.keys(SETTINGS).filter(
+    (key) => !inName.includes(key) && all.some((other) => other[key] !== settings[key]),
+  );
+  return [nameOfModel(settings.model), nameOfMachine(settings), ...captionsOf(settings, telling)].join(" · ");
+}
+
+/**
+ * The settings that labels leave out, because all have them alike.
+ * @param {Settings[]} scenarios
+ */
+export function sharedBy(scenarios) {
+  const [first, ...others] = scenarios.map(inEffect);
+  const alike = (/** @type {string} */ key) => others.every((other) => other[key] === first[key]);
+  return captionsOf(first, Object.keys(SETTINGS).filter(alike));
 }
 
 /**

@@ -4,6 +4,7 @@ import { fieldOf } from "./api.js";
 import { byId, el, fill, messageOf, notice, withLabel } from "./dom.js";
 import { inWords } from "./fields.js";
 import { dropFromLink, linkNotices, OVERRIDES, state, subscribe } from "./state.js";
+import { TRAINING_KEYS } from "./tool-defaults.js";
 
 /** @typedef {import("./state.js").Key} Key */
 
@@ -17,7 +18,6 @@ const ALIASES = {
   first_token_seconds: ["first_token_target"],
   price_per_hour: ["price"],
   batch: ["in_flight", "batch"],
-  expert_parallel: ["training_experts", "expert_parallel"],
   mfu: ["speed"],
   tokens_per_s: ["speed"],
   step_seconds: ["speed"],
@@ -45,6 +45,7 @@ export class FieldError extends Error {
 function suspects(error) {
   if (error instanceof FieldError) return [error.key];
   const field = fieldOf(error);
+  if (state.tab === "training" && Object.hasOwn(TRAINING_KEYS, field)) return [Object(TRAINING_KEYS)[field]];
   if (Object.hasOwn(ALIASES, field)) return ALIASES[field];
   if (Object.hasOwn(state, field)) return [field];
   const [group, member] = field.split(".");

@@ -15,6 +15,7 @@ import { listOf, typed } from "./typed.js";
 const EXAMPLE = { model: "llama-3.1-8b", hardware: "h100-sxm" };
 const VIEW = {
   tab: "cost",
+  opened: "",
   metric: "seconds",
   split: "place",
   x_scale: "log",
@@ -53,6 +54,15 @@ export const state = {};
 /** @type {Map<number, Settings>} By number, from 1. A pin keeps its number, and so its colour, when others go. */
 export const pins = new Map();
 
+/**
+ * @type {Settings} During a visit to a result or a pin, the user's own values of the keys that it took over.
+ * `state.opened` then names the tab that the result came from, or the pin.
+ */
+const waiting = {};
+
+/** A search must start from the user's own settings, so to go to one ends a visit. */
+const SEARCHES = ["devices", "plan", "training"];
+
 /** @type {string[]} What had to be left out of the link that was opened. */
 export const linkNotices = [];
 
@@ -78,7 +88,7 @@ function announce() {
   for (const listener of listeners) listener();
 }
 
-const fragment = () => `#${encode(state, pins, DEFAULTS)}`;
+const fragment = () => `#${encode({ values: state, pins, waiting }, DEFAULTS)}`;
 
 export const currentLink = () => new URL(fragment(), location.href).href;
 
@@ -108,16 +118,62 @@ function step(change, key = "") {
   announce();
 }
 
+/** The number of the pin that is being edited, or 0. */
+export const editedPin = () => Number(/^pin(\d)$/.exec(state.opened)?.[1] ?? 0);
+
+/** @param {Settings} changes */
+function setAside(changes) {
+  for (const [key, value] of Object.entries(changes))
+    if (key !== "tab" && value !== state[key]) waiting[key] ??= state[key];
+}
+
+/** @param {boolean} [keep] whether the visit's settings become the user's own */
+function leaveVisit(keep) {
+  Object.assign(state, !keep && waiting, { opened: "" });
+  for (const key of Object.keys(waiting)) delete waiting[key];
+}
+
 /**
+ * What the user changes during a visit goes to the pin, if it is one, and otherwise stays theirs afterwards.
  * @param {Settings} changes
  * @param {{typing?: boolean}} [options]
  */
 export function update(changes, { typing } = {}) {
-  step(() => Object.assign(state, changes), typing ? Object.keys(changes)[0] : "");
+  function change() {
+    if (SEARCHES.includes(changes.tab)) leaveVisit();
+    const pin = editedPin();
+    for (const [key, value] of Object.entries(changes)) {
+      if (pin && key in SETTINGS) setAside({ [key]: value });
+      else delete waiting[key];
+    }
+    Object.assign(state, changes);
+    if (pin) pins.set(pin, currentSettings());
+  }
+  step(change, typing ? Object.keys(changes)[0] : "");
 }
 
 /**
- * Opens an answer, which was worked out without the idle settings: they go, or the change could wake them.
+ * @param {string} opened the tab that a result came from, or a pin, such as "pin2"
+ * @param {Settings} changes
+ */
+export function startVisit(opened, changes) {
+  step(() => {
+    leaveVisit();
+    setAside(changes);
+    Object.assign(state, changes, { opened });
+  });
+}
+
+/** @param {{keep?: boolean, tab?: string}} options */
+export function endVisit({ keep, tab = state.tab }) {
+  step(() => {
+    leaveVisit(keep);
+    state.tab = tab;
+  });
+}
+
+/**
+ * Applies an answer, which was worked out without the idle settings: they go, or the change could wake them.
  * @param {Settings} changes
  */
 export const updateInEffect = (changes) => update({ ...idle(state), ...changes });
@@ -127,7 +183,11 @@ export const updateInEffect = (changes) => update({ ...idle(state), ...changes }
  * @param {Settings | null} settings null removes it
  */
 export function setPin(number, settings) {
-  step(() => (settings ? pins.set(number, settings) : pins.delete(number)));
+  step(() => {
+    if (number === editedPin()) leaveVisit();
+    if (settings) pins.set(number, settings);
+    else pins.delete(number);
+  });
 }
 
 /**
@@ -160,12 +220,15 @@ function following(settings, key, id, newId) {
  */
 export function replaceId(key, id, newId) {
   step(() => {
+    for (const [name, value] of Object.entries(following({ ...state, ...waiting }, key, id, newId)))
+      if (name in waiting) waiting[name] = value;
     Object.assign(state, following(state, key, id, newId));
     for (const [number, pin] of pins) {
       const changes = following(pin, key, id, newId);
       if (newId) pins.set(number, { ...pin, ...changes });
       else if (Object.keys(changes).length) pins.delete(number);
     }
+    if (editedPin() && !pins.has(editedPin())) leaveVisit();
     if (key !== "hardware") return;
     if (state["prefill_fleet.hardware"] === id) state["prefill_fleet.hardware"] = newId ?? "";
     const candidates = state.candidates.split(",").flatMap((one) => (one === id ? (newId ?? []) : one));
@@ -220,7 +283,9 @@ function readLink() {
   const link = decode(location.hash.slice(1), DEFAULTS, SETTINGS);
   clearTimeout(typingTimer);
   [typingTimer, typedKey, isFromLink] = [0, "", true];
+  leaveVisit();
   Object.assign(state, link.values);
+  Object.assign(waiting, link.waiting);
   pins.clear();
   for (const [number, pin] of link.pins) pins.set(number, pin);
   linkNotices.splice(0, Infinity, ...link.notices);

@@ -41,14 +41,26 @@ export const EXAMPLE_RUN = {
   total_tokens: "1T",
 };
 
-/**
- * `speed` is in the terms of `speed_unit`; left empty, it is forecast. `training_experts` is the run's own expert
- * parallel, which may be wider than inference allows. The others ask for layouts.
- */
+/** A run is split and stored otherwise than a served model is, so for these fields it has keys of its own. */
+export const TRAINING_KEYS = {
+  tensor_parallel: "training_tensor",
+  pipeline_parallel: "training_pipeline",
+  expert_parallel: "training_experts",
+  weights: "training_weights",
+  memory_fraction: "training_memory",
+  flash_attention: "training_flash",
+};
+
+/** `speed` is in the terms of `speed_unit`; left empty, it is forecast. The last three ask for layouts. */
 const TRAINING = {
   speed_unit: "mfu",
   speed: "",
-  training_experts: "",
+  training_tensor: "1",
+  training_pipeline: "1",
+  training_experts: "1",
+  training_weights: "auto",
+  training_memory: "",
+  training_flash: "true",
   find: "fastest",
   deadline: "30",
   keep: "nothing",

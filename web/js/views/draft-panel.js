@@ -5,8 +5,8 @@ import { field } from "../dom.js";
 import { fieldNamed } from "../fields.js";
 import * as format from "../format.js";
 import { DRAFT_HEADS, nameOfDraft } from "../layout.js";
-import { idle } from "../machine.js";
-import { state, subscribe } from "../state.js";
+import { subscribe } from "../state.js";
+import { notCounted } from "../view-settings.js";
 
 /** The settings that this part of the panel shows. */
 export const DRAFT_KEYS = ["draft_tokens", "acceptance_length", "draft_model"];
@@ -28,7 +28,7 @@ export function createDraftPanel() {
   };
   setHint(controls.draft_tokens, "none; try 3");
   subscribe(() => {
-    const unused = idle(state);
+    const unused = notCounted();
     for (const [key, control] of Object.entries(controls)) control.hidden = key in unused;
   });
   return {

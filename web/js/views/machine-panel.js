@@ -15,9 +15,10 @@ import { useDevice } from "../device-memory.js";
 import { el, fill, refill } from "../dom.js";
 import { fieldNamed, titleOf } from "../fields.js";
 import * as format from "../format.js";
-import { cardsIn, idle, isCard, LONE_CARD } from "../machine.js";
+import { cardsIn, isCard, LONE_CARD } from "../machine.js";
 import { showProblem } from "../problems.js";
 import { state, subscribe, textOf, update } from "../state.js";
+import { notCounted } from "../view-settings.js";
 import { runnableButton } from "./devices.js";
 import { thisMachine } from "./this-machine.js";
 
@@ -64,7 +65,7 @@ function devicePicker() {
     pick: (id) => useDevice(id, id === NO_GPU && !state.host ? { host: USUAL_HOST } : {}).catch(showProblem),
   });
   subscribe(() => picker.show(state.hardware, nameOfDevice(state.hardware)));
-  return [picker.element, facts("hardware", figuresOf)];
+  return el("div", { className: "stack" }, picker.element, facts("hardware", figuresOf));
 }
 
 function hostPicker() {
@@ -115,6 +116,7 @@ function cardsPicker() {
 export function mountMachinePanel(root) {
   const memory = fieldNamed("host_memory_gib");
   const controls = {
+    hardware: devicePicker(),
     host: hostPicker(),
     host_memory_gib: controlFor(memory, titleOf(memory)),
     gpu_layers: controlFor(fieldNamed("gpu_layers")),
@@ -122,7 +124,7 @@ export function mountMachinePanel(root) {
     other_gpus: cardsPicker(),
     tensor_split: numberField("tensor_split", "Split: each card's share, such as 3,1"),
   };
-  const { host, host_memory_gib, gpu_layers, cpu_moe_layers, other_gpus, tensor_split } = controls;
+  const { hardware, host, host_memory_gib, gpu_layers, cpu_moe_layers, other_gpus, tensor_split } = controls;
   tensor_split.classList.add("wide");
   host_memory_gib.classList.add("inline");
   const more = folded("", Object.keys(LONE_CARD), gpu_layers, cpu_moe_layers, other_gpus, tensor_split);
@@ -130,11 +132,12 @@ export function mountMachinePanel(root) {
   more.querySelector("summary")?.prepend(title);
   const { button, found } = thisMachine();
   const actions = el("div", { className: "machine-actions" }, button, runnableButton("What runs here?"));
-  fill(root, ...devicePicker(), host, host_memory_gib, more, actions, found);
+  fill(root, hardware, host, host_memory_gib, more, actions, found);
   subscribe(() => {
-    const unused = idle(state);
+    const unused = notCounted();
     for (const [key, control] of Object.entries(controls)) control.hidden = key in unused;
     more.hidden = other_gpus.hidden;
+    actions.hidden = hardware.hidden;
     title.data = gpu_layers.hidden ? "Other cards" : "Layers and other cards";
     setHint(host_memory_gib, String(profileOf(state.host)?.memory_gib ?? memory.hint));
   });

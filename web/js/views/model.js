@@ -8,6 +8,7 @@ import { acceptAnywhere } from "../intake.js";
 import { OPEN_PLACEMENT } from "../machine.js";
 import { specOfFiles } from "../model-sources.js";
 import { OVERRIDES, state, subscribe, update } from "../state.js";
+import { counts } from "../view-settings.js";
 import { createShape } from "./shape.js";
 
 /**
@@ -59,6 +60,8 @@ export function mountModel(root) {
    */
   async function load(what, reading) {
     const turn = ++latest;
+    // A file may be dropped on a view that has no model.
+    if (!counts("model")) update({ tab: "cost" });
     status.hidden = false;
     fill(status, el("p", { className: "muted" }, `Reading ${what}…`));
     try {
@@ -135,8 +138,11 @@ export function mountModel(root) {
 
   // A model that is refused must not stand over the last one's size. The line keeps its room, so nothing jumps.
   let described = state.model;
-  const hideOthersFacts = () => (facts.style.visibility = described === state.model ? "" : "hidden");
-  subscribe(hideOthersFacts);
+  const hideOthersFacts = () => root.classList.toggle("of-another-model", described !== state.model);
+  subscribe(() => {
+    hideOthersFacts();
+    root.hidden = !counts("model");
+  });
 
   /** @param {{model: import("../replies.js").Model}} reply */
   return ({ model }) => {

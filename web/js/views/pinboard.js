@@ -1,6 +1,7 @@
 // The side panel's list of pinned scenarios.
 import { el, fill, refill } from "../dom.js";
 import { MAX_PINS } from "../link.js";
+import { editPin } from "../opened.js";
 import { compared, currentPin, freePin, togglePin } from "../pins.js";
 import { swatch } from "../plot/marks.js";
 import { pins, setPin, state, subscribe, update } from "../state.js";
@@ -24,14 +25,14 @@ export function mountPinboard(root) {
   fill(root, el("div", { className: "pin-actions" }, pin, compare), list);
 
   /** @param {import("../pins.js").Entry} entry */
-  function row({ number, label, settings }) {
+  function row({ number, label }) {
     const open = el(
       "button",
       {
         id: `open-pin-${number}`,
         className: "quiet",
-        title: "Edit this scenario",
-        onclick: () => update(settings),
+        title: "Edit this pin",
+        onclick: () => editPin(number),
       },
       swatch({ color: number }),
       el("span", {}, label),
@@ -45,6 +46,7 @@ export function mountPinboard(root) {
   }
 
   subscribe(() => {
+    root.hidden = !["cost", "compare"].includes(state.tab);
     compare.hidden = !pins.size || state.tab === "compare";
     list.hidden = !pins.size;
     refill(

@@ -1,5 +1,6 @@
 // The Plan tab: which devices, laid out how, serve this model within latency targets.
 import { fieldOf, post } from "../api.js";
+import { nameOfModel } from "../catalog.js";
 import { checkField, numberField, segments, shownIf } from "../controls.js";
 import { el, fill, messageOf, showWarnings, toolbar } from "../dom.js";
 import { captionOf, fieldNamed, inWords } from "../fields.js";
@@ -163,8 +164,8 @@ export function mountPlan(root) {
     launch,
   );
 
-  /** @type {import("../main.js").View} */
-  return async (estimate, signal) => {
+  /** @type {import("../main.js").Search} */
+  return async (signal) => {
     const users = decimal(state.users) ?? scenario().batch ?? 1;
     const [goals, rate] = [targets(), state.plan_load === "rate" && arrivals()];
     const question = {
@@ -185,13 +186,13 @@ export function mountPlan(root) {
     });
     const setups = [...plan.setups, ...plan.nearest];
     const demand = rate ? rateText(Number(rate.requests_per_s)) : format.counted(Number(users), "user");
-    verdict.show(verdictOf(plan, `${demand} of ${estimate.model.name}`));
+    verdict.show(verdictOf(plan, `${demand} of ${nameOfModel(state.model)}`));
     showWarnings(warnings, [...unusedContext(), ...plan.warnings.map(forThePage)]);
     listing.hidden = !setups.length;
     more.hidden = setups.length < LISTED;
     fill(holder, setups.length > 0 && setupTable(setups));
     const each = tokenTarget(goals);
-    frontier.show(plan.frontier, each && 1 / each, estimate.model.name);
+    frontier.show(plan.frontier, each && 1 / each, nameOfModel(state.model));
     showLaunch(launch, "The command for the first", plan.setups[0] ?? {});
   };
 }

@@ -152,8 +152,9 @@ export function mountRunnable(root) {
     results,
   );
 
-  /** @type {import("../main.js").View} */
-  return async (estimate, signal) => {
+  /** @type {import("../main.js").Search} */
+  return async (signal) => {
+    const estimate = await post("/estimate", scenario(), { signal });
     const machine = scenario({ ...state, ...OPEN_PLACEMENT, model: "", weights: "" });
     /** @type {import("../replies.js").Runnable} */
     const reply = await post("/runnable", { ...machine, overrides: undefined }, { signal });

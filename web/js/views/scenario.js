@@ -3,8 +3,10 @@ import { catalog } from "../catalog.js";
 import { catalogSelect, controlFor, folded, shownIf } from "../controls.js";
 import { el, field, fill } from "../dom.js";
 import { keyOf, scenarioFields } from "../fields.js";
-import { idle } from "../machine.js";
-import { state } from "../state.js";
+import { inEffect } from "../machine.js";
+import { captionsOf } from "../pins.js";
+import { state, subscribe } from "../state.js";
+import { counts, unusedInView } from "../view-settings.js";
 import { createDraftPanel, DRAFT_KEYS } from "./draft-panel.js";
 import { MACHINE_KEYS, mountMachinePanel } from "./machine-panel.js";
 
@@ -22,7 +24,19 @@ function enginePicker({ label, hint = "" }) {
 /** @param {Field} described */
 function control(described) {
   const element = described.name === "engine" ? enginePicker(described) : controlFor(described);
-  return shownIf(() => !(described.name in idle(state)), element);
+  return shownIf(() => counts(described.name), element);
+}
+
+/**
+ * Names what the user has set and the open view leaves out, so that its absence is no surprise.
+ * @param {HTMLElement} root
+ */
+export function mountUnused(root) {
+  subscribe(() => {
+    const captions = captionsOf(inEffect(state), Object.keys(unusedInView()));
+    root.hidden = !captions.length;
+    root.textContent = `Not used in this view: ${captions.join(", ")}.`;
+  });
 }
 
 /** @param {HTMLElement} root */

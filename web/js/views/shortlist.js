@@ -280,8 +280,9 @@ export function mountShortlist(root) {
     results,
   );
 
-  /** @type {import("../main.js").View} */
-  return async (estimate, signal) => {
+  /** @type {import("../main.js").Search} */
+  return async (signal) => {
+    const estimate = await post("/estimate", scenario(), { signal });
     const ids = listed(state.candidates);
     const own = inEffect(state);
     const hardware = ids.filter((id) =>

@@ -1,81 +1,41 @@
 // The Training tab's settings, in groups.
-import { nameOfHost } from "../catalog.js";
 import { choiceField, controlFor, foldHeading, numberField, setHint, shownIf } from "../controls.js";
 import { byId, el, toolbar } from "../dom.js";
 import { fieldNamed, titleOf, trainingFields } from "../fields.js";
 import * as format from "../format.js";
-import { isCard } from "../machine.js";
-import { state, subscribe } from "../state.js";
+import { state } from "../state.js";
 import { questionRow } from "./demand.js";
-import { idleInTraining, inTraining } from "./training-run.js";
+import { idleInTraining, runKey } from "./training-run.js";
 import { createSpeeds } from "./training-speed.js";
-import { choiceText } from "./training-words.js";
+import { choiceText, SPLIT } from "./training-words.js";
 
 const RUN = ["devices", "sequence", "global_batch", "total_tokens", "precision", "framework"];
-const LAYOUT = [
-  "zero_stage",
-  "micro_batch",
-  "recompute",
-  "context_parallel",
-  "virtual_stages",
-  "sequence_parallel",
-];
+const LAYOUT = [...SPLIT, "virtual_stages", "zero_stage", "micro_batch", "recompute", "sequence_parallel"];
 const MEMORY = [
-  ...["trained", "lora_rank", "optimiser", "offload", "kernels"],
-  ...["offload_activations", "master_weights", "chunked_loss", "dropout"],
+  ...["trained", "weights", "lora_rank", "optimiser", "offload", "kernels", "memory_fraction"],
+  ...["offload_activations", "master_weights", "flash_attention", "chunked_loss", "dropout"],
 ];
+/** @type {Record<string, string>} Where a field's own label is about serving. */
+const LABELS = { weights: "Frozen weights" };
 
 /** @param {string} name */
 function control(name) {
-  const described = fieldNamed(name);
+  const [described, key] = [fieldNamed(name), runKey(name)];
+  const label = LABELS[name] ?? (described.unit === "tokens" ? titleOf(described) : described.label);
   const values = name === "zero_stage" ? ["0", "1", "2", "3", ""] : described.choices;
   const element = values
-    ? choiceField(
-        name,
-        described.label,
-        Object.fromEntries(values.map((one) => [one, choiceText(name, one)])),
-      )
-    : controlFor(described, described.unit === "tokens" ? titleOf(described) : described.label);
-  return shownIf(() => !(name in idleInTraining(state)), element);
-}
-
-/** @param {string} name of a control in the side panel, which may be folded away */
-function goToPanel(name) {
-  const input = document.querySelector(`aside [name=${name}]`);
-  byId("fold").ariaExpanded = "true";
-  input?.closest("details")?.setAttribute("open", "");
-  if (input instanceof HTMLElement) input.focus();
-}
-
-/**
- * Those of the side panel's settings that count, each with its value and a way to it.
- * @param {Record<string, () => unknown>} settings by name, whether each counts
- */
-function fromPanel(settings) {
-  const valueOf = (/** @type {string} */ name) => {
-    if (name === "host") return state.host ? nameOfHost(state.host) : "assumed";
-    return { true: "on", false: "off" }[state[name]] ?? (state[name] || "not set");
-  };
-  const buttons = Object.entries(settings).map(([name, counts]) => {
-    const button = el("button", { className: "quiet", onclick: () => goToPanel(name) });
-    subscribe(() => (button.textContent = `${fieldNamed(name).label}: ${valueOf(name)}`));
-    return shownIf(() => Boolean(counts()), button);
-  });
-  return el("p", { className: "from-panel muted" }, "From the side panel", ...buttons);
+    ? choiceField(key, label, Object.fromEntries(values.map((one) => [one, choiceText(name, one)])))
+    : controlFor(described, label, key);
+  if (name === "memory_fraction") setHint(element, "all of it");
+  return shownIf(() => !(key in idleInTraining()), element);
 }
 
 /**
  * @param {string} title
  * @param {string[]} names
- * @param {...HTMLElement} more
  */
-const fold = (title, names, ...more) =>
-  el(
-    "details",
-    {},
-    foldHeading(title, names, inTraining),
-    el("div", { className: "stack" }, toolbar(...names.map(control)), ...more),
-  );
+const fold = (title, names) =>
+  el("details", {}, foldHeading(title, names.map(runKey), idleInTraining), toolbar(...names.map(control)));
 
 export function createControls() {
   const speeds = createSpeeds();
@@ -83,7 +43,6 @@ export function createControls() {
   const counting = trainingFields()
     .map(({ name }) => name)
     .filter((name) => ![...RUN, ...LAYOUT, ...MEMORY].includes(name));
-  const offloads = () => state.offload !== "none" || state.offload_activations === "true";
   const element = el(
     "div",
     { className: "card settings" },
@@ -95,31 +54,14 @@ export function createControls() {
       "Layout",
       toolbar(
         ...LAYOUT.map(control),
-        shownIf(
-          () => !("training_experts" in idleInTraining(state)),
-          numberField("training_experts", "Expert parallel", "1"),
-        ),
         el("button", { onclick: () => byId("layouts").focus() }, "Find a layout"),
       ),
-      fromPanel({
-        tensor_parallel: () => true,
-        pipeline_parallel: () => true,
-      }),
     ),
     questionRow("Your speed", toolbar(...speeds.elements)),
     el(
       "div",
       { className: "folds" },
-      fold(
-        "Memory and fine-tuning",
-        MEMORY,
-        fromPanel({
-          weights: () => state.trained !== "all",
-          host: () => offloads() && isCard(state.hardware),
-          flash_attention: () => true,
-          memory_fraction: () => true,
-        }),
-      ),
+      fold("Memory and fine-tuning", MEMORY),
       fold("How FLOPs are counted", counting),
     ),
   );

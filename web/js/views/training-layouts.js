@@ -141,7 +141,7 @@ export function createFinder() {
       "p",
       { className: "prose muted" },
       "Each is the best of its split, and fits with a tenth to spare. Layouts a few percent apart are as good as " +
-        "equal. Using one also sets the side panel's split, which the other tabs share.",
+        "equal.",
     ),
   );
 

@@ -2,21 +2,29 @@
 import { trainingFields } from "../fields.js";
 import { hasExperts, isCard } from "../machine.js";
 import { DEFAULTS, given, scenario, settingsOf, state, update } from "../state.js";
+import { TRAINING_KEYS } from "../tool-defaults.js";
+import { settingsInView } from "../view-settings.js";
 import { decimal, hourlyPrice } from "./tool-parts.js";
 
 /** @typedef {import("../state.js").Settings} Settings */
 
 /**
+ * What the state calls a field of the run.
+ * @param {string} name
+ */
+export const runKey = (name) => Object(TRAINING_KEYS)[name] ?? name;
+
+/**
  * The settings that play no part, each at its default. They are hidden, but kept for when they count again.
- * @param {Settings} settings
  * @returns {Settings}
  */
-export function idleInTraining({ model, hardware, trained, precision, tensor_parallel, pipeline_parallel }) {
+export function idleInTraining() {
+  const { model, hardware, trained, precision, training_tensor, training_pipeline } = state;
   const counts = {
     training_experts: hasExperts(model),
-    virtual_stages: Number(pipeline_parallel) > 1,
-    sequence_parallel: Number(tensor_parallel) > 1,
-    weights: trained !== "all",
+    virtual_stages: Number(training_pipeline) > 1,
+    sequence_parallel: Number(training_tensor) > 1,
+    training_weights: trained !== "all",
     lora_rank: trained === "lora",
     optimiser: trained !== "frozen",
     master_weights: trained !== "frozen" && precision !== "f32",
@@ -29,19 +37,14 @@ export function idleInTraining({ model, hardware, trained, precision, tensor_par
 }
 
 /**
- * @param {Settings} settings
- * @returns {Settings}
- */
-export const inTraining = (settings) => ({ ...settings, ...idleInTraining(settings) });
-
-/**
  * As the API takes it, without a speed.
  * @returns {Record<string, unknown>}
  */
 export function trainingRun() {
-  const settings = inTraining(state);
+  const settings = { ...settingsInView(), ...idleInTraining() };
+  for (const [name, key] of Object.entries(TRAINING_KEYS)) settings[name] = settings[key];
   return {
-    ...scenario({ ...settings, expert_parallel: settings.training_experts }, "training"),
+    ...scenario(settings, "training"),
     ...given(trainingFields(), settings),
     total_tokens: decimal(state.total_tokens),
     price_per_hour: hourlyPrice(),
@@ -54,11 +57,12 @@ export function trainingRun() {
  * @param {Record<string, unknown>} changes fields of the API
  */
 export function takeUp(changes) {
-  const idle = idleInTraining(state);
-  // The other tabs still use the weights' format.
-  if (!("trained" in changes)) delete idle.weights;
-  const { expert_parallel, ...settings } = settingsOf(changes);
-  if (expert_parallel) settings.training_experts = expert_parallel;
-  update({ ...idle, ...settings, speed: "", speed_unit: DEFAULTS.speed_unit });
+  const settings = Object.entries(settingsOf(changes)).map(([name, value]) => [runKey(name), value]);
+  update({
+    ...idleInTraining(),
+    ...Object.fromEntries(settings),
+    speed: "",
+    speed_unit: DEFAULTS.speed_unit,
+  });
   document.getElementById("training-verdict")?.focus();
 }
