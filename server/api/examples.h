@@ -29,8 +29,10 @@
 
 #define PT_AFTER_QUEUEING_FOR_A_BROWSER                                                                      \
     .example_steps = "[" PT_STEP("POST", "/benchmarks",                                                      \
-        PT_TEXT({"backend": "browser", "adapter": {"name": "Example", "software": true}, "patience_seconds": 5,\
-                 "q_heads": 8, "kv_heads": 2, "head_dim": 64, "kv_len": [1024]}),                            \
+        PT_TEXT({"backend": "browser", "patience_seconds": 5, "q_heads": 8, "head_dim": 64, "kv_len": [1024], \
+                 "adapter": {"name": "Example", "software": true, "max_buffer_bytes": 268435456,             \
+                             "max_binding_bytes": 134217728, "max_workgroup_bytes": 16384,                   \
+                             "max_invocations": 256, "max_groups": 65535}}),                                 \
         ",\"gives_id\":true,\"is_slow\":true") "]"
 
 #define PT_WHILE_SIMULATING                                                                                  \

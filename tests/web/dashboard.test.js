@@ -48,7 +48,9 @@ test("why decode slows down, and whether an FP8 cache, fewer KV heads or a windo
   const remedies = {
     "FP8 cache": { kv: "fp8" },
     "4 KV heads, not 8": { overrides: { kv_heads: 4 } },
+    "Latent attention, 512 wide": { overrides: { kv_rank: 512 } },
     "4K window on all layers": { overrides: { window: 4096 } },
+    "4K window on 5 layers in 6": { overrides: { window_ratio: 5 } },
   };
   for (const [label, change] of Object.entries(remedies)) {
     const after = (await decodeOf({ context, ...change })).seconds;
@@ -65,13 +67,52 @@ test("why decode slows down, and whether an FP8 cache, fewer KV heads or a windo
 test("only the remedies that a model allows are offered", async (t) => {
   const page = await open.link(t, `${server.url}/#model=deepseek-v3`);
   const offered = async () => Object.keys(await seriesOf(page, "#what-ifs canvas")).slice(1);
-  assert.deepEqual(await offered(), ["FP8 cache", "4K window on all layers", "4-bit weights (int4)"]);
+  assert.deepEqual(await offered(), [
+    "FP8 cache",
+    "Latent width 256, not 512",
+    "4K window on all layers",
+    "4K window on 5 layers in 6",
+    "4-bit weights (int4)",
+  ]);
   await shows(page, "#heads", "no KV heads to vary");
   await choose(page, "model", "mistral 7b");
   await choose(page, "hardware", "4090");
-  assert.deepEqual(await offered(), ["8-bit cache (q8_0)", "4 KV heads, not 8", "4-bit weights (q4_k_m)"]);
+  const usual = ["8-bit cache (q8_0)", "4 KV heads, not 8", "Latent attention, 512 wide"];
+  assert.deepEqual(await offered(), [...usual, "4-bit weights (q4_k_m)"]);
   await choose(page, "model", "gpt-oss 20b");
-  assert.deepEqual(await offered(), ["8-bit cache (q8_0)", "4 KV heads, not 8"]);
+  assert.deepEqual(await offered(), [...usual, "128 window on 5 layers in 6"]);
+});
+
+test("no what-if is refused because of another override", async (t) => {
+  for (const shape of [
+    "heads=4&kv_heads=2",
+    "heads=4&kv_rank=64&rope_dim=16",
+    "window=0",
+    "window_ratio=2",
+  ]) {
+    const page = await open.link(t, `${server.url}/#${shape}`);
+    await shows(page, "#what-ifs", "Back to its own");
+    assert.equal(await page.locator("#what-ifs td[colspan]").count(), 0, shape);
+  }
+});
+
+test("a time says what length it is for, and if it does not fit", async (t) => {
+  const page = await open.link(t, `${server.url}/#hardware=rtx-4090&context=32k`);
+  const { fill } = await server.ask("/estimate", {
+    model: "llama-3.1-8b",
+    hardware: "rtx-4090",
+    context: 32768,
+  });
+  await shows(
+    page,
+    "#summary",
+    new RegExp(`prompt of 1,024 tokens.*32,768 takes ${fill.seconds.toPrecision(3)} s`),
+  );
+  const misfits = await page.locator("#what-ifs tr:has-text('As it is') td").allTextContents();
+  assert.deepEqual(
+    misfits.slice(0, 2).map((text) => text.endsWith("ms does not fit")),
+    [false, true],
+  );
 });
 
 test("multi-head, grouped and multi-query stand side by side", async (t) => {

@@ -77,6 +77,32 @@ test("a disturbed run gets no verdict, and is not set against another", async (t
   assert.doesNotMatch(await page.textContent("#measure"), /× (faster|slower)/);
 });
 
+test("a run is followed through the server's restart, and its row goes when anyone deletes it", async (t) => {
+  const folder = sharedFolder(t);
+  const first = await folder.openProbed();
+  const routes = [await start(first, LONG), await start(first, LONG), await start(first, LONG)];
+  const page = await open(t, `${first.url}/#tab=measure&runs=2,3`);
+  expectErrors(page, /Failed to load resource/);
+  const listed = () => page.locator("#history tbody th").allTextContents();
+  await shows(page, "#history", "#3");
+  await first.ask(routes[1], undefined, "DELETE");
+  await shows(page, "#measure", "Run #2: there is no such run");
+  assert.deepEqual(await listed(), ["#3", "#1"]);
+
+  await first.stop("SIGKILL");
+  await shows(page, "#measure .error", "When it is back");
+  const second = await folder.open({ port: first.port });
+  await shows(page, "#measure .notice", "interrupted");
+  assert.doesNotMatch(await page.textContent("main"), /does not answer/);
+  assert.equal(await page.locator("#measure progress").count(), 0);
+
+  await second.ask(routes[2], undefined, "DELETE");
+  await page.evaluate(() => dispatchEvent(new Event("focus")));
+  await shows(page, "#measure", "Run #3: there is no such run");
+  assert.deepEqual(await listed(), ["#1"]);
+  await page.close();
+});
+
 test("the history starts empty, and grows by pages", async (t) => {
   const fresh = await sharedFolder(t).open();
   const page = await open(t, `${fresh.url}/#tab=measure`);

@@ -27,7 +27,7 @@ test("profiles and calibrations are made under ids of their own, used, renamed a
   expectErrors(page);
   await press(page, "New, from the chosen device");
   await save(page, { memory_gib: 0 });
-  await shows(page, "#profiles .error", "memory_gib is 0");
+  await shows(page, "#profiles .error", /Memory in GiB is 0.* 0.001 to 10,?000,?000/);
   await save(page, { memory_gib: 48 });
   await shows(page, "#profiles tbody", "48 GiB");
   await press(page, "New, from the chosen device");
@@ -82,6 +82,24 @@ test("a teammate's profile or edit is overwritten only on request", async (t) =>
   assert.equal((await server.ask("/hardware/my-t4")).name, "Theirs");
   await press(page, "Overwrite");
   await shows(page, "#profiles tbody", "Mine");
+});
+
+test("a row's buttons stay in sight beside long names", async (t) => {
+  const id = "webgpu-nvidia-geforce-rtx-4090-laptop-gpu-0123456789abcdef";
+  await server.ask(`/hardware/${id}`, { ...PROFILE, name: id.repeat(2).replaceAll("-", "") }, "PUT");
+  const timings = "context,decode_seconds\n512,0.02\n8192,0.022\n";
+  await server.ask("/calibrations", {
+    id: id.replaceAll("-", "_"),
+    model: "llama-3.1-8b",
+    hardware: id,
+    engine: "llama.cpp",
+    timings,
+  });
+  const page = await open(t, `${server.url}/#tab=own`, { viewport: { width: 1280, height: 900 } });
+  for (const list of ["#calibrations", "#profiles"]) {
+    await shows(page, `${list} tbody`, id);
+    assert.equal(await page.$eval(`${list} .scroller`, (one) => one.scrollWidth - one.clientWidth), 0);
+  }
 });
 
 test("a measured GPU's memory is asked for before any verdict rests on it", async (t) => {

@@ -26,13 +26,19 @@ export class DocumentEditor {
    * @param {object} list
    * @param {(id: string) => string} list.address
    * @param {(change: () => Promise<unknown>) => Promise<void>} list.attempt
+   * @param {Record<string, string>} list.entries
    * @param {(id: string, newId: string) => void} list.renamed
    */
   constructor(list) {
     this.list = list;
+    const meanings = Object.entries(list.entries).map(([key, meaning]) =>
+      el("li", {}, el("code", {}, key), ` ${meaning}`),
+    );
     fill(
       this.element,
       this.#text,
+      meanings.length > 0 &&
+        el("details", {}, el("summary", {}, "What the entries mean"), el("ul", {}, ...meanings)),
       this.#clash,
       toolbar(
         el("button", { className: "primary", onclick: () => list.attempt(() => this.#save()) }, "Save"),
@@ -61,11 +67,29 @@ export class DocumentEditor {
     try {
       await this.#put(this.#original?.id ?? id, overwrites);
     } catch (error) {
-      if (!(error instanceof Refusal && error.status === 412)) throw error;
+      if (!(error instanceof Refusal && error.status === 412)) throw this.#pointTo(error);
       return this.#offerChoices(id);
     }
     await this.#rename(id);
     this.element.hidden = true;
+  }
+
+  /**
+   * Selects the entry that a refusal blames, and calls it by its meaning.
+   * @param {unknown} error
+   */
+  #pointTo(error) {
+    if (!(error instanceof Refusal) || !error.field) return error;
+    const key = error.field.split(".").at(-1) ?? "";
+    const at = this.#text.value.indexOf(`"${key}"`);
+    if (at >= 0) {
+      this.#text.setSelectionRange(at, at + key.length + 2);
+      this.#text.focus();
+    }
+    if (!error.message.startsWith(`${error.field} `)) return error;
+    const { entries } = this.list;
+    const name = Object.hasOwn(entries, key) ? entries[key] : `The entry "${key}"`;
+    return new Error(`Not saved: ${name}${error.message.slice(error.field.length)}`, { cause: error });
   }
 
   /**

@@ -4,6 +4,7 @@ import { DocumentEditor } from "./document-editor.js";
 import { el, fill, messageOf, notice, refill, table, tableRow } from "./dom.js";
 import { asText, readText, saveJson } from "./json-files.js";
 import { replaceId } from "./state.js";
+import { forPeople } from "./views/measure-words.js";
 
 /**
  * @typedef {Record<string, any>} Stored
@@ -15,6 +16,7 @@ import { replaceId } from "./state.js";
  * @property {string[]} headings
  * @property {(stored: Stored) => string[]} cells
  * @property {(stored: Stored) => Promise<void> | void} use
+ * @property {Record<string, string>} [entries] what the less plain keys of its JSON mean
  * @property {(id: string) => Promise<string[]>} [calibrationsOn] the ids of those that would go with it
  */
 
@@ -34,6 +36,7 @@ export class Documents {
     this.editor = new DocumentEditor({
       address: this.#address,
       attempt: this.attempt,
+      entries: kind.entries ?? {},
       renamed: (id, newId) => replaceId(kind.key, id, newId),
     });
     this.elements = [this.#list, this.#status, this.editor.element];
@@ -51,7 +54,7 @@ export class Documents {
     try {
       await change();
     } catch (error) {
-      fill(this.#status, notice(messageOf(error), "error"));
+      fill(this.#status, notice(forPeople(messageOf(error)), "error"));
     }
     for (const event of Object.values(EVENTS)) document.dispatchEvent(new Event(event));
   };
@@ -98,7 +101,7 @@ export class Documents {
     const buttons = Object.entries({ ...actions, Delete: () => this.#remove(id) }).map(([label, action]) =>
       el("button", { id: `${label}-${this.kind.name}-${id}`, onclick: () => this.attempt(action) }, label),
     );
-    return tableRow(id, [...cells, el("span", {}, ...buttons)]);
+    return tableRow(id, [...cells, el("span", { className: "row-actions" }, ...buttons)]);
   }
 
   /** @param {Stored} stored */
@@ -127,10 +130,12 @@ export class Documents {
       ];
       refill(
         this.#list,
-        rows.length ? table(["Id", ...headings, "Actions"], rows) : el("p", { className: "empty" }, empty),
+        rows.length
+          ? table(["Saved as", ...headings, "Actions"], rows)
+          : el("p", { className: "empty" }, empty),
       );
     } catch (error) {
-      fill(this.#list, notice(messageOf(error), "error"));
+      fill(this.#list, notice(forPeople(messageOf(error)), "error"));
     }
   }
 

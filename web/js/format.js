@@ -7,6 +7,13 @@ const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 export const number = (value) => (Math.abs(value) >= 1000 ? whole : threeDigits).format(value);
 
 /**
+ * Writes out the numbers that C prints as 1e-06. One within quotes or a longer word is the user's.
+ * @param {string} text
+ */
+export const withoutExponents = (text) =>
+  text.replace(/(?<![^\s(])\d(?:\.\d+)?e[+-]\d\d(?=[.,;:)]*(?:\s|$))/g, (found) => number(Number(found)));
+
+/**
  * @param {number} value in the first of the units
  * @param {number} step
  * @param {string[]} units

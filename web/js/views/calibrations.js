@@ -3,10 +3,10 @@ import { lastPosted, post, Refusal } from "../api.js";
 import { catalog, NO_GPU } from "../catalog.js";
 import { Documents } from "../documents.js";
 import { el, field, fill, notice, toolbar } from "../dom.js";
-import { inWords } from "../fields.js";
 import { readText } from "../json-files.js";
 import { scenario, state, update } from "../state.js";
 import { errorText, FIGURES } from "./accuracy.js";
+import { forPeople } from "./measure-words.js";
 import { createVerdict } from "./tool-parts.js";
 
 const MAX_TIMINGS_MIB = 2;
@@ -85,7 +85,7 @@ export function mountCalibrations(root) {
       const made = await fit(fields);
       // The name is now taken, so a script that asks the same must replace it.
       lastPosted.set("/calibrations", JSON.stringify({ ...fields, replace: true }));
-      fill(warnings, ...made.warnings.map((/** @type {string} */ text) => notice(inWords(text))));
+      fill(warnings, ...made.warnings.map((/** @type {string} */ text) => notice(forPeople(text))));
     }),
   );
   const verdict = createVerdict();
@@ -101,8 +101,19 @@ export function mountCalibrations(root) {
       "p",
       { className: "muted" },
       "Choose the model, the device and any host that you timed, then give the output of llama-bench, llama-batched-bench, " +
-        "vllm bench serve, SGLang's bench_serving or GuideLLM, or a CSV with " +
-        "columns such as context and decode_seconds. Errors are the median and the 90th percentile.",
+        "vllm bench serve, SGLang's serving benchmark or GuideLLM, or a table of " +
+        "your own. Errors are the median and the 90th percentile.",
+    ),
+    el(
+      "details",
+      {},
+      el("summary", {}, "A table of your own"),
+      el(
+        "p",
+        { className: "muted" },
+        "Save it as CSV. This one gives the seconds that a token took at two lengths:",
+      ),
+      el("pre", {}, el("code", {}, "context,decode_seconds\n512,0.020\n8192,0.022")),
     ),
     toolbar(
       field("Save as", id),

@@ -11,6 +11,7 @@ import { nearnessOf, speedUp, speedWords } from "./history-verdict.js";
 import { softwareTag } from "./measure-backends.js";
 import { useHost } from "./machine-panel.js";
 import * as runs from "./measure-runs.js";
+import { forPeople } from "./measure-words.js";
 import { ENGINE, forecastButtons, scalingOf, tokenSeries } from "./token-runs.js";
 
 /** @typedef {import("./measure-runs.js").Run} Run */
@@ -121,7 +122,7 @@ const resultRow = (result) =>
     format.number(result.gb_s),
     format.number(result.gflop_s),
     format.percent(result.spread) + (runs.isUnsteady(result) ? ", disturbed" : ""),
-    result.max_abs_error.toExponential(1),
+    format.number(result.max_abs_error),
   ]);
 
 /**
@@ -135,7 +136,7 @@ function detailsOf(run, index) {
   const times = runs.isToken(run)
     ? ["Tokens/s", "A step", `Forecast for ${ENGINE}`]
     : ["Measured", "Predicted"];
-  const headings = ["Tokens", ...times, "Of roofline", "GB/s", "GFLOP/s", "Spread", "Error"];
+  const headings = ["Tokens", ...times, "Of roofline", "GB/s", "GFLOP/s", "Spread", "Largest error"];
   const roofline =
     `${runs.subjectOf(run)}. The device's probes reached ${format.number(hardware.bandwidth_gb_s)} GB/s and ` +
     `${format.number(1000 * hardware.tflops.f32)} GFLOP/s.`;
@@ -166,7 +167,7 @@ function warningsOf(chosen) {
       : [];
   });
   const software = chosen.some(runs.isSoftware) ? [SOFTWARE_WARNING] : [];
-  return [...new Set([...unlike, ...chosen.flatMap(({ warnings }) => warnings), ...software])];
+  return [...new Set([...unlike, ...chosen.flatMap(({ warnings }) => warnings.map(forPeople)), ...software])];
 }
 
 /**

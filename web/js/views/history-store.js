@@ -1,8 +1,9 @@
 // The runs that the page knows: a page of the server's history, those chosen in the address, and opened files.
-import { post, Refusal, request } from "../api.js";
+import { post, Refusal, request, ServerGone } from "../api.js";
 import { messageOf } from "../dom.js";
 import { state, subscribe, update } from "../state.js";
 import { differences, isActive } from "./measure-runs.js";
+import { forPeople } from "./measure-words.js";
 
 /** @typedef {import("./measure-runs.js").Run} Run */
 
@@ -10,6 +11,13 @@ import { differences, isActive } from "./measure-runs.js";
 export const MAX_COMPARED = 6;
 const PAGE_RUNS = 10;
 const POLL_MILLISECONDS = 400;
+const RETRY_MILLISECONDS = 1000;
+
+/** @param {number} milliseconds */
+const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+/** @param {unknown} error */
+const isMissing = (error) => error instanceof Refusal && error.status === 404;
 
 /**
  * The newest run on each device of whatever was measured last, and any that has yet to end.
@@ -37,6 +45,8 @@ export class RunStore extends EventTarget {
   cursors = [];
   hasOlder = false;
   listProblem = "";
+  /** The server stopped answering while a run was followed. */
+  isOffline = false;
   /** @type {Map<number, string>} why a run could not be fetched */
   failures = new Map();
 
@@ -122,54 +132,101 @@ export class RunStore extends EventTarget {
   }
 
   /**
-   * Fetches a run, again and again until it has ended.
+   * Drops a run that the server no longer has, whoever deleted it.
+   * @param {number} id
+   */
+  #forget(id) {
+    this.#deleted.add(id);
+    this.runs.delete(id);
+    this.listed = this.listed?.filter((other) => other !== id);
+    this.failures.set(id, "there is no such run on this server. It may have been deleted.");
+  }
+
+  /** @param {boolean} isOffline */
+  #setOffline(isOffline) {
+    if (isOffline === this.isOffline) return;
+    this.isOffline = isOffline;
+    this.#changed();
+    if (!isOffline) this.list();
+  }
+
+  /**
+   * Fetches a run, again and again until it has ended. A server that is away is waited for.
    * @param {number} id
    */
   async #follow(id) {
-    if (this.#followed.has(id)) return;
+    if (this.#followed.has(id) || this.#deleted.has(id)) return;
     this.#followed.add(id);
-    try {
-      for (;;) {
+    for (;;) {
+      try {
         const run = await request(`/benchmarks/${id}`);
         // Drawing takes the CPU from a benchmark, so only a change is drawn.
         if (this.#keep(run)) this.#changed();
+        this.#setOffline(false);
         if (!isActive(run)) break;
-        await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
+      } catch (error) {
+        this.#setOffline(error instanceof ServerGone);
+        if (!(error instanceof ServerGone)) {
+          this.#fail(id, error);
+          break;
+        }
       }
-    } catch (error) {
-      this.runs.delete(id);
-      this.failures.set(id, messageOf(error));
-      this.#changed();
+      await pause(this.isOffline ? RETRY_MILLISECONDS : POLL_MILLISECONDS);
     }
     this.#followed.delete(id);
   }
 
-  #followChosen() {
-    for (const id of this.chosenIds) if (!this.runs.has(id)) this.#follow(id);
+  /**
+   * @param {number} id
+   * @param {unknown} error
+   */
+  #fail(id, error) {
+    const before = this.failures.get(id);
+    // A link may name a run that is yet to be made.
+    if (isMissing(error) && this.runs.has(id)) this.#forget(id);
+    else if (!this.#deleted.has(id)) this.failures.set(id, forPeople(messageOf(error)));
+    if (this.runs.delete(id) || before !== this.failures.get(id)) this.#changed();
   }
 
-  /** Fetches a page of the history: by default the one on show, which a teammate may have added to. */
+  /** @param {number[]} [listed] just now; any other that is on show may have been deleted since it was fetched */
+  #followChosen(listed) {
+    for (const id of this.chosenIds) {
+      const isStale = listed ? !listed.includes(id) : !this.runs.has(id);
+      if (isStale) this.#follow(id);
+    }
+  }
+
+  get #onShow() {
+    return JSON.stringify([this.listed, this.cursors, this.hasOlder, this.listProblem, this.#latest]);
+  }
+
+  /** Fetches a page of the history: by default the one on show, which a teammate may have changed. */
   async list(cursors = this.cursors) {
     const turn = ++this.#turn;
     const before = cursors.length ? `&before=${cursors.at(-1)}` : "";
+    const shown = this.#onShow;
+    let isNews = false;
     try {
       /** @type {{benchmarks: Run[]}} */
       const { benchmarks } = await request(`/benchmarks?limit=${PAGE_RUNS + 1}${before}`);
       if (turn !== this.#turn) return;
       if (!benchmarks.length && cursors.length) return void (await this.list(cursors.slice(0, -1)));
       const page = benchmarks.slice(0, PAGE_RUNS);
-      for (const run of page) this.#keep(run);
+      for (const run of page) isNews = this.#keep(run) || isNews;
       for (const { id } of page.filter(isActive)) this.#follow(id);
       if (!cursors.length && !this.files.length) this.#latest = latestAlike(page);
       this.cursors = cursors;
       this.listed = page.map(({ id }) => id);
       this.hasOlder = benchmarks.length > PAGE_RUNS;
       this.listProblem = "";
-      this.#followChosen();
+      this.#followChosen(this.listed);
     } catch (error) {
-      if (turn === this.#turn) this.listProblem = messageOf(error);
+      if (turn !== this.#turn) return;
+      this.listProblem = forPeople(messageOf(error));
+      if (error instanceof ServerGone)
+        pause(RETRY_MILLISECONDS).then(() => turn === this.#turn && this.list());
     }
-    this.#changed();
+    if (isNews || shown !== this.#onShow) this.#changed();
   }
 
   older() {
@@ -185,6 +242,7 @@ export class RunStore extends EventTarget {
     try {
       await post(`/benchmarks/${id}/cancel`, {});
     } catch (error) {
+      if (isMissing(error)) return this.#fail(id, error);
       const hasJustEnded = error instanceof Refusal && !isActive(await request(`/benchmarks/${id}`));
       if (!hasJustEnded) throw error;
     }
@@ -192,10 +250,12 @@ export class RunStore extends EventTarget {
 
   /** @param {number} id */
   async remove(id) {
-    await request(`/benchmarks/${id}`, { method: "DELETE" });
+    await request(`/benchmarks/${id}`, { method: "DELETE" }).catch((error) => {
+      if (!isMissing(error)) throw error;
+    });
     if (state.runs && this.chosenIds.includes(id)) this.toggle(id);
-    this.#deleted.add(id);
-    this.runs.delete(id);
+    this.#forget(id);
+    this.#changed();
     await this.list();
   }
 

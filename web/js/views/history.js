@@ -7,6 +7,7 @@ import { MAX_COMPARED } from "./history-store.js";
 import { nearnessOf } from "./history-verdict.js";
 import { softwareTag } from "./measure-backends.js";
 import { byLength, isActive, isDisturbed, isSoftware, isToken, placeOf, subjectOf } from "./measure-runs.js";
+import { forPeople } from "./measure-words.js";
 import { scalingOf } from "./token-runs.js";
 
 /** @typedef {import("./measure-runs.js").Run} Run */
@@ -105,7 +106,7 @@ class HistoryView {
 
   /** @param {unknown} error */
   report(error) {
-    this.problems.append(notice(messageOf(error), "error"));
+    this.problems.append(notice(forPeople(messageOf(error)), "error"));
   }
 
   /** @param {File[]} files */

@@ -1,9 +1,9 @@
 // A measurement that the server refuses, in the page's words, with what could be measured instead.
 import { fieldOf } from "../api.js";
 import { el, messageOf, notice, toolbar } from "../dom.js";
-import { fieldNamed, inWords } from "../fields.js";
 import { scenario, state, update } from "../state.js";
 import { MAX_STEP_TOKENS } from "./measure-form.js";
+import { forPeople } from "./measure-words.js";
 
 /** @typedef {import("./measure-form.js").MeasureForm} MeasureForm */
 /** @typedef {{label: string, apply: () => void}} Way */
@@ -58,11 +58,7 @@ function explain(field, form) {
  * @param {() => void} measure called once a way forward is taken
  */
 export function refusalOf(devices, error, form, measure) {
-  const worded = inWords(messageOf(error)).replace(
-    /^(kv|model|batch)(?= )/,
-    (name) => fieldNamed(name).label,
-  );
-  const cause = `${devices}: ${worded}`;
+  const cause = `${devices}: ${forPeople(messageOf(error))}`;
   const explained = explain(fieldOf(error), form);
   if (!explained) return notice(cause, "error");
   const buttons = explained.ways.map(({ label, apply }) =>

@@ -2,7 +2,6 @@
 import { TokenWithheld } from "../api.js";
 import { catalog } from "../catalog.js";
 import { byId, el, fill, messageOf, notice, toolbar } from "../dom.js";
-import { inWords } from "../fields.js";
 import * as format from "../format.js";
 import { state, subscribe } from "../state.js";
 import { createComparison } from "./history-compare.js";
@@ -12,6 +11,7 @@ import { mountBackends } from "./measure-backends.js";
 import { MeasureForm } from "./measure-form.js";
 import { refusalOf } from "./measure-refusals.js";
 import { isActive, isToken, placeOf, shortfallOf, tagOf } from "./measure-runs.js";
+import { forPeople } from "./measure-words.js";
 import { mountOpTimes } from "./op-times.js";
 import { OWN_KERNELS } from "./token-runs.js";
 import { createVerdict } from "./tool-parts.js";
@@ -34,12 +34,17 @@ const INVITATIONS = {
   },
 };
 
+const OUTAGE = "The server does not answer. When it is back, this will say what became of the run.";
+
+/** How often the open history looks for what others have added or deleted. */
+const REFRESH_MILLISECONDS = 5000;
+
 /**
  * How far a run has come, or why it fell short.
  * @param {Run} run
  */
 function statusOf(run) {
-  if (run.error) return notice(`${placeOf(run)} ${run.status}: ${inWords(run.error)}`, "error");
+  if (run.error) return notice(`${placeOf(run)} ${run.status}: ${forPeople(run.error)}`, "error");
   if (shortfallOf(run)) return notice(`${placeOf(run)}: run ${tagOf(run)} ${shortfallOf(run)}.`);
   if (!isActive(run)) return null;
   const length = run.request.kv_len[run.results.length];
@@ -155,7 +160,7 @@ class MeasureView {
     try {
       for (const { id } of this.cancellable) await this.store.cancel(id);
     } catch (error) {
-      fill(this.problems, notice(messageOf(error), "error"));
+      fill(this.problems, notice(forPeople(messageOf(error)), "error"));
     }
   }
 
@@ -171,12 +176,13 @@ class MeasureView {
   }
 
   draw() {
-    const { chosen, omissions } = this.store;
+    const { chosen, omissions, isOffline } = this.store;
     const timed = chosen.filter(({ results }) => results.length);
     this.drawForm();
     this.cancel.hidden = !this.cancellable.length;
     this.start.disabled = this.busy || this.ownActiveRuns.length > 0;
-    fill(this.statuses, ...omissions.map((text) => notice(text)), ...chosen.map(statusOf));
+    const outage = isOffline && chosen.some(isActive) && notice(OUTAGE, "error");
+    fill(this.statuses, outage, ...omissions.map((text) => notice(text)), ...chosen.map(statusOf));
     this.comparison.draw(timed);
     this.showOpTimes(timed.filter(isToken));
   }
@@ -195,6 +201,11 @@ export function mountMeasure(root, store) {
   mountHistory(byId("history"), store);
   view.draw();
   view.findDevices();
+
+  const refresh = () => !document.hidden && store.list();
+  document.addEventListener("visibilitychange", refresh);
+  addEventListener("focus", refresh);
+  setInterval(() => state.tab === "measure" && refresh(), REFRESH_MILLISECONDS);
 
   /** @type {boolean | undefined} */
   let wasOnTab;

@@ -52,6 +52,17 @@ export function mountProfiles(root) {
     ],
     use: ({ id, class: kind }) => (kind === "cpu" ? useHost : useDevice)(id, { tab: "cost" }),
     calibrationsOn,
+    entries: {
+      memory_gib: "Memory in GiB",
+      bandwidth_gb_s: "Memory bandwidth in GB/s",
+      tflops: "Peak TFLOP/s, for each number format",
+      link_gb_s: "Link to other devices in GB/s",
+      devices_per_node: "Devices on that link",
+      node_link_gb_s: "Link between nodes in GB/s",
+      tdp_w: "Rated power in watts",
+      call_seconds: "Seconds to start a kernel",
+      kernel_class: "Whose kernels it behaves like",
+    },
   });
   const copyDevice = () =>
     documents.attempt(async () => documents.create(await copyOf(state.hardware, "device", documents.freeId)));
@@ -74,7 +85,7 @@ export function mountProfiles(root) {
     el(
       "p",
       { className: "muted" },
-      "A host is a profile of class cpu: its memory, that memory's bandwidth, its physical cores, and its link to the card. A measured CPU is one.",
+      "A host is a CPU with its memory, that memory's bandwidth, its physical cores, and its link to the card. A measured CPU is one.",
     ),
     toolbar(newDevice, el("button", { onclick: copyHost }, "New host"), documents.importButton),
     ...documents.elements,
