@@ -11,10 +11,10 @@ static void warn_of_engine(const pt_team *team, pt_warnings *warnings) {
     else if (engine->devices_measured <= 1)
         pt_warn(warnings,
                 "For some set-ups the engine was never timed on the device, and on one other of its "
-                "class at most, so it may not run there; devices_measured marks them.");
+                "class at most, so it may not run there.");
     else
         pt_warn(warnings, "For some set-ups the engine was never timed on the device, so its constants come "
-                          "from others of the class; device_rows_measured is then 0.");
+                          "from others of the class.");
 }
 
 static void warn_of_team(const pt_team *team, pt_warnings *warnings) {
@@ -49,7 +49,7 @@ void pt_plan_warn_of_search(pt_plan *p) {
     if (unconfirmed && (!p->search.users || p->search.goals.percentile > 0))
         pt_warn(&p->warnings,
                 "Of the set-ups listed, %d did not go through the simulator. They rest on the steady state, "
-                "which knows only means, and may need more workers; name their devices in `hardware` to have "
+                "which knows only means, and may need more workers; try only their devices to have "
                 "them confirmed.",
                 unconfirmed);
     int doubtful = 0;
@@ -59,15 +59,15 @@ void pt_plan_warn_of_search(pt_plan *p) {
         pt_warn(
             &p->warnings,
             "The simulator made %d of the set-ups listed dearer, and not all the other layouts that may now "
-            "be cheaper were tried. Name one device in `hardware`, or fewer `weights` or `layouts`.",
+            "be cheaper were tried. Try one device, or fewer formats or layouts.",
             doubtful);
     if (!found->meeting || p->q.weights) pt_warn_all(&p->warnings, &p->obstacles);
     if (found->offers_left_out)
         pt_warn(&p->warnings,
                 "The search reached its limit of work, and left out the %d devices with least "
-                "bandwidth for their price. Name fewer in `hardware`, or fewer `weights` or `layouts`.",
+                "bandwidth for their price. Try fewer devices, formats or layouts.",
                 found->offers_left_out);
     else if (found->is_cut_short)
-        pt_warn(&p->warnings, "The search reached its limit of work, so better set-ups may be missing. Name "
-                              "fewer devices in `hardware`, or fewer `weights` or `layouts`.");
+        pt_warn(&p->warnings, "The search reached its limit of work, so better set-ups may be missing. Try "
+                              "fewer devices, formats or layouts.");
 }

@@ -16,7 +16,7 @@ test("too much work is refused, with the limit and what to cut", async () => {
   const model = variedModel(1024, 256);
   const stages = { model: variedModel(1024, 500, 4), pipeline_parallel: 128 };
   for (const [route, body, advice] of [
-    ["/plan", { model, hardware: madeUpDevices(256), weights: EIGHT_FORMATS }, /fewer devices in hardware/],
+    ["/plan", { model, hardware: madeUpDevices(256), weights: EIGHT_FORMATS }, /fewer devices/],
     ["/shortlist", { ...stages, hardware: madeUpDevices(16), weights: EIGHT_FORMATS }, /fewer weights/],
     ["/sweep", { model, ...UNCACHED, sweep: sweepOf(4096, { detail: "full" }) }, /fewer sweep.points/],
     ["/sweep", { ...stages, sweep: sweepOf(4096, { field: "chunk_tokens" }) }, /fewer sweep.points/],

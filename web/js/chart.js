@@ -3,10 +3,12 @@
 import { el, fill } from "./dom.js";
 import { exportButtons } from "./export.js";
 import * as format from "./format.js";
+import { pickByKeys } from "./plot/keys.js";
 import { cssValue, dataset, swatch } from "./plot/marks.js";
 import { drawNotes } from "./plot/notes.js";
 import { options } from "./plot/options.js";
 import { currentLink } from "./state.js";
+import { subject } from "./subject.js";
 
 /** @type {typeof import("chart.js").Chart} */
 const Chart = /** @type {any} */ (globalThis).Chart;
@@ -41,11 +43,16 @@ const Chart = /** @type {any} */ (globalThis).Chart;
  * @property {number} [ceiling] the y axis ends here, whatever lies above
  * @property {{x: number, label: string}[]} [guides] vertical lines
  * @property {number} [headroom] the y axis reaches this many times the highest line, and a log one as far below
- * @property {string} [caption] what is plotted, for exports
+ * @property {import("./subject.js").Subject} [about] for exports, if it is not what the view is about
  * @property {(mark: Mark) => void} [onPick] called with the mark nearest to a click
  */
 
 const PICTURE = { width: 1100, height: 620 };
+/** As much of a caption as fits on a line of the picture, up to the end of a word. */
+const LINE = /\S.{0,139}(?=\s|$)|\S{140}/g;
+
+/** @param {Drawing} drawing */
+const aboutOf = (drawing) => drawing.about ?? subject();
 
 /** Exports hold plain numbers, so their headings need the unit that the axis writes on each tick. */
 const UNITS = new Map([
@@ -84,8 +91,9 @@ function picture(title, drawing, hidden) {
       plugins: {
         title: { display: true, text: title, align: "start", color, font: { family, size: 18 } },
         subtitle: {
-          display: Boolean(drawing.caption),
-          text: drawing.caption,
+          display: true,
+          text: aboutOf(drawing).caption.match(LINE) ?? "",
+          padding: { bottom: 16 },
           align: "start",
           color,
           font: { family, size: 13 },
@@ -170,6 +178,7 @@ export function createPlot(description) {
   let shown;
 
   const exports = exportButtons(description, {
+    about: () => aboutOf(shown),
     png: () => picture(description, shown, hidden),
     csv: () => [
       ["Series", ...Object.values(axisNames(shown)), "Note"],
@@ -178,7 +187,7 @@ export function createPlot(description) {
     json: () => ({
       pertoken_plot: 1,
       title: description,
-      caption: shown.caption,
+      caption: aboutOf(shown).caption,
       link: currentLink(),
       ...axisNames(shown),
       series: shown.series.map(({ label, data }) => ({
@@ -221,7 +230,7 @@ export function createPlot(description) {
   function draw(drawing) {
     shown = drawing;
     exports.hidden = false;
-    canvas.style.cursor = drawing.onPick ? "pointer" : "";
+    if (drawing.onPick) canvas.tabIndex = 0;
     fill(legend, ...drawing.series.filter(({ style }) => style !== "edge").map(legendButton));
     paint();
   }
@@ -230,11 +239,13 @@ export function createPlot(description) {
     const [nearest] = chart?.getElementsAtEventForMode(event, "nearest", { intersect: false }, false) ?? [];
     if (nearest) shown.onPick?.(shown.series[nearest.datasetIndex].data[nearest.index]);
   });
+  const said = el("p", { className: "unseen", ariaLive: "polite" });
+  pickByKeys(canvas, said, () => ({ chart, drawing: shown }));
   document.addEventListener("theme-changed", () => chart && paint());
 
   const head = el("div", { className: "plot-head" }, legend, exports);
   return {
-    element: el("div", { className: "plot" }, head, el("div", { className: "plot-area" }, canvas)),
+    element: el("div", { className: "plot" }, head, el("div", { className: "plot-area" }, canvas, said)),
     draw,
   };
 }

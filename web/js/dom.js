@@ -2,6 +2,9 @@
 
 /** @typedef {Node | string | null | undefined | false} Child */
 
+/** So many fit on a phone. */
+const FEW_COLUMNS = 4;
+
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
@@ -83,7 +86,7 @@ export function showWarnings(element, warnings) {
 }
 
 /**
- * A table that scrolls sideways when the page is narrow.
+ * Where there is no room for its columns, each row stacks its cells under their own headings.
  * @param {Child[]} headings
  * @param {HTMLTableRowElement[]} rows
  */
@@ -93,7 +96,13 @@ export function table(headings, rows) {
     {},
     el("tr", {}, ...headings.map((heading) => (heading ? el("th", { scope: "col" }, heading) : el("td")))),
   );
-  return el("div", { className: "scroller", tabIndex: 0 }, el("table", {}, head, el("tbody", {}, ...rows)));
+  for (const { cells } of rows)
+    if (cells.length === headings.length)
+      [...cells].forEach(
+        (cell, index) => (cell.dataset.heading = head.rows[0].cells[index].textContent ?? ""),
+      );
+  const className = `scroller${headings.length > FEW_COLUMNS ? " stacks" : ""}`;
+  return el("div", { className, tabIndex: 0 }, el("table", {}, head, el("tbody", {}, ...rows)));
 }
 
 /**

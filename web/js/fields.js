@@ -63,16 +63,9 @@ export function fieldNamed(name) {
   return found;
 }
 
-/**
- * Puts labels in place of the fields' names in a sentence of the server's. A name of one word reads well as it is,
- * and one within quotes or a longer word is the user's.
- * @param {string} text
- */
-export const inWords = (text) =>
-  text.replace(/(?<![^\s(])[a-z]+(?:[_.][a-z]+)+(?=[.,;:)]*(?:\s|$))/g, (name) => {
-    const label = fields.find((field) => field.name === name)?.label ?? OTHER_LABELS.get(name);
-    return label ? `“${label}”` : name;
-  });
+/** @param {string} name as in a request */
+export const labelOfField = (name) =>
+  fields.find((field) => field.name === name)?.label ?? OTHER_LABELS.get(name);
 
 /**
  * What its control holds at first. An empty value leaves the API's default.

@@ -1,8 +1,8 @@
 // The workers that serve a scenario: its replicas, and any that only prefill. Only the Serving tab has them.
 import { prefillFields } from "./fields.js";
+import { hourlyPrices } from "./price.js";
 import { DEFAULTS, given, state, textOf } from "./state.js";
 import { typed } from "./typed.js";
-import { priceIn } from "./views/tool-parts.js";
 
 export const PREFILL = "prefill_fleet.";
 
@@ -19,22 +19,28 @@ export const prefillTakes = (key) =>
   state.prefill_fleet === "true" &&
   (!OWN_SPLIT.includes(key) || Boolean(state[`${PREFILL}tensor_parallel`].trim()));
 
-function prefillFleet() {
+/** @param {number | null} price */
+function prefillFleet(price) {
   const values = given(
     prefillFields().filter(({ name }) => prefillTakes(name)),
     state,
   );
   return {
     ...Object.fromEntries(Object.entries(values).map(([key, value]) => [key.slice(PREFILL.length), value])),
-    price_per_hour: priceIn(state[`${PREFILL}price_per_hour`]),
+    price_per_hour: price,
   };
 }
 
-/** As the API takes it. */
-export const fleet = () => ({
-  replicas: state.replicas.trim() ? typed(state.replicas) : undefined,
-  prefill_fleet: state.prefill_fleet === "true" ? prefillFleet() : undefined,
-});
+/** As the API takes it, with its prices. */
+export function fleet() {
+  const [isSplit, key] = [state.prefill_fleet === "true", `${PREFILL}price_per_hour`];
+  const [price, ofPrefill] = hourlyPrices({ price: state.price, [key]: isSplit ? state[key] : "" });
+  return {
+    replicas: state.replicas.trim() ? typed(state.replicas) : undefined,
+    price_per_hour: price,
+    prefill_fleet: isSplit ? prefillFleet(ofPrefill) : undefined,
+  };
+}
 
 /**
  * The other way: all of the fleet's settings, as the state holds them.

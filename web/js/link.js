@@ -14,7 +14,7 @@ export const MAX_PINS = 6;
 const escaped = (text) =>
   String(new URLSearchParams({ text }))
     .slice("text=".length)
-    .replace(/%(2C|2F|3A|40)/g, decodeURIComponent);
+    .replace(/%(2C|2F|3A|3B|40)/g, decodeURIComponent);
 
 /** @param {string} value */
 const isDocument = (value) => value.startsWith("{");
@@ -46,11 +46,12 @@ export function encode({ values, pins, waiting }, defaults) {
 }
 
 /**
- * In version 1, Training took its split and formats from the side panel.
+ * In version 1, a comma parted the plan's devices, and Training took its split and formats from the side panel.
  * @param {Values} values
  * @param {Values} defaults
  */
 function fromVersion1(values, defaults) {
+  values.prices = values.prices.replaceAll(",", ";");
   if (values.tab !== "training") return;
   for (const [shared, own] of Object.entries(TRAINING_KEYS))
     if (values[own] === defaults[own] && values[shared] !== defaults[shared]) values[own] = values[shared];

@@ -7,7 +7,8 @@ import { mountFrame, mountQuestions } from "./frame.js";
 import { mountVisitBar } from "./opened.js";
 import { clearProblem, mountLinkNotices, showProblem } from "./problems.js";
 import { mountSharing } from "./share.js";
-import { followAddress, scenario, subscribe, update } from "./state.js";
+import { followAddress, scenario, SETTINGS, state, subscribe, update } from "./state.js";
+import { addToSubject, setSubject, subjectOf } from "./subject.js";
 import { counts, settingsInView } from "./view-settings.js";
 import { mountAccuracy } from "./views/accuracy.js";
 import { mountTrainingAccuracy } from "./views/accuracy-training.js";
@@ -106,6 +107,7 @@ function mountViews() {
   mountLinkNotices(byId("link-notices"));
 
   return async (/** @type {AbortSignal} */ signal) => {
+    setSubject(subjectOf(settingsInView(), Object.keys(SETTINGS).filter(counts)));
     // Training asks for no estimate, since an encoder has none.
     if (isShown("training-accuracy")) return showTrainingAccuracy(signal, showModel);
     if (isShown("training")) return showTraining(signal, showModel);
@@ -117,6 +119,8 @@ function mountViews() {
     const estimate = await explainedEstimate(scenario(settingsInView()), { signal });
     showModel(estimate);
     showChosen(estimate);
+    const { engine, context } = estimate.scenario;
+    addToSubject({ engine, context }, !state.engine && engine);
     // All must end before the next round starts, or a slow one could draw over it.
     const outcomes = await Promise.allSettled(views.map(async (show) => show(estimate, signal)));
     for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;

@@ -63,16 +63,6 @@ export function labelOf(own, others) {
 }
 
 /**
- * The settings that labels leave out, because all have them alike.
- * @param {Settings[]} scenarios
- */
-export function sharedBy(scenarios) {
-  const [first, ...others] = scenarios.map(inEffect);
-  const alike = (/** @type {string} */ key) => others.every((other) => other[key] === first[key]);
-  return captionsOf(first, Object.keys(SETTINGS).filter(alike));
-}
-
-/**
  * The pins in order, and then the scenario being edited unless it is one of them.
  * @returns {Entry[]}
  */

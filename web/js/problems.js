@@ -2,9 +2,9 @@
 // greyed, so that a half-typed number does not blank the page.
 import { fieldOf } from "./api.js";
 import { byId, el, fill, messageOf, notice, withLabel } from "./dom.js";
-import { inWords } from "./fields.js";
 import { dropFromLink, linkNotices, OVERRIDES, state, subscribe } from "./state.js";
 import { TRAINING_KEYS } from "./tool-defaults.js";
+import { capitalised, inWords } from "./wording.js";
 
 /** @typedef {import("./state.js").Key} Key */
 
@@ -60,7 +60,7 @@ function suspects(error) {
 const controlsOf = (keys) =>
   keys
     .flatMap((key) => [...document.getElementsByName(key)])
-    .filter((control) => !control.closest("[data-tab][hidden]"));
+    .filter((control) => !control.closest("[data-tab][hidden], [data-question][hidden], aside [hidden]"));
 
 /**
  * @param {HTMLElement} control
@@ -91,13 +91,15 @@ export function showProblem(error) {
   const message = messageOf(error);
   const controls = controlsOf(suspects(error));
   const keys = controls.map((control) => /** @type {Key} */ (control.getAttribute("name")));
-  if (keys.some((key) => dropFromLink(key, message))) return;
+  if (keys.some((key) => dropFromLink(key, inWords(message, fieldOf(error))))) return;
 
   clearProblem();
   const control = controls.find((one) => one === document.activeElement) ?? controls[0];
   // A whole group, such as the sweep, has no one label.
   const field = fieldOf(error);
-  const worded = inWords(control && !GROUPS.includes(field) ? withLabel(message, field, control) : message);
+  const worded = capitalised(
+    inWords(control && !GROUPS.includes(field) ? withLabel(message, field, control) : message, field),
+  );
   if (control) markInvalid(control, worded);
   byId("problem").hidden = false;
   fill(byId("problem"), el("b", {}, "Not updated: "), worded);

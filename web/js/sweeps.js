@@ -2,8 +2,7 @@
 import { post } from "./api.js";
 import { segments } from "./controls.js";
 import * as format from "./format.js";
-import { labelOf } from "./pins.js";
-import { scenario, SETTINGS, state } from "./state.js";
+import { scenario, state } from "./state.js";
 import { typed } from "./typed.js";
 
 /** @typedef {import("./replies.js").Point} Point */
@@ -65,9 +64,6 @@ export async function sweepContext(estimate, signal, changes) {
  */
 export const curve = (points, y) => points.map(({ value, decode }) => ({ x: value, y: y(decode) }));
 
-/** The scenario in a line, for exports. */
-export const caption = () => labelOf(state, [SETTINGS]);
-
 /** @param {() => string} [automatic] the vertical scale, until the user chooses one */
 export const scaleSwitches = (automatic = () => "linear") => [
   segments("x_scale", "Horizontal axis", { log: "Log x", linear: "Linear x" }),
@@ -79,7 +75,6 @@ export function axes() {
   return {
     xTitle: "Sequence length (tokens)",
     yTitle: Number(state.draft_tokens) ? shared : title,
-    caption: caption(),
     formatY,
     logX: state.x_scale === "log",
     logY: state.y_scale === "log",

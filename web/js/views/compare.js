@@ -18,13 +18,16 @@ import { exportButtons } from "../export.js";
 import { fieldNamed, sweepFields, titleOf } from "../fields.js";
 import * as format from "../format.js";
 import { MAX_PINS } from "../link.js";
-import { idle } from "../machine.js";
-import { compared } from "../pins.js";
+import { idle, inEffect } from "../machine.js";
+import { editPin } from "../opened.js";
+import { captionsOf, compared } from "../pins.js";
 import { swatch } from "../plot/marks.js";
 import { FieldError } from "../problems.js";
-import { allowOnly, pins, scenario, state, subscribe, update } from "../state.js";
+import { allowOnly, pins, scenario, SETTINGS, state, subscribe, update } from "../state.js";
+import { subjectOf, setSubject } from "../subject.js";
 import { typed } from "../typed.js";
 import { scaleSwitches } from "../sweeps.js";
+import { inWords } from "../wording.js";
 import { defaultRange, QUANTITIES } from "./compare-axes.js";
 import { pinButton } from "./pinboard.js";
 import { fitOf } from "./memory.js";
@@ -40,7 +43,7 @@ import { fitOf } from "./memory.js";
  */
 
 const POINTS = 96;
-const HEADINGS = ["Scenario", "Context", "Memory", "Each token", "Speed", "First token"];
+const HEADINGS = ["Scenario", "Context", "Memory", "Each token", "Speed", "First token", ""];
 /** @type {Record<string, string>} */
 const NEEDS = { acceptance_length: "draft tokens" };
 /** The dots on the plot say so. */
@@ -69,7 +72,7 @@ async function study(entry, sweep, options) {
   } catch (error) {
     if (error instanceof ServerGone || options.signal.aborted || fieldOf(error).startsWith("sweep"))
       throw error;
-    result.refusal = messageOf(error);
+    result.refusal = inWords(messageOf(error));
   }
   return result;
 }
@@ -103,6 +106,11 @@ function row({ label, number, estimate, refusal }) {
     );
   const { memory, decode, request, explanation } = estimate;
   const size = `${format.bytes(memory.total_bytes)} of ${format.bytes(memory.budget_bytes)}`;
+  const times = [
+    format.seconds(decode.seconds),
+    format.tokenRate(explanation.tokens_per_s),
+    format.seconds(request.first_token_seconds),
+  ];
   return tableRow(heading, [
     format.length(estimate.scenario.context),
     el(
@@ -111,10 +119,61 @@ function row({ label, number, estimate, refusal }) {
       memory.fits ? size : `✕ ${size}`,
       (memory.tight || memory.obstacle) && el("small", {}, ` ${fitOf(memory).word.toLowerCase()}`),
     ),
-    format.seconds(decode.seconds),
-    format.tokenRate(explanation.tokens_per_s),
-    format.seconds(request.first_token_seconds),
+    ...times.map((text) => (memory.fits ? text : "–")),
+    number > 0 &&
+      el(
+        "button",
+        {
+          id: `edit-pin-${number}`,
+          className: "quiet",
+          ariaLabel: `Edit ${label}`,
+          onclick: () => editPin(number),
+        },
+        "Edit",
+      ),
   ]);
+}
+
+/** @param {Result} result */
+function columnsIn({ settings, estimate }) {
+  const { columns } = subjectOf(inEffect(settings), Object.keys(SETTINGS));
+  return { ...columns, engine: estimate?.scenario.engine, context: estimate?.scenario.context };
+}
+
+/**
+ * Every row has all its settings. A scenario that does not fit has no times.
+ * @param {Result[]} results
+ */
+function csvRows(results) {
+  const figures = ["context", "fits", "total_bytes", "per_token_seconds", "first_token_seconds"];
+  const rows = results.map((result) => {
+    const { memory, decode, request } = result.estimate ?? {};
+    const times = memory?.fits && {
+      per_token_seconds: decode?.seconds,
+      first_token_seconds: request?.first_token_seconds,
+    };
+    return {
+      scenario: result.label,
+      ...columnsIn(result),
+      fits: memory?.fits,
+      total_bytes: memory?.total_bytes,
+      ...times,
+    };
+  });
+  const names = [...new Set(["scenario", ...figures, ...rows.flatMap(Object.keys)])];
+  return [names, ...rows.map((one) => names.map((name) => Object(one)[name]))];
+}
+
+/**
+ * What all have alike, which their labels leave out.
+ * @param {Result[]} results
+ */
+function sharedSubject(results) {
+  const [first, ...others] = results.map(({ settings }) => inEffect(settings));
+  const alike = Object.keys(SETTINGS).filter((key) => others.every((other) => other[key] === first[key]));
+  const { columns } = subjectOf(first, alike);
+  const captions = captionsOf(first, alike).join(", ");
+  return { caption: captions && `All have ${captions}`, columns };
 }
 
 /**
@@ -123,7 +182,9 @@ function row({ label, number, estimate, refusal }) {
  */
 function warningsOf(results) {
   const own = results.map(({ warnings, estimate, refusal }) =>
-    estimate && refusal ? [`Not plotted, as ${refusal}`] : warnings.filter((text) => !MISFITS.test(text)),
+    estimate && refusal
+      ? [`Not plotted, as ${refusal}`]
+      : warnings.filter((text) => !MISFITS.test(text)).map((text) => inWords(text)),
   );
   return [...new Set(own.flat())].map((text) => {
     const labels = results.filter((_, index) => own[index].includes(text)).map(({ label }) => label);
@@ -169,18 +230,9 @@ export function mountCompare(root) {
     "A line is dotted where its scenario does not fit in memory.",
   );
   const [warnings, holder] = [el("div", { className: "stack", hidden: true }), el("div")];
+  const shared = el("p", { className: "muted" });
   const exports = exportButtons("scenarios", {
-    csv: () => [
-      ["scenario", "context", "fits", "total_bytes", "per_token_seconds", "first_token_seconds"],
-      ...shown.map(({ label, estimate: one }) => [
-        label,
-        one?.scenario.context,
-        one?.memory.fits,
-        one?.memory.total_bytes,
-        one?.decode.seconds,
-        one?.request.first_token_seconds,
-      ]),
-    ],
+    csv: () => csvRows(shown),
     json: () =>
       shown.map(({ label, settings, estimate }) => ({ label, request: scenario(settings), estimate })),
   });
@@ -195,7 +247,14 @@ export function mountCompare(root) {
       el("div", { className: "toolbar axes" }, dotted, ...scaleSwitches()),
       warnings,
     ),
-    el("div", { className: "card" }, cardHead("Each at its own settings", exports), holder, invitation),
+    el(
+      "div",
+      { className: "card" },
+      cardHead("Each at its own settings", exports),
+      shared,
+      holder,
+      invitation,
+    ),
   );
 
   /** @type {import("../main.js").View} */
@@ -219,6 +278,9 @@ export function mountCompare(root) {
     if (!series.length) throw new FieldError("sweep", results[results.length - 1].refusal ?? "");
 
     shown = results;
+    const about = sharedSubject(results);
+    setSubject(about);
+    Object.assign(shared, { textContent: `${about.caption}.`, hidden: !about.caption });
     invitation.hidden = pins.size > 0;
     dotted.hidden = !series.some(({ data }) => data.some(({ isOut }) => isOut));
     refill(holder, table(HEADINGS, results.map(row)));

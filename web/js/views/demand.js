@@ -1,8 +1,8 @@
 // What Serving and Plan are both told: the latency targets, and how requests arrive.
-import { boundSelect, choiceField, numberField, shownIf } from "../controls.js";
+import { boundSelect, choiceField, numberField, setHint, shownIf } from "../controls.js";
 import { el, field } from "../dom.js";
 import * as format from "../format.js";
-import { state } from "../state.js";
+import { state, subscribe } from "../state.js";
 import { typed } from "../typed.js";
 import { decimal, duration, fraction } from "./tool-parts.js";
 
@@ -61,6 +61,19 @@ export const questionRow = (title, ...content) =>
     el("span", { className: "eyebrow", ariaHidden: "true" }, title),
     el("div", { className: "stack" }, ...content),
   );
+
+/**
+ * Left empty, it is the batch of the other views, which its hint shows.
+ * @param {"in_flight" | "users"} key
+ */
+export const usersIn = (key) => decimal(state[key]) ?? (state.batch.trim() ? typed(state.batch) : 1);
+
+/** @param {"in_flight" | "users"} key */
+export function usersControl(key) {
+  const control = numberField(key, "Users at once");
+  subscribe(() => setHint(control, `${format.number(Number(typed(state.batch)) || 1)}, the batch`));
+  return control;
+}
 
 export function targetControls() {
   const ofRequests = (/** @type {string} */ value) => `${value}% of requests`;

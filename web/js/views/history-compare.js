@@ -217,7 +217,7 @@ export function createComparison() {
     fill(details, ...chosen.map(detailsOf));
     for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
     plot.draw({
-      caption: caption.textContent,
+      about: { caption: caption.textContent, columns: { measured: caption.textContent } },
       xTitle: "Sequence length (tokens)",
       logX: true,
       ...quantityOf(chosen),

@@ -1,8 +1,9 @@
 // A measurement that the server refuses, in the page's words, with what could be measured instead.
 import { fieldOf } from "../api.js";
 import { el, messageOf, notice, toolbar } from "../dom.js";
-import { fieldNamed, inWords } from "../fields.js";
+import { fieldNamed } from "../fields.js";
 import { scenario, state, update } from "../state.js";
+import { inWords } from "../wording.js";
 import { MAX_STEP_TOKENS } from "./measure-form.js";
 
 /** @typedef {import("./measure-form.js").MeasureForm} MeasureForm */

@@ -2,9 +2,9 @@
 import { TokenWithheld } from "../api.js";
 import { catalog } from "../catalog.js";
 import { byId, el, fill, messageOf, notice, toolbar } from "../dom.js";
-import { inWords } from "../fields.js";
 import * as format from "../format.js";
 import { state, subscribe } from "../state.js";
+import { inWords } from "../wording.js";
 import { createComparison } from "./history-compare.js";
 import { verdictOf } from "./history-verdict.js";
 import { mountHistory } from "./history.js";

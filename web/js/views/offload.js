@@ -7,7 +7,6 @@ import { fieldNamed } from "../fields.js";
 import * as format from "../format.js";
 import { heldByHost, idle, inEffect, OPEN_PLACEMENT } from "../machine.js";
 import { scenario, settingsOf, state, update } from "../state.js";
-import { caption } from "../sweeps.js";
 
 /** @typedef {import("../api.js").Estimate} Estimate */
 /** @typedef {import("../replies.js").Point & Pick<Estimate, "decode" | "prefill" | "offload">} Point */
@@ -164,7 +163,6 @@ export function mountOffload(root) {
         logX: false,
         logY: false,
         ceiling: ceilingOf(series),
-        caption: caption(),
         onPick: ({ x }) => update(settingsOf({ ...held, [field]: x })),
       });
     }

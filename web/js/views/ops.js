@@ -6,7 +6,6 @@ import { exportButtons } from "../export.js";
 import * as format from "../format.js";
 import { swatch } from "../plot/marks.js";
 import { allowOnly, state, update } from "../state.js";
-import { caption } from "../sweeps.js";
 import { colorOf, rooflineDrawing } from "./roofline.js";
 
 /** @typedef {import("../replies.js").Work & {name?: string}} Work */
@@ -167,7 +166,6 @@ export function mountOps(root) {
     refill(holder, opTable(step));
     plot.draw({
       ...rooflineDrawing(step, estimate.explanation.roofline, state.op, toggle),
-      caption: caption(),
     });
   };
 }

@@ -3,9 +3,9 @@ import { createPlot } from "../chart.js";
 import { segments } from "../controls.js";
 import { cardHead, el } from "../dom.js";
 import * as format from "../format.js";
+import { currency, money } from "../price.js";
 import { state } from "../state.js";
 import { layoutOf, openInServing, weightsOf } from "./plan-setups.js";
-import { currency, money } from "./tool-parts.js";
 
 /** @typedef {{hardware_name: string, points: import("./plan-setups.js").Setup[]}} Line */
 
@@ -46,16 +46,15 @@ export function createFrontier() {
   /**
    * @param {Line[]} frontier the best first
    * @param {number | null} speed that each user needs
-   * @param {string} caption
    */
-  function show(frontier, speed, caption) {
+  function show(frontier, speed) {
     const lines = frontier.filter(({ points }) => points.length);
     element.hidden = !lines.length;
     if (element.hidden) return;
     axes.hidden = !lines[0].points[0].output_price_per_million;
     const axis = axes.hidden ? AXES.throughput : AXES[state.frontier];
     note.textContent =
-      "Each point is a set-up at one load; click it to open it in Serving." +
+      "Each point is a set-up at one load; click it, or reach it with the arrow keys, to open it in Serving." +
       (axes.hidden ? " Give hourly prices to plot what tokens cost." : "");
     const setups = new Map();
     const markOf = (/** @type {import("./plan-setups.js").Setup} */ setup) => {
@@ -77,11 +76,11 @@ export function createFrontier() {
       series,
       xTitle: "Each user's speed (tokens/s)",
       yTitle: axis.title,
-      caption,
       formatX: format.number,
       formatY: axis !== AXES.throughput && currency() ? money : format.number,
       logX: false,
       logY: true,
+      headroom: 1.5,
       floor: speed ? { x: speed, label: "Slower than your target" } : undefined,
       // A point is a steady state, which a percentile would replace with a simulation.
       onPick: (mark) => openInServing(setups.get(mark), { percentile: "" }),

@@ -1,16 +1,17 @@
 // A planned set-up: its words, its row of the table, and opening it in Serving.
 import { nameOfDevice } from "../catalog.js";
-import { byId, el, table, tableRow } from "../dom.js";
+import { el, table, tableRow } from "../dom.js";
 import { keyOf, scenarioFields } from "../fields.js";
 import { fleetSettings, PREFILL } from "../fleet.js";
 import * as format from "../format.js";
 import { workersText } from "../layout.js";
 import { heldByHost, usesHost } from "../machine.js";
-import { SETTINGS, settingsOf, state, updateInEffect } from "../state.js";
+import { openResult } from "../opened.js";
+import { exactMoney, money } from "../price.js";
+import { SETTINGS, settingsOf, state } from "../state.js";
 import { NO_DRAFT } from "../sweeps.js";
 import { SIMULATION } from "../tool-defaults.js";
 import { launchButton } from "./launch.js";
-import { currency, money } from "./tool-parts.js";
 
 /** @typedef {Record<string, any>} Setup or a point of the frontier */
 
@@ -39,9 +40,10 @@ export function openInServing({ scenario }, changes = {}) {
     if (key in scenario) return [[key, scenario[key]]];
     return planned.includes(key) ? [] : [[key, null]];
   });
-  const price = (/** @type {number | undefined} */ amount) => (amount ? `${currency()}${amount}` : "");
+  const price = (/** @type {Setup | undefined} */ workers) =>
+    workers?.price_per_hour ? exactMoney(workers.price_per_hour) : "";
   const atRate = scenario.requests_per_s !== undefined;
-  updateInEffect({
+  openResult({
     ...settingsOf(Object.fromEntries(fields)),
     ...(!scenario.draft_tokens && NO_DRAFT),
     ...fleetSettings(scenario),
@@ -53,12 +55,11 @@ export function openInServing({ scenario }, changes = {}) {
       : { load: "users", in_flight: String(scenario.batch) }),
     // The other tabs are about one replica.
     batch: atRate ? SETTINGS.batch : String(Math.ceil(scenario.batch / (scenario.replicas ?? 1))),
-    price: price(scenario.price_per_hour),
-    [`${PREFILL}price_per_hour`]: price(scenario.prefill_fleet?.price_per_hour),
+    price: price(scenario),
+    [`${PREFILL}price_per_hour`]: price(scenario.prefill_fleet),
     tab: "serving",
     ...changes,
   });
-  byId("answer").focus();
 }
 
 /** @param {Setup} setup */
@@ -98,13 +99,18 @@ const evidenceOf = ({ device_rows_measured: rows, engine }) =>
   rows ? format.counted(rows, "published timing") : tag(`never timed with ${engine}`);
 
 /**
- * The mean as Serving gives it, which is the simulator's for a rate or a percentile, and that percentile.
+ * The means as Serving gives them, which are the simulator's for a rate or a percentile.
+ * @param {Setup} setup
+ */
+const meansOf = ({ fleet, confirmed }) =>
+  ((state.plan_load === "rate" || state.percentile) && confirmed) || fleet;
+
+/**
  * @param {Setup} setup
  * @param {string} name of a time
  */
-function timeCell({ fleet, confirmed }, name) {
-  const simulated = (state.plan_load === "rate" || state.percentile) && confirmed;
-  const mean = (simulated || fleet)[name];
+function timeCell(setup, name) {
+  const [mean, { confirmed }] = [meansOf(setup)[name], setup];
   if (mean === null) return "overloaded";
   const judged = state.percentile && confirmed?.percentiles[name].judged;
   return twoLines(format.seconds(mean), judged && `${state.percentile}%: ${format.seconds(judged)}`);
@@ -175,3 +181,28 @@ export const setupTable = (setups) =>
     ],
     setups.flatMap(rows),
   );
+
+/**
+ * For a CSV, the headings first.
+ * @param {Setup[]} setups
+ */
+export function setupRows(setups) {
+  const own = [
+    "hardware",
+    "devices",
+    "engine",
+    "weights",
+    "price_per_hour",
+    "output_price_per_million",
+    "misses_by",
+  ];
+  const times = ["first_token_seconds", "per_token_seconds"];
+  return [
+    [...own, "layout", ...times.map((name) => `mean_${name}`)],
+    ...setups.map((one) => [
+      ...own.map((name) => one[name]),
+      layoutOf(one),
+      ...times.map((name) => meansOf(one)[name]),
+    ]),
+  ];
+}

@@ -1,13 +1,16 @@
 // The Plan tab: which devices, laid out how, serve this model within latency targets.
-import { fieldOf, post } from "../api.js";
+import { post } from "../api.js";
 import { nameOfModel } from "../catalog.js";
 import { checkField, numberField, segments, shownIf } from "../controls.js";
-import { el, fill, messageOf, showWarnings, toolbar } from "../dom.js";
-import { captionOf, fieldNamed, inWords } from "../fields.js";
+import { cardHead, el, fill, showWarnings, toolbar } from "../dom.js";
+import { exportButtons } from "../export.js";
+import { captionOf, fieldNamed } from "../fields.js";
 import * as format from "../format.js";
-import { FieldError } from "../problems.js";
+import { money } from "../price.js";
 import { scenario, SETTINGS, state, subscribe, update } from "../state.js";
-import { typed } from "../typed.js";
+import { addToSubject } from "../subject.js";
+import { settingsInView } from "../view-settings.js";
+import { inWords } from "../wording.js";
 import {
   arrivalControls,
   arrivals,
@@ -16,11 +19,14 @@ import {
   targetControls,
   targets,
   tokenTarget,
+  usersControl,
+  usersIn,
 } from "./demand.js";
 import { showLaunch } from "./launch.js";
 import { createFrontier, LINES } from "./plan-frontier.js";
-import { devicesOf, layoutOf, setupTable, weightsOf } from "./plan-setups.js";
-import { CURRENCY, createVerdict, decimal, money, sentences, unusedContext } from "./tool-parts.js";
+import { blameOffer, createOffers, offered } from "./plan-offers.js";
+import { devicesOf, layoutOf, setupRows, setupTable, weightsOf } from "./plan-setups.js";
+import { createVerdict, decimal, sentences } from "./tool-parts.js";
 
 const LISTED = 10;
 const MOST_LISTED = 100;
@@ -28,35 +34,6 @@ const MOST_LISTED = 100;
 const CHOICES = ["engine", "weights", "draft_tokens"];
 
 const openChoices = () => CHOICES.filter((key) => state[key].trim() === SETTINGS[key]);
-
-/**
- * Reads "h100-sxm 2.5, l40s 0.9", or the devices alone.
- * @param {string} text
- */
-function readOffers(text) {
-  const pairs = text
-    .split(/[,;]/)
-    .map((pair) => pair.trim())
-    .filter(Boolean)
-    .map((pair) => pair.split(/[\s=:]+/));
-  if (!pairs.length) return {};
-  if (pairs.every((pair) => pair.length === 1)) return { hardware: pairs.flat() };
-  return {
-    prices: Object.fromEntries(
-      pairs.map(([id, ...price]) => [id, typed(price.join(" ").replace(CURRENCY, ""))]),
-    ),
-  };
-}
-
-/**
- * The plan's warnings point to members of its request and reply. Here those are a field and the table.
- * @param {string} warning
- */
-const forThePage = (warning) =>
-  inWords(warning)
-    .replace(/; device\w+_measured .*/, ". The table marks them.")
-    .replace(/ in hardware\b/, " under “Devices to try”")
-    .replace(" or layouts", "");
 
 /** @param {{meets: boolean} | undefined} confirmed */
 function confirmation(confirmed) {
@@ -96,7 +73,7 @@ function verdictOf({ setups: [best], nearest: [nearest], meeting }, demand) {
   };
 }
 
-/** Opening a set-up makes its choices the user's, so the way back to all of them stays in sight. */
+/** A choice that was made for another view would otherwise narrow the plan unnoticed. */
 function narrowingNote() {
   const words = el("span");
   const onclick = () => update(Object.fromEntries(CHOICES.map((key) => [key, SETTINGS[key]])));
@@ -112,25 +89,21 @@ function narrowingNote() {
 
 function controls() {
   const isAtRate = () => state.plan_load === "rate";
-  const prices = numberField(
-    "prices",
-    "Devices to try, with hourly prices to rank by cost",
-    "all; or h100-sxm $2.50, l40s $0.90",
-  );
-  prices.classList.add("grow");
+  const { picker, list } = createOffers();
   return [
     questionRow(
       "Load",
       toolbar(
         segments("plan_load", "The load is", { users: "Users", rate: "A rate" }),
-        shownIf(() => !isAtRate(), numberField("users", "Users at once", "the batch")),
+        shownIf(() => !isAtRate(), usersControl("users")),
         ...arrivalControls(isAtRate),
       ),
     ),
     questionRow("Targets", toolbar(...targetControls())),
     questionRow(
       "Devices",
-      toolbar(prices, numberField("max_devices", "Most devices a worker", "the usual")),
+      toolbar(picker, numberField("max_devices", "Most devices a worker", "the usual")),
+      list,
       narrowingNote(),
     ),
   ];
@@ -141,16 +114,18 @@ export function mountPlan(root) {
   const [verdict, frontier] = [createVerdict(), createFrontier()];
   const [warnings, holder] = [el("div", { className: "stack", hidden: true }), el("div")];
   const launch = el("div", { className: "card", hidden: true });
+  /** @type {import("./plan-setups.js").Setup[]} */
+  let setups = [];
+  const exports = exportButtons("plan", { csv: () => setupRows(setups), json: () => ({ setups }) });
   const more = checkField("list_more", `List up to ${MOST_LISTED}, not ${LISTED}`);
   const listing = el(
     "div",
     { className: "card", hidden: true },
-    el("h2", {}, "What to run it on"),
+    cardHead("What to run it on", exports),
     el(
       "p",
       { className: "prose muted" },
-      "Each device is tried with this model, its lengths and its cache format. With weights on auto, 8 and 4 bits are " +
-        "tried too. Times are means.",
+      "With weights on auto, 8 and 4 bits are tried too. Times are means.",
     ),
     holder,
     more,
@@ -166,33 +141,36 @@ export function mountPlan(root) {
 
   /** @type {import("../main.js").Search} */
   return async (signal) => {
-    const users = decimal(state.users) ?? scenario().batch ?? 1;
+    const users = usersIn("users");
+    const offers = offered();
     const [goals, rate] = [targets(), state.plan_load === "rate" && arrivals()];
     const question = {
-      ...scenario(state, "plan"),
+      ...scenario(settingsInView(), "plan"),
       ...Object.fromEntries(["hardware", ...openChoices()].map((key) => [key, undefined])),
       ...(rate || { users }),
       ...goals,
-      ...readOffers(state.prices),
+      ...offers.fields,
       max_devices: decimal(state.max_devices) ?? undefined,
+    };
+    const wanted = {
       limit: state.list_more === "true" ? MOST_LISTED : LISTED,
       frontier: true,
       frontier_devices: LINES,
     };
-    const plan = await post("/plan", question, { signal }).catch((error) => {
-      throw fieldOf(error).startsWith("hardware")
-        ? new FieldError("prices", messageOf(error).replace(/^hardware/, "The device"))
-        : error;
-    });
-    const setups = [...plan.setups, ...plan.nearest];
+    const plan = await post("/plan", { ...question, ...wanted }, { signal }).catch(blameOffer);
+    setups = [...plan.setups, ...plan.nearest];
     const demand = rate ? rateText(Number(rate.requests_per_s)) : format.counted(Number(users), "user");
     verdict.show(verdictOf(plan, `${demand} of ${nameOfModel(state.model)}`));
-    showWarnings(warnings, [...unusedContext(), ...plan.warnings.map(forThePage)]);
+    addToSubject(question, demand);
+    showWarnings(
+      warnings,
+      [...offers.warnings, ...plan.warnings].map((text) => inWords(text)),
+    );
     listing.hidden = !setups.length;
     more.hidden = setups.length < LISTED;
     fill(holder, setups.length > 0 && setupTable(setups));
     const each = tokenTarget(goals);
-    frontier.show(plan.frontier, each && 1 / each, nameOfModel(state.model));
+    frontier.show(plan.frontier, each && 1 / each);
     showLaunch(launch, "The command for the first", plan.setups[0] ?? {});
   };
 }

@@ -53,7 +53,7 @@ export const prefillControls = () => prefillFields().map(prefillControl);
 export function nameOfFleet({ replicas, prefill_fleet: prefill }, each) {
   const decode =
     replicas > 1
-      ? `${replicas} replicas of ${nameOfMachine(state, each > 1 ? each : undefined)}`
+      ? `${state.other_gpus ? nameOfMachine(state, each) : nameOfMachine(state, replicas * each)} in ${replicas} replicas`
       : nameOfMachine(state, each);
   if (!prefill) return decode;
   const other = state[`${PREFILL}hardware`];

@@ -2,8 +2,9 @@
 import { el, fill, table, tableRow, tile } from "../dom.js";
 import { exportButtons } from "../export.js";
 import * as format from "../format.js";
+import { currency, money } from "../price.js";
 import { handoverText } from "./serving-fleet.js";
-import { currency, money, sentences } from "./tool-parts.js";
+import { sentences } from "./tool-parts.js";
 
 /** @typedef {Record<string, any>} Load */
 

@@ -200,13 +200,11 @@ export function createRateAnswer() {
         ? `At ${rateText(serving.requests_per_s)}, the most that it sustains`
         : loadText(serving).replace(/^./, (letter) => letter.toUpperCase()),
     launch: (serving) => ["The command", serving.launch],
-    draw(serving, targets, caption) {
-      const { first_token_seconds: target } = targets;
-      first.draw({ ...drawing(serving, "first_token_seconds", "Time to the first token", target), caption });
-      each.draw({
-        ...drawing(serving, "per_token_seconds", "Time for each token", tokenTarget(targets)),
-        caption,
-      });
+    draw(serving, targets) {
+      first.draw(
+        drawing(serving, "first_token_seconds", "Time to the first token", targets.first_token_seconds),
+      );
+      each.draw(drawing(serving, "per_token_seconds", "Time for each token", tokenTarget(targets)));
     },
   };
 }

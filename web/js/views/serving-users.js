@@ -2,9 +2,10 @@
 import { createPlot } from "../chart.js";
 import { el, tile } from "../dom.js";
 import * as format from "../format.js";
+import { state } from "../state.js";
 import { paceText, tokenTarget } from "./demand.js";
 import { costText, priceTiles, timeTile } from "./serving-load.js";
-import { plotCard } from "./tool-parts.js";
+import { plotCard, sentences } from "./tool-parts.js";
 
 /**
  * @typedef {Record<string, number>} Load the figures at one batch
@@ -30,12 +31,30 @@ function promised(targets) {
 }
 
 /**
+ * The load that the answer leads with: the users that were asked about, or else as many as keep the targets.
  * @param {any} serving
- * @param {Targets} targets
- * @param {import("./serving.js").Names} names
- * @returns {import("./tool-parts.js").Verdict}
  */
-function verdictOf({ capacity, tight }, targets, { devices, model, lengths }) {
+const leading = (serving) => (state.in_flight.trim() || serving.batch > 1 ? serving : serving.capacity);
+
+/** @type {import("./serving.js").Answer["verdictOf"]} */
+function verdictOf(serving, targets, names) {
+  const { batch, capacity, per_token_seconds: each, first_token_seconds: first } = serving;
+  if (leading(serving) === capacity) return capacityVerdict(serving, targets, names);
+  const most = capacityVerdict(serving, targets, { ...names, devices: "It" });
+  const [users, pace] = [format.counted(batch, "user"), `${format.seconds(each)} a token`];
+  const meets = serving.meets ?? (capacity.meets && batch <= capacity.batch);
+  const outcome = promised(targets) ? `, which ${meets ? "keeps" : "misses"} the targets` : "";
+  return {
+    lead:
+      `With ${users} of ${names.model}, ${names.devices} would take ${pace} and ${format.seconds(first)} ` +
+      `to the first${outcome}.`,
+    keys: [users, pace, "misses"],
+    rest: sentences(most.lead, most.rest),
+  };
+}
+
+/** @type {import("./serving.js").Answer["verdictOf"]} */
+function capacityVerdict({ capacity, tight }, targets, { devices, model, lengths }) {
   if (!capacity.meets)
     return {
       lead: `${devices} cannot serve even one user of ${model}${promised(targets)}.`,
@@ -74,25 +93,30 @@ function safeUsers(curve, capacity, targets) {
 }
 
 /**
+ * @param {Load} load that the times and prices are for
  * @param {Capacity} capacity
  * @param {number} [safe] if there is a curve to tell it
  */
-function tiles(capacity, safe) {
+function tiles(load, capacity, safe) {
   const slowEnd =
     safe === undefined
       ? "at the forecast's middle"
       : `${safe ? `at least ${format.number(safe)}` : "none"} at the band's slow end`;
   return [
     tile(
-      "Users at once",
+      "Most users",
       capacity.meets ? format.number(capacity.batch) : "None",
-      capacity.meets ? slowEnd : "the rest is for one user",
+      capacity.meets ? slowEnd : "that keep the targets",
       capacity.meets ? "" : "bad",
     ),
-    timeTile("Each token", capacity, "per_token_seconds"),
-    timeTile("First token", capacity, "first_token_seconds"),
-    tile("Output", `${format.number(capacity.tokens_per_s)}/s`, "tokens, of all users together"),
-    ...priceTiles(capacity),
+    timeTile("Each token", load, "per_token_seconds"),
+    timeTile("First token", load, "first_token_seconds"),
+    tile(
+      "Output",
+      `${format.number(load.tokens_per_s)}/s`,
+      `tokens, for ${format.counted(load.batch, "user")}`,
+    ),
+    ...priceTiles(load),
   ];
 }
 
@@ -182,12 +206,18 @@ export function createUsersAnswer() {
       plotCard("Throughput against each user's speed", throughput),
     ),
     verdictOf,
-    tiles: ({ curve, capacity }, targets) => tiles(capacity, curve && safeUsers(curve, capacity, targets)),
+    tiles(serving, targets) {
+      const { curve, capacity } = serving;
+      return tiles(leading(serving), capacity, curve && safeUsers(curve, capacity, targets));
+    },
     heading: ({ batch }) => `With ${format.counted(batch, "user")}`,
-    launch: ({ capacity }) => [`The command for ${format.counted(capacity.batch, "user")}`, capacity.launch],
-    draw({ curve, capacity }, targets, caption) {
-      latency.draw({ ...latencyDrawing(curve, capacity, tokenTarget(targets)), caption });
-      throughput.draw({ ...throughputDrawing(curve, capacity), caption });
+    launch(serving) {
+      const { batch, launch } = leading(serving);
+      return [`The command for ${format.counted(batch, "user")}`, launch];
+    },
+    draw({ curve, capacity }, targets) {
+      latency.draw(latencyDrawing(curve, capacity, tokenTarget(targets)));
+      throughput.draw(throughputDrawing(curve, capacity));
     },
   };
 }

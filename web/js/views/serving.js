@@ -2,20 +2,29 @@
 import { post } from "../api.js";
 import { checkField, folded, numberField, segments, shownIf } from "../controls.js";
 import { el, fill, messageOf, showWarnings, toolbar } from "../dom.js";
-import { inWords } from "../fields.js";
 import { fleet } from "../fleet.js";
 import * as format from "../format.js";
 import { scenario, state, subscribe } from "../state.js";
-import { caption } from "../sweeps.js";
+import { addToSubject } from "../subject.js";
 import { typed } from "../typed.js";
-import { arrivalControls, arrivals, questionRow, targetControls, targets } from "./demand.js";
+import { settingsInView } from "../view-settings.js";
+import { inWords } from "../wording.js";
+import {
+  arrivalControls,
+  arrivals,
+  questionRow,
+  targetControls,
+  targets,
+  usersControl,
+  usersIn,
+} from "./demand.js";
 import { showLaunch } from "./launch.js";
 import { fleetControls, nameOfFleet, prefillControls } from "./serving-fleet.js";
 import { createLoadCard } from "./serving-load.js";
 import { createRateAnswer } from "./serving-rate.js";
 import { TracePanel } from "./serving-trace.js";
 import { createUsersAnswer } from "./serving-users.js";
-import { createVerdict, decimal, fraction, hourlyPrice, unusedContext } from "./tool-parts.js";
+import { createVerdict, decimal, fraction } from "./tool-parts.js";
 
 /**
  * @typedef {import("./demand.js").Targets} Targets
@@ -28,7 +37,7 @@ import { createVerdict, decimal, fraction, hourlyPrice, unusedContext } from "./
  * @property {(serving: any, targets: Targets) => HTMLElement[]} tiles
  * @property {(serving: any) => string} heading of the figures at the load that was asked about
  * @property {(serving: any) => [string, import("../replies.js").Launch?]} launch with its title
- * @property {(serving: any, targets: Targets, caption: string) => void} draw
+ * @property {(serving: any, targets: Targets) => void} draw
  */
 
 const LOADS = { users: "Users", rate: "A rate", trace: "A trace" };
@@ -65,7 +74,7 @@ function load() {
     seed: optional(state.seed),
   };
   if (state.load === "rate") return { batch: undefined, ...arrivals(), ...drawn };
-  return { batch: decimal(state.in_flight) ?? scenario().batch, ...(drawn && { simulate: true, ...drawn }) };
+  return { batch: usersIn("in_flight"), ...(drawn && { simulate: true, ...drawn }) };
 }
 
 /** @param {TracePanel} trace */
@@ -74,7 +83,7 @@ function loadControls(trace) {
   return [
     toolbar(
       segments("load", "The load is", LOADS),
-      shownIf(is("users"), numberField("in_flight", "Users at once", "the batch")),
+      shownIf(is("users"), usersControl("in_flight")),
       shownIf(
         () => state.load === "users" && !state.percentile,
         checkField("simulate", "Simulate, for percentiles"),
@@ -163,11 +172,14 @@ export function mountServing(root) {
     answer.plots.hidden = !serving.curve;
     other.plots.hidden = true;
     fill(figures, ...answer.tiles(serving, goals));
-    showWarnings(warnings, [...unusedContext(), ...serving.warnings.map(inWords)]);
+    showWarnings(
+      warnings,
+      serving.warnings.map((/** @type {string} */ text) => inWords(text)),
+    );
     atLoad.show(answer.heading(serving), serving);
     const [title, command] = answer.launch(serving);
     showLaunch(launch, title, { ...serving, launch: command });
-    if (serving.curve) answer.draw(serving, goals, `${caption()} · served by ${names.devices}`);
+    if (serving.curve) answer.draw(serving, goals);
   }
 
   /** @type {TracePanel["replay"]} */
@@ -186,12 +198,10 @@ export function mountServing(root) {
   return async (estimate, signal) => {
     const goals = targets();
     const question = {
-      ...scenario(),
+      ...scenario(settingsInView()),
       ...fleet(),
       ...goals,
       capacity: true,
-      context: null,
-      price_per_hour: hourlyPrice(),
       curve: true,
       ...load(),
     };
@@ -204,6 +214,11 @@ export function mountServing(root) {
       model: estimate.model.name,
       lengths: lengthsText(scenario()),
     };
+    addToSubject(
+      { ...question, capacity: null, curve: null, context: null, trace: file ? file.name : null },
+      `served by ${names.devices}`,
+      file && file.name,
+    );
     return serving.fits ? show(serving, goals, names) : showOnly(misfit(serving, names));
   };
 }

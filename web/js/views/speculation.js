@@ -6,7 +6,7 @@ import { fieldNamed } from "../fields.js";
 import * as format from "../format.js";
 import { nameOfDraft } from "../layout.js";
 import { scenario, state } from "../state.js";
-import { caption, NO_DRAFT } from "../sweeps.js";
+import { NO_DRAFT } from "../sweeps.js";
 
 /** @typedef {import("../api.js").Estimate} Estimate */
 /** @typedef {import("../replies.js").Speculation} Speculation */
@@ -70,7 +70,6 @@ function drawing(drafted, plain, losing, batch) {
     ],
     xTitle: "Batch (sequences)",
     yTitle: "Speed-up",
-    caption: caption(),
     formatY: times,
     logX: true,
     logY: false,

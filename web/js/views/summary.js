@@ -3,9 +3,9 @@ import { NO_GPU } from "../catalog.js";
 import { el, fill, showWarnings, tile } from "../dom.js";
 import { isRoofline } from "../evidence.js";
 import { exportButtons } from "../export.js";
-import { inWords } from "../fields.js";
 import * as format from "../format.js";
 import { scenario, state, update } from "../state.js";
+import { inWords } from "../wording.js";
 import { runnableButton } from "./devices.js";
 import { fitOf } from "./memory.js";
 import { remedyList } from "./remedies.js";
@@ -129,6 +129,9 @@ export function mountSummary(root) {
     note.textContent = estimate.memory.fits ? basis(estimate) : "";
     remedy.hidden = estimate.memory.fits;
     fill(figures, ...tiles(estimate));
-    showWarnings(warnings, estimate.warnings.map(inWords));
+    showWarnings(
+      warnings,
+      estimate.warnings.map((text) => inWords(text)),
+    );
   };
 }

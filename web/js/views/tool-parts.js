@@ -1,7 +1,5 @@
 // What the tabs beyond Cost share: the sentence that leads a tab, and quantities as people type them.
 import { el, fill } from "../dom.js";
-import * as format from "../format.js";
-import { state } from "../state.js";
 import { typed } from "../typed.js";
 
 /**
@@ -68,26 +66,3 @@ export const duration = reader({ ms: 1e-3, s: 1, min: 60 });
 /** Rates, budgets and users go by thousands, unlike lengths. */
 export const decimal = reader({ k: 1e3, m: 1e6, b: 1e9, t: 1e12 });
 export const fraction = reader({ "%": 0.01 });
-
-export const CURRENCY = /\p{Sc}/u;
-
-/**
- * A currency sign is only repeated in the answers.
- * @param {string} text
- */
-export const priceIn = (text) => (text.trim() ? typed(text.replace(CURRENCY, "")) : null);
-
-/** Of one device. */
-export const hourlyPrice = () => priceIn(state.price);
-
-export const currency = () => CURRENCY.exec(state.tab === "plan" ? state.prices : state.price)?.[0] ?? "";
-
-/** @param {number} amount */
-export const money = (amount) =>
-  currency() + (amount >= 1 && amount < 1000 ? amount.toFixed(2) : format.number(amount));
-
-/** A warning, for the tabs whose lengths are those of whole requests. */
-export const unusedContext = () =>
-  state.context.trim()
-    ? ["The context is not used here: set a request's prompt and output tokens instead."]
-    : [];

@@ -3,8 +3,9 @@ import { createPlot } from "../chart.js";
 import { el, fill, table, tableRow } from "../dom.js";
 import * as format from "../format.js";
 import { state } from "../state.js";
+import { capitalised } from "../wording.js";
 import { sentences } from "./tool-parts.js";
-import { capitalised, choiceText, share } from "./training-words.js";
+import { choiceText, share } from "./training-words.js";
 
 /** @typedef {import("../replies.js").Training} Training */
 

@@ -7,11 +7,11 @@ import { fieldNamed } from "../fields.js";
 import * as format from "../format.js";
 import { state } from "../state.js";
 import { typed } from "../typed.js";
+import { capitalised } from "../wording.js";
 import { takeUp } from "./training-run.js";
 import {
   amount,
   bandText,
-  capitalised,
   changesText,
   cost,
   forThePage,
@@ -121,7 +121,7 @@ const refusalText = (refusal) =>
     .replace(/with days\b/, "with a deadline");
 
 export function createFinder() {
-  const [said, holder] = [el("div", { role: "status" }), el("div", { className: "two-deck" })];
+  const [said, holder] = [el("div", { role: "status" }), el("div")];
   const results = el("div", { className: "stack results" }, said, holder);
   const element = el(
     "div",

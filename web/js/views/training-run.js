@@ -1,10 +1,11 @@
 // The run that the Training tab asks about: which of its settings count, the request, and taking up another run.
 import { trainingFields } from "../fields.js";
 import { hasExperts, isCard } from "../machine.js";
+import { hourlyPrices } from "../price.js";
 import { DEFAULTS, given, scenario, settingsOf, state, update } from "../state.js";
 import { TRAINING_KEYS } from "../tool-defaults.js";
 import { settingsInView } from "../view-settings.js";
-import { decimal, hourlyPrice } from "./tool-parts.js";
+import { decimal } from "./tool-parts.js";
 
 /** @typedef {import("../state.js").Settings} Settings */
 
@@ -47,7 +48,7 @@ export function trainingRun() {
     ...scenario(settings, "training"),
     ...given(trainingFields(), settings),
     total_tokens: decimal(state.total_tokens),
-    price_per_hour: hourlyPrice(),
+    price_per_hour: hourlyPrices({ price: state.price })[0],
   };
 }
 

@@ -3,19 +3,11 @@ import { nameOfDevice } from "../catalog.js";
 import { el } from "../dom.js";
 import * as format from "../format.js";
 import { state } from "../state.js";
+import { capitalised } from "../wording.js";
 import { sentences } from "./tool-parts.js";
 import { takeUp } from "./training-run.js";
 import { isAbovePeak, isAssumed } from "./training-speed.js";
-import {
-  amount,
-  bandText,
-  capitalised,
-  changesText,
-  cost,
-  forThePage,
-  nameOfFramework,
-  share,
-} from "./training-words.js";
+import { amount, bandText, changesText, cost, forThePage, nameOfFramework, share } from "./training-words.js";
 
 /** @typedef {import("../replies.js").Training} Training */
 /** @typedef {import("./tool-parts.js").Verdict} Verdict */

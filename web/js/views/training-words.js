@@ -1,7 +1,8 @@
 // What people call the choices and the figures of a training run.
-import { captionOf, fieldNamed, inWords } from "../fields.js";
+import { captionOf, fieldNamed } from "../fields.js";
 import * as format from "../format.js";
-import { currency, money } from "./tool-parts.js";
+import { currency, money } from "../price.js";
+import { inWords } from "../wording.js";
 
 /** @type {Record<string, Record<string, string>>} By field, then by value. */
 const CHOICES = {
@@ -74,9 +75,6 @@ export const splitWords = (run) =>
       [...SPLIT, "virtual_stages"].flatMap((name) => (run[name] > 1 ? [[name, run[name]]] : [])),
     ),
   );
-
-/** @param {string} text */
-export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /**
  * A sentence of the server's, with the page's words for fields and frameworks.

@@ -3,6 +3,7 @@ import { post } from "../api.js";
 import { NO_GPU } from "../catalog.js";
 import { el, fill, showWarnings } from "../dom.js";
 import { state } from "../state.js";
+import { addToSubject } from "../subject.js";
 import { createVerdict } from "./tool-parts.js";
 import { createControls } from "./training-controls.js";
 import { createConventions } from "./training-conventions.js";
@@ -12,7 +13,7 @@ import { trainingRun } from "./training-run.js";
 import { givenSpeed } from "./training-speed.js";
 import { tilesOf } from "./training-tiles.js";
 import { ABOVE_PEAK, remediesOf, verdictOf } from "./training-verdict.js";
-import { forThePage } from "./training-words.js";
+import { forThePage, splitWords } from "./training-words.js";
 
 /** @typedef {import("../replies.js").Training} Training */
 /** @typedef {(signal: AbortSignal, showModel: (reply: Training) => void) => Promise<void>} TrainingView */
@@ -59,6 +60,8 @@ export function mountTraining(root) {
     const reply = await post("/training", { ...run, ...givenSpeed(), curve: true }, { signal });
     details.hidden = tiles.hidden = false;
     showModel(reply);
+    const { devices, global_batch, framework } = reply.forecast;
+    addToSubject({ ...run, devices, global_batch, framework }, `${devices} devices`, splitWords(run));
     verdict.show(verdictOf(reply));
     fill(remedies, ...remediesOf(reply));
     fill(tiles, ...tilesOf(reply));
