@@ -1,6 +1,11 @@
 /* The ways of offloading form a ladder. Rung 0 has everything on the cards; each further one moves a layer's
  * experts to the host, and when those are gone, a whole layer. Experts go first because a token reads few of
- * them. The cards need less at every rung, so the first that fits is found by bisection. */
+ * them. The cards need less at every rung, so the first that fits is found by bisection.
+ *
+ * A rung fits if every card has 1 GiB free, as with llama.cpp's --fit. That margin is given up if the whole
+ * model then fits on the cards, if nothing else fits, or if the user set the memory fraction. A host with
+ * more bandwidth than a card is also tried with all the experts, and with everything. Of the micro-batches
+ * that the prompts can fill, the one that ends the request soonest is taken. */
 #include "cost/arrange.h"
 
 #include <stdlib.h>

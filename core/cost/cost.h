@@ -1,4 +1,7 @@
-/* The cost of a run of steps: a fold over a deployment's ops. */
+/* The cost of a run of steps: a fold over a deployment's ops.
+ *
+ * A step goes through a pipeline's stages in turn, so they gain speed only where batches or a prompt's chunks
+ * overlap in them. No timing of that is known, so 70% of the possible overlap is assumed. */
 #pragma once
 
 #include "cost/deployment.h"

@@ -1,3 +1,12 @@
+/* A product with weights takes 2 FLOPs a weight and token. Softmax takes 3 a score, a norm 5 an element, and
+ * a state update 5 an element in Mamba or 7 in gated DeltaNet. Look-ups, biases, activation functions,
+ * residual additions and rotary positions are free, since engines fuse them into their neighbours. The mixing
+ * of wider residual streams is left out, and layers that only attend to images take no time.
+ *
+ * An op reads its operands and writes its result once, with activations of 2 bytes. Fused attention counts
+ * only the pairs that the mask leaves, and reads a key once for all the heads that share it. Unfused prefill
+ * computes the whole square, and moves its scores through memory. A step's bytes include the reads of every
+ * device's copy, but its FLOPs count copied work once. */
 #include "cost/ops.h"
 
 #include <assert.h>

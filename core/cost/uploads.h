@@ -1,4 +1,7 @@
-/* In a large micro-batch the host's ops run on the first card, and what they read crosses the link. */
+/* In a large micro-batch the host's ops run on the first card, and what they read crosses the link.
+ *
+ * llama.cpp does so from 32 tokens, even at -ngl 0 and in decode, and copies them again for every
+ * micro-batch. The card keeps a buffer for the largest. */
 #pragma once
 
 #include "cost/ops.h"

@@ -1,4 +1,7 @@
-/* Fits an engine again, to a user's own timings of one machine. */
+/* Fits an engine again, to a user's own timings of one machine.
+ *
+ * Runs wholly on the cards decide the cards' constants, and the others then decide the host's. The errors on
+ * left-out rows come from five folds, or from two past 100 timings. */
 #pragma once
 
 #include "fit/observation.h"

@@ -1,6 +1,18 @@
 /* An engine is first fitted over all its devices, and then for each class of device with that fit as the
  * prior. All that is done again without each device, source and class
- * in turn. The errors on left-out devices set the bands. */
+ * in turn. The errors on left-out devices set the bands.
+ *
+ * The loss is a robust one, on the logarithm of predicted over measured time. A source is one publisher's
+ * runs of one release. Hosts are fitted last, beside the cards' fits.
+ *
+ * Forecasts are for today's releases, so older rows get two constants of their own. vLLM of 2024
+ * (old_scheduler) spends more of the host's time on each sequence. vLLM of 2023 (no_graphs) also launches
+ * every op of decode; those rows are nearly all the decode steps of an H100 SXM, and time the host rather
+ * than the GPU.
+ *
+ * In the data, a preset stands for other models of its shape, and serving's lengths are means. Left out are
+ * runs that measured a queue, were overloaded, too short or served from a cache, first tokens with negative
+ * times, and in serving.csv runs known to use speculation. */
 #include "fit/study.h"
 
 #include <assert.h>

@@ -1,6 +1,14 @@
 /* A framework's speed is fitted on the best-known class of device, and any other class moves only the
  * constants of the kernels from there. Its memory is the same on all. All that is done again without each
- * model, device, source and class in turn. */
+ * model, device, source and class in turn.
+ *
+ * In the data, runs with options that pertoken has no field for are left out. nanotron's speeds count only
+ * from 10% MFU up, since below that many runs stalled. The "GB" of nanotron, torchtitan and torchao are taken
+ * as GiB: nanotron's runs slow down at 75 to 77 of them, on a device of 79.6 GiB. litgpt's adapters of rank
+ * 32 on two matrices stand as rank 6 on all, and torchtitan's selective checkpointing as `half`.
+ *
+ * On the eight Megatron-LM runs of Korthikanti et al., the mean error of a step is 3.8%, or 5.9% with all
+ * eight left out. Calculon, which was validated on them, is 3.7% off. */
 #include "fit/training_study.h"
 
 #include <assert.h>

@@ -1,4 +1,7 @@
-/* A roofline is a limit, so a kernel that passes it shows the probe to have been wrong. */
+/* A roofline is a limit, so a kernel that passes it shows the probe to have been wrong.
+ *
+ * The device is then probed again, once in a run, and its limits rise to the best that was seen. A whole step
+ * counts only toward the bandwidth, and only if it read too much for any cache. */
 #pragma once
 
 #include "measure/token_result.h"

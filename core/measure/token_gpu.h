@@ -1,4 +1,9 @@
-/* Timing a whole decode step on a WebGPU host, native or in a browser. */
+/* Timing a whole decode step on a WebGPU host, native or in a browser.
+ *
+ * Ops are timed within whole steps, so that each finds the caches as cold as it really would. With
+ * timestamps, an op's time is the mean over many calls, which averages out a browser's rounding. With a wall
+ * clock, it is what a step saves when the op is left out. An op that is fused into a product shows 0 s. Some
+ * drivers spill to main memory instead of failing, which only makes a step slow. */
 #pragma once
 
 #include "attention/webgpu/plan.h"

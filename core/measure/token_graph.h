@@ -1,5 +1,9 @@
 /* Where a model meets the kernels: one of its decode steps, as a graph of seeded weights in its own shapes
- * and formats. */
+ * and formats.
+ *
+ * Plain functions stand in for those that cost the same: every norm is an RMS norm, every activation SiLU,
+ * and every router a softmax. Sinks, soft-capping and sampling are left out. Every step chooses the same
+ * experts, so a cache that held a whole step's weights would flatter a routed model. */
 #pragma once
 
 #include "kernels/graph.h"

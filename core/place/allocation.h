@@ -1,4 +1,11 @@
-/* What an engine allocates on a device, by its allocator's rules. */
+/* What an engine allocates on a device, by its allocator's rules.
+ *
+ * Weights include rotary tables, the padding of MXFP4 experts, and towers at 16 bits. Activations are the
+ * larger of a chunk's widest block and sampling. llama.cpp's builds from before June 2026 also keep logits
+ * for the whole chunk, which is not counted.
+ *
+ * The overheads are set by 35 logs of vLLM, on H100s and a Radeon, whose room for the cache they miss by 0.12
+ * GiB in the median. Graphs are taken from the room in every log, as vLLM does from 0.21 on. */
 #pragma once
 
 #include "place/need.h"

@@ -1,4 +1,4 @@
-/* From the engines' sources of 2026. docs/memory.md says which were held against logs. */
+/* From the engines' sources of 2026. docs/accuracy.md says which were held against logs. */
 #include "place/allocator.h"
 
 /* A gated MLP also holds the product of its two halves. */

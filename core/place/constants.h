@@ -1,5 +1,9 @@
 /* The numbers by which an engine turns work into time: the shares of a device's peaks that it reaches, what
- * it wastes, and its fixed costs. */
+ * it wastes, and its fixed costs.
+ *
+ * Some are held, not fitted. A server's work on a request is near what vLLM's lightest loads give. The cost
+ * of unpacking a quantised cache is what two machines' timings suggest. The acceptance rate is what a fit of
+ * TensorRT-LLM's runs of DeepSeek gives, and all engines share it, since it is the draft's property. */
 #pragma once
 
 #include <stdint.h>

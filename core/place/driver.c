@@ -1,4 +1,4 @@
-/* The figures are from engines' start-up logs; docs/memory.md has the method. */
+/* The figures are from engines' start-up logs; docs/accuracy.md says how they are checked. */
 #include "place/driver.h"
 
 #include <math.h>

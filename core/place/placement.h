@@ -1,5 +1,10 @@
 /* A model laid out on devices. Each tensor role of each layer gets a place, and an op runs where its weights
- * live. Equal blocks in equal places are merged, so that they are sized once. */
+ * live. Equal blocks in equal places are merged, so that they are sized once.
+ *
+ * Tensor parallelism divides matrices, the embedding and KV heads, and copies norms, routers and latent
+ * down-projections. A device holds at least one KV head, and a latent cache whole. Data-parallel attention is
+ * two places on the same devices, one for the routed experts and one for the rest. A draft is more parts, on
+ * the last stage. */
 #pragma once
 
 #include "model/tensors.h"

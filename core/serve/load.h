@@ -1,5 +1,8 @@
 /* One step of a server, as its scheduler sees it. The steady state and the simulator both take their times
- * from here. */
+ * from here.
+ *
+ * Under data-parallel attention a step lasts as long as its busiest rank, so one prompt stalls them all.
+ * Engines hold prompts back for that reason, and half of the ranks are taken to prefill at once. */
 #pragma once
 
 #include "cost/estimate.h"

@@ -1,5 +1,10 @@
 /* Continuous batching in its steady state: `batch` requests are always in flight, and each that ends is
- * replaced by a new one, whose prefill shares steps with the others' decoding. */
+ * replaced by a new one, whose prefill shares steps with the others' decoding.
+ *
+ * All requests have the same lengths, and none is preempted. Each holds its prompt and half its output, or
+ * all of it in an engine that reserves whole requests. While one runs, every other is replaced once, so it
+ * meets that many prefills. It waits behind a fitted share of them, and the rest slow its later tokens. Those
+ * waits are fitted to load generators, whose users start together. */
 #pragma once
 
 #include "place/memory.h"

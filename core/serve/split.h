@@ -1,4 +1,7 @@
-/* The steady state of a fleet in which some workers only prefill, and the others only decode. */
+/* The steady state of a fleet in which some workers only prefill, and the others only decode.
+ *
+ * Every device moves its own part of a request's cache at once: over the node's link if both fleets fit in
+ * one node or rack, and otherwise over the network. */
 #pragma once
 
 #include "serve/fleet.h"

@@ -1,4 +1,8 @@
-/* Model states follow Rajbhandari et al., "ZeRO" (2020). */
+/* Model states follow Rajbhandari et al., "ZeRO" (2020).
+ *
+ * To those and the activations, the peak adds what stage 3 gathers, what the framework keeps beyond the
+ * least, the larger of the loss's and one layer's working copies, and the allocator's own. Narrow precisions
+ * change no weights; in Megatron they keep products' inputs in one byte. */
 #include "train/memory.h"
 
 enum { F32_BYTES = 4 };

@@ -1,7 +1,16 @@
 """Compares pertoken's CPU attention with PyTorch, ONNX Runtime and ggml, and prints a Markdown table.
 
-Run it with a Python that has the peers; docs/cpu-kernels.md says how. It exits with 1 if the first
-instruction set misses a goal or loses a case.
+    micromamba create -p peers -c conda-forge python=3.12 pytorch-cpu "onnxruntime=*=*cpu*" onnx numpy
+    cmake --build build --target time_cpu
+    peers/bin/python tests/bench/compare.py --ggml PATH/libggml-cpu.so
+
+Build libggml-cpu.so from ggml or llama.cpp with -DBUILD_SHARED_LIBS=ON -DGGML_NATIVE=ON, on the machine
+that runs it. A round takes about four minutes. Keep the machine idle: one busy process can stall a thread
+for longer than a whole call. It exits with 1 if the first instruction set misses a goal or loses a case.
+
+What limits the lead: multi-head decode only streams its cache, as ggml's does. Heads of 64 columns pay
+twice as much for softmax and for sums across lanes as heads of 128. q8_0 spends two operations on widening
+each vector, and a third on K's scale.
 """
 
 import argparse
@@ -99,7 +108,7 @@ def print_row(cells: list[str]) -> None:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--group", action="append", choices=GROUPS, help="default: all")
     parser.add_argument("--isa", action="append", help="default: the widest")
     parser.add_argument("--ggml", type=Path, required=True, help="the path of libggml-cpu.so")
@@ -110,7 +119,7 @@ def main() -> int:
     options.isa = options.isa or ["widest"]
     for path in (options.binary, options.ggml):
         if not path.is_file():
-            parser.error(f"{path} does not exist; see docs/cpu-kernels.md")
+            parser.error(f"{path} does not exist; --help says how to build it")
 
     builds = reply_of(sys.executable, peers.__file__, "builds", GGML_CPU_LIBRARY=str(options.ggml))
     machine = reply_of(options.binary, options.isa[0], options.threads)["name"]

@@ -1,6 +1,10 @@
 // The server at its limits, on loopback: the most work that it accepts, bursts of large bodies, a crowd of silent
 // connections, a locked database, and a stop in the midst of it all.
 // Usage: node tests/bench/strain.js [PART]..., on an idle Linux machine. It exits with 1 if a goal is missed.
+//
+// On two virtual cores of an AMD EPYC, the largest calculations took 2 to 5 s of CPU. Bursts of 48 malformed
+// bodies of 4 MB peaked at 750 MiB, /health took 0.6 s behind 600 silent connections, and the stop took 0.8
+// s.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { connect } from "node:net";

@@ -1,5 +1,8 @@
 // The simulator's speed: drawn requests through a server, and long traces through the command line.
 // Usage: node tests/bench/traffic.js
+//
+// It needs GNU time. On a virtual core of an AMD EPYC, 10,000 drawn requests took 21 to 64 ms. A trace of a
+// million took 2.7 s and 110 MiB in Azure's layout, or 3.9 s and 257 MiB in Mooncake's.
 import { spawnSync } from "node:child_process";
 import { appendFileSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";

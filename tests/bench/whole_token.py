@@ -1,7 +1,16 @@
 """Races pertoken's whole decode step against llama.cpp's llama-bench, and prints a Markdown table.
 
 Both read the same GGUF files of Llama 3.2 1B's shape, which are made on the first run.
-docs/token-kernels.md says how to run it. It exits with 1 if a goal is missed.
+Build llama.cpp with -DGGML_NATIVE=ON, keep the machine idle, and allow about 25 minutes on two cores:
+
+    micromamba create -p peers -c conda-forge python=3.12 gguf
+    peers/bin/python tests/bench/whole_token.py --llama LLAMA/build/bin
+
+The manual's figures are of six turns each at the short context, and two at the long. The memory's limit is
+the best bandwidth that a probe found just before. It exits with 1 if a goal is missed.
+
+q4_k_m misses its share of that limit because a core unpacks q4_k and q6_k barely faster than memory delivers
+them. At 8K attention is bound by arithmetic, and llama.cpp is about twice as fast with -fa off.
 """
 
 import argparse

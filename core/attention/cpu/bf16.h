@@ -1,7 +1,10 @@
 /* Flash attention over a bf16 cache with the CPU's own bf16 multiplications. They take two bf16 factors, so
  * Q and the softmax's weights are rounded to bf16. Products are exact, and sums and softmax stay f32.
  *
- * Only a caller that asks gets this arithmetic, since it is coarser than f32 and on some CPUs slower. */
+ * Only a caller that asks gets this arithmetic, since it is coarser than f32 and on some CPUs slower.
+ *
+ * No unit has run on real hardware. scripts/test-cross emulates AMX and vdpbf16ps in C, and runs BFDOT under
+ * qemu-user. */
 #pragma once
 
 #include "attention/cpu/cpu.h"

@@ -1,7 +1,12 @@
 /* Runs a shader over a four-dimensional grid of cells, within any adapter's limits. Each binding is a view:
  * a stride for each axis, and the bytes that one cell touches. Where a view would outgrow the largest
  * binding, or the work may outlast PT_GPU_SUBMISSION_SECONDS, the grid is cut into several passes; workgroups
- * past the limit of one dimension fold into a second. A shader sees none of this (see shaders/grid.wgsl). */
+ * past the limit of one dimension fold into a second. A shader sees none of this (see shaders/grid.wgsl).
+ *
+ * To add a kernel, write a shader whose workgroups are cells, describe each binding, and give a cell's bytes
+ * and FLOPs. It must compile on both hosts: brackets are needed between `*` and `^`, no barrier may follow a
+ * return that only some threads take, and wgpu-native does not clear workgroup memory. Passes are kept short
+ * because Windows resets a GPU that spends 2 s on one submission. */
 #pragma once
 
 #include "attention/webgpu/plan.h"

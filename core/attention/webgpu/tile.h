@@ -1,4 +1,7 @@
-/* What one workgroup of an attention kernel takes at a time. A row is one query of one head. */
+/* What one workgroup of an attention kernel takes at a time. A row is one query of one head.
+ *
+ * Each kernel has three tiles. A run on a real GPU times and verifies them, and keeps the fastest; the choice
+ * is not stored. A result's method names it as rows x keys / threads. */
 #pragma once
 
 typedef struct {

@@ -1,4 +1,7 @@
-/* The nodes that read weights in a format: products, and the embedding's lookup. */
+/* The nodes that read weights in a format: products, and the embedding's lookup.
+ *
+ * To add a format, write a file in shaders/formats/ as shaders/product.wgsl describes, name it here, and add
+ * a row to tests/unit/webgpu_steps.c. */
 #include <assert.h>
 #include <stdio.h>
 

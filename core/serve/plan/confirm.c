@@ -1,5 +1,8 @@
 /* A run of the simulator costs as much as a hundred steady states. So the first run only shows how far the
- * steady state is out, and the steady state, corrected by that much, says what to run next. */
+ * steady state is out, and the steady state, corrected by that much, says what to run next.
+ *
+ * A set-up that misses a target gets more workers or another layout. Where that makes it over 6% dearer, up
+ * to 15 runners-up of its device and format are simulated too, while they look cheaper. */
 #include "serve/plan/confirm.h"
 
 #include <math.h>

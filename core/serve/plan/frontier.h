@@ -1,4 +1,7 @@
-/* The set-ups of one device that no other beats in both each user's speed and output a device. */
+/* The set-ups of one device that no other beats in both each user's speed and output a device.
+ *
+ * They are steady states with users, whatever the demand. They keep the first token's target in the mean, and
+ * ignore the other. */
 #pragma once
 
 #include "serve/plan/workshop.h"

@@ -1,5 +1,13 @@
 /* A fleet under traffic, followed step by step: continuous batching, chunked prefill, a paged cache with
- * preemption, and the reuse of prefixes. The same inputs always give the same figures. */
+ * preemption, and the reuse of prefixes. The same inputs always give the same figures.
+ *
+ * Replicas get requests in turn, and for drawn traffic one stands for all. The ranks of data-parallel
+ * attention share one queue and are evenly loaded. Speculation yields its mean in every step. A trace's
+ * prefixes are not kept in llama.cpp's slots, on decode workers, or in a model with no attention.
+ *
+ * Tests hold it to an estimate for a lone request, to the steady state, to the M/D/1 and M/G/1 queues and to
+ * Little's law. A rate from 98% of the most that a fleet finishes up to the end of the band is answered at
+ * 98%, and never meets its targets. */
 #pragma once
 
 #include "cost/effort.h"

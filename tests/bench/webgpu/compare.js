@@ -1,6 +1,10 @@
 // Races pertoken's WebGPU kernels against onnxruntime-web's GroupQueryAttention, in one browser on one adapter.
 // Usage: npm ci in this folder, then node compare.js [ROUNDS]. PERTOKEN and CHROMIUM name the programs.
 // Exits with 1 if a goal is missed.
+//
+// SwiftShader is slow to start a workgroup, so on a software adapter pertoken uses fewer, longer ones, and
+// part of its lead comes from that. The peer's prefill is wrong there with subgroups, so its time is the one
+// without.
 import { fileURLToPath } from "node:url";
 
 import { hasEnded, until } from "../../api/benchmarks-helpers.js";
