@@ -1,4 +1,4 @@
-/* The format that someone at home would run a model in. docs/this-machine.md states the rule. */
+/* The format that someone at home would run a model in. docs/will-it-run.md states the rule. */
 #pragma once
 
 #include "api/scenario.h"

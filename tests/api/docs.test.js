@@ -52,11 +52,15 @@ test("no example hides outside a sh block", () => {
 test("the manual's profile and timings are read", async (t) => {
   const server = await new Server().start();
   t.after(() => server.stop());
-  const hardware = JSON.parse(blocks("docs/api.md", "json")[0]);
+  const hardware = JSON.parse(blocks("docs/your-machine.md", "json")[0]);
   assert.ok((await server.ask("/estimate", { model: "gpt2", hardware })).memory.fits);
   const timings = blocks("docs/calibration.md", "csv")[0];
   const { errors } = await server.ask("/calibrations?id=mine&model=llama-3.1-8b&hardware=rtx-4090", timings);
   assert.equal(errors.after.decode.count, 2);
+});
+
+test("the README lists every page", () => {
+  for (const page of pages.slice(1)) assert.ok(read("README.md").includes(`](${page}) |`), page);
 });
 
 test("links within the manual lead somewhere", () => {
@@ -67,7 +71,7 @@ test("links within the manual lead somewhere", () => {
         .replace(/[^\w -]/g, "")
         .replaceAll(" ", "-"),
     );
-  for (const page of pages)
+  for (const page of [...pages, "CHANGELOG.md"])
     for (const [, file, anchor] of read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)) {
       const target = file ? join(dirname(page), file) : page;
       assert.ok(existsSync(join(root, target)), `${page}: ${file}`);

@@ -1,5 +1,5 @@
-/* Keys and defaults are those of the config classes in transformers 5.17. docs/families.md shows how to add
- * a row. A model_type that ends in "_text" finds the row without that ending. */
+/* Keys and defaults are those of the config classes in transformers 5.17. docs/contributing.md shows how to
+ * add a row. A model_type that ends in "_text" finds the row without that ending. */
 #include "formats/config/family.h"
 
 /* clang-format off */
