@@ -2,8 +2,8 @@
  *
  * Products take their FLOPs at the peak, plus the loading of their tiles; other ops take their bytes. Without
  * a pipeline, ZeRO stages 2 and 3 send for every micro-batch, and otherwise once a step. Each doubling of the
- * nodes adds a little, since all wait for the slowest device. Routers are taken to load their experts evenly.
- * */
+ * nodes adds a little, since all wait for the slowest device. Routers are taken to load their experts
+ * evenly. */
 #pragma once
 
 #include "train/pipeline.h"
