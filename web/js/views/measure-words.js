@@ -1,13 +1,12 @@
 // The server's sentences about measurements and stored documents, in the terms of the page's own controls.
-import { fieldNamed, inWords } from "../fields.js";
-import * as format from "../format.js";
+import { fieldNamed } from "../fields.js";
+import { inWords } from "../wording.js";
 
 /** @type {[RegExp, string][]} Advice that only a script can follow goes, and the rest names what is on screen. */
 const REWORDINGS = [
   [/, batch or timed_layers\b/g, " or batch"],
   [/, timed_layers\b/g, ""],
   [/; give q_heads and head_dim instead/g, ""],
-  [/\.? GET \/api\/v1\/\S+ lists them/g, ""],
   [/\blower kv_len\b/g, "lower “Longest sequence”"],
   [/\bat kv_len (\d+)/g, "at $1 tokens"],
   [/\bscope operator\b/g, "“With its QKV projection”"],
@@ -19,6 +18,7 @@ const REWORDINGS = [
 
 /** @param {string} text */
 export const forPeople = (text) =>
-  format
-    .withoutExponents(inWords(REWORDINGS.reduce((said, [from, to]) => said.replace(from, to), text)))
-    .replace(/^(kv|model|batch)(?= )/, (name) => fieldNamed(name).label);
+  inWords(REWORDINGS.reduce((said, [from, to]) => said.replace(from, to), text)).replace(
+    /^(kv|model|batch)(?= )/,
+    (name) => fieldNamed(name).label,
+  );

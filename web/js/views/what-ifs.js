@@ -2,11 +2,11 @@
 import { post } from "../api.js";
 import { createPlot } from "../chart.js";
 import { el, fill, messageOf, refill, table, tableRow } from "../dom.js";
-import { inWords } from "../fields.js";
 import * as format from "../format.js";
 import { swatch } from "../plot/marks.js";
 import { scenario, state, update } from "../state.js";
 import { axes, curve, metric, sweepContext } from "../sweeps.js";
+import { inWords } from "../wording.js";
 import { offersFor } from "./what-if-offers.js";
 
 /** @typedef {import("../api.js").Estimate} Estimate */
