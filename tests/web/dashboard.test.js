@@ -103,11 +103,7 @@ test("a time says what length it is for, and if it does not fit", async (t) => {
     hardware: "rtx-4090",
     context: 32768,
   });
-  await shows(
-    page,
-    "#summary",
-    new RegExp(`prompt of 1,024 tokens.*32,768 takes ${fill.seconds.toPrecision(3)} s`),
-  );
+  await shows(page, "#summary", new RegExp(`prompt of 1,024.*32,768 takes ${fill.seconds.toPrecision(3)} s`));
   const misfits = await page.locator("#what-ifs tr:has-text('As it is') td").allTextContents();
   assert.deepEqual(
     misfits.slice(0, 2).map((text) => text.endsWith("ms does not fit")),

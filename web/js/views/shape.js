@@ -21,7 +21,7 @@ export const ownSize = (model, key) =>
 function hintOf(model, key) {
   const own = ownSize(model, key);
   if (key === "window" && own) return `${format.number(own)} on ${model.windowed_layers}`;
-  if (key === "window_ratio") return model.windowed_layers === model.layers ? "all" : `${own ?? 0} to 1`;
+  if (key === "window_ratio") return model.windowed_layers === model.layers ? "all" : String(own ?? 0);
   if (key === "kv_rank" && !own) return "not latent";
   return String(own || "none");
 }

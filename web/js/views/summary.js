@@ -62,9 +62,8 @@ function fillingOf(estimate) {
   if (!whole || !memory.fits) return "";
   const band = isRoofline(estimate) ? "at best" : `(${format.range(whole.seconds_low, whole.seconds_high)})`;
   return (
-    `The first token's time is for a prompt of ${format.counted(prefill.tokens, "token")}. To fill the context ` +
-    `with a prompt of ${format.number(whole.tokens)}${batch > 1 ? ` in each of ${format.number(batch)} sequences` : ""} ` +
-    `takes ${format.seconds(whole.seconds)} ${band}.`
+    `The first token is timed for a prompt of ${format.number(prefill.tokens)}. To fill the context` +
+    `${batch > 1 ? "s" : ""} of ${format.number(whole.tokens)} takes ${format.seconds(whole.seconds)} ${band}.`
   );
 }
 

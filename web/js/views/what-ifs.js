@@ -25,7 +25,8 @@ function reason({ estimate, points }) {
   const [short, long] = [points[0], last(points)];
   const times =
     `A token takes ${format.seconds(short.decode.seconds)} at a length of ${format.tokens(short.value)} and ` +
-    `${format.seconds(long.decode.seconds)} at ${format.tokens(long.value)}.`;
+    `${format.seconds(long.decode.seconds)} at ${format.tokens(long.value)}` +
+    (long.memory.fits === false ? ", if it ran there." : ".");
   if (state.kv_cache === "false") return `${times} With no cache, each step recomputes the whole sequence.`;
   if (!estimate.model.heads) return `${times} This model has no attention, so nothing grows with the length.`;
   return (
@@ -52,11 +53,13 @@ function changeOf(seconds, before) {
  * @param {number} [before]
  */
 function timeCell({ decode: { seconds }, memory }, misfit, before) {
-  const remarks = [
-    before && changeOf(seconds, before),
-    memory.fits === false && el("small", { className: "bad" }, misfit),
-  ].flatMap((remark) => (remark ? [" ", remark] : []));
-  return el("span", { className: "effect" }, el("span", {}, format.seconds(seconds)), ...remarks);
+  const remark =
+    memory.fits === false
+      ? el("small", { className: "bad" }, misfit)
+      : before
+        ? changeOf(seconds, before)
+        : null;
+  return el("span", { className: "effect" }, el("span", {}, format.seconds(seconds)), remark && " ", remark);
 }
 
 /**
