@@ -20,7 +20,7 @@ const pt_field pt_override_fields[] = {
     {OVERRIDE(kv_rank, 1, PT_MAX_DIM), .sweep_from = 64, .sweep_to = 2048,
      .label = "Latent width",
      .doc = "makes attention latent (MLA), caching one vector this wide a token: DeepSeek's kv_lora_rank, 512"},
-    {OVERRIDE(rope_dim, 0, PT_MAX_DIM), .sweep_from = 16, .sweep_to = 256,
+    {OVERRIDE(rope_dim, 0, PT_MAX_DIM),
      .label = "Rotary width",
      .doc = "of latent attention's rotary key, cached beside that vector; by default the model's own, or 64"},
     {OVERRIDE(window, 0, PT_MAX_CONTEXT), .sweep_from = 128, .sweep_to = 131072,

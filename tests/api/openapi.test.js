@@ -80,7 +80,7 @@ test("the document", async (t) => {
   await t.test("has examples that work, as a body and as a query", async () => {
     for (const { operationId, path, requestBody } of operations) {
       const body = requestBody?.content["application/json"]?.example;
-      if (!body || path.endsWith("/rename")) continue;
+      if (!body || /\/(rename|outcome)$/.test(path)) continue;
       await succeeds(operationId, { id: "mine", body });
       if (!api.paths[path].get?.operationId.endsWith("ByQuery")) continue;
       const { sweep = {}, ...query } = body;

@@ -30,8 +30,8 @@ static const pt_cpu_options one_thread = {.threads = 1};
 
 static bool deploy_model(const void *context, pt_error *error) {
     (void)context;
-    static const pt_overrides deeper = {5,       PT_KEEP, PT_KEEP, PT_KEEP, PT_KEEP, PT_KEEP,
-                                        PT_KEEP, PT_KEEP, PT_KEEP, PT_KEEP, PT_KEEP};
+    static const pt_overrides deeper = {5,       PT_KEEP, PT_KEEP, PT_KEEP, PT_KEEP, PT_KEEP, PT_KEEP,
+                                        PT_KEEP, PT_KEEP, PT_KEEP, PT_KEEP, PT_KEEP, PT_KEEP, PT_KEEP};
     pt_setup setup = {.pools = {{.engine = pt_ideal_engine()}}, .pipeline_parallel = 2, .degrees = {1, 1, 1}};
     pt_model *model = pt_model_new(2);
     if (!model) return pt_fail_memory(error);
