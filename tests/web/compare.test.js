@@ -10,14 +10,13 @@ const open = useBrowser();
 const model = "llama-3.1-8b";
 
 test("six scenarios are pinned and plotted, and a pin keeps its colour when another goes", async (t) => {
-  const page = await open.link(t, `${server.url}/#tab=own`);
+  const page = await open.link(t, `${server.url}/#tab=compare`);
   const pin = page.locator("#pinboard .pin-actions button").first();
   const devices = ["rtx-3090", "rtx-4090", "rtx-5090", "l40s", "h200-sxm", "mi300x"];
   for (const id of devices) {
     await choose(page, "hardware", id);
     await pin.click();
   }
-  await page.getByRole("button", { name: "Plot them" }).click();
   const series = Object.values(await seriesOf(page, "#compare canvas"));
   assert.equal(series.length, 6);
   for (const [index, hardware] of devices.entries()) {

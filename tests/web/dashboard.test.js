@@ -19,7 +19,7 @@ test("the first screen has the API's verdict and the decode plot", async (t) => 
   assert.equal(await page.locator("#summary .verdict").textContent(), explanation.verdict);
   const { y, height } = await page.locator("#decode canvas").boundingBox();
   assert.ok(y + height <= page.viewportSize().height);
-  assert.equal(await page.getByLabel("Pipeline parallel", { exact: true }).isVisible(), false);
+  assert.equal(await page.locator("[name=pipeline_parallel]").isVisible(), false);
 });
 
 test("the plot follows what is typed, and its parts add up", async (t) => {

@@ -4,7 +4,16 @@ import { test } from "node:test";
 
 import { SMALL, measure, sharedFolder, useProbedServer } from "../api/benchmarks-helpers.js";
 import { assertNear } from "../api/harness.js";
-import { assertAccessible, choose, expectErrors, seriesOf, settled, shows, useBrowser } from "./harness.js";
+import {
+  assertAccessible,
+  choose,
+  expectErrors,
+  goToTab,
+  seriesOf,
+  settled,
+  shows,
+  useBrowser,
+} from "./harness.js";
 
 const server = useProbedServer();
 const open = useBrowser();
@@ -13,7 +22,7 @@ const open = useBrowser();
 const VISUAL_RULES = ["color-contrast", "link-in-text-block", "scrollable-region-focusable"];
 const FULL_VIEW = "pin1.model=gpt2&op=attention&draft_tokens=2&prices=h100-sxm+2,gb200+6&prefill_fleet=true";
 const LOOKS = {
-  "light and wide": { colorScheme: "light", viewport: { width: 1600, height: 900 } },
+  "light and wide": { colorScheme: "light", viewport: { width: 1280, height: 900 } },
   "dark on a phone": { colorScheme: "dark", viewport: { width: 375, height: 720 }, rules: VISUAL_RULES },
 };
 
@@ -22,6 +31,12 @@ async function assertFinished(page, name, scope) {
   const spill = await page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
   assert.ok(spill <= 0, `${name} is ${spill} px too wide`);
   assert.doesNotMatch(await page.locator("body").innerText(), /undefined|NaN|\[object/, name);
+  const cut = await page.$$eval("#answer .scroller", (all) =>
+    all
+      .filter((one) => one.checkVisibility() && one.scrollWidth > one.clientWidth + 1)
+      .map((one) => one.textContent.slice(0, 80)),
+  );
+  assert.deepEqual(cut, [], `${name} has columns out of sight`);
 }
 
 for (const [look, { rules, ...options }] of Object.entries(LOOKS))
@@ -31,10 +46,10 @@ for (const [look, { rules, ...options }] of Object.entries(LOOKS))
     await settled(page);
     await assertFinished(page, "Cost", { rules });
     // What stands around the tabs stays as it is.
-    for (const tab of (await page.locator("#tabs button").all()).slice(1)) {
-      await tab.click();
+    for (const tab of (await page.locator("#tabs button:not(.short)").allTextContents()).slice(1)) {
+      await goToTab(page, tab);
       await settled(page);
-      await assertFinished(page, await tab.textContent(), { within: "[data-tab]:not([hidden])", rules });
+      await assertFinished(page, tab, { within: "[data-tab]:not([hidden])", rules });
     }
     for (const [path, proof] of [
       ["trace.html", "#steps canvas"],

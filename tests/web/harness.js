@@ -159,6 +159,17 @@ export async function seriesOf(page, selector) {
   return Object.fromEntries((await plotted(page, selector)).map(({ label, data }) => [label, data]));
 }
 
+/** On a narrow screen, a tab shows only once its question is chosen. */
+export async function goToTab(page, name) {
+  const tab = page.locator("#tabs").getByText(name, { exact: true });
+  if (!(await tab.isVisible())) await tab.locator("xpath=../../button").click();
+  await tab.click();
+}
+
+/** The fields that the page last sent to a route. */
+export const lastPosted = (page, route) =>
+  page.evaluate(async (key) => JSON.parse((await import("./js/api.js")).lastPosted.get(key)), route);
+
 /** Searches the picker of that name, and takes its first match. */
 export async function choose(page, name, query) {
   const picker = page.locator(`[role=combobox][name=${name}]`);

@@ -89,7 +89,7 @@ test("a setting is shown and sent only where it counts", async (t) => {
   });
   await press(page, "Training");
   await shows(page, "#training .verdict", "on an accelerator");
-  await press(page, "Measure");
+  await press(page, "Compare");
   assert.deepEqual(await sentAfter(() => choose(page, "hardware", "rtx 4090")), {
     ...placed,
     other_gpus: ["rtx-3060", "rtx-3060"],
@@ -168,7 +168,7 @@ test("a host of one's own is stored, used, calibrated on and deleted", async (t)
 });
 
 test("this machine is taken only on request, and a model that runs on it opens with the same speed", async (t) => {
-  const page = await open.link(t, linkTo({ other_gpus: "t4", tab: "measure" }));
+  const page = await open.link(t, linkTo({ other_gpus: "t4", tab: "own" }));
   await press(page, "What runs here?");
   await shows(page, "#runnable .verdict", "presets run on NVIDIA H100 SXM + NVIDIA T4");
   await settled(page);

@@ -9,6 +9,7 @@ import {
   choose,
   dropFile,
   expectErrors,
+  lastPosted,
   seriesOf,
   settled,
   shows,
@@ -21,8 +22,6 @@ const model = "llama-3.1-8b";
 
 const visit = (t, settings) => open.link(t, `${server.url}/#${new URLSearchParams(settings)}`);
 const press = (within, name) => within.getByRole("button", { name }).first().click();
-const posted = (page, route) =>
-  page.evaluate(async (key) => JSON.parse((await import("./js/api.js")).lastPosted.get(key)), route);
 
 async function assertPlainWords(page, selector) {
   const prose = await page
@@ -34,7 +33,7 @@ async function assertPlainWords(page, selector) {
 test("speculation is set beside plain decoding, up to the batch at which it stops paying", async (t) => {
   const page = await visit(t, { draft_model: "llama-3.2-1b", data_parallel_attention: true, context: 128 });
   assert.equal(await page.isVisible("#speculation"), false);
-  const { draft_model, data_parallel_attention } = await posted(page, "/estimate");
+  const { draft_model, data_parallel_attention } = await lastPosted(page, "/estimate");
   assert.deepEqual([draft_model, data_parallel_attention], [undefined, false]);
 
   await page.locator("summary", { hasText: "Speculation" }).click();
@@ -82,8 +81,9 @@ test("how many users four H100s serve under 50 ms a token, and at what price", a
   await shows(page, "#serving .tiles", `$${format.number(capacity.input_price_per_million)} in`);
   assertNear((await seriesOf(page, "#serving canvas")).Capacity[0].y, capacity.per_token_seconds);
 
-  await page.getByLabel("Context", { exact: true }).fill("32k");
-  await shows(page, "#serving .notice", "The context is not used here");
+  await page.locator("[name=in_flight]").fill(String(capacity.batch + 1));
+  await shows(page, "#serving .answer", new RegExp(`misses the targets.*can serve ${capacity.batch} users`));
+  await page.locator("[name=in_flight]").fill("");
 
   const target = page.locator("#serving [name=per_token_target]");
   await target.fill("1ms");
@@ -182,7 +182,7 @@ test("a planned set-up opens in Serving with the same figures, as does a point o
   const {
     setups: [best],
     frontier: [{ points }],
-  } = await server.ask("/plan", await posted(page, "/plan"));
+  } = await server.ask("/plan", await lastPosted(page, "/plan"));
   await shows(
     page,
     "#plan tbody tr",
@@ -206,7 +206,7 @@ test("a planned set-up opens in Serving with the same figures, as does a point o
     .map((text) => text.split("\n")[0]);
   await press(page, "Open in Serving");
   await shows(page, "#serving", `the first token takes ${first} and each other ${each}`);
-  assert.equal(await page.inputValue("#serving [name=price]"), "$3");
+  assert.equal(await page.inputValue("#serving [name=price]"), "$3.00");
 
   await page.goBack();
   await settled(page);

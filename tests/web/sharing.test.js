@@ -65,7 +65,7 @@ test("the address holds the whole view, with a custom model once and last", asyn
   await choose(page, "hardware", "4090");
   await page.getByRole("button", { name: "Plot them" }).click();
   const series = await seriesOf(page, "#compare canvas");
-  assert.match(page.url(), /#v=1&hardware=rtx-4090&tab=compare&pin1\.model=@model&model=%7B[^&]*$/);
+  assert.match(page.url(), /#v=2&hardware=rtx-4090&tab=compare&pin1\.model=@model&model=%7B[^&]*$/);
   assert.deepEqual(await seriesOf(await open(t, page.url()), "#compare canvas"), series);
   assert.equal(Object.keys(series).length, 2);
 });
@@ -88,9 +88,9 @@ test("Back undoes one choice, or one field's typing", async (t) => {
 });
 
 test("what a link cannot give is named, and the rest is shown", async (t) => {
-  const page = await open(t, `${server.url}/#v=2&hardware=gone&tab=none&colour=red&batch=3`);
+  const page = await open(t, `${server.url}/#v=3&hardware=gone&tab=none&colour=red&batch=3`);
   expectErrors(page);
-  for (const words of ["version 2", "hardware was left out", "tab was left out", "colour"])
+  for (const words of ["version 3", "hardware was left out", "tab was left out", "colour"])
     await shows(page, "#link-notices", words);
   await shows(page, "#summary .verdict", "fits on NVIDIA H100");
   assert.equal(await page.getByLabel("Batch", { exact: true }).inputValue(), "3");
@@ -110,7 +110,8 @@ test("a plot is saved as PNG, CSV and JSON, and a name stays text", async (t) =>
     .trimEnd()
     .split("\r\n");
   assert.equal(rows.length, 1 + points.length);
-  assert.equal(rows[1], `"'${label.replaceAll('"', '""')}",${points[0].x},${points[0].y},`);
+  const cell = (text) => `"'${text.replaceAll('"', '""')}"`;
+  assert.ok(rows[1].startsWith(`${cell(label)},${points[0].x},${points[0].y},,${cell(HOSTILE)},`), rows[1]);
   const { series, link } = JSON.parse(await save("JSON"));
   assert.deepEqual(series, [{ label, points: points.map(({ x, y }) => ({ x, y })) }]);
   assert.equal(link, page.url());

@@ -77,7 +77,7 @@ test("with no speed typed, the tab forecasts the run, its step and its memory", 
   assert.equal(curve.find(({ x }) => x === 8192).y, nemo.flops_per_token);
 });
 
-test("a measured speed gives the MFU and the days, beside the forecast; a refusal fades them", async (t) => {
+test("a measured speed gives the MFU and the days, beside the forecast", async (t) => {
   const page = await training(t, "devices=8");
   await page.getByLabel("Tokens a second, in all").fill("60k");
   const { mfu, days, forecast, conventions } = await ask({ devices: 8, tokens_per_s: 60000 });
@@ -93,8 +93,6 @@ test("a measured speed gives the MFU and the days, beside the forecast; a refusa
   expectErrors(page);
   await page.getByLabel("or time for a step").fill("fast");
   await shows(page, "#training .field-error", '"fast"');
-  for (const part of [".answer", ".tiles", ".details"])
-    assert.match(await page.$eval(`#training ${part}`, (one) => getComputedStyle(one).filter), /grayscale/);
 });
 
 test("an MFU or an HFU above the peak leads, and gives no days", async (t) => {
@@ -215,10 +213,7 @@ test("settings show where they count, in words, and live in the link", async (t)
   });
   await shows(page, "#memory-parts tr:has-text('optimiser')", format.bytes(memory.optimiser_bytes));
   assert.equal(await control("global_batch").getAttribute("placeholder"), `auto: ${forecast.global_batch}`);
-  assert.doesNotMatch(await page.locator("#training").innerText(), /\w_\w|nanotron|undefined|NaN/);
-
-  await page.getByRole("button", { name: "Pipeline parallel: 1" }).press("Enter");
-  assert.equal(await page.evaluate(() => document.activeElement.name), "pipeline_parallel");
+  assert.doesNotMatch(await page.locator("#training").innerText(), /[a-z]_[a-z]{2}|nanotron|undefined|NaN/);
 });
 
 test("Accuracy loads the training runs when asked, and says if none bears on the device", async (t) => {

@@ -2,9 +2,6 @@
 
 /** @typedef {Node | string | null | undefined | false} Child */
 
-/** So many fit on a phone. */
-const FEW_COLUMNS = 4;
-
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
@@ -28,16 +25,13 @@ export function fill(element, ...children) {
 }
 
 /**
- * Like `fill`, for children that are made anew: the focus goes back to the element of the same id, and a table
- * stays scrolled.
+ * Like `fill`, for children that are made anew: the focus goes back to the element of the same id.
  * @param {Element} element
  * @param {...Child} children
  */
 export function refill(element, ...children) {
   const focused = element.contains(document.activeElement) && document.activeElement?.id;
-  const left = element.querySelector(".scroller")?.scrollLeft;
   fill(element, ...children);
-  if (left) element.querySelector(".scroller")?.scrollTo({ left });
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
@@ -101,8 +95,14 @@ export function table(headings, rows) {
       [...cells].forEach(
         (cell, index) => (cell.dataset.heading = head.rows[0].cells[index].textContent ?? ""),
       );
-  const className = `scroller${headings.length > FEW_COLUMNS ? " stacks" : ""}`;
-  return el("div", { className, tabIndex: 0 }, el("table", {}, head, el("tbody", {}, ...rows)));
+  // This has the frame's width and no height, so stacking does not call its observer again.
+  const ruler = el("div");
+  const frame = el("div", { className: "scroller" }, ruler, el("table", {}, head, el("tbody", {}, ...rows)));
+  new ResizeObserver(() => {
+    frame.classList.remove("stacked");
+    frame.classList.toggle("stacked", frame.scrollWidth > frame.clientWidth);
+  }).observe(ruler);
+  return frame;
 }
 
 /**

@@ -52,9 +52,8 @@ export function encode({ values, pins, waiting }, defaults) {
  */
 function fromVersion1(values, defaults) {
   values.prices = values.prices.replaceAll(",", ";");
-  if (values.tab !== "training") return;
   for (const [shared, own] of Object.entries(TRAINING_KEYS))
-    if (values[own] === defaults[own] && values[shared] !== defaults[shared]) values[own] = values[shared];
+    if (shared !== "expert_parallel" && values[shared] !== defaults[shared]) values[own] = values[shared];
 }
 
 /**

@@ -34,7 +34,6 @@ export function togglePin() {
 /** @type {Record<string, (value: string) => string>} Where a value is an id or a whole document. */
 const NAMES = {
   draft_model: nameOfDraft,
-  host: nameOfHost,
   other_gpus: (cards) => cardsIn(cards).map(nameOfDevice).join(" + "),
 };
 
@@ -46,7 +45,11 @@ const NAMES = {
 export const captionsOf = (settings, keys) =>
   keys
     .filter((key) => !NAMED.includes(key) && settings[key].trim() && settings[key] !== SETTINGS[key])
-    .map((key) => captionOf(fieldNamed(key), (NAMES[key] ?? String)(settings[key])));
+    .map((key) =>
+      key === "host"
+        ? nameOfHost(settings.host)
+        : captionOf(fieldNamed(key), (NAMES[key] ?? String)(settings[key])),
+    );
 
 /**
  * The model, the machine, and whichever of its own settings the others do not all share.
