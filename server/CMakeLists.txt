@@ -52,6 +52,9 @@ pt_embed(pt_api pt_engine_data ${engine_data})
 
 pt_folder_entries(reply_schemas "${CMAKE_CURRENT_SOURCE_DIR}/api/replies" *.json)
 pt_embed(pt_api pt_reply_schemas ${reply_schemas})
+pt_folder_entries(descriptions "${CMAKE_CURRENT_SOURCE_DIR}/api/descriptions" *.txt)
+list(TRANSFORM descriptions REPLACE "^([^=]+)\\.txt=" "\\1=")
+pt_embed(pt_api pt_route_descriptions ${descriptions})
 
 set(chart_js "${PROJECT_SOURCE_DIR}/node_modules/chart.js/dist/chart.umd.min.js")
 if(NOT EXISTS "${chart_js}")

@@ -4,6 +4,10 @@
 
 #include "api/handlers.h"
 #include "api/schema.h"
+#include "base/asset.h"
+
+/* The files of descriptions/, each named after its route. They hold what no single field can say. */
+extern const pt_asset pt_route_descriptions[];
 
 static const struct {
     unsigned method;
@@ -118,6 +122,8 @@ static void write_operation(pt_out *out, const pt_route *route, unsigned method)
     snprintf(code, sizeof code, "%d", status);
     pt_out_plain(out, "operationId", id);
     pt_out_string(out, "summary", route->summary);
+    const pt_asset *description = pt_asset_find(pt_route_descriptions, route->name);
+    if (description) pt_out_string(out, "description", description->data);
     pt_out_array(out, "tags");
     pt_out_string(out, NULL, route->group);
     pt_out_end(out);

@@ -19,8 +19,16 @@ typedef struct {
 
 #define PEAK(name)                                                                                           \
     { PT_FIELD(peaks, name, REAL), 0, 1e-9, 1e9, .doc = "TFLOP/s" }
-static const pt_field peak_fields[] = {PEAK(f32), PEAK(f16),  PEAK(bf16), PEAK(f16_acc16),
-                                       PEAK(fp8), PEAK(int8), PEAK(fp4),  {0}};
+static const pt_field peak_fields[] = {
+    PEAK(f32),
+    PEAK(f16),
+    PEAK(bf16),
+    {PT_FIELD(peaks, f16_acc16, REAL), 0, 1e-9, 1e9, .doc = "TFLOP/s with sums in f16, as on a GeForce"},
+    PEAK(fp8),
+    PEAK(int8),
+    PEAK(fp4),
+    {0},
+};
 
 const pt_field pt_profile_fields[] = {
     {PT_FIELD(profile, version, INT), PT_PROFILE_VERSION, 1, PT_PROFILE_VERSION, .doc = "of this format"},

@@ -1,5 +1,6 @@
 // The OpenAPI document is valid, and says what the server really takes and replies.
 import assert from "node:assert/strict";
+import { readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 
 import { Validator } from "@seriousme/openapi-schema-validator";
@@ -75,6 +76,14 @@ test("the document", async (t) => {
     assert.ok(validator.resolveRefs());
     assert.equal(new Set(operations.map((o) => o.operationId)).size, operations.length);
     assert.equal(new URL(api.servers[0].url, "https://a.test/x/api/v1/openapi.json").pathname, "/x/api/v1");
+  });
+
+  await t.test("has each file of descriptions under its route", () => {
+    const folder = new URL("../../server/api/descriptions/", import.meta.url);
+    for (const file of readdirSync(folder)) {
+      const operation = operations.find((o) => `${o.operationId}.txt` === file);
+      assert.equal(operation?.description, readFileSync(new URL(file, folder), "utf8"), file);
+    }
   });
 
   await t.test("has examples that work, as a body and as a query", async () => {
