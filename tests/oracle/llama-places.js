@@ -1,6 +1,6 @@
 // Gives the commands that pertoken chooses for home machines to the real llama.cpp, and records the MiB of weights
 // and of cache in each place. Three of its RPC servers on loopback stand for the cards, and allocate nothing.
-// It fails if a command would not fit.
+// They must be made to take uploads as CUDA does, since no real card is used. It fails if a command would not fit.
 // Usage: node tests/oracle/llama-places.js PATH/TO/llama-fit-params HOST:PORT,HOST:PORT,HOST:PORT > tests/data/llama-places.json
 import { spawnSync } from "node:child_process";
 import { rmSync } from "node:fs";

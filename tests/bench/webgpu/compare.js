@@ -2,6 +2,10 @@
 // Usage: npm ci in this folder, then node compare.js [ROUNDS]. PERTOKEN and CHROMIUM name the programs.
 // Exits with 1 if a goal is missed.
 //
+// Both are timed by the GPU's timestamps, with their tensors already there, and checked in float64. The peer
+// updates its cache in place and reads it warm. It runs with subgroups and without, and its fastest right
+// answer counts.
+//
 // SwiftShader is slow to start a workgroup, so on a software adapter pertoken uses fewer, longer ones, and
 // part of its lead comes from that. The peer's prefill is wrong there with subgroups, so its time is the one
 // without.
