@@ -98,12 +98,14 @@ const tag = (text) => el("span", { className: "tag" }, text);
 const evidenceOf = ({ device_rows_measured: rows, engine }) =>
   rows ? format.counted(rows, "published timing") : tag(`never timed with ${engine}`);
 
+/** Serving simulates a rate or a percentile. */
+const isSimulated = () => state.plan_load === "rate" || Boolean(state.percentile);
+
 /**
- * The means as Serving gives them, which are the simulator's for a rate or a percentile.
+ * The means as Serving gives them, if the plan has those.
  * @param {Setup} setup
  */
-const meansOf = ({ fleet, confirmed }) =>
-  ((state.plan_load === "rate" || state.percentile) && confirmed) || fleet;
+const meansOf = ({ fleet, confirmed }) => (isSimulated() && confirmed) || fleet;
 
 /**
  * @param {Setup} setup
@@ -112,6 +114,7 @@ const meansOf = ({ fleet, confirmed }) =>
 function timeCell(setup, name) {
   const [mean, { confirmed }] = [meansOf(setup)[name], setup];
   if (mean === null) return "overloaded";
+  if (isSimulated() && !confirmed) return twoLines(`≈ ${format.seconds(mean)}`, "Open simulates it");
   const judged = state.percentile && confirmed?.percentiles[name].judged;
   return twoLines(format.seconds(mean), judged && `${state.percentile}%: ${format.seconds(judged)}`);
 }
@@ -130,7 +133,10 @@ function outcomeCell({ confirmed, misses_by, limited_by }) {
 }
 
 /** @param {Setup} setup */
-const priceCell = ({ price_per_hour, input_price_per_million: input, output_price_per_million: output }) =>
+const priceCell = ({
+  price_per_hour,
+  fleet: { input_price_per_million: input, output_price_per_million: output },
+}) =>
   el(
     "span",
     {},
@@ -187,22 +193,16 @@ export const setupTable = (setups) =>
  * @param {Setup[]} setups
  */
 export function setupRows(setups) {
-  const own = [
-    "hardware",
-    "devices",
-    "engine",
-    "weights",
-    "price_per_hour",
-    "output_price_per_million",
-    "misses_by",
-  ];
+  const own = ["hardware", "devices", "engine", "weights", "price_per_hour", "misses_by"];
   const times = ["first_token_seconds", "per_token_seconds"];
+  const row = (/** @type {Setup} */ one) => [
+    ...own.map((name) => one[name]),
+    layoutOf(one),
+    ...times.map((name) => meansOf(one)[name]),
+    one.fleet.output_price_per_million,
+  ];
   return [
-    [...own, "layout", ...times.map((name) => `mean_${name}`)],
-    ...setups.map((one) => [
-      ...own.map((name) => one[name]),
-      layoutOf(one),
-      ...times.map((name) => meansOf(one)[name]),
-    ]),
+    [...own, "layout", ...times.map((name) => `mean_${name}`), "output_price_per_million"],
+    ...setups.map(row),
   ];
 }
