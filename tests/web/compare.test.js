@@ -49,7 +49,7 @@ test("every field that the server can sweep is plotted, or refused by name", asy
   }
   assert.deepEqual(
     refused.map((message) => message.split(" ")[0]),
-    ["Layers", "Experts", "Acceptance", "“MLP"],
+    ["Layers", "Experts", "Acceptance", "“Rotary", "“MLP"],
   );
 });
 
