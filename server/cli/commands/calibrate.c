@@ -16,7 +16,7 @@ static bool calibrate(pt_call *call, pt_error *error) {
 /* clang-format off */
 static const pt_field options[] = {
     {"timings", .type = PT_FIELD_TEXT, .shape = PT_SHAPE_OBJECT, .required = true,
-     .doc = "a file of llama-bench's output or a table of your own, or - for standard input"},
+     .doc = "the output of llama-bench or of a server's load test, or a table of your own; or - for standard input"},
     {0},
 };
 

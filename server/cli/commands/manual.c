@@ -52,6 +52,12 @@ static const char *const statuses[][2] = {
 static const char *const environment[][2] = {
     {"XDG_DATA_HOME",
      "The data folder is $XDG_DATA_HOME/pertoken if this is set, else ~/.local/share/pertoken."},
+    {"PERTOKEN_TOKEN", "The token that a shared server asks for, in place of a new one at each start."},
+    {"HF_TOKEN", "Opens gated repositories on the Hugging Face Hub."},
+    {"HF_ENDPOINT", "A mirror of the Hub."},
+    {"HF_HUB_OFFLINE", "If 1, nothing is fetched from the Hub."},
+    {"PERTOKEN_ISA", "The widest instruction set that the CPU's kernels may use."},
+    {"PT_WGPU_PREFIX", "The folder of your own copy of wgpu-native."},
     {"NO_COLOR", "Turns bold type off."},
     {0},
 };

@@ -79,7 +79,7 @@ function contents(api, route) {
     el(
       "div",
       { className: "stack example" },
-      description && el("p", {}, description),
+      ...(description?.split("\n\n") ?? []).map((/** @type {string} */ text) => el("p", {}, text)),
       needsToken(route) && el("p", { className: "muted" }, "On a shared server, this needs its token."),
       el("h3", {}, "Example"),
       tryIt(api, route),
