@@ -11,12 +11,14 @@ enum { ROW_WORK = 100 };
 
 typedef struct {
     const cJSON *model, *hardware, *engine;
+    int figure; /* -1: all */
 } filters;
 
 const pt_field pt_accuracy_fields[] = {
     {PT_FIELD(filters, model, JSON), .doc = "only rows of this preset"},
     {PT_FIELD(filters, hardware, JSON), .doc = "only rows of this device"},
     {PT_FIELD(filters, engine, JSON), .doc = "only rows of this engine"},
+    {PT_FIELD(filters, figure, CHOICE), -1, .choices = pt_figure_names, .doc = "only rows of this figure"},
     {0},
 };
 
@@ -32,7 +34,8 @@ static bool matches(const cJSON *row, const char *name, const cJSON *wanted) {
 
 static bool is_wanted(const cJSON *row, const filters *asked) {
     return matches(row, "model", asked->model) && matches(row, "hardware", asked->hardware) &&
-           matches(row, "engine", asked->engine);
+           matches(row, "engine", asked->engine) &&
+           (asked->figure < 0 || pt_json_get(row, pt_figure_columns[asked->figure]));
 }
 
 static void write_observation(pt_out *out, const pt_observation *o, const cJSON *row, tally *t) {
@@ -70,7 +73,8 @@ static bool write_rows(pt_app *app, const cJSON *rows, const filters *asked, pt_
         int first = timings.count;
         ok = pt_timings_add_published(app, &timings, row, error);
         for (int i = first; ok && i < timings.count; i++)
-            write_observation(out, &timings.observations[i], row, t);
+            if (asked->figure < 0 || asked->figure == (int)timings.observations[i].figure)
+                write_observation(out, &timings.observations[i], row, t);
     }
     pt_out_end(out);
     pt_timings_release(&timings);

@@ -189,13 +189,17 @@ static int published_rows(pt_app *app, const pt_engine *engine, const pt_hardwar
                : 0;
 }
 
-/* One timing may give several figures. An edited calibration has lost its errors, and so has no timings. */
-static int calibrated_rows(pt_app *app, const cJSON *json, const pt_hardware *hardware) {
+const cJSON *pt_calibration_errors(pt_app *app, const cJSON *json, const pt_hardware *hardware) {
     pt_fit_members members;
     if (!choose_members(app, json, hardware, false, &members) || !pt_fit_suits(json, members, hardware) ||
         strcmp(pt_json_text(json, members == PT_HOST_FIT ? "host" : "hardware", ""), hardware->id) != 0)
-        return 0;
-    const cJSON *errors = pt_json_get(pt_json_get(json, "errors"), "after");
+        return NULL;
+    return pt_json_get(json, "errors");
+}
+
+/* One timing may give several figures. */
+static int calibrated_rows(pt_app *app, const cJSON *json, const pt_hardware *hardware) {
+    const cJSON *errors = pt_json_get(pt_calibration_errors(app, json, hardware), "after");
     int rows = 0;
     for (const char *const *figure = pt_figure_names; *figure; figure++) {
         const cJSON *count = pt_json_get(pt_json_get(errors, *figure), "count");

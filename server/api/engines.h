@@ -26,6 +26,10 @@ bool pt_host_engine_resolve(pt_app *app, const pt_engine *main, const pt_hardwar
 bool pt_engine_rows_measured(pt_app *app, const pt_engine *engine, const pt_hardware *hardware, bool is_by_id,
                              int *rows, pt_error *error);
 
+/* Borrowed from the calibration. NULL unless it was fitted on this very device, and neither has been edited.
+ */
+const cJSON *pt_calibration_errors(pt_app *app, const cJSON *json, const pt_hardware *hardware);
+
 extern const pt_field pt_calibration_fields[];
 
 /* A user's calibration: a built-in engine with constants of its own. Gives its device's, and checks any of a

@@ -51,13 +51,9 @@ static void write_capacity(pt_out *out, const char *most, const char *limited_by
 }
 
 static void warn_of_memory(pt_scenario *s, const pt_memory *memory) {
-    pt_workload request = s->given.workload;
-    request.context = 0;
     pt_scenario_warn_of_unknown_memory(s);
     pt_scenario_warn_of_memory(s, memory);
-    if (memory->fits && !pt_memory_of(&s->deployment.placement, &request).fits)
-        pt_warn(&s->warnings, "It fits at this context, but the whole request of %d tokens does not.",
-                pt_workload_context(&request));
+    pt_scenario_warn_of_request(s, memory);
     if (pt_is_judged(memory) && !pt_has_room(memory))
         pt_warn(
             &s->warnings, "It does not fit: %s needs %.4g GiB and may use %.4g GiB. Times are as if it did.",

@@ -45,6 +45,9 @@ const pt_route pt_routes[] = {
     {PT_GET, "/accuracy", pt_api_accuracy, "accuracy", "Catalog",
      "Published measurements beside their predictions", READS(pt_accuracy_fields), .reply = "Accuracy",
      EXAMPLE({"hardware": "rtx-4090"})},
+    {PT_GET | PT_POST, "/accuracy/device", pt_api_evidence, "deviceAccuracy", "Catalog",
+     "How wrong forecasts have been for one device and engine", SCENARIO(ESTIMATE, pt_evidence_fields),
+     .reply = "DeviceAccuracy", EXAMPLE({"hardware": "rtx-4090"})},
 
     {PT_GET | PT_POST, "/estimate", pt_api_estimate, "estimate", "Inference",
      "Memory, decode, prefill and a whole request", SCENARIO(ESTIMATE, pt_estimate_fields),
@@ -55,7 +58,7 @@ const pt_route pt_routes[] = {
      .other_type = "text/csv",
      EXAMPLE({"model": "qwen3-8b", "sweep": {"from": 1024, "to": 32768, "points": 6}})},
     {PT_GET | PT_POST, "/shortlist", pt_api_shortlist, "shortlist", "Inference",
-     "Which of a few devices runs it, in which format, and how fast", SCENARIO(ESTIMATE, pt_shortlist_fields),
+     "Which devices run it, how many it takes, in which format, and how fast", SCENARIO(ESTIMATE, pt_shortlist_fields),
      .reply = "Shortlist",
      EXAMPLE({"model": "qwen3-32b", "hardware": ["rtx-4090", "rtx-5090", "h100-sxm"], "context": 65536})},
     {PT_GET | PT_POST, "/runnable", pt_api_runnable, "runnable", "Inference",

@@ -8,6 +8,7 @@
 #include "api/home_format.h"
 #include "api/machine/describe.h"
 #include "api/presets.h"
+#include "api/trial_out.h"
 #include "base/names.h"
 #include "formats/results.h"
 
@@ -17,9 +18,9 @@ pt_field pt_runnable_fields[MAX_FIELDS + 1];
 
 /* An estimate's, less those that are about one model. Before main, since the table of routes has the list. */
 __attribute__((constructor)) static void list_fields(void) {
-    static const char *const left_out[] = {
-        "model",          "overrides",   "weights",      "tensor_split",      "gpu_layers",
-        "cpu_moe_layers", "draft_model", "draft_tokens", "acceptance_length", NULL};
+    static const char *const left_out[] = {"model",        "overrides",         "tensor_split",
+                                           "gpu_layers",   "cpu_moe_layers",    "draft_model",
+                                           "draft_tokens", "acceptance_length", NULL};
     pt_field *own = pt_runnable_fields;
     for (const pt_field *field = pt_scenario_fields; field->name; field++) {
         if (!pt_field_serves(field, PT_FOR_ESTIMATE) || pt_name_index(left_out, field->name) >= 0) continue;
@@ -32,6 +33,8 @@ __attribute__((constructor)) static void list_fields(void) {
         if (strcmp(own->name, "context") == 0)
             own->doc =
                 "tokens that each model needs room for, or its own maximum if that is less; by default 8192";
+        if (strcmp(own->name, "weights") == 0)
+            own->doc = "the one format to try; auto is each model's best here";
         own++;
     }
 }
@@ -47,6 +50,7 @@ typedef struct {
 typedef struct {
     cJSON *fields; /* the request's, with the machine */
     pt_scenario *scenario;
+    int weights; /* as asked */
     int count;
     row *rows;
     pt_warnings warnings;
@@ -77,7 +81,7 @@ static bool read_machine(pt_app *app, const pt_request *request, survey *v, pt_e
     /* A scenario requires a model. Each preset then takes this one's place. */
     if (!cJSON_AddStringToObject(v->fields, "model", pt_presets->name)) return pt_fail_memory(error);
     pt_scenario *s = v->scenario = pt_scenario_parse(v->fields, PT_FOR_ESTIMATE, (pt_binding){0}, error);
-    if (s) s->turn.client = request->client;
+    if (s) s->turn.client = request->client, v->weights = s->given.weights;
     return s && pt_scenario_equip(app, s, s->given.hardware, error) &&
            pt_check_memory_is_known(&pt_scenario_pool(s)->hardware, error);
 }
@@ -144,6 +148,9 @@ static void write_forecast(pt_out *out, const pt_scenario *s) {
         pt_first_token_seconds(engine, workload, pt_phase_cost(d, workload, PT_PHASE_PREFILL, NULL).seconds));
     pt_write_offload(out, d);
     pt_scenario_write_launch(out, s, *workload);
+    char kv[PT_FORMAT_NAME_BYTES];
+    pt_out_string(out, "kv", pt_format_name(p->setup.kv, kv));
+    pt_out_bool(out, "request_fits", pt_scenario_request_fits(s));
 }
 
 static void write_row(row *r, const pt_scenario *s) {
@@ -158,11 +165,23 @@ static void write_row(row *r, const pt_scenario *s) {
     pt_out_end(out);
 }
 
-static bool try_preset(pt_scenario *s, row *r, int context, pt_error *error) {
+static bool try_asked_format(survey *v, bool *fits, pt_error *error) {
+    pt_scenario *s = v->scenario;
+    s->warnings.count = 0;
+    s->given.weights = v->weights;
+    if (!pt_scenario_reshape(s, error)) return false;
+    pt_memory memory = pt_memory_of(&s->deployment.placement, &s->given.workload);
+    *fits = memory.fits;
+    if (memory.obstacle) pt_warn(&v->warnings, "Some presets do not start: %s.", memory.obstacle);
+    return true;
+}
+
+static bool try_preset(survey *v, row *r, int context, pt_error *error) {
+    pt_scenario *s = v->scenario;
     int stated = r->model->trained_context;
     s->given.workload.context = stated && stated < context ? stated : context;
     s->as_given = r->model;
-    bool ok = pt_choose_home_format(s, &r->fits, error);
+    bool ok = v->weights ? try_asked_format(v, &r->fits, error) : pt_choose_home_format(s, &r->fits, error);
     s->as_given = NULL;
     r->fits &= ok;
     return ok;
@@ -173,19 +192,25 @@ static bool try_preset(pt_scenario *s, row *r, int context, pt_error *error) {
 static bool try_presets(survey *v, pt_error *error) {
     pt_scenario *s = v->scenario;
     int context = s->given.workload.context ? s->given.workload.context : USUAL_CONTEXT, refused = 0;
+    int cramped = 0;
     const char *last_refused = NULL;
     for (row *r = v->rows; r < v->rows + v->count; r++) {
         pt_error failure;
         if (!pt_turn_is_wanted(&s->turn, error)) return false;
-        if (!try_preset(s, r, context, &failure)) {
+        if (!try_preset(v, r, context, &failure)) {
             *error = failure;
             if (failure.kind >= PT_BUSY || ++refused == v->count) return false;
             last_refused = r->id;
         }
         if (r->fits) pt_warn_all(&v->warnings, &s->warnings);
+        cramped += r->fits && !pt_scenario_request_fits(s);
         write_row(r, s);
         if (r->json.failed) return pt_fail_memory(error);
     }
+    if (cramped)
+        pt_warn(&v->warnings,
+                "For %d of those that fit at this context, the whole request of %d tokens does not.", cramped,
+                (int)pt_request_tokens(&s->given.workload));
     if (refused)
         pt_warn(&v->warnings,
                 "This set-up is refused for %d of the presets, whatever the memory. For %s, %s.", refused,
@@ -206,6 +231,11 @@ static void write_survey(pt_out *out, survey *v) {
     pt_out_object(out, NULL);
     pt_out_array(out, "models");
     for (int i = 0; i < v->count; i++) pt_out_json(out, NULL, v->rows[i].json.text);
+    pt_out_end(out);
+    /* The rows have their own. */
+    static const char *const left_out[] = {"model", "context", "draft_tokens", NULL};
+    pt_open_settings(out, v->fields, left_out);
+    pt_out_number(out, "devices", pt_setup_devices(&v->scenario->given.setup));
     pt_out_end(out);
     pt_out_warnings(out, &v->warnings);
     pt_out_end(out);

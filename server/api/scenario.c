@@ -172,6 +172,24 @@ void pt_scenario_warn_of_memory(pt_scenario *s, const pt_memory *memory) {
         warn_of_lending(s, memory);
 }
 
+static pt_workload whole_request(const pt_scenario *s) {
+    pt_workload request = s->given.workload;
+    request.context = 0;
+    return request;
+}
+
+bool pt_scenario_request_fits(const pt_scenario *s) {
+    pt_workload request = whole_request(s);
+    return pt_memory_of(&s->deployment.placement, &request).fits;
+}
+
+void pt_scenario_warn_of_request(pt_scenario *s, const pt_memory *memory) {
+    pt_workload request = whole_request(s);
+    if (memory->fits && !pt_scenario_request_fits(s))
+        pt_warn(&s->warnings, "It fits at this context, but the whole request of %d tokens does not.",
+                pt_workload_context(&request));
+}
+
 void pt_scenario_write_launch(pt_out *out, const pt_scenario *s, pt_workload workload) {
     if (pt_overrides_any(&s->what_ifs) || s->model->loader || pt_scenario_pool(s)->hardware.memory_bytes == 0)
         return;

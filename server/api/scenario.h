@@ -73,6 +73,12 @@ void pt_scenario_warn_of_unknown_memory(pt_scenario *scenario);
 /* Warns of an obstacle, or of what a Mac lends. */
 void pt_scenario_warn_of_memory(pt_scenario *scenario, const pt_memory *memory);
 
+/* Whether it has room for the cached, prompt and output tokens, whatever the context. */
+bool pt_scenario_request_fits(const pt_scenario *scenario);
+
+/* Warns if only the context fits. */
+void pt_scenario_warn_of_request(pt_scenario *scenario, const pt_memory *memory);
+
 /* The command that starts it for that batch and context. There is none for a model with what-ifs. */
 void pt_scenario_write_launch(pt_out *out, const pt_scenario *scenario, pt_workload workload);
 

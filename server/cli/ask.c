@@ -53,6 +53,17 @@ static void write_csv(pt_out *out, const pt_display *display, const pt_call *cal
     cJSON_Delete(rows);
 }
 
+void pt_write_csv_with_settings(pt_out *out, const pt_call *call) {
+    cJSON *rows = pt_rows_of(call->reply, call->command->display.csv_rows);
+    const cJSON *settings = pt_json_get(call->reply, "settings");
+    for (cJSON *row = rows ? rows->child : NULL; row; row = row->next)
+        for (const cJSON *setting = settings->child; setting; setting = setting->next)
+            if (!pt_json_get(row, setting->string))
+                out->failed |= !pt_json_lend(row, setting->string, setting);
+    pt_rows_write_csv(out, rows);
+    cJSON_Delete(rows);
+}
+
 static bool asks_of_host_alone(const cJSON *fields) {
     return strcmp(pt_json_text(fields, "hardware", ""), PT_NO_HARDWARE) == 0;
 }

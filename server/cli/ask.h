@@ -34,3 +34,6 @@ bool pt_call_item_path(const pt_call *call, const char *action, char path[PT_ITE
 
 /* Like pt_ask, but with the option `id`, that one item of the list. */
 bool pt_ask_list_or_item(pt_call *call, const pt_display *item, pt_error *error);
+
+/* A display's `write_csv`, for a reply with `settings`. Each row gets them, so that the file stands alone. */
+void pt_write_csv_with_settings(pt_out *out, const pt_call *call);

@@ -13,19 +13,16 @@
 
 enum { SUCCESS, FAILURE, MISTAKE };
 
-const pt_command *const pt_commands[] = {&pt_estimate_command,     &pt_sweep_command,
-                                         &pt_shortlist_command,    &pt_serving_command,
-                                         &pt_plan_command,         &pt_runnable_command,
-                                         &pt_machine_command,      &pt_training_command,
-                                         &pt_layouts_command,      &pt_bench_command,
-                                         &pt_runs_command,         &pt_calibrate_command,
-                                         &pt_calibrations_command, &pt_trace_command,
-                                         &pt_models_command,       &pt_inspect_command,
-                                         &pt_hardware_command,     &pt_hosts_command,
-                                         &pt_engines_command,      &pt_backends_command,
-                                         &pt_serve_command,        &pt_health_command,
-                                         &pt_fit_command,          &pt_manual_command,
-                                         &pt_worker_command,       NULL};
+const pt_command *const pt_commands[] = {
+    &pt_estimate_command,     &pt_sweep_command,    &pt_shortlist_command,
+    &pt_serving_command,      &pt_plan_command,     &pt_runnable_command,
+    &pt_machine_command,      &pt_training_command, &pt_layouts_command,
+    &pt_bench_command,        &pt_runs_command,     &pt_calibrate_command,
+    &pt_calibrations_command, &pt_trace_command,    &pt_models_command,
+    &pt_inspect_command,      &pt_hardware_command, &pt_hosts_command,
+    &pt_engines_command,      &pt_accuracy_command, &pt_backends_command,
+    &pt_serve_command,        &pt_health_command,   &pt_fit_command,
+    &pt_manual_command,       &pt_worker_command,   NULL};
 
 static const pt_command *find_command(const char *name, pt_error *error) {
     pt_nearest nearest = {.typed = name};

@@ -55,4 +55,4 @@ extern const pt_command pt_estimate_command, pt_sweep_command, pt_shortlist_comm
     pt_calibrate_command, pt_trace_command, pt_models_command, pt_inspect_command, pt_hardware_command,
     pt_calibrations_command, pt_engines_command, pt_backends_command, pt_serve_command, pt_health_command,
     pt_fit_command, pt_manual_command, pt_worker_command, pt_machine_command, pt_runnable_command,
-    pt_hosts_command;
+    pt_hosts_command, pt_accuracy_command;

@@ -1,4 +1,4 @@
-/* One scenario, the same along one field, and the same on several devices. */
+/* One scenario, and the same along one field. */
 #include <string.h>
 
 #include "cli/ask.h"
@@ -127,43 +127,5 @@ const pt_command pt_sweep_command = {
     .table_needs = "{\"sweep\": {\"detail\": \"full\"}}",
     .display = {sweep_view, "points"},
     .run = sweep,
-};
-
-static const pt_field shortlist_options[] = {PT_COMMANDS_OPTION, {0}};
-
-static const pt_section shortlist_view[] = {
-    {.rows = "devices", .cells = PT_CELLS(
-        {"Device",           "{hardware}"},
-        {"Name",             "{hardware_name}"},
-        {"Engine",           "{engine}"},
-        {"Widest that fits", "{best|none}"})},
-    {.rows = "devices/formats", .cells = PT_CELLS(
-        {"Device",      "{hardware}"},
-        {"Weights",     "{weights}"},
-        {"Bits",        "{bits_per_weight}"},
-        {"Engine",      "{engine}"},
-        {"Fits",        PT_FITS("")},
-        {"Needs",       "{total_bytes:bytes}"},
-        {"Usable",      "{budget_bytes:bytes}"},
-        PT_OFFLOAD_COLUMNS,
-        {"Max context", "{longest_context}"},
-        {"Tokens/s",    "{tokens_per_s}{fits:if}"},
-        {"First token", "{first_token_seconds:seconds}{fits:if}"})},
-    {.rows = "devices/remedies", .cells = PT_CELLS({"Device", "{hardware}"}, PT_REMEDY_COLUMNS)},
-    {"On {hardware}, in {weights}:", .launches = "devices/formats", .flag = "commands"},
-    {0},
-};
-
-const pt_command pt_shortlist_command = {
-    "shortlist", "compare devices: which run a model, in which format, and how fast",
-    .about = "Tries a model on each of your candidate devices in several number formats, and says which fit and how "
-             "fast they run. Where none fits, it says what would.",
-    .usage = "MODEL --hardware DEVICE,... [FLAG]...",
-    .operands = {"model"},
-    .examples = {"shortlist qwen3-32b --hardware rtx-5090,l40s,h100-sxm --context 64k",
-                 "shortlist config.json --hardware rtx-3060,m4-pro-20 --weights q8_0,q4_k_m"},
-    .options = shortlist_options,
-    .method = PT_POST, .path = "/shortlist",
-    .display = {shortlist_view, "devices/formats"},
 };
 /* clang-format on */

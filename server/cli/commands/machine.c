@@ -1,5 +1,5 @@
 /* This machine, the hosts that stand in for another, and what runs on either. */
-#include "cli/command.h"
+#include "cli/ask.h"
 #include "cli/commands/cells.h"
 
 /* clang-format off */
@@ -47,13 +47,13 @@ const pt_command pt_runnable_command = {
     "runnable", "say what runs here: each preset's best format, context and speed",
     .about = "Tries every preset on this machine, or on the one that --hardware and --host describe. Each gets the "
              "widest of q8_0, q6_k and q5_k_m that fits wholly on the GPUs; else q4_k_m, with the host if need be; "
-             "else q3_k_m or q2_k.",
+             "else q3_k_m or q2_k. With --weights, each is tried in that format alone.",
     .usage = "[FLAG]...",
     .examples = {"runnable",
                  "runnable --hardware rtx-3060 --host desktop-ddr4-3200 --context 32k --commands"},
     .options = runnable_options,
     .method = PT_POST, .path = "/runnable",
-    .display = {runnable_view, "models"},
+    .display = {runnable_view, "models", pt_write_csv_with_settings},
 };
 
 const pt_command pt_hosts_command = {
