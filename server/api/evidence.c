@@ -32,6 +32,7 @@ static const char *const basis_names[] = {"calibration", "device", "class", "non
 
 typedef struct {
     pt_app *app;
+    const cJSON *published;
     pt_subject subject;
     const char *runs_on;
     const cJSON *class_devices; /* that the engine was timed on, by id */
@@ -65,7 +66,7 @@ static double count_rows(inquiry *q, int asked_figure) {
     pt_subject *of = &q->subject;
     double work = 0;
     for (pt_figure figure = 0; figure < PT_FIGURE_COUNT; figure++) {
-        for (const cJSON *row = q->app->published->child; row; row = row->next) {
+        for (const cJSON *row = q->published->child; row; row = row->next) {
             pt_basis basis = basis_of(q, row, figure);
             of->device_timings[figure] += basis == PT_OF_DEVICE;
             of->class_timings[figure] += basis != PT_OF_NOTHING;
@@ -82,7 +83,7 @@ static bool predict_rows(pt_out *out, const inquiry *q, pt_evidence *e, pt_error
     pt_timings timings = {0};
     int count = 0;
     bool ok = true;
-    for (const cJSON *row = q->app->published->child; ok && row; row = row->next) {
+    for (const cJSON *row = q->published->child; ok && row; row = row->next) {
         if (basis_of(q, row, e->figure) != e->basis) continue;
         if (timings.count && !pt_same_setup(row, timings.rows[0])) pt_timings_release(&timings);
         int first = timings.count, known = 0;
@@ -201,9 +202,14 @@ bool pt_api_evidence(pt_app *app, const pt_request *request, pt_reply *reply, pt
     if (!s) return false;
     cJSON usual = {.type = cJSON_String, .valuestring = (char *)USUAL_MODEL};
     s->given.model = asked.model ? asked.model : &usual;
-    inquiry q = {app, .errors = calloc((size_t)cJSON_GetArraySize(app->published), sizeof *q.errors)};
-    bool ok = (q.errors || pt_fail_memory(error)) && pt_scenario_equip(app, s, s->given.hardware, error) &&
-              pt_scenario_reshape(s, error) && write_evidence(&reply->out, &q, s, asked.figure, error);
+    /* Only a server keeps them. */
+    cJSON *loaded = app->published ? NULL : pt_published_rows(error);
+    inquiry q = {app, app->published ? app->published : loaded};
+    if (q.published) q.errors = calloc((size_t)cJSON_GetArraySize(q.published), sizeof *q.errors);
+    bool ok = q.published && (q.errors || pt_fail_memory(error)) &&
+              pt_scenario_equip(app, s, s->given.hardware, error) && pt_scenario_reshape(s, error) &&
+              write_evidence(&reply->out, &q, s, asked.figure, error);
+    cJSON_Delete(loaded);
     free(q.errors);
     cJSON_Delete(q.calibration);
     pt_scenario_free(s);

@@ -99,7 +99,9 @@ static void say_fit(pt_out *words, const pt_subject *of, const pt_evidence *e) {
         pt_out_format(words,
                       "%s was never timed on this class of device, so its constants from others stand in. ",
                       of->pool->engine.traits->name);
-    if (e->older) {
+    if (e->older > 1 && e->older == e->error.count) {
+        pt_out_text(words, "All are of older releases of the engine. ");
+    } else if (e->older) {
         say_count(words, e->older, "timing");
         pt_out_format(words, " %s of older releases of the engine. ", e->older == 1 ? "is" : "are");
     }

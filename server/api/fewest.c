@@ -119,9 +119,12 @@ static void write_changes(pt_out *out, const pt_fewest *of, const cJSON *hardwar
     pt_out_object(out, "changes");
     pt_out_tree(out, "hardware", hardware);
     pt_out_string(out, "weights", pt_scheme_names[of->weights]);
-    pt_out_number(out, "tensor_parallel", setup->degrees.tensor_parallel);
-    pt_out_number(out, "pipeline_parallel", setup->pipeline_parallel);
-    pt_out_number(out, "expert_parallel", setup->degrees.expert_parallel);
+    if (setup->degrees.tensor_parallel != asked->setup.degrees.tensor_parallel)
+        pt_out_number(out, "tensor_parallel", setup->degrees.tensor_parallel);
+    if (setup->pipeline_parallel != asked->setup.pipeline_parallel)
+        pt_out_number(out, "pipeline_parallel", setup->pipeline_parallel);
+    if (setup->degrees.expert_parallel != asked->setup.degrees.expert_parallel)
+        pt_out_number(out, "expert_parallel", setup->degrees.expert_parallel);
     const struct {
         const char *name;
         bool is_set;

@@ -144,7 +144,7 @@ test("a shortlist has each device's widest format that fits, with an estimate's 
   const chosen = await server.ask("/shortlist", { ...llama, weights: ["q4_k_m", "q8_0", "f32"] });
   assert.equal(chosen.devices[0].best, "q8_0");
   await server.refuses("/shortlist", { model: "gpt2" }, /hardware is required: the devices to compare/);
-  await server.refuses("/shortlist", { model: "gpt2", hardware: [] }, /hardware must list 1 to 16/);
+  await server.refuses("/shortlist", { model: "gpt2", hardware: [] }, /hardware must list 1 to 256/);
   await server.refuses("/shortlist", { ...scenario, hardware: ["rtx-409"] }, /nearest is "rtx-4090"/);
 });
 

@@ -42,7 +42,7 @@ test("only calculations and reading are open without the token", async (t) => {
   const server = await serve(t, { env: { PERTOKEN_TOKEN: TOKEN } });
   assert.ok(!server.stdout.includes(TOKEN));
   const calculations =
-    /^\/(estimate|sweep|shortlist|runnable|serving(\/trace)?|simulations\/.*|plan|training(\/nemo|\/layouts)?|models\/inspect)$/;
+    /^\/(estimate|sweep|shortlist|runnable|accuracy\/device|serving(\/trace)?|simulations\/.*|plan|training(\/nemo|\/layouts)?|models\/inspect)$/;
   const work = /^\/attention|\/plan$/;
   const { paths, components } = await server.ask("/openapi.json");
   for (const [path, operations] of Object.entries(paths))

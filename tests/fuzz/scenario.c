@@ -23,7 +23,7 @@ bool __wrap_pt_queue_submit(pt_queue *queue, const pt_bench_request *request, pt
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     /* clang-format off */
     static const char *const paths[] = {
-        "/estimate", "/sweep", "/shortlist", "/runnable", "/serving", "/plan",
+        "/estimate", "/sweep", "/shortlist", "/runnable", "/accuracy/device", "/serving", "/plan",
         "/training", "/training/layouts", "/training/accuracy", "/training/nemo", "/benchmarks", NULL};
     /* clang-format on */
     fuzz_post_members(paths, data, size);

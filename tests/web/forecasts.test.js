@@ -69,13 +69,14 @@ test("the command is copied as shown, and a set-up that does not start has none"
   assert.ok(await page.locator("#launch").isHidden());
 });
 
-test("the Accuracy tab plots every published decode step", async (t) => {
+test("the Accuracy tab leads with the chosen device, among every published decode step", async (t) => {
   const page = await open.link(t, server.url);
   await press(page, "Accuracy");
-  const points = Object.values(await seriesOf(page, "#accuracy canvas"))
-    .slice(0, -1)
-    .flat();
-  assert.equal(points.length, (await server.ask("/accuracy")).errors.decode.count);
+  const decodes = await seriesOf(page, "#accuracy canvas");
+  const points = Object.values(decodes).slice(0, -1).flat();
+  assert.equal(points.length, (await server.ask("/accuracy?figure=decode")).rows.length);
+  const own = decodes["NVIDIA H100 SXM, vllm"].length;
+  await shows(page, "#accuracy .verdict", `H100 SXM: over ${own} published timings of this very device`);
   await shows(page, "#accuracy", "On an unseen device");
 
   await page.selectOption("[name=figure]", "per_token");

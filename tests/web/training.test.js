@@ -237,15 +237,15 @@ test("Accuracy loads the training runs when asked, and says if none bears on the
         row.run.framework === "nanotron" && row[figure] ? [[row[figure], row[`predicted_${figure}`]]] : [],
       ),
     );
-    await shows(page, "#training-accuracy mark", format.percent(validation.unseen_device[figure].median));
-    await shows(page, "#bearing .notice", "no measurement");
+    await shows(page, "#training-accuracy p", format.percent(validation.unseen_device[figure].median));
+    await shows(page, "#training-accuracy mark", "nothing like it was measured");
   }
   assert.equal(await loads(), 1);
   await open.link(t, `${server.url}/#tab=accuracy&accuracy_of=training`);
   const own = rows.filter(
     ({ run, tokens_per_s }) => tokens_per_s && run.framework === "megatron" && run.hardware === "h100-sxm",
   );
-  await shows(page, "#bearing", `${own.length} of them on that very device`);
+  await shows(page, "#training-accuracy .verdict", `${own.length} published runs of this very device`);
 });
 
 test("nothing is out of sight on a phone, and the tab is accessible", async (t) => {

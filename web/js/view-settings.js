@@ -6,6 +6,7 @@ import { OVERRIDES, SETTINGS, state } from "./state.js";
 /** @typedef {import("./state.js").Key} Key */
 
 const HOST = ["host", "host_memory_gib"];
+const DRAFT = ["draft_tokens", "acceptance_length", "draft_model"];
 const LENGTHS = ["prompt_tokens", "output_tokens", "cached_tokens"];
 
 const model = () => ["model", ...Object.keys(OVERRIDES)];
@@ -22,7 +23,7 @@ const USED = {
   compare: allBut,
   devices: () =>
     state.question === "models"
-      ? allBut(...model(), ...Object.keys(OPEN_PLACEMENT))
+      ? allBut(...model(), ...DRAFT, ...Object.keys(OPEN_PLACEMENT))
       : allBut("hardware", ...Object.keys(LONE_CARD)),
   serving: () => allBut("context", "batch", ...(state.load === "trace" ? LENGTHS : [])),
   plan: () => [...model(), ...scenarioFields("plan").map(keyOf)].filter((key) => key !== "hardware"),
@@ -30,7 +31,10 @@ const USED = {
   measure: () => [...model(), "weights", "kv", "batch"],
   own: () => allBut("gpu_layers", "cpu_moe_layers"),
   accuracy: () =>
-    state.accuracy_of === "training" ? [...model(), "hardware"] : ["hardware", "host", "engine"],
+    state.accuracy_of === "training"
+      ? [...model(), "hardware"]
+      : // The model and its formats decide the usual engine, and with the context whether a host holds weights.
+        [...model(), "hardware", ...HOST, "weights", "kv", "engine", ...(state.host ? ["context"] : [])],
 };
 
 /**

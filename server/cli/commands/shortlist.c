@@ -6,19 +6,26 @@
 /* clang-format off */
 static const pt_field shortlist_options[] = {PT_COMMANDS_OPTION, {0}};
 
+static const pt_cell fewest_columns[] = {
+    {"Device",   "{hardware}"},
+    {"Memory",   "{memory_bytes:bytes}"},
+    {"Needed",   "[{devices}][no number will do{needed:null}]"},
+    {"Weights",  "{weights}"},
+    {"Fits",     PT_FITS("")},
+    {"Tokens/s", "{tokens_per_s}"},
+    {" With",    "[ --tensor-parallel {changes.tensor_parallel}][ --pipeline-parallel {changes.pipeline_parallel}]"
+                 "[ --expert-parallel {changes.expert_parallel}][ (no --host){changes.host:null}]"},
+    {0},
+};
+
 static const pt_section shortlist_view[] = {
-    {"In {smallest.main_format}, {settings.model_name} at a context of {settings.context:length} takes "
-     "{smallest.devices} × {smallest.hardware_name} ({smallest.hardware}, {smallest.memory_bytes:bytes}) at the least, "
-     "at {smallest.tokens_per_s} tokens a second."},
     {.rows = "devices", .cells = PT_CELLS(
         {"Device",           "{hardware}"},
         {"Name",             "{hardware_name}"},
         {"Engine",           "{engine}"},
-        {"Widest that fits", "{best|none}"},
-        {"Needed in the first", "{needed.devices}"},
-        {"Split", "TP {needed.changes.tensor_parallel}, PP {needed.changes.pipeline_parallel}"
-                  "[, EP {needed.changes.expert_parallel}]"},
-        {"Tokens/s",         "{needed.tokens_per_s}"})},
+        {"Widest that fits", "{best|none}"})},
+    {"The fewest that hold it, without a host:", fewest_columns, "devices/needed"},
+    {"Of all the built-in devices, the smallest that holds it alone, or else the fewest:", fewest_columns, "smallest"},
     {.rows = "devices/formats", .cells = PT_CELLS(
         {"Device",      "{hardware}"},
         {"Weights",     "{weights}"},

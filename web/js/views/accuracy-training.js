@@ -3,16 +3,21 @@ import { post, request } from "../api.js";
 import { nameOfClass, nameOfDevice, nameOfModel, NO_GPU, profileOf } from "../catalog.js";
 import { createPlot } from "../chart.js";
 import { choiceField } from "../controls.js";
-import { el, fill, notice, table, tableRow, toolbar } from "../dom.js";
+import { el, fill, table, tableRow, toolbar } from "../dom.js";
 import * as format from "../format.js";
 import { DEFAULTS, scenario, state } from "../state.js";
 import { errorText } from "./accuracy.js";
+import { keysOf, spreadText, standingOut } from "./accuracy-parts.js";
 import { createVerdict, sentences } from "./tool-parts.js";
 import { nameOfFramework, splitWords } from "./training-words.js";
 
 /** @typedef {import("../replies.js").TrainingAccuracy} Accuracy */
 /** @typedef {keyof typeof FIGURES} Figure */
 /** @typedef {Record<string, Partial<Record<Figure, import("../replies.js").FigureError>> | undefined>} Study */
+/** @typedef {import("../replies.js").MeasuredRun} Run */
+/** @typedef {{lead: string, rest: string, label: string, holds: (row: Run) => boolean}} Bearing it holds the runs that it rests on */
+
+const NOTHING = { label: "", holds: () => false };
 
 const FIGURES = {
   tokens_per_s: { name: "Speed", noun: "speed", show: format.tokenRate },
@@ -27,7 +32,7 @@ const STUDIES = {
   unseen_class: "Unseen class",
 };
 
-/** @param {import("../replies.js").MeasuredRun} row */
+/** @param {Run} row */
 function noteOf({ run, source }) {
   const what = `${nameOfModel(run.model)} on ${run.devices} × ${nameOfDevice(run.hardware)}`;
   const how = `${format.tokens(run.sequence)} tokens a sequence`;
@@ -37,22 +42,26 @@ function noteOf({ run, source }) {
 /**
  * @param {Accuracy} accuracy
  * @param {Figure} figure
+ * @param {Bearing} bearing
  * @returns {import("../chart.js").Series[]}
  */
-function scatter({ rows, frameworks }, figure) {
+function scatter({ rows, frameworks }, figure, { label, holds }) {
+  /** @param {(row: Run) => boolean} isWanted */
+  const marks = (isWanted) =>
+    rows.flatMap((row) => {
+      const [x, y] = [row[figure], row[`predicted_${figure}`]];
+      return x && y && isWanted(row) ? { x, y, note: noteOf(row) } : [];
+    });
   const groups = Object.keys(frameworks).map((framework, index) => ({
     label: nameOfFramework(framework),
     color: index + 1,
     style: /** @type {const} */ ("dots"),
-    data: rows.flatMap((row) => {
-      const [x, y] = [row[figure], row[`predicted_${figure}`]];
-      return x && y && row.run.framework === framework ? { x, y, note: noteOf(row) } : [];
-    }),
+    data: marks((row) => row.run.framework === framework && !holds(row)),
   }));
-  const measured = groups.flatMap(({ data }) => data.map(({ x }) => x));
+  const measured = marks(() => true).map(({ x }) => x);
   const diagonal = [Math.min(...measured), Math.max(...measured)].map((x) => ({ x, y: x }));
   return [
-    ...groups.filter(({ data }) => data.length),
+    ...[standingOut(label, marks(holds)), ...groups].filter(({ data }) => data.length),
     { label: "Exactly right", data: diagonal, color: 0, style: "dashed" },
   ];
 }
@@ -80,56 +89,83 @@ function errorTable({ validation, frameworks }, figure) {
 /**
  * @param {Accuracy} accuracy
  * @param {Figure} figure
- * @returns {import("./tool-parts.js").Verdict}
  */
-function verdictOf({ validation, within_band }, figure) {
-  const { median, p90, count } = validation.unseen_device[figure];
-  const source = validation.unseen_source[figure];
+const overallText = ({ validation, within_band }, figure) =>
+  sentences(
+    `${FIGURES[figure].name}: on a device that the fit never saw, ${spreadText(validation.unseen_device[figure])}.`,
+    `With all of a source's runs left out, ${spreadText(validation.unseen_source[figure])}.`,
+    figure === "tokens_per_s" &&
+      `The 80% band holds ${format.percent(within_band)} of the runs that it was fitted to.`,
+  );
+
+/**
+ * The runs that are nearest to the side panel's device, and what they say.
+ * @param {Accuracy} accuracy
+ * @param {Figure} figure
+ * @param {string} framework the one that Training forecasts for
+ * @param {import("../replies.js").FigureError} [own] the error of that very device and framework
+ * @returns {Bearing}
+ */
+function bearingOf({ frameworks, validation, shapes }, figure, framework, own) {
+  const [device, name] = [nameOfDevice(state.hardware), nameOfFramework(framework)];
+  const subject = `${FIGURES[figure].name} in training with ${name} on ${device}:`;
+  /** @param {string} id */
+  function classOf(id) {
+    const profile = profileOf(id) ?? shapes[id];
+    return profile?.kernel_class ?? profile?.class ?? "";
+  }
+  /** @type {Study | undefined} */
+  const study = frameworks[framework][classOf(state.hardware)]?.validation;
+  const ofClass = study?.fitted?.[figure];
+  if (!ofClass) {
+    const unseen = validation.unseen_class[figure];
+    const rest = sentences(
+      `No run in ${name} on this class of device gives its ${FIGURES[figure].noun}.`,
+      unseen && `Over all frameworks, on a class that was left out of the fit, ${spreadText(unseen)}.`,
+    );
+    return { ...NOTHING, lead: `${subject} nothing like it was measured.`, rest };
+  }
+  const unseen = study.unseen_device?.[figure];
+  const runs = format.counted((own ?? ofClass).count, "published run");
   return {
-    lead:
-      `${FIGURES[figure].name} in training: on a device that the fit never saw, half of the forecasts are within ` +
-      `${format.percent(median)} of the measurement, and nine in ten within ${format.percent(p90)}.`,
-    keys: [`within ${format.percent(median)}`],
+    lead: own
+      ? `${subject} over ${runs} of this very device and framework, ${spreadText(own)}.`
+      : `${subject} this device was not timed. Over ${runs} of this framework on other devices of its class, ${spreadText(ofClass)}.`,
     rest: sentences(
-      `That is over ${format.counted(count, "run")}.`,
-      `With all of a source's runs left out, half are within ${format.percent(source.median)}, and nine in ten within ${format.percent(source.p90)}.`,
-      figure === "tokens_per_s" &&
-        `The 80% band holds ${format.percent(within_band)} of the runs that it was fitted to.`,
+      "The constants were fitted to those runs, which flatters them.",
+      unseen
+        ? `In this class and framework, on a device that was left out of the fit, ${spreadText(unseen)}.`
+        : `Over all frameworks, on a device that was left out of the fit, ${spreadText(validation.unseen_device[figure])}.`,
     ),
+    label: `${own ? device : "Its class"}, ${name}`,
+    holds: ({ run }) =>
+      run.framework === framework &&
+      (own ? run.hardware === state.hardware : classOf(run.hardware) === classOf(state.hardware)),
   };
 }
 
 /**
- * How much of this bears on the side panel's device.
  * @param {Accuracy} accuracy
  * @param {Figure} figure
- * @param {string} framework the one that Training forecasts for
+ * @param {Parameters<import("./training.js").TrainingView>} view
+ * @returns {Promise<Bearing>}
  */
-function bearing({ rows, frameworks, validation }, figure, framework) {
-  const [device, what] = [
-    nameOfDevice(state.hardware),
-    `${FIGURES[figure].noun} in ${nameOfFramework(framework)}`,
-  ];
-  const ofClass =
-    frameworks[framework][profileOf(state.hardware)?.class ?? ""]?.validation.fitted[figure]?.count;
-  const unseen = validation.unseen_class[figure];
-  if (!ofClass)
-    return notice(
-      sentences(
-        `Training's forecast for ${device} rests on no measurement of ${what} on any device of its class, so it may be further off than this.`,
-        unseen &&
-          `Of ${format.counted(unseen.count, "run")} whose class was left out of the fit, half were within ${format.percent(unseen.median)}.`,
-      ),
-    );
-  const own = rows.filter(
-    (row) => row[figure] && row.run.framework === framework && row.run.hardware === state.hardware,
-  );
-  return el(
-    "p",
-    {},
-    `Training's forecast for ${device} rests on ${format.counted(ofClass, "measurement")} of ${what} on its class ` +
-      `of device, ${own.length ? format.number(own.length) : "none"} of them on that very device.`,
-  );
+async function askBearing(accuracy, figure, ...[signal, showModel]) {
+  if (state.hardware === NO_GPU)
+    return { ...NOTHING, lead: "Training without a GPU: nothing like it was measured.", rest: "" };
+  // Only the framework is wanted, so a layout that would be refused is left out.
+  const { model, overrides, hardware } = scenario();
+  const run = { model, overrides, hardware, framework: state.framework, sequence: Number(DEFAULTS.sequence) };
+  /** @type {import("../replies.js").Training} */
+  const reply = await post("/training", run, { signal, aside: true });
+  showModel(reply);
+  const { framework } = reply.forecast;
+  // A profile of the user's may have a built-in one's id.
+  const isTimed =
+    !profileOf(state.hardware)?.stored && accuracy.rows.some((row) => row.run.hardware === hardware);
+  const query = new URLSearchParams({ hardware: state.hardware, framework });
+  const own = isTimed ? await request(`/training/accuracy?${query}`, { signal }) : undefined;
+  return bearingOf(accuracy, figure, framework, own?.errors[figure]);
 }
 
 /**
@@ -139,14 +175,15 @@ function bearing({ rows, frameworks, validation }, figure, framework) {
 export function mountTrainingAccuracy(root) {
   const plot = createPlot("Forecast against measured training runs");
   const verdict = createVerdict("Loading the measurements…");
-  const [errors, chosen] = [el("div", { className: "two-deck" }), el("div", { id: "bearing" })];
+  const [overall, errors] = [el("p"), el("div", { className: "two-deck" })];
   const names = Object.fromEntries(Object.entries(FIGURES).map(([key, { name }]) => [key, name]));
   fill(
     root,
     verdict.element,
-    chosen,
     toolbar(choiceField("training_figure", "Figure", names)),
-    el("h2", {}, "Forecasts against published runs"),
+    plot.element,
+    el("h2", {}, "Over all devices and frameworks"),
+    overall,
     errors,
     el(
       "p",
@@ -154,7 +191,6 @@ export function mountTrainingAccuracy(root) {
       "The unseen columns come from fitting again without each model, device, source or class of device, and " +
         "predicting it. They skip the runs for which that leaves nothing to fit. The plot is as shipped.",
     ),
-    plot.element,
   );
 
   /** @type {Accuracy | undefined} */
@@ -163,11 +199,13 @@ export function mountTrainingAccuracy(root) {
     const accuracy = (loaded ??= /** @type {Accuracy} */ (await request("/training/accuracy")));
     const figure = /** @type {Figure} */ (state.training_figure);
     const { noun, show } = FIGURES[figure];
-    verdict.show(verdictOf(accuracy, figure));
+    overall.textContent = overallText(accuracy, figure);
     fill(errors, errorTable(accuracy, figure));
-    fill(chosen);
+    const bearing = await askBearing(accuracy, figure, signal, showModel);
+    verdict.show({ ...bearing, keys: keysOf(bearing.lead) });
     plot.draw({
-      series: scatter(accuracy, figure),
+      series: scatter(accuracy, figure, bearing),
+      caption: bearing.lead,
       xTitle: `Measured ${noun}`,
       yTitle: `Forecast ${noun}`,
       formatX: show,
@@ -175,19 +213,5 @@ export function mountTrainingAccuracy(root) {
       logX: true,
       logY: true,
     });
-    if (state.hardware === NO_GPU) return;
-    // Only the framework is wanted, so a layout that would be refused is left out.
-    const { model, overrides, hardware } = scenario();
-    const run = {
-      model,
-      overrides,
-      hardware,
-      framework: state.framework,
-      sequence: Number(DEFAULTS.sequence),
-    };
-    /** @type {import("../replies.js").Training} */
-    const reply = await post("/training", run, { signal, aside: true });
-    showModel(reply);
-    fill(chosen, bearing(accuracy, figure, reply.forecast.framework));
   };
 }

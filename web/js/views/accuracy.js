@@ -1,16 +1,20 @@
-// How well the forecasts match the published measurements that ship with pertoken.
-import { request } from "../api.js";
+// How well the forecasts match published measurements: first of the chosen device and engine, then of all.
+import { post, request } from "../api.js";
 import { NO_GPU } from "../catalog.js";
 import { createPlot } from "../chart.js";
 import { choiceField } from "../controls.js";
-import { el, fill, table, tableRow, toolbar } from "../dom.js";
+import { el, fill, showWarnings, table, tableRow, toolbar } from "../dom.js";
+import { inWords } from "../fields.js";
 import * as format from "../format.js";
 import { splitText, workersText } from "../layout.js";
-import { state } from "../state.js";
+import { scenario, state } from "../state.js";
+import { settingsInView } from "../view-settings.js";
+import { keysOf, spreadText, standingOut } from "./accuracy-parts.js";
 import { rateText } from "./demand.js";
-import { createVerdict } from "./tool-parts.js";
+import { createVerdict, sentences } from "./tool-parts.js";
 
 /** @typedef {import("../replies.js").PublishedRow} Timing */
+/** @typedef {import("../replies.js").DeviceAccuracy} DeviceAccuracy */
 
 /** @type {Record<string, string>} */
 export const FIGURES = {
@@ -72,23 +76,46 @@ function noteOf({ scenario, source, age }) {
 }
 
 /**
+ * Whether the verdict rests on a row.
+ * @param {DeviceAccuracy} device
+ * @returns {(row: Timing) => boolean}
+ */
+const bearsOn =
+  ({ published_engine, runs_on, figures: [{ timed_on }] }) =>
+  ({ scenario: { engine, hardware, host } }) =>
+    engine === published_engine &&
+    (!host ? "gpu" : hardware === NO_GPU ? "host" : "gpu_and_host") === runs_on &&
+    timed_on.includes(host?.id ?? host ?? hardware);
+
+/**
  * @param {Timing[]} rows
+ * @param {DeviceAccuracy} device
  * @returns {import("../chart.js").Series[]}
  */
-function scatter(rows) {
+function scatter(rows, device) {
+  const isOwn = bearsOn(device);
+  const mark = (/** @type {Timing} */ row) => ({
+    x: row.seconds,
+    y: row.predicted_seconds,
+    note: noteOf(row),
+  });
   const times = rows.map(({ seconds }) => seconds);
   const diagonal = [Math.min(...times), Math.max(...times)].map((time) => ({ x: time, y: time }));
   const groups = [...new Set(rows.map(groupOf))].map((group, index) => ({
     label: group,
     color: index + 1,
     style: /** @type {const} */ ("dots"),
-    data: rows
-      .filter((row) => groupOf(row) === group)
-      .map((row) => ({ x: row.seconds, y: row.predicted_seconds, note: noteOf(row) })),
+    data: rows.filter((row) => groupOf(row) === group && !isOwn(row)).map(mark),
   }));
   // The first is drawn on top, and a large group would bury the others.
   groups.sort((a, b) => a.data.length - b.data.length);
-  return [...groups, { label: "Exactly right", data: diagonal, color: 0, style: "dashed" }];
+  const like = device.runs_on === "gpu" ? "Its class" : "Other hosts";
+  const label = `${device.figures[0].basis === "device" ? device.hardware_name : like}, ${device.published_engine}`;
+  return [
+    standingOut(label, rows.filter(isOwn).map(mark)),
+    ...groups,
+    /** @type {const} */ ({ label: "Exactly right", data: diagonal, color: 0, style: "dashed" }),
+  ].filter(({ data }) => data.length);
 }
 
 /** @param {any} accuracy */
@@ -113,50 +140,63 @@ function errorTable({ validation }) {
   return table(headings, [...rowsOf(validation, ""), ...rowsOf(validation.hosts, ", on a host")]);
 }
 
+/**
+ * @param {any} validation
+ * @param {string} figure
+ */
+function overallText({ unseen_device, unseen_device_within_band, hosts }, figure) {
+  const onHosts = hosts?.unseen_device[figure];
+  return sentences(
+    `${FIGURES[figure]}: on a device that the fit never saw, ${spreadText(unseen_device[figure])}.`,
+    onHosts && `With weights on a host that it never saw, ${spreadText(onHosts)}.`,
+    `Over all figures, the 80% band holds ${format.percent(unseen_device_within_band)} of such measurements.`,
+  );
+}
+
 /** @param {HTMLElement} root */
 export function mountAccuracy(root) {
   const plot = createPlot("Predicted against measured time");
   const verdict = createVerdict("Loading the measurements…");
-  const [errors, note] = [el("div"), el("p", { className: "muted" })];
+  const [overall, errors] = [el("p"), el("div")];
+  const warnings = el("div", { className: "stack", hidden: true });
+  const note =
+    "The unseen columns come from fitting again without each device, or each class of device, and predicting it. " +
+    "A run of an older release is predicted with that release's overheads. " +
+    "On a host, some or all of the weights were in system memory.";
   fill(
     root,
     verdict.element,
-    el("h2", {}, "Forecasts against published measurements"),
-    errors,
-    note,
+    warnings,
     toolbar(
-      choiceField("figure", "Show", FIGURES),
+      choiceField("figure", "Figure", FIGURES),
       choiceField("colour_by", "Colour by", { engine: "Engine", deployment: "Deployment" }),
     ),
     plot.element,
+    el("h2", {}, "Over all devices and engines"),
+    overall,
+    errors,
+    el("p", { className: "muted" }, note),
   );
 
-  /** @type {any} */
-  let accuracy;
-  return async () => {
-    accuracy ??= await request("/accuracy");
-    fill(errors, errorTable(accuracy));
-    note.textContent =
-      "The unseen columns come from fitting again without each device, or each class of device, and predicting it. " +
-      "A run of an older release is predicted with that release's overheads. " +
-      "On a host, some or all of the weights were in system memory.";
+  /** @type {Map<string, import("../replies.js").Accuracy>} By figure. */
+  const fetched = new Map();
+  /** @type {import("../main.js").Search} */
+  return async (signal) => {
     const figure = Object.hasOwn(FIGURES, state.figure) ? state.figure : "decode";
-    const { unseen_device, unseen_device_within_band, hosts } = accuracy.validation;
-    const onHosts = hosts?.unseen_device[figure];
-    const { median, p90 } = unseen_device[figure];
-    verdict.show({
-      lead:
-        `${FIGURES[figure]}: on a device that the fit never saw, half of the forecasts are within ` +
-        `${format.percent(median)} of the measurement, and nine in ten within ${format.percent(p90)}.`,
-      keys: [`within ${format.percent(median)}`],
-      rest:
-        `Over all figures, the 80% band holds ${format.percent(unseen_device_within_band)} of such measurements.` +
-        (onHosts
-          ? ` With weights on a host that it never saw, half are within ${format.percent(onHosts.median)}, and nine in ten within ${format.percent(onHosts.p90)}.`
-          : ""),
-    });
+    /** @type {[DeviceAccuracy, import("../replies.js").Accuracy]} */
+    const [device, accuracy] = await Promise.all([
+      post("/accuracy/device", { ...scenario(settingsInView()), figure }, { signal }),
+      fetched.get(figure) ?? request(`/accuracy?figure=${figure}`, { signal }),
+    ]);
+    fetched.set(figure, accuracy);
+    const [{ verdict: lead, detail }] = device.figures;
+    verdict.show({ lead, keys: keysOf(lead), rest: detail });
+    showWarnings(warnings, device.warnings.map(inWords));
+    overall.textContent = overallText(accuracy.validation, figure);
+    fill(errors, errorTable(accuracy));
     plot.draw({
-      series: scatter(accuracy.rows.filter((/** @type {Timing} */ row) => row.figure === figure)),
+      series: scatter(accuracy.rows, device),
+      caption: lead,
       xTitle: "Measured time",
       yTitle: "Predicted time",
       formatX: format.seconds,

@@ -3,19 +3,22 @@ import { el } from "../dom.js";
 import * as format from "../format.js";
 import { settingsOf, updateInEffect } from "../state.js";
 
+/** @param {object} changes */
+function applyHere(changes) {
+  updateInEffect(settingsOf(changes));
+  // The button goes with the list.
+  document.getElementById("answer")?.focus({ preventScroll: true });
+}
+
 /**
  * @param {import("../replies.js").Remedy[]} remedies
  * @param {string} engine the one that was asked about; a remedy names its own if that differs
- * @param {import("../state.js").Settings} [base] leads to the scenario that they change, if that is not the panel's
+ * @param {(changes: object) => void} [choose] by default, the panel takes the changes
  */
-export function remedyList(remedies, engine, base = {}) {
+export function remedyList(remedies, engine, choose = applyHere) {
   /** @param {import("../replies.js").Remedy} remedy */
   function item({ summary, changes, tokens_per_s, tight, engine: own }) {
-    const onclick = () => {
-      updateInEffect({ ...base, ...settingsOf(changes) });
-      // The button goes with the list.
-      document.getElementById("answer")?.focus({ preventScroll: true });
-    };
+    const onclick = () => choose(changes);
     const notes = [own !== engine && `with ${own}`, tight && "tight"].filter(Boolean).join(", ");
     return el(
       "li",

@@ -3,19 +3,22 @@ import { post } from "../api.js";
 import { nameOfHost, NO_GPU, sizeOf } from "../catalog.js";
 import { controlFor, numberField } from "../controls.js";
 import { cardHead, el, fill, refill, showWarnings, table, tableRow, toolbar } from "../dom.js";
-import { exportButtons } from "../export.js";
-import { fieldNamed } from "../fields.js";
+import { fieldNamed, inWords } from "../fields.js";
 import * as format from "../format.js";
-import { heldByHost, idle, inEffect, nameOfMachine, OPEN_PLACEMENT } from "../machine.js";
-import { OVERRIDES, scenario, state, updateInEffect } from "../state.js";
+import { cardsIn, heldByHost, idle, inEffect, nameOfMachine } from "../machine.js";
+import { openResult } from "../opened.js";
+import { scenario, state } from "../state.js";
+import { settingsInView } from "../view-settings.js";
+import { deviceExports } from "./devices-export.js";
 import { launchButton } from "./launch.js";
 import { thisMachine } from "./this-machine.js";
 import { createVerdict } from "./tool-parts.js";
 
+/** @typedef {import("../replies.js").Runnable} Runnable */
 /** @typedef {Required<import("../replies.js").RunnableModel>} Row one that fits */
 
 const HEADINGS = ["Model", "Decode", "Weights", "Runs on", "Longest context", "First token", ""];
-const COLUMNS = /** @type {const} */ ([
+const COLUMNS = [
   "model",
   "fits",
   "tight",
@@ -28,7 +31,9 @@ const COLUMNS = /** @type {const} */ ([
   "tokens_per_s_low",
   "tokens_per_s_high",
   "first_token_seconds",
-]);
+  "request_fits",
+  "kv",
+];
 /** @type {Record<string, string>} */
 const PLACES = { gpu: "GPU", gpu_and_host: "GPU and host", host: "Host" };
 
@@ -42,15 +47,7 @@ const contextOf = (rows) => Math.max(...rows.map(({ context }) => context));
 function row(one, context) {
   const { model, name, weights, tokens_per_s_low: low, tokens_per_s_high: high } = one;
   const note = (/** @type {string} */ text) => el("small", {}, ` ${text}`);
-  const onclick = () =>
-    updateInEffect({
-      ...OVERRIDES,
-      ...OPEN_PLACEMENT,
-      model,
-      weights,
-      context: String(one.context),
-      tab: "cost",
-    });
+  const onclick = () => openResult({ model, weights, context: String(one.context), tab: "cost" });
   const held = one.offload ? heldByHost(one.offload) : "";
   const opener = el(
     "button",
@@ -78,6 +75,7 @@ function row(one, context) {
       { title: held && `The host holds ${held}` },
       `${PLACES[one.runs_on]} `,
       one.tight && el("span", { className: "tag" }, "tight"),
+      !one.request_fits && note("not the whole request"),
     ),
     format.length(one.longest_context),
     format.seconds(one.first_token_seconds),
@@ -88,21 +86,23 @@ function row(one, context) {
 /**
  * @param {Row[]} fitting the largest first
  * @param {number} count of all presets
- * @param {import("../api.js").Estimate} estimate
+ * @param {number} devices
  * @returns {import("./tool-parts.js").Verdict}
  */
-function verdictOf(fitting, count, { scenario: { devices, other_gpus = [] } }) {
-  const { hardware, host } = inEffect(state);
+function verdictOf(fitting, count, devices) {
+  const { hardware, host, other_gpus, weights } = inEffect(state);
   const beside = host && hardware !== NO_GPU ? ` with ${nameOfHost(host)}` : "";
   const share = `${fitting.length || "None"} of the ${count} presets`;
+  const machine = nameOfMachine(state, devices > cardsIn(other_gpus).length + 1 ? devices : undefined);
   const told = (/** @type {Row} */ one) => `${one.name}, at ${format.tokenRate(one.tokens_per_s)}`;
   const [largest, onGpu] = [fitting[0], fitting.find(({ runs_on }) => runs_on === "gpu")];
   return {
-    lead: `${share} run on ${nameOfMachine(state, devices > other_gpus.length + 1 ? devices : undefined)}${beside}.`,
+    lead: `${share} run on ${machine}${beside}${weights === "auto" ? "" : `, in ${weights}`}.`,
     keys: [share],
     rest: [
       largest && `At a context of ${format.length(contextOf(fitting))}, the largest is ${told(largest)}.`,
       onGpu && onGpu !== largest && `The largest that stays on the GPU is ${told(onGpu)}.`,
+      weights !== "auto" && "With the weights on auto, each gets its best format here.",
       !host &&
         !("host" in idle(state)) &&
         "Choose a host in the side panel, and its memory holds larger ones.",
@@ -114,22 +114,17 @@ function verdictOf(fitting, count, { scenario: { devices, other_gpus = [] } }) {
 
 /** @param {HTMLElement} root */
 export function mountRunnable(root) {
-  /** @type {import("../replies.js").RunnableModel[]} */
-  let shown = [];
   const verdict = createVerdict();
   const [holder, misfits] = [el("div"), el("p", { className: "muted" })];
   const warnings = el("div", { className: "stack", hidden: true });
-  const exports = exportButtons("runnable", {
-    csv: () => [[...COLUMNS], ...shown.map((one) => COLUMNS.map((key) => one[key]))],
-    json: () => shown,
-  });
+  const exports = deviceExports("runnable", COLUMNS, (/** @type {Runnable} */ { models }) => models);
   const caveat =
     "Speeds are for each sequence, with the range of four in five real runs. The longest context is what it has " +
     "room for without moving more to the host. What a narrower format costs in quality is not estimated.";
   const results = el(
     "div",
     { className: "card", hidden: true },
-    cardHead("Each preset in its best format: click one to open it", exports),
+    cardHead("Each preset that runs: click one to open it", exports.element),
     holder,
     misfits,
     el("p", { className: "muted" }, caveat),
@@ -154,15 +149,15 @@ export function mountRunnable(root) {
 
   /** @type {import("../main.js").Search} */
   return async (signal) => {
-    const estimate = await post("/estimate", scenario(), { signal });
-    const machine = scenario({ ...state, ...OPEN_PLACEMENT, model: "", weights: "" });
-    /** @type {import("../replies.js").Runnable} */
-    const reply = await post("/runnable", { ...machine, overrides: undefined }, { signal });
-    shown = reply.models;
+    const request = { ...scenario(settingsInView()), model: undefined, overrides: undefined };
+    /** @type {Runnable} */
+    const reply = await post("/runnable", request, { signal });
+    const shown = reply.models;
+    exports.offer({ request, reply });
     const fitting = /** @type {Row[]} */ (shown.filter(({ fits }) => fits));
     const others = shown.filter(({ fits }) => !fits).map(({ name }) => name);
-    verdict.show(verdictOf(fitting, shown.length, estimate));
-    showWarnings(warnings, reply.warnings);
+    verdict.show(verdictOf(fitting, shown.length, Number(reply.settings.devices)));
+    showWarnings(warnings, reply.warnings.map(inWords));
     results.hidden = !fitting.length;
     refill(
       holder,
@@ -172,7 +167,7 @@ export function mountRunnable(root) {
       ),
     );
     Object.assign(misfits, {
-      textContent: `These fit in no format: ${others.join(", ")}.`,
+      textContent: `These ${state.weights === "auto" ? "fit in no format" : `do not run in ${state.weights}`}: ${others.join(", ")}.`,
       hidden: !others.length,
     });
   };
