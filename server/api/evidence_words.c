@@ -19,7 +19,8 @@ static const char *kind_of(const pt_subject *of) {
 }
 
 static void say_percent(pt_out *words, double fraction) {
-    pt_out_format(words, "%.*f%%", fraction < 0.1, 100 * fraction);
+    bool is_small = fraction < 0.1;
+    pt_out_format(words, "%.*f%%", is_small, is_small ? 100 * fraction : round(100 * fraction));
 }
 
 static void say_count(pt_out *words, int count, const char *noun) {

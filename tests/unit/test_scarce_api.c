@@ -54,7 +54,6 @@ TEST(calculations) {
         {"/sweep", JSON({"model": "gpt2", "format": "csv", "sweep": {"field": "overrides.heads", "from": 5, "to": 12,
                          "points": 2}})},
         {"/sweep", JSON({"model": "gpt2", "sweep": {"field": "tensor_parallel", "from": 1, "to": 5}})},
-        {"/shortlist", JSON({"model": "gpt2", "hardware": ["l4", "m4-10"]})},
         {"/serving", JSON({"model": "gpt2", "curve": true, "per_token_seconds": 1})},
         {"/serving", JSON({"model": "gpt2", "requests_per_s": 1, "requests": 9, "max_sequences": 2, "output_tokens": 2,
                            "prefill_fleet": {}})},
@@ -99,6 +98,9 @@ TEST(calculations) {
         fail_each_allocation(ask, &questions[i]);
     }
     fail_some_allocations(ask, &(question){"/training/accuracy", "{}"});
+    fail_some_allocations(ask, &(question){"/accuracy/device", JSON({"hardware" : "rtx-3070"})});
+    fail_some_allocations(
+        ask, &(question){"/shortlist", JSON({"model" : "gpt2", "hardware" : [ "l4", "m4-10" ]})});
 }
 
 static bool read_tensors(const void *context, pt_error *error) {

@@ -49,8 +49,8 @@ test("a format from the list joins the usual ones, and the files stand on their 
   );
   const count = rows.find(({ row }) => row === "fewest");
   assert.deepEqual(
-    [count.model, count.devices, count.pipeline_parallel, count.context, count.overrides],
-    [LARGE.model, "5", "5", "2048", '"{""kv_heads"":4}"'],
+    [count.model, count.devices, count.pipeline_parallel, count.context, count["overrides.kv_heads"]],
+    [LARGE.model, "5", "5", "2048", "4"],
   );
   const { request, devices } = JSON.parse(await saved("JSON"));
   assert.deepEqual((await server.ask("/shortlist", request)).devices, devices);

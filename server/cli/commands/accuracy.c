@@ -3,6 +3,13 @@
 
 /* clang-format off */
 static const pt_section accuracy_view[] = {
+    {.rows = "figures", .cells = PT_CELLS(
+        {"Figure",          "{figure:words}"},
+        {"Rests on",        "{basis}"},
+        {"Timings",         "{error.count}"},
+        {"Median",          "{error.median:percent}"},
+        {"90th percentile", "{error.p90:percent}"},
+        {"Band",            "{band}"})},
     {.rows = "figures", .each = "{verdict} {detail}"},
     {0},
 };

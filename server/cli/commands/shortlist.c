@@ -9,7 +9,7 @@ static const pt_field shortlist_options[] = {PT_COMMANDS_OPTION, {0}};
 static const pt_cell fewest_columns[] = {
     {"Device",   "{hardware}"},
     {"Memory",   "{memory_bytes:bytes}"},
-    {"Needed",   "[{devices}][no number will do{needed:null}]"},
+    {"Needed",   "[{devices}]"},
     {"Weights",  "{weights}"},
     {"Fits",     PT_FITS("")},
     {"Tokens/s", "{tokens_per_s}"},

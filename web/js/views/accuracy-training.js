@@ -205,7 +205,6 @@ export function mountTrainingAccuracy(root) {
     verdict.show({ ...bearing, keys: keysOf(bearing.lead) });
     plot.draw({
       series: scatter(accuracy, figure, bearing),
-      caption: bearing.lead,
       xTitle: `Measured ${noun}`,
       yTitle: `Forecast ${noun}`,
       formatX: show,

@@ -4,11 +4,12 @@ import { NO_GPU } from "../catalog.js";
 import { createPlot } from "../chart.js";
 import { choiceField } from "../controls.js";
 import { el, fill, showWarnings, table, tableRow, toolbar } from "../dom.js";
-import { inWords } from "../fields.js";
 import * as format from "../format.js";
 import { splitText, workersText } from "../layout.js";
 import { scenario, state } from "../state.js";
+import { addToSubject } from "../subject.js";
 import { settingsInView } from "../view-settings.js";
+import { inWords } from "../wording.js";
 import { keysOf, spreadText, standingOut } from "./accuracy-parts.js";
 import { rateText } from "./demand.js";
 import { createVerdict, sentences } from "./tool-parts.js";
@@ -190,13 +191,16 @@ export function mountAccuracy(root) {
     ]);
     fetched.set(figure, accuracy);
     const [{ verdict: lead, detail }] = device.figures;
+    addToSubject({ engine: device.engine, figure }, !state.engine && device.engine, FIGURES[figure]);
     verdict.show({ lead, keys: keysOf(lead), rest: detail });
-    showWarnings(warnings, device.warnings.map(inWords));
+    showWarnings(
+      warnings,
+      device.warnings.map((text) => inWords(text)),
+    );
     overall.textContent = overallText(accuracy.validation, figure);
     fill(errors, errorTable(accuracy));
     plot.draw({
       series: scatter(accuracy.rows, device),
-      caption: lead,
       xTitle: "Measured time",
       yTitle: "Predicted time",
       formatX: format.seconds,

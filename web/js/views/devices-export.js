@@ -1,6 +1,7 @@
 // The files of both Devices views. Each has all the settings that its figures rest on.
 import { exportButtons } from "../export.js";
 import { currentLink } from "../state.js";
+import { subject } from "../subject.js";
 
 /**
  * @template Reply
@@ -12,8 +13,8 @@ export function deviceExports(title, columns, rowsOf) {
   /** @type {{request: object, reply: Reply & {settings: object}}} */
   let shown;
   function csv() {
-    const { settings } = shown.reply;
-    const headings = [...new Set([...columns, ...Object.keys(settings)])];
+    const settings = { ...shown.reply.settings, ...subject().columns };
+    const headings = [...new Set([...columns, ...Object.keys(subject().columns)])];
     const rows = rowsOf(shown.reply).map((row) => ({ ...settings, ...row }));
     return [headings, ...rows.map((row) => headings.map((key) => row[key]))];
   }

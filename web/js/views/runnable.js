@@ -3,12 +3,13 @@ import { post } from "../api.js";
 import { nameOfHost, NO_GPU, sizeOf } from "../catalog.js";
 import { controlFor, numberField } from "../controls.js";
 import { cardHead, el, fill, refill, showWarnings, table, tableRow, toolbar } from "../dom.js";
-import { fieldNamed, inWords } from "../fields.js";
+import { fieldNamed } from "../fields.js";
 import * as format from "../format.js";
 import { cardsIn, heldByHost, idle, inEffect, nameOfMachine } from "../machine.js";
 import { openResult } from "../opened.js";
 import { scenario, state } from "../state.js";
 import { settingsInView } from "../view-settings.js";
+import { inWords } from "../wording.js";
 import { deviceExports } from "./devices-export.js";
 import { launchButton } from "./launch.js";
 import { thisMachine } from "./this-machine.js";
@@ -33,6 +34,7 @@ const COLUMNS = [
   "first_token_seconds",
   "request_fits",
   "kv",
+  "devices",
 ];
 /** @type {Record<string, string>} */
 const PLACES = { gpu: "GPU", gpu_and_host: "GPU and host", host: "Host" };
@@ -157,7 +159,10 @@ export function mountRunnable(root) {
     const fitting = /** @type {Row[]} */ (shown.filter(({ fits }) => fits));
     const others = shown.filter(({ fits }) => !fits).map(({ name }) => name);
     verdict.show(verdictOf(fitting, shown.length, Number(reply.settings.devices)));
-    showWarnings(warnings, reply.warnings.map(inWords));
+    showWarnings(
+      warnings,
+      reply.warnings.map((text) => inWords(text)),
+    );
     results.hidden = !fitting.length;
     refill(
       holder,

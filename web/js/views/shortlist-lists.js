@@ -88,8 +88,12 @@ export function candidatePicker() {
     chips: chipsOf({ label: "Candidates", entries: candidates, nameOf: nameOfDevice, set, picker: input }),
     controls: [
       element,
-      el("button", { onclick: addAll }, "Add all"),
-      el("button", { onclick: () => set([]) }, "Clear"),
+      el(
+        "div",
+        { className: "toolbar" },
+        el("button", { onclick: addAll }, "Add all"),
+        el("button", { onclick: () => set([]) }, "Clear"),
+      ),
     ],
   };
 }

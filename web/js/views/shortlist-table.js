@@ -1,7 +1,7 @@
 // Every format on every candidate, and the fewest of each that hold the first format.
 import { el, table, tableRow } from "../dom.js";
-import { inWords } from "../fields.js";
 import * as format from "../format.js";
+import { inWords } from "../wording.js";
 import { fitOf, memoryBar } from "./memory.js";
 import { bestOf, heldIn, nameIn, nameOf, openInCost, otherCount, splitOf } from "./shortlist-trials.js";
 
@@ -72,7 +72,7 @@ function headingRow(device) {
   const parts = [
     `may use ${format.bytes((bestOf(device) ?? formats[0]).budget_bytes)}`,
     engine,
-    needed && `${nameOf(needed)} takes ${needed.devices}`,
+    needed && `${needed.devices} needed in ${nameOf(needed)}`,
   ];
   const about = el("small", {}, ` ${parts.filter(Boolean).join(" · ")}`);
   const heading = el("th", { colSpan: HEADINGS.length, scope: "colgroup" }, nameIn(device), about);

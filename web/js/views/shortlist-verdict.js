@@ -1,7 +1,7 @@
 // The shortlist's answer in words: where it fits, the smallest device of all, and a line for each candidate.
 import { el } from "../dom.js";
-import { inWords } from "../fields.js";
 import * as format from "../format.js";
+import { inWords } from "../wording.js";
 import { remedyList } from "./remedies.js";
 import { bestOf, heldIn, nameIn, nameOf, openInCost, otherCount, splitOf } from "./shortlist-trials.js";
 
@@ -101,7 +101,7 @@ function lead({ devices, settings }, isChosen) {
     format.length(Number(context)) +
     (Number(batch) > 1 ? ` and a batch of ${format.number(Number(batch))}` : "");
   const other = isChosen
-    ? ` In other formats it fits on ${inAny}.`
+    ? ` In some format it fits on ${inAny}.`
     : ` In ${first} it fits on ${inFirst || "none"}.`;
   return el(
     "p",

@@ -1,7 +1,7 @@
 // The candidates' warnings, each said once, with the devices that it concerns.
 import { el, fill, notice } from "../dom.js";
-import { inWords } from "../fields.js";
 import * as format from "../format.js";
+import { inWords } from "../wording.js";
 import { nameIn } from "./shortlist-trials.js";
 
 const [WARNINGS_IN_VIEW, NAMED_DEVICES] = [4, 3];
@@ -34,7 +34,7 @@ export function showShortlistWarnings(element, own, { devices, left_out, smalles
     ...own,
     ...(smallest === undefined ? ["Devices are not counted: with this model, that is too much work."] : []),
     ...left_out.map((device) => inWords(`${nameIn(device)} is left out: ${device.reason}.`)),
-    ...gathered(devices).map(inWords),
+    ...gathered(devices).map((text) => inWords(text)),
   ];
   const notices = texts.map((text) => notice(text));
   const folded = notices.splice(WARNINGS_IN_VIEW);

@@ -18,8 +18,11 @@ const COLUMNS = [
   ...["hardware", "engine", "weights", "fits", "bits_per_weight", "total_bytes", "budget_bytes"],
   ...["max_context", "longest_context", "tokens_per_s", "per_token_seconds_low", "per_token_seconds_high"],
   ...["first_token_seconds", "model", "devices", "devices_needed", "row", "tight", "request_fits", "kv"],
+  ...["context", "tensor_parallel", "pipeline_parallel", "expert_parallel"],
 ];
 
+/** If even so few cannot be counted, the model is what is too large. */
+const FEW = 16;
 /** The refusals that fewer candidates at a time get round. */
 const TOO_MANY = /fewer devices|devices to compare/;
 
@@ -49,7 +52,7 @@ function exportedRows({ devices, smallest, settings }) {
 }
 
 /**
- * Asks in halves if the candidates are too many for one calculation.
+ * Asks in halves if the candidates are too many for one calculation, or for it to count devices too.
  * @param {{hardware: string[]}} request
  * @param {{signal: AbortSignal, aside?: boolean}} options
  * @returns {Promise<Shortlist>}
@@ -57,7 +60,8 @@ function exportedRows({ devices, smallest, settings }) {
 async function ask(request, options) {
   const { hardware } = request;
   try {
-    return await post("/shortlist", request, options);
+    const reply = await post("/shortlist", request, options);
+    if (reply.smallest !== undefined || hardware.length <= FEW) return reply;
   } catch (error) {
     if (!(error instanceof Refusal && TOO_MANY.test(error.message)) || hardware.length < 2) throw error;
   }
@@ -85,14 +89,14 @@ export function mountShortlist(root) {
   const lists = el(
     "div",
     { className: "stack candidates" },
-    candidates.chips,
     toolbar(...candidates.controls),
-    formats.chips,
+    candidates.chips,
     toolbar(
       formats.control,
       controlFor(fieldNamed("context"), "At a context of"),
       controlFor(fieldNamed("kv"), "With a cache in"),
     ),
+    formats.chips,
   );
   const caveat =
     "Speeds are for each sequence, with the range of four in five real runs. The first token follows the prompt, " +
