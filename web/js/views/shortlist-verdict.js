@@ -21,7 +21,13 @@ const FINDINGS_IN_VIEW = 6;
  */
 function offerOf(fewest, settings, size = "") {
   const { devices, hardware_name: name, changes, engine, tokens_per_s, tight } = fewest;
-  const how = [splitOf(fewest, settings), "host" in changes && "no host"].filter(Boolean).join(", ");
+  const how = [
+    splitOf(fewest, settings),
+    "host" in changes && "no host",
+    !fewest.request_fits && "not the whole request",
+  ]
+    .filter(Boolean)
+    .join(", ");
   const summary = `In ${nameOf(fewest)}, on ${devices} × ${name}${size}${how && ` (${how})`}`;
   return { kind: "devices", summary, changes, engine, tokens_per_s, tight };
 }
