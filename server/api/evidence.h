@@ -23,4 +23,4 @@ typedef struct {
 } pt_evidence;
 
 /* Writes the members `verdict` and `detail`. */
-void pt_write_evidence_words(pt_out *out, const pt_subject *subject, const pt_evidence *evidence);
+void pt_write_evidence_words(pt_out *out, const pt_subject *of, const pt_evidence *e);

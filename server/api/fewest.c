@@ -95,8 +95,8 @@ static split fewest_of_trial(search *r, int most) {
     double least = fmax(2, (alone.taken.weight_bytes + alone.taken.kv_bytes) / pool->hardware.memory_bytes);
     bool by_layer = pool->engine.traits->splits_by_layer;
     if (by_layer) most = (int)pt_min(most, PT_MAX_CARDS);
-    int widest = 1;
-    while (!by_layer && 2 * widest <= pt_min(most, pt_hardware_node_devices(&pool->hardware))) widest *= 2;
+    int widest = 1, within_node = (int)pt_min(most, pt_hardware_node_devices(&pool->hardware));
+    while (!by_layer && 2 * widest <= within_node) widest *= 2;
     for (int across = widest; across >= 1 && least <= most; across /= 2) {
         split at = {across, 1, false};
         /* Experts that cannot be cut so finely can still be dealt out whole. */

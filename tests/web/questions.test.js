@@ -43,7 +43,7 @@ test("a view is sent no setting that the panel hides, so none of those can stop 
   const views = [
     [{ tab: "plan", prices: "l40s", users: 5 }, "/plan", ["kv", "engine", "max_sequences"]],
     [{ tab: "training" }, "/training", []],
-    [{ tab: "accuracy" }, null, ["engine"]],
+    [{ tab: "accuracy" }, "/accuracy/device", ["kv", "engine"]],
     [{ tab: "measure" }, null, ["batch", "kv"]],
     [
       { tab: "serving", in_flight: 5, tensor_parallel: 2 },

@@ -20,8 +20,8 @@ import { nameOfFramework, splitWords } from "./training-words.js";
 const NOTHING = { label: "", holds: () => false };
 
 const FIGURES = {
-  tokens_per_s: { name: "Speed", noun: "speed", show: format.tokenRate },
-  peak_bytes: { name: "Peak memory", noun: "peak memory", show: format.bytes },
+  tokens_per_s: { name: "Speed", noun: "speed", unit: " (tokens/s)", show: format.parameters },
+  peak_bytes: { name: "Peak memory", noun: "peak memory", unit: "", show: format.bytes },
 };
 
 const STUDIES = {
@@ -198,15 +198,15 @@ export function mountTrainingAccuracy(root) {
   return async (signal, showModel) => {
     const accuracy = (loaded ??= /** @type {Accuracy} */ (await request("/training/accuracy")));
     const figure = /** @type {Figure} */ (state.training_figure);
-    const { noun, show } = FIGURES[figure];
+    const { noun, unit, show } = FIGURES[figure];
     overall.textContent = overallText(accuracy, figure);
     fill(errors, errorTable(accuracy, figure));
     const bearing = await askBearing(accuracy, figure, signal, showModel);
     verdict.show({ ...bearing, keys: keysOf(bearing.lead) });
     plot.draw({
       series: scatter(accuracy, figure, bearing),
-      xTitle: `Measured ${noun}`,
-      yTitle: `Forecast ${noun}`,
+      xTitle: `Measured ${noun}${unit}`,
+      yTitle: `Forecast ${noun}${unit}`,
       formatX: show,
       formatY: show,
       logX: true,

@@ -77,7 +77,7 @@ function row(one, context) {
       { title: held && `The host holds ${held}` },
       `${PLACES[one.runs_on]} `,
       one.tight && el("span", { className: "tag" }, "tight"),
-      !one.request_fits && note("not the whole request"),
+      !one.request_fits && note("no room for the whole request"),
     ),
     format.length(one.longest_context),
     format.seconds(one.first_token_seconds),

@@ -50,7 +50,7 @@ function trialRow(device, trial, fullBytes, split = "") {
       fits && heldIn(trial) && below("with the host", `The host holds ${heldIn(trial)}`),
       fits &&
         !trial.request_fits &&
-        below("not the whole request", "The prompt and output are longer than the context"),
+        below("no room for the whole request", "The prompt and output are longer than the context"),
     ),
     fits ? el("span", { className: "effect" }, format.tokenRate(trial.tokens_per_s), band) : "–",
     el(

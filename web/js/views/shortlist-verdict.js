@@ -24,7 +24,7 @@ function offerOf(fewest, settings, size = "") {
   const how = [
     splitOf(fewest, settings),
     "host" in changes && "no host",
-    !fewest.request_fits && "not the whole request",
+    !fewest.request_fits && "no room for the whole request",
   ]
     .filter(Boolean)
     .join(", ");
