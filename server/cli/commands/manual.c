@@ -56,7 +56,7 @@ static const char *const environment[][2] = {
     {"HF_TOKEN", "Opens gated repositories on the Hugging Face Hub."},
     {"HF_ENDPOINT", "A mirror of the Hub."},
     {"HF_HUB_OFFLINE", "If 1, nothing is fetched from the Hub."},
-    {"PERTOKEN_ISA", "The widest instruction set that the CPU's kernels may use."},
+    {"PERTOKEN_ISA", "The instruction set of the CPU's kernels, in place of the best."},
     {"PT_WGPU_PREFIX", "The folder of your own copy of wgpu-native."},
     {"NO_COLOR", "Turns bold type off."},
     {0},
