@@ -78,7 +78,9 @@ test("a sweep of any field has the figures of the estimates at its values", asyn
   const { sweep_fields: fields } = await server.ask("/models");
   assert.ok(fields.length > 20);
   for (const field of fields) {
-    const model = field === "overrides.mlp_width" ? llama.model : "qwen3-30b-a3b";
+    const model =
+      { "overrides.mlp_width": llama.model, "overrides.rope_dim": "deepseek-v2-lite" }[field] ??
+      "qwen3-30b-a3b";
     const machine = /(gpu|moe)_layers/.test(field) ? { host: "desktop-ddr5-6000" } : { tensor_parallel: 2 };
     const scenario = { model, hardware, ...machine };
     const sweep = {

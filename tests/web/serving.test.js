@@ -165,7 +165,7 @@ test("a dropped trace shows its progress, is cancelled by the keyboard, and is r
   await press(page, "Copy as curl");
   assert.match(
     await page.inputValue("dialog textarea"),
-    /serving\/trace\?.*replicas=2.*--data-binary @FILE/s,
+    /serving\/trace\?.*replicas=2.*--data-binary '@.\/<b>monday.csv'/s,
   );
   await press(page, "Close");
 
