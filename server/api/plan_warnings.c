@@ -41,7 +41,7 @@ void pt_plan_warn_of_setup(pt_plan *p, const pt_candidate *c, const pt_fleet *fl
 
 void pt_plan_warn_of_search(pt_plan *p) {
     const pt_search_result *found = &p->found;
-    if (!found->meeting)
+    if (!found->meeting && found->listed)
         pt_warn(&p->warnings,
                 "No set-up meets the targets, however many replicas share the load. The nearest are listed.");
     int unconfirmed = 0;

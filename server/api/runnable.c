@@ -200,7 +200,7 @@ static bool try_presets(survey *v, pt_error *error) {
         if (!try_preset(v, r, context, &failure)) {
             *error = failure;
             if (failure.kind >= PT_BUSY || ++refused == v->count) return false;
-            last_refused = r->id;
+            last_refused = r->model->name;
         }
         if (r->fits) pt_warn_all(&v->warnings, &s->warnings);
         cramped += r->fits && !pt_scenario_request_fits(s);

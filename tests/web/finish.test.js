@@ -37,6 +37,8 @@ async function assertFinished(page, name, scope) {
       .map((one) => one.textContent.slice(0, 80)),
   );
   assert.deepEqual(cut, [], `${name} has columns out of sight`);
+  if (page.viewportSize().width >= 1280)
+    assert.equal(await page.locator(".stacked:visible").count(), 0, name);
 }
 
 for (const [look, { rules, ...options }] of Object.entries(LOOKS))

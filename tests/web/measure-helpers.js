@@ -33,7 +33,7 @@ export const TINY_MODEL = "layers=2&hidden=256&heads=8&kv_heads=2&head_dim=32&ml
 /** Presses a button that starts runs, and waits until they have ended. */
 export async function pressAndWait(page, name, options) {
   await button(page, name).click();
-  await page.waitForSelector("#measure button.primary:enabled", options);
+  await page.waitForSelector("#measure button.primary[aria-disabled=false]", options);
 }
 
 /** For each run of a whole token on a plot, its points as pairs. */

@@ -17,7 +17,7 @@ test("Cancel stops every run that the page started", async (t) => {
   await button(page, "Measure").click();
   await page.getByText("Browser: waiting its turn").waitFor();
   await button(page, "Cancel").click();
-  await page.waitForSelector("#measure button.primary:enabled");
+  await page.waitForSelector("#measure button.primary[aria-disabled=false]");
   assert.deepEqual(
     (await newestRuns(server, 2)).map(({ status }) => status),
     ["cancelled", "cancelled"],

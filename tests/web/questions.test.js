@@ -266,3 +266,40 @@ test("Training has a split of its own, which a link of version 1 gives it from t
   await shows(page, "#summary", "each of 4");
   assert.equal(await page.inputValue("[name='prices.h100-sxm']"), "2");
 });
+
+test("what runs here is asked of the machine on screen, and the keyboard keeps its place", async (t) => {
+  const page = await visit(t, { tab: "devices", candidates: "rtx-5090", formats: "q4_k_m" });
+  await page
+    .getByRole("button", { name: /^Open NVIDIA RTX 5090/ })
+    .first()
+    .press("Enter");
+  await settled(page);
+  await page.getByText("What else runs here?").press("Enter");
+  await shows(page, "#runnable .verdict", "RTX 5090");
+  assert.equal(await page.evaluate(() => document.activeElement.id), "answer");
+});
+
+test("each view names the true cause of what cannot be had", async (t) => {
+  const plan = { tab: "plan", model: "llama-3.1-70b", prices: "rtx-4090", max_devices: 1 };
+  for (const [settings, selector, words] of [
+    [
+      { tab: "compare", hardware: "rtx-4090", context: 512, prompt_tokens: "96k" },
+      "#compare .notice",
+      "whole request",
+    ],
+    [{ ...plan, weights: "bf16" }, "#plan .answer", "lacks the memory"],
+    [{ ...plan, weights: "fp8", engine: "llama.cpp" }, "#plan", /can run Llama.*cannot load/],
+    [{ ...plan, model: "gpt2", engine: "ideal" }, "#plan tbody", "a best case"],
+    [{ tab: "plan", prices: "l40s", per_token_target: 30 }, "#link-notices", "Give 30 a unit"],
+    [{ tab: "serving", batch: "many" }, "#link-notices", "“Batch” was left out"],
+    [
+      { v: 1, tab: "serving", per_token_target: 2, memory_fraction: "0,8" },
+      "#serving .verdict",
+      "within 2 s a token",
+    ],
+  ]) {
+    const page = await visit(t, settings);
+    expectErrors(page);
+    await shows(page, selector, words);
+  }
+});

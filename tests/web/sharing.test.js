@@ -90,7 +90,7 @@ test("Back undoes one choice, or one field's typing", async (t) => {
 test("what a link cannot give is named, and the rest is shown", async (t) => {
   const page = await open(t, `${server.url}/#v=3&hardware=gone&tab=none&colour=red&batch=3`);
   expectErrors(page);
-  for (const words of ["version 3", "hardware was left out", "tab was left out", "colour"])
+  for (const words of ["version 3", "“Device” was left out", "tab was left out", "colour"])
     await shows(page, "#link-notices", words);
   await shows(page, "#summary .verdict", "fits on NVIDIA H100");
   assert.equal(await page.getByLabel("Batch", { exact: true }).inputValue(), "3");

@@ -30,7 +30,7 @@ const CONFIG = {
 test("a dropped config.json is measured on every back end, beside each one's prediction", async (t) => {
   const page = await open(t, server.url);
   await beUnfussy(page);
-  await page.waitForSelector("#measure button.primary:enabled");
+  await page.waitForSelector("#measure button.primary[aria-disabled=false]");
   await dropFile(page, "config.json", JSON.stringify(CONFIG));
   await page.locator("#model").getByText("3 layers").waitFor();
   await choose(page, "cpu", "webgpu", "browser");
@@ -38,7 +38,7 @@ test("a dropped config.json is measured on every back end, beside each one's pre
   await page.selectOption("[name=longest]", "1024");
   await button(page, "Measure").click();
   await page.locator("#measure progress").first().waitFor();
-  await page.waitForSelector("#measure button.primary:enabled", SLOW);
+  await page.waitForSelector("#measure button.primary[aria-disabled=false]", SLOW);
 
   const runs = await newestRuns(server, 3);
   assert.deepEqual(
@@ -76,7 +76,7 @@ test("a dropped config.json is measured on every back end, beside each one's pre
   );
 
   const visitor = await open(t, server.url);
-  await visitor.waitForSelector("#measure button.primary:enabled");
+  await visitor.waitForSelector("#measure button.primary[aria-disabled=false]");
   assert.deepEqual(await plotted(visitor, "#measure canvas"), series);
   await visitor.locator("#tabs").getByText("Measure").click();
   visitor.on("dialog", (dialog) => dialog.accept());
@@ -120,7 +120,7 @@ test("a browser keeps to one profile, with the user's name and memory, and anoth
 test("the whole operator is measured in the browser, in the chosen phase and with the chosen kernel", async (t) => {
   const page = await open(t, server.url);
   await beUnfussy(page);
-  await page.waitForSelector("#measure button.primary:enabled");
+  await page.waitForSelector("#measure button.primary[aria-disabled=false]");
   await dropFile(page, "config.json", JSON.stringify({ ...CONFIG, hidden_size: 128 }));
   await page.locator("#model").getByText("3 layers").waitFor();
   await choose(page, "browser");
@@ -134,7 +134,7 @@ test("the whole operator is measured in the browser, in the chosen phase and wit
     await page.selectOption("[name=longest]", phase === "decode" ? "256" : "");
     await button(page, "Measure").click();
     await page.locator("#measure progress").first().waitFor();
-    await page.waitForSelector("#measure button.primary:enabled", SLOW);
+    await page.waitForSelector("#measure button.primary[aria-disabled=false]", SLOW);
     const [{ request, status, error, results }] = await newestRuns(server, 1);
     assert.equal(status, "done", error);
     assert.deepEqual([request.phase, request.kernel, results[0].layers[0].hidden], [phase, kernel, 128]);

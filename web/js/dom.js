@@ -80,7 +80,7 @@ export function showWarnings(element, warnings) {
 }
 
 /**
- * Where there is no room for its columns, each row stacks its cells under their own headings.
+ * Where its columns lack room they are squeezed, and failing that each row stacks its cells under their headings.
  * @param {Child[]} headings
  * @param {HTMLTableRowElement[]} rows
  */
@@ -99,8 +99,10 @@ export function table(headings, rows) {
   const ruler = el("div");
   const frame = el("div", { className: "scroller" }, ruler, el("table", {}, head, el("tbody", {}, ...rows)));
   new ResizeObserver(() => {
-    frame.classList.remove("stacked");
-    frame.classList.toggle("stacked", frame.scrollWidth > frame.clientWidth);
+    for (const look of ["", "squeezed", "stacked"]) {
+      frame.className = `scroller ${look}`;
+      if (frame.scrollWidth <= frame.clientWidth) break;
+    }
   }).observe(ruler);
   return frame;
 }
@@ -150,6 +152,9 @@ export function messageOf(error) {
   return /[.?]$/.test(text) ? text : `${text}.`;
 }
 
+/** A label that reads on into its field, and so cannot be the subject of a sentence. */
+const PHRASE = /^or |^(From|To)$| (of|in|within|by ±)$/;
+
 /**
  * Puts a control's label in place of the field's name, where that opens the sentence or one of its clauses.
  * @param {string} message
@@ -164,7 +169,7 @@ export function withLabel(message, path, control) {
   for (const [i, clause] of clauses.entries()) {
     const name = names.find((one) => clause.startsWith(`${one} `));
     if (!name) continue;
-    clauses[i] = label + clause.slice(name.length);
+    clauses[i] = (PHRASE.test(label) ? `“${label}”` : label) + clause.slice(name.length);
     break;
   }
   return clauses.join(", ");

@@ -1,10 +1,8 @@
 // What stands around the views: the tabs, the window's title, and the side panel's fold on a narrow screen.
-import { nameOfModel } from "./catalog.js";
 import { segments } from "./controls.js";
 import { byId, el, fill } from "./dom.js";
-import { nameOfMachine } from "./machine.js";
 import { allowOnly, state, subscribe, update } from "./state.js";
-import { counts, settingsInView } from "./view-settings.js";
+import { subjectInView } from "./subject.js";
 
 /** What people come to ask, each with its words for a narrow screen and the tabs that answer it. */
 const QUESTIONS = [
@@ -70,18 +68,26 @@ export function mountQuestions(tab, key, questions) {
   });
 }
 
+/** A button that leads to another view, or undoes its own reason, would take the keyboard's place with it. */
+function keepFocus() {
+  subscribe(() => {
+    const focused = document.activeElement;
+    queueMicrotask(() => {
+      const isLeft = [focused, document.body].includes(document.activeElement);
+      if (isLeft && focused?.getClientRects().length === 0) byId("answer").focus({ preventScroll: true });
+    });
+  });
+}
+
 export function mountFrame() {
+  keepFocus();
   mountTabs();
   const fold = byId("fold");
   fold.onclick = () => (fold.ariaExpanded = String(fold.ariaExpanded !== "true"));
   byId("skip").onclick = () => byId("answer").focus();
   subscribe(() => {
-    const parts = [
-      counts("model") && nameOfModel(state.model),
-      counts("hardware") && nameOfMachine(settingsInView()),
-    ];
-    const subject = parts.filter(Boolean).join(" on ");
-    document.title = `${subject} · pertoken`;
-    fill(fold, el("span", {}, subject), el("b", {}, "Edit"));
+    const { caption } = subjectInView();
+    document.title = `${caption} · pertoken`;
+    fill(fold, el("span", {}, caption), el("b", {}, "Edit"));
   });
 }

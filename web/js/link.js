@@ -46,11 +46,13 @@ export function encode({ values, pins, waiting }, defaults) {
 }
 
 /**
- * In version 1, a comma parted the plan's devices, and Training took its split and formats from the side panel.
+ * In version 1, a target needed no unit, a comma parted the plan's devices, and Training took its split and formats
+ * from the side panel.
  * @param {Values} values
  * @param {Values} defaults
  */
 function fromVersion1(values, defaults) {
+  if (Number(values.per_token_target) >= 1) values.per_token_target += " s";
   values.prices = values.prices.replaceAll(",", ";");
   for (const [shared, own] of Object.entries(TRAINING_KEYS))
     if (shared !== "expert_parallel" && values[shared] !== defaults[shared]) values[own] = values[shared];

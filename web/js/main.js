@@ -7,8 +7,8 @@ import { mountFrame, mountQuestions } from "./frame.js";
 import { mountVisitBar } from "./opened.js";
 import { clearProblem, mountLinkNotices, showProblem } from "./problems.js";
 import { mountSharing } from "./share.js";
-import { followAddress, scenario, SETTINGS, state, subscribe, update } from "./state.js";
-import { addToSubject, setSubject, subjectOf } from "./subject.js";
+import { followAddress, scenario, state, subscribe, update } from "./state.js";
+import { addToSubject, setSubject, subjectInView } from "./subject.js";
 import { counts, settingsInView } from "./view-settings.js";
 import { mountAccuracy } from "./views/accuracy.js";
 import { mountTrainingAccuracy } from "./views/accuracy-training.js";
@@ -107,7 +107,7 @@ function mountViews() {
   mountLinkNotices(byId("link-notices"));
 
   return async (/** @type {AbortSignal} */ signal) => {
-    setSubject(subjectOf(settingsInView(), Object.keys(SETTINGS).filter(counts)));
+    setSubject(subjectInView());
     // Training asks for no estimate, since an encoder has none.
     if (isShown("training-accuracy")) return showTrainingAccuracy(signal, showModel);
     if (isShown("training")) return showTraining(signal, showModel);

@@ -21,8 +21,15 @@ export function openResult(changes) {
   goToAnswer();
 }
 
-/** @param {number} number */
-export const editPin = (number) => startVisit(`pin${number}`, pins.get(number) ?? {});
+/**
+ * On a narrow screen its settings are folded away, at the top of the page.
+ * @param {number} number
+ */
+export function editPin(number) {
+  startVisit(`pin${number}`, pins.get(number) ?? {});
+  byId("fold").ariaExpanded = "true";
+  scrollTo({ top: 0 });
+}
 
 /**
  * @param {string} label

@@ -1,6 +1,7 @@
 // Prices as people write them, and amounts in the same currency. Nothing is converted.
 import { FieldError } from "./problems.js";
 import { state } from "./state.js";
+import { numberIn } from "./typed.js";
 
 /** @typedef {{amount: number, currency: string}} Price */
 
@@ -10,24 +11,13 @@ const SIGN = /^[A-Z]{0,2}\p{Sc}$|^(?:kr|zł|Kč)$/u;
 const CODES = Intl.supportedValuesOf("currency");
 
 /**
- * A comma is the decimal mark, unless it parts whole thousands: "2,50" and "0,125", but "1,250".
- * @param {string} digits
- */
-function amountOf(digits) {
-  if (/^[1-9]\d{0,2}(,\d{3})+(\.\d+)?$/.test(digits)) return Number(digits.replaceAll(",", ""));
-  if (/^[1-9]\d{0,2}(\.\d{3})+,\d+$/.test(digits))
-    return Number(digits.replaceAll(".", "").replace(",", "."));
-  return Number(digits.replace(",", "."));
-}
-
-/**
  * Reads "2.5", "$2.50/hr", "2,50 €" and "EUR 2.50 an hour".
  * @param {string} text
  * @returns {Price | undefined}
  */
 function parsed(text) {
   const [, before = "", digits, after = ""] = PARTS.exec(text.trim().replace(PER_HOUR, "")) ?? [];
-  const amount = amountOf(digits?.replace(/\s/g, "") ?? "none");
+  const amount = numberIn(digits?.trim() ?? "");
   const unit = `${before.trim()} ${after.trim()}`.trim();
   if (Number.isNaN(amount)) return undefined;
   if (!unit || SIGN.test(unit)) return { amount, currency: unit };

@@ -17,7 +17,6 @@ const ALIASES = {
   tokens_per_s_per_user: ["per_token_target"],
   first_token_seconds: ["first_token_target"],
   price_per_hour: ["price"],
-  batch: ["in_flight", "batch"],
   mfu: ["speed"],
   tokens_per_s: ["speed"],
   step_seconds: ["speed"],
@@ -46,6 +45,8 @@ function suspects(error) {
   if (error instanceof FieldError) return [error.key];
   const field = fieldOf(error);
   if (state.tab === "training" && Object.hasOwn(TRAINING_KEYS, field)) return [Object(TRAINING_KEYS)[field]];
+  const users = { serving: "in_flight", plan: "users" }[state.tab];
+  if (users && ["batch", "users"].includes(field)) return [state[users].trim() ? users : "batch"];
   if (Object.hasOwn(ALIASES, field)) return ALIASES[field];
   if (Object.hasOwn(state, field)) return [field];
   const [group, member] = field.split(".");

@@ -1,7 +1,15 @@
 // The whole view lives in the address, after the #, so a link, a reload or Back shows the same thing.
 // Values stay as typed. The server judges them, and its refusal names the field.
 import { NO_GPU } from "./catalog.js";
-import { keyOf, overrideFields, prefillFields, scenarioFields, startOf, trainingFields } from "./fields.js";
+import {
+  keyOf,
+  labelOfField,
+  overrideFields,
+  prefillFields,
+  scenarioFields,
+  startOf,
+  trainingFields,
+} from "./fields.js";
 import { decode, encode } from "./link.js";
 import { cardsIn, idle, inEffect } from "./machine.js";
 import { EXAMPLE_RUN, TOOLS } from "./tool-defaults.js";
@@ -246,7 +254,8 @@ export const currentSettings = () =>
  */
 function drop(key, reason) {
   const instead = DEFAULTS[key] ? `, and ${DEFAULTS[key]} is used` : "";
-  linkNotices.push(`The link's ${key} was left out${instead}: ${reason}`);
+  const label = labelOfField(key) ?? labelOfField(`overrides.${key}`);
+  linkNotices.push(`The link's ${label ? `“${label}”` : key} was left out${instead}: ${reason}`);
   state[key] = DEFAULTS[key];
   rewriteAddress();
 }
@@ -266,7 +275,7 @@ export function dropFromLink(key, reason) {
 function dropUnlisted() {
   for (const [key, values] of allowed)
     if (state[key] !== DEFAULTS[key] && !values.includes(state[key]))
-      drop(key, `"${state[key]}" is not one of ${values.filter(Boolean).join(", ")}.`);
+      drop(key, `"${state[key]}" is not among its choices.`);
 }
 
 /**

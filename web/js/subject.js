@@ -4,6 +4,7 @@ import { keyOf, scenarioFields } from "./fields.js";
 import { nameOfMachine } from "./machine.js";
 import { captionsOf } from "./pins.js";
 import { scenario, SETTINGS } from "./state.js";
+import { notCounted, settingsInView } from "./view-settings.js";
 
 /** @typedef {{caption: string, columns: Record<string, unknown>}} Subject in a line, and under the API's names */
 
@@ -54,6 +55,15 @@ export function subjectOf(settings, keys) {
     caption: [...names, ...captionsOf(settings, others)].filter(Boolean).join(" · "),
     columns: columnsOf({ ...told(request), overrides: told(request.overrides) }),
   };
+}
+
+/** Of the side panel, as far as the open view uses it. */
+export function subjectInView() {
+  const unused = notCounted();
+  return subjectOf(
+    settingsInView(),
+    Object.keys(SETTINGS).filter((key) => !(key in unused)),
+  );
 }
 
 /** @param {Subject} next */

@@ -1,16 +1,28 @@
 // Values as people type them.
 
 /**
- * Reads "8192", "8,192" and "8k" alike. Other text is left for the server to refuse.
+ * A comma is the decimal mark, unless it parts whole thousands: "2,50" and "0,125", but "1,250". NaN if it is no number.
+ * @param {string} digits
+ */
+export function numberIn(digits) {
+  if (/^[1-9]\d{0,2}([, ]\d{3})+(\.\d+)?$/.test(digits)) return Number(digits.replace(/[, ]/g, ""));
+  if (/^[1-9]\d{0,2}([. ]\d{3})+,\d+$/.test(digits))
+    return Number(digits.replace(/[. ]/g, "").replace(",", "."));
+  return /^\d*[.,]?\d+$|^\d+[.,]$/.test(digits) ? Number(digits.replace(",", ".")) : NaN;
+}
+
+/** @type {Record<string, number>} */
+const SUFFIXES = { "": 1, k: 1024, m: 1024 ** 2 };
+
+/**
+ * Reads "8192", "8,192" and "8k" alike, and "90%" as 0.9. Other text is left for the server to refuse.
  * @param {string} text
  * @returns {unknown}
  */
 export function typed(text) {
-  const [, digits, suffix] = /^\s*(\d{1,3}(?:[, ]\d{3})+|\d*\.?\d+)\s*([km]?)\s*$/i.exec(text) ?? [];
-  if (digits)
-    return (
-      Number(digits.replace(/[, ]/g, "")) * 1024 ** (suffix ? "km".indexOf(suffix.toLowerCase()) + 1 : 0)
-    );
+  const [, digits = "", suffix = ""] = /^([\d., ]*\d) *([km%]?)$/i.exec(text.trim()) ?? [];
+  const number = numberIn(digits);
+  if (Number.isFinite(number)) return suffix === "%" ? number / 100 : number * SUFFIXES[suffix.toLowerCase()];
   try {
     // The server reads null as "not given", and JSON sends an infinity as null.
     const value = JSON.parse(text);

@@ -14,6 +14,13 @@ const model = () => ["model", ...Object.keys(OVERRIDES)];
 /** @param {...Key} unused */
 const allBut = (...unused) => Object.keys(SETTINGS).filter((key) => !unused.includes(key));
 
+/**
+ * The batch stands in for a number of users that is left empty.
+ * @param {Key} load
+ * @param {Key} users
+ */
+const batchFor = (load, users) => (state[load] === "users" && !state[users].trim() ? ["batch"] : []);
+
 const offloads = () =>
   isCard(state.hardware) && (state.offload !== "none" || state.offload_activations === "true");
 
@@ -25,8 +32,14 @@ const USED = {
     state.question === "models"
       ? allBut(...model(), ...DRAFT, ...Object.keys(OPEN_PLACEMENT))
       : allBut("hardware", ...Object.keys(LONE_CARD)),
-  serving: () => allBut("context", "batch", ...(state.load === "trace" ? LENGTHS : [])),
-  plan: () => [...model(), ...scenarioFields("plan").map(keyOf)].filter((key) => key !== "hardware"),
+  serving: () => [
+    ...allBut("context", "batch", ...(state.load === "trace" ? LENGTHS : [])),
+    ...batchFor("load", "in_flight"),
+  ],
+  plan: () =>
+    [...model(), ...scenarioFields("plan").map(keyOf), ...batchFor("plan_load", "users")].filter(
+      (key) => key !== "hardware",
+    ),
   training: () => [...model(), "hardware", ...(offloads() ? HOST : [])],
   measure: () => [...model(), "weights", "kv", "batch"],
   own: () => allBut("gpu_layers", "cpu_moe_layers"),

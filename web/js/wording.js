@@ -19,10 +19,13 @@ const EXPONENT = /(?<![\w.])\d(?:\.\d+)?e[+-]\d+/g;
 const LIMITS = /a number from (\S+) to ([\d.e+]*\d)/;
 
 /** @param {string} text a number */
-const plain = (text) =>
-  Number(text) >= 1e9
-    ? format.parameters(Number(text))
-    : Number(text).toLocaleString("en", { maximumSignificantDigits: 6 });
+function plain(text) {
+  const value = Number(text);
+  if (value >= 1e15) return format.powerOfTen(value);
+  return value >= 1e9
+    ? format.parameters(value)
+    : value.toLocaleString("en", { maximumSignificantDigits: 6 });
+}
 
 /** @param {string} text */
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);

@@ -6,9 +6,11 @@ import { choiceField } from "../controls.js";
 import { el, fill, table, tableRow, toolbar } from "../dom.js";
 import * as format from "../format.js";
 import { DEFAULTS, scenario, state } from "../state.js";
+import { setSubject } from "../subject.js";
 import { errorText } from "./accuracy.js";
 import { keysOf, spreadText, standingOut } from "./accuracy-parts.js";
 import { createVerdict, sentences } from "./tool-parts.js";
+import { runControl } from "./training-controls.js";
 import { nameOfFramework, splitWords } from "./training-words.js";
 
 /** @typedef {import("../replies.js").TrainingAccuracy} Accuracy */
@@ -175,12 +177,12 @@ async function askBearing(accuracy, figure, ...[signal, showModel]) {
 export function mountTrainingAccuracy(root) {
   const plot = createPlot("Forecast against measured training runs");
   const verdict = createVerdict("Loading the measurements…");
-  const [overall, errors] = [el("p"), el("div", { className: "two-deck" })];
+  const [overall, errors] = [el("p"), el("div")];
   const names = Object.fromEntries(Object.entries(FIGURES).map(([key, { name }]) => [key, name]));
   fill(
     root,
     verdict.element,
-    toolbar(choiceField("training_figure", "Figure", names)),
+    toolbar(choiceField("training_figure", "Figure", names), runControl("framework")),
     plot.element,
     el("h2", {}, "Over all devices and frameworks"),
     overall,
@@ -198,6 +200,7 @@ export function mountTrainingAccuracy(root) {
   return async (signal, showModel) => {
     const accuracy = (loaded ??= /** @type {Accuracy} */ (await request("/training/accuracy")));
     const figure = /** @type {Figure} */ (state.training_figure);
+    setSubject({ caption: `${FIGURES[figure].name}: published runs on all devices`, columns: { figure } });
     const { noun, unit, show } = FIGURES[figure];
     overall.textContent = overallText(accuracy, figure);
     fill(errors, errorTable(accuracy, figure));

@@ -7,7 +7,7 @@ import { el, fill, showWarnings, table, tableRow, toolbar } from "../dom.js";
 import * as format from "../format.js";
 import { splitText, workersText } from "../layout.js";
 import { scenario, state } from "../state.js";
-import { addToSubject } from "../subject.js";
+import { setSubject } from "../subject.js";
 import { settingsInView } from "../view-settings.js";
 import { inWords } from "../wording.js";
 import { keysOf, spreadText, standingOut } from "./accuracy-parts.js";
@@ -167,6 +167,11 @@ export function mountAccuracy(root) {
   fill(
     root,
     verdict.element,
+    el(
+      "p",
+      { className: "muted" },
+      "The model and its formats only decide the usual engine, and whether a host holds weights.",
+    ),
     warnings,
     toolbar(
       choiceField("figure", "Figure", FIGURES),
@@ -191,7 +196,8 @@ export function mountAccuracy(root) {
     ]);
     fetched.set(figure, accuracy);
     const [{ verdict: lead, detail }] = device.figures;
-    addToSubject({ engine: device.engine, figure }, !state.engine && device.engine, FIGURES[figure]);
+    // Each point is of its own model and device, which its note names.
+    setSubject({ caption: `${FIGURES[figure]}: published timings of all devices`, columns: { figure } });
     verdict.show({ lead, keys: keysOf(lead), rest: detail });
     showWarnings(
       warnings,

@@ -68,7 +68,7 @@ async function study(entry, sweep, options) {
         refusal: `${fieldNamed(state.sweep).label} plays no part here: it needs ${NEEDS[state.sweep] ?? "a host that can take those layers"}.`,
       };
     const { points, warnings } = await post("/sweep", { ...body, sweep }, options);
-    Object.assign(result, { points, warnings });
+    Object.assign(result, { points, warnings: [...result.estimate.warnings, ...warnings] });
   } catch (error) {
     if (error instanceof ServerGone || options.signal.aborted || fieldOf(error).startsWith("sweep"))
       throw error;

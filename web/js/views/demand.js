@@ -2,6 +2,8 @@
 import { boundSelect, choiceField, numberField, setHint, shownIf } from "../controls.js";
 import { el, field } from "../dom.js";
 import * as format from "../format.js";
+import { currency } from "../price.js";
+import { FieldError } from "../problems.js";
 import { state, subscribe } from "../state.js";
 import { typed } from "../typed.js";
 import { decimal, duration, fraction } from "./tool-parts.js";
@@ -21,6 +23,12 @@ const ARRIVALS = { poisson: "At random", even: "Evenly", bursty: "In bursts" };
 /** @returns {Targets} */
 export function targets() {
   const [each, isSpeed] = [state.per_token_target, SPEED_UNIT.test(state.per_token_target)];
+  // A fraction can only be meant as seconds.
+  if (Number(typed(each)) >= 1)
+    throw new FieldError(
+      "per_token_target",
+      `Give ${each.trim()} a unit: ms for a time, or tok/s for a speed`,
+    );
   return {
     first_token_seconds: duration(state.first_token_target),
     per_token_seconds: isSpeed ? null : duration(each),
@@ -46,6 +54,18 @@ export function paceText({ per_token_seconds, tokens_per_s_per_user: speed }) {
   return per_token_seconds ? `within ${format.seconds(per_token_seconds)} a token` : "";
 }
 
+/**
+ * A question as an export names it. In the API a target has the name of the time that it bounds, and a price no unit.
+ * @param {Record<string, unknown>} question
+ */
+export const forExport = ({ first_token_seconds, per_token_seconds, tokens_per_s_per_user, ...others }) => ({
+  ...others,
+  target_first_token_seconds: first_token_seconds,
+  target_per_token_seconds: per_token_seconds,
+  target_tokens_per_s_per_user: tokens_per_s_per_user,
+  currency: currency().trim() || null,
+});
+
 /** @param {number} rate */
 export const rateText = (rate) => `${format.counted(rate, "request")} a second`;
 
@@ -63,7 +83,7 @@ export const questionRow = (title, ...content) =>
   );
 
 /**
- * Left empty, it is the batch of the other views, which its hint shows.
+ * Left empty, it is the side panel's batch.
  * @param {"in_flight" | "users"} key
  */
 export const usersIn = (key) => decimal(state[key]) ?? (state.batch.trim() ? typed(state.batch) : 1);

@@ -68,7 +68,7 @@ class MeasureView {
   heading = el("h2", { className: "eyebrow" });
   form = new MeasureForm(() => this.drawForm());
   uses = el("p", { className: "muted" });
-  start = el("button", { className: "primary", disabled: true, onclick: () => this.measure() }, "Measure");
+  start = el("button", { className: "primary", onclick: () => this.isOccupied || this.measure() }, "Measure");
   cancel = el("button", { hidden: true, onclick: () => this.cancelAll() }, "Cancel");
   problems = el("div", { className: "stack", role: "alert" });
   statuses = el("div", { className: "stack", role: "status" });
@@ -146,6 +146,10 @@ class MeasureView {
     this.draw();
   }
 
+  get isOccupied() {
+    return this.busy || this.ownActiveRuns.length > 0;
+  }
+
   get ownActiveRuns() {
     return this.own.flatMap((id) => this.store.runs.get(id) ?? []).filter(isActive);
   }
@@ -179,8 +183,10 @@ class MeasureView {
     const { chosen, omissions, isOffline } = this.store;
     const timed = chosen.filter(({ results }) => results.length);
     this.drawForm();
+    // A button that is hidden or truly disabled would lose the keyboard's place.
+    if (!this.cancellable.length && document.activeElement === this.cancel) this.start.focus();
     this.cancel.hidden = !this.cancellable.length;
-    this.start.disabled = this.busy || this.ownActiveRuns.length > 0;
+    this.start.ariaDisabled = String(this.isOccupied);
     const outage = isOffline && chosen.some(isActive) && notice(OUTAGE, "error");
     fill(this.statuses, outage, ...omissions.map((text) => notice(text)), ...chosen.map(statusOf));
     this.comparison.draw(timed);

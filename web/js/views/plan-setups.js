@@ -95,8 +95,18 @@ const twoLines = (main, detail) => el("span", {}, main, detail && el("small", {}
 const tag = (text) => el("span", { className: "tag" }, text);
 
 /** @param {Setup} setup */
-const evidenceOf = ({ device_rows_measured: rows, engine }) =>
-  rows ? format.counted(rows, "published timing") : tag(`never timed with ${engine}`);
+export const isBestCase = ({ fleet }) =>
+  fleet.per_token_seconds > 0 && fleet.per_token_seconds_low === fleet.per_token_seconds_high;
+
+/** @param {Setup} setup */
+function evidenceOf(setup) {
+  const { device_rows_measured: rows, engine } = setup;
+  if (isBestCase(setup)) return tag("a best case");
+  return rows ? format.counted(rows, "published timing") : tag(`never timed with ${engine}`);
+}
+
+/** @param {Setup} setup */
+export const lacksMemory = ({ misses_by, limited_by }) => Boolean(misses_by) && limited_by === "memory";
 
 /** Serving simulates a rate or a percentile. */
 const isSimulated = () => state.plan_load === "rate" || Boolean(state.percentile);
@@ -113,6 +123,7 @@ const meansOf = ({ fleet, confirmed }) => (isSimulated() && confirmed) || fleet;
  */
 function timeCell(setup, name) {
   const [mean, { confirmed }] = [meansOf(setup)[name], setup];
+  if (lacksMemory(setup)) return "–";
   if (mean === null) return "overloaded";
   if (isSimulated() && !confirmed) return twoLines(`≈ ${format.seconds(mean)}`, "Open simulates it");
   const judged = state.percentile && confirmed?.percentiles[name].judged;
@@ -198,7 +209,7 @@ export function setupRows(setups) {
   const row = (/** @type {Setup} */ one) => [
     ...own.map((name) => one[name]),
     layoutOf(one),
-    ...times.map((name) => meansOf(one)[name]),
+    ...times.map((name) => (lacksMemory(one) ? null : meansOf(one)[name])),
     one.fleet.output_price_per_million,
   ];
   return [

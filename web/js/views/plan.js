@@ -14,6 +14,7 @@ import { inWords } from "../wording.js";
 import {
   arrivalControls,
   arrivals,
+  forExport,
   questionRow,
   rateText,
   targetControls,
@@ -25,7 +26,15 @@ import {
 import { showLaunch } from "./launch.js";
 import { createFrontier, LINES } from "./plan-frontier.js";
 import { blameOffer, createOffers, offered } from "./plan-offers.js";
-import { devicesOf, layoutOf, setupRows, setupTable, weightsOf } from "./plan-setups.js";
+import {
+  devicesOf,
+  isBestCase,
+  lacksMemory,
+  layoutOf,
+  setupRows,
+  setupTable,
+  weightsOf,
+} from "./plan-setups.js";
 import { createVerdict, decimal, sentences } from "./tool-parts.js";
 
 const LISTED = 10;
@@ -45,17 +54,25 @@ function confirmation(confirmed) {
 
 /**
  * @param {any} plan
- * @param {string} demand who is to be served
+ * @param {string} load such as "200 users"
  * @returns {import("./tool-parts.js").Verdict}
  */
-function verdictOf({ setups: [best], nearest: [nearest], meeting }, demand) {
+function verdictOf({ setups: [best], nearest: [nearest], meeting }, load) {
+  const model = nameOfModel(state.model);
+  const demand = `${load} of ${model}`;
+  if (!best && (!nearest || lacksMemory(nearest)))
+    return {
+      lead: `No set-up that was tried can run ${model}.`,
+      keys: ["No set-up"],
+      rest: nearest
+        ? `The nearest is ${devicesOf(nearest)}, which lacks the memory. Allow more devices a worker, or narrower weights.`
+        : "The notes below say why.",
+    };
   if (!best)
     return {
       lead: `No set-up serves ${demand} within these targets.`,
       keys: ["No set-up"],
-      rest: nearest
-        ? `The nearest is ${devicesOf(nearest)}, which misses by a factor of ${format.number(nearest.misses_by)}.`
-        : "Loosen a target, or shorten the requests.",
+      rest: `The nearest is ${devicesOf(nearest)}, which misses by a factor of ${format.number(nearest.misses_by)}.`,
     };
   const price = best.price_per_hour;
   return {
@@ -67,6 +84,7 @@ function verdictOf({ setups: [best], nearest: [nearest], meeting }, demand) {
       `It runs as ${layoutOf(best)}.`,
       confirmation(best.confirmed),
       best.device_rows_measured === 0 &&
+        !isBestCase(best) &&
         `That device was never timed with ${best.engine}, so the forecast rests on others.`,
       `The targets are met by ${format.counted(meeting, "set-up")}.`,
     ),
@@ -160,8 +178,8 @@ export function mountPlan(root) {
     const plan = await post("/plan", { ...question, ...wanted }, { signal }).catch(blameOffer);
     setups = [...plan.setups, ...plan.nearest];
     const demand = rate ? rateText(Number(rate.requests_per_s)) : format.counted(Number(users), "user");
-    verdict.show(verdictOf(plan, `${demand} of ${nameOfModel(state.model)}`));
-    addToSubject(question, demand);
+    verdict.show(verdictOf(plan, demand));
+    addToSubject(forExport(question), demand);
     showWarnings(
       warnings,
       [...offers.warnings, ...plan.warnings].map((text) => inWords(text)),

@@ -2,7 +2,7 @@
 import { el, fill, table, tableRow, tile } from "../dom.js";
 import { exportButtons } from "../export.js";
 import * as format from "../format.js";
-import { currency, money } from "../price.js";
+import { money } from "../price.js";
 import { handoverText } from "./serving-fleet.js";
 import { sentences } from "./tool-parts.js";
 
@@ -37,7 +37,7 @@ export const timeTile = (title, load, name) =>
 
 /** @param {Load} load */
 export const costText = ({ price_per_million_tokens: price }) =>
-  price ? `${money(price)} per million output tokens` : "";
+  price ? `${money(price)} per million output tokens, prompts included` : "";
 
 /** @param {Load} load */
 export function priceTiles({
@@ -47,11 +47,7 @@ export function priceTiles({
 }) {
   if (!price) return [tile("A million tokens", "–", "needs an hourly price")];
   return [
-    tile(
-      "A million tokens",
-      money(price),
-      `${currency() ? "" : "in your price's currency, "}if always this busy`,
-    ),
+    tile("A million tokens", money(price), "of output with its prompts, if always this busy"),
     tile(
       "Or priced apart",
       money(output_price_per_million),

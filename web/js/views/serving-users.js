@@ -40,7 +40,7 @@ const leading = (serving) => (state.in_flight.trim() || serving.batch > 1 ? serv
 function verdictOf(serving, targets, names) {
   const { batch, capacity, per_token_seconds: each, first_token_seconds: first } = serving;
   if (leading(serving) === capacity) return capacityVerdict(serving, targets, names);
-  const most = capacityVerdict(serving, targets, { ...names, devices: "It" });
+  const most = capacityVerdict(serving, targets, { ...names, devices: "It" }, { withCost: false });
   const [users, pace] = [format.counted(batch, "user"), `${format.seconds(each)} a token`];
   const meets = serving.meets ?? (capacity.meets && batch <= capacity.batch);
   const outcome = promised(targets) ? `, which ${meets ? "keeps" : "misses"} the targets` : "";
@@ -53,8 +53,18 @@ function verdictOf(serving, targets, names) {
   };
 }
 
-/** @type {import("./serving.js").Answer["verdictOf"]} */
-function capacityVerdict({ capacity, tight }, targets, { devices, model, lengths }) {
+/**
+ * @param {any} serving
+ * @param {Targets} targets
+ * @param {import("./serving.js").Names} names
+ * @returns {import("./tool-parts.js").Verdict}
+ */
+function capacityVerdict(
+  { capacity, tight },
+  targets,
+  { devices, model, lengths },
+  { withCost = true } = {},
+) {
   if (!capacity.meets)
     return {
       lead: `${devices} cannot serve even one user of ${model}${promised(targets)}.`,
@@ -64,7 +74,7 @@ function capacityVerdict({ capacity, tight }, targets, { devices, model, lengths
         `every ${format.seconds(capacity.per_token_seconds)}.`,
     };
   const users = format.counted(capacity.batch, "user");
-  const cost = costText(capacity);
+  const cost = withCost ? costText(capacity) : "";
   return {
     lead: `${devices} can serve ${users} of ${model} at once${promised(targets)}${cost && `, at ${cost}`}.`,
     keys: cost ? [users, cost] : [users],
@@ -72,7 +82,7 @@ function capacityVerdict({ capacity, tight }, targets, { devices, model, lengths
       LIMITS[capacity.limited_by],
       tight && "Memory is tight: the margin by which it starts is within the forecast's error.",
       lengths,
-      !cost && "Give a device's hourly price to see what tokens cost.",
+      !costText(capacity) && "Give a device's hourly price to see what tokens cost.",
     ]
       .filter(Boolean)
       .join(" "),

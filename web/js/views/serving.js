@@ -12,6 +12,7 @@ import { inWords } from "../wording.js";
 import {
   arrivalControls,
   arrivals,
+  forExport,
   questionRow,
   targetControls,
   targets,
@@ -215,7 +216,7 @@ export function mountServing(root) {
       lengths: lengthsText(scenario()),
     };
     addToSubject(
-      { ...question, capacity: null, curve: null, context: null, trace: file ? file.name : null },
+      { ...forExport(question), capacity: null, curve: null, context: null, trace: file ? file.name : null },
       `served by ${names.devices}`,
       file && file.name,
     );

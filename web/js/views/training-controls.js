@@ -19,7 +19,7 @@ const MEMORY = [
 const LABELS = { weights: "Frozen weights" };
 
 /** @param {string} name */
-function control(name) {
+export function runControl(name) {
   const [described, key] = [fieldNamed(name), runKey(name)];
   const label = LABELS[name] ?? (described.unit === "tokens" ? titleOf(described) : described.label);
   const values = name === "zero_stage" ? ["0", "1", "2", "3", ""] : described.choices;
@@ -35,11 +35,11 @@ function control(name) {
  * @param {string[]} names
  */
 const fold = (title, names) =>
-  el("details", {}, foldHeading(title, names.map(runKey), idleInTraining), toolbar(...names.map(control)));
+  el("details", {}, foldHeading(title, names.map(runKey), idleInTraining), toolbar(...names.map(runControl)));
 
 export function createControls() {
   const speeds = createSpeeds();
-  const run = RUN.map(control);
+  const run = RUN.map(runControl);
   const counting = trainingFields()
     .map(({ name }) => name)
     .filter((name) => ![...RUN, ...LAYOUT, ...MEMORY].includes(name));
@@ -53,7 +53,7 @@ export function createControls() {
     questionRow(
       "Layout",
       toolbar(
-        ...LAYOUT.map(control),
+        ...LAYOUT.map(runControl),
         el("button", { onclick: () => byId("layouts").focus() }, "Find a layout"),
       ),
     ),

@@ -1,5 +1,5 @@
 // Finding a layout: the fastest on the run's devices, or the fewest devices for a deadline.
-import { post, Refusal } from "../api.js";
+import { fieldOf, post, Refusal } from "../api.js";
 import { nameOfDevice } from "../catalog.js";
 import { choiceField, numberField, segments, shownIf } from "../controls.js";
 import { el, fill, messageOf, notice, refill, table, tableRow, toolbar } from "../dom.js";
@@ -122,6 +122,7 @@ const refusalText = (refusal) =>
 
 export function createFinder() {
   const [said, holder] = [el("div", { role: "status" }), el("div")];
+  const deadline = numberField("deadline", "Deadline (days)");
   const results = el("div", { className: "stack results" }, said, holder);
   const element = el(
     "div",
@@ -129,7 +130,7 @@ export function createFinder() {
     el("h2", {}, "Find a layout"),
     toolbar(
       segments("find", "Find", { fastest: "Fastest on these devices", fewest: "Fewest for a deadline" }),
-      shownIf(() => state.find === "fewest", numberField("deadline", "Deadline (days)")),
+      shownIf(() => state.find === "fewest", deadline),
       choiceField("keep", "Keep", {
         nothing: "Nothing: try all",
         split: "My parallel split",
@@ -168,6 +169,7 @@ export function createFinder() {
     }
     const { answer } = last;
     holder.inert = false;
+    deadline.querySelector("input")?.setAttribute("aria-invalid", String(fieldOf(answer) === "days"));
     if (answer instanceof Refusal) {
       fill(said, notice(refusalText(answer), "error"));
       return fill(holder);
