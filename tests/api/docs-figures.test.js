@@ -96,10 +96,12 @@ test("the manual's tables of errors are the API's", async (t) => {
 
 test("the times under the README's first command are the API's", async (t) => {
   const scenario = { model: "llama-3.1-8b", hardware: "rtx-4090", context: 32768 };
-  const { decode, prefill, fill } = await (await started(t)).ask("/estimate", scenario);
-  const [, ...figures] = /a token in about (\d+) ms.*? takes (\d+) ms.*? takes (\d+) s/s.exec(
-    read("README.md"),
-  );
-  const wanted = [decode.seconds / UNITS.ms, prefill.seconds / UNITS.ms, fill.seconds];
+  const { decode, prefill, request, fill } = await (await started(t)).ask("/estimate", scenario);
+  const [, ...figures] =
+    /a token in about (\d+) ms.*? takes (\d+) ms.*?after (\d+) ms.*? takes (\d+) s/s.exec(read("README.md"));
+  const wanted = [
+    ...[decode.seconds, prefill.seconds, request.first_token_seconds].map((time) => time / UNITS.ms),
+    fill.seconds,
+  ];
   figures.forEach((digits, i) => assertRounded(digits, wanted[i]));
 });

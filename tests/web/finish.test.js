@@ -23,7 +23,7 @@ const VISUAL_RULES = ["color-contrast", "link-in-text-block", "scrollable-region
 const FULL_VIEW = "pin1.model=gpt2&op=attention&draft_tokens=2&prices=h100-sxm+2,gb200+6&prefill_fleet=true";
 const LOOKS = {
   "light and wide": { colorScheme: "light", viewport: { width: 1280, height: 900 } },
-  "dark on a phone": { colorScheme: "dark", viewport: { width: 375, height: 720 }, rules: VISUAL_RULES },
+  "dark on a phone": { colorScheme: "dark", viewport: { width: 390, height: 844 }, rules: VISUAL_RULES },
 };
 
 async function assertFinished(page, name, scope) {
@@ -46,6 +46,10 @@ for (const [look, { rules, ...options }] of Object.entries(LOOKS))
     await measure(server, SMALL);
     const page = await open(t, `${server.url}/#${FULL_VIEW}`, options);
     await settled(page);
+    const [verdict, plot] = await Promise.all(
+      ["#summary .verdict", "#decode canvas"].map((one) => page.locator(one).boundingBox()),
+    );
+    assert.ok(verdict.y < plot.y && plot.y < options.viewport.height, `the plot starts at ${plot.y}`);
     await assertFinished(page, "Cost", { rules });
     // What stands around the tabs stays as it is.
     for (const tab of (await page.locator("#tabs button:not(.short)").allTextContents()).slice(1)) {

@@ -166,7 +166,7 @@ test("a price is read however it is written, and a bad one is marked in its own 
     await box.fill(text);
     await settled(page);
     assert.deepEqual(
-      await page.$$eval("[aria-invalid]", (all) => all.map(({ name }) => name)),
+      await page.$$eval("[aria-invalid=true]", (all) => all.map(({ name }) => name)),
       ["prices.h100-sxm"],
       text,
     );
