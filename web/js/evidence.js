@@ -2,7 +2,8 @@
 import { request } from "./api.js";
 import { NO_GPU, profileOf } from "./catalog.js";
 import { heldByHost } from "./machine.js";
-import { scenario, state } from "./state.js";
+import { scenario } from "./request-fields.js";
+import { state } from "./state.js";
 
 /** @typedef {import("./api.js").Estimate} Estimate */
 

@@ -1,8 +1,9 @@
 // The workers that serve a scenario: its replicas, and any that only prefill. Only the Serving tab has them.
 import { prefillFields } from "./fields.js";
 import { hourlyPrices } from "./price.js";
-import { DEFAULTS, given, state, textOf } from "./state.js";
-import { typed } from "./typed.js";
+import { given } from "./request-fields.js";
+import { DEFAULTS, state } from "./state.js";
+import { textOf, typed } from "./typed.js";
 
 export const PREFILL = "prefill_fleet.";
 

@@ -4,7 +4,8 @@ import { captionOf, fieldNamed } from "./fields.js";
 import { nameOfDraft } from "./layout.js";
 import { MAX_PINS } from "./link.js";
 import { cardsIn, inEffect, nameOfMachine } from "./machine.js";
-import { currentSettings, editedPin, pins, scenario, setPin, SETTINGS } from "./state.js";
+import { scenario } from "./request-fields.js";
+import { currentSettings, editedPin, pins, setPin, SETTINGS } from "./state.js";
 
 /** @typedef {import("./state.js").Settings} Settings */
 /** @typedef {{number: number, label: string, settings: Settings}} Entry the number 0 is a scenario not pinned */

@@ -11,9 +11,9 @@ import {
   trainingFields,
 } from "./fields.js";
 import { decode, encode } from "./link.js";
-import { cardsIn, idle, inEffect } from "./machine.js";
+import { cardsIn, idle } from "./machine.js";
 import { EXAMPLE_RUN, TOOLS } from "./tool-defaults.js";
-import { listOf, typed } from "./typed.js";
+import { textOf } from "./typed.js";
 
 /** @typedef {import("./fields.js").Field} Field */
 /** @typedef {string} Key */
@@ -51,8 +51,6 @@ export const SETTINGS = {};
 /** @type {Settings} */
 export const DEFAULTS = {};
 
-/** An id that looks like a number is still an id. */
-const IDS = ["model", "hardware", "host", "engine", "draft_model", "prefill_fleet.hardware"];
 /** Browsers refuse a page that rewrites its address too often. */
 const TYPING_PAUSE_MS = 150;
 
@@ -320,57 +318,4 @@ export function followAddress() {
   );
   readLink();
   addEventListener("popstate", readLink);
-}
-
-/** @param {string} text an id, or a document as JSON */
-const named = (text) => (text.startsWith("{") ? typed(text) : text);
-
-/**
- * @param {Key} key
- * @param {string} text
- */
-function valueOf(key, text) {
-  if (key === "other_gpus") return cardsIn(text).map(named);
-  if (key === "tensor_split") return listOf(text).map((share) => typed(String(share)));
-  return IDS.includes(key) ? named(text) : typed(text);
-}
-
-/**
- * A value of the API as the state holds it.
- * @param {unknown} value
- */
-export function textOf(value) {
-  if (!Array.isArray(value)) return typeof value === "object" ? JSON.stringify(value) : String(value);
-  const items = value.map((item) => (typeof item === "string" ? named(item) : item));
-  return items.some((item) => typeof item === "object") ? JSON.stringify(items) : items.join();
-}
-
-/**
- * Fields of the API as the state holds them. Null leaves a field to its default.
- * @param {object} fields
- * @returns {Settings}
- */
-export const settingsOf = (fields) =>
-  Object.fromEntries(
-    Object.entries(fields).map(([key, value]) => [key, value === null ? SETTINGS[key] : textOf(value)]),
-  );
-
-/**
- * @param {Field[]} fields
- * @param {Settings} values
- */
-export function given(fields, values) {
-  return Object.fromEntries(
-    fields.map(keyOf).flatMap((key) => (values[key].trim() ? [[key, valueOf(key, values[key])]] : [])),
-  );
-}
-
-/**
- * The state, or a pin, as the API takes it.
- * @param {Settings} [settings]
- * @param {string} [use] "plan" or "training", which take only some of the fields
- * @returns {{model?: unknown, overrides: Record<string, unknown>, [field: string]: unknown}}
- */
-export function scenario(settings = state, use) {
-  return { ...given(scenarioFields(use), inEffect(settings)), overrides: given(overrideFields(), settings) };
 }

@@ -3,7 +3,8 @@ import { nameOfModel } from "./catalog.js";
 import { keyOf, scenarioFields } from "./fields.js";
 import { nameOfMachine } from "./machine.js";
 import { captionsOf } from "./pins.js";
-import { scenario, SETTINGS } from "./state.js";
+import { scenario } from "./request-fields.js";
+import { SETTINGS } from "./state.js";
 import { notCounted, settingsInView } from "./view-settings.js";
 
 /** @typedef {{caption: string, columns: Record<string, unknown>}} Subject in a line, and under the API's names */

@@ -2,7 +2,8 @@
 import { post } from "./api.js";
 import { segments } from "./controls.js";
 import * as format from "./format.js";
-import { scenario, state } from "./state.js";
+import { scenario } from "./request-fields.js";
+import { state } from "./state.js";
 import { typed } from "./typed.js";
 
 /** @typedef {import("./replies.js").Point} Point */

@@ -41,3 +41,16 @@ export function listOf(text) {
   const value = typed(text);
   return Array.isArray(value) ? value : text.split(/[\s,]+/).filter(Boolean);
 }
+
+/** @param {string} text an id, or a document as JSON */
+export const idOrDocument = (text) => (text.startsWith("{") ? typed(text) : text);
+
+/**
+ * A value of the API as the state holds it.
+ * @param {unknown} value
+ */
+export function textOf(value) {
+  if (!Array.isArray(value)) return typeof value === "object" ? JSON.stringify(value) : String(value);
+  const items = value.map((item) => (typeof item === "string" ? idOrDocument(item) : item));
+  return items.some((item) => typeof item === "object") ? JSON.stringify(items) : items.join();
+}

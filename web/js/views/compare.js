@@ -18,17 +18,19 @@ import { exportButtons } from "../export.js";
 import { fieldNamed, sweepFields, titleOf } from "../fields.js";
 import * as format from "../format.js";
 import { MAX_PINS } from "../link.js";
-import { idle, inEffect } from "../machine.js";
+import { idle } from "../machine.js";
 import { editPin } from "../opened.js";
-import { captionsOf, compared } from "../pins.js";
+import { compared } from "../pins.js";
 import { swatch } from "../plot/marks.js";
 import { FieldError } from "../problems.js";
-import { allowOnly, pins, scenario, SETTINGS, state, subscribe, update } from "../state.js";
-import { subjectOf, setSubject } from "../subject.js";
+import { scenario } from "../request-fields.js";
+import { allowOnly, pins, state, subscribe, update } from "../state.js";
+import { setSubject } from "../subject.js";
 import { typed } from "../typed.js";
 import { scaleSwitches } from "../sweeps.js";
 import { inWords } from "../wording.js";
 import { defaultRange, QUANTITIES } from "./compare-axes.js";
+import { csvRows, sharedSubject } from "./compare-exports.js";
 import { pinButton } from "./pinboard.js";
 import { fitOf } from "./memory.js";
 
@@ -132,48 +134,6 @@ function row({ label, number, estimate, refusal }) {
         "Edit",
       ),
   ]);
-}
-
-/** @param {Result} result */
-function columnsIn({ settings, estimate }) {
-  const { columns } = subjectOf(inEffect(settings), Object.keys(SETTINGS));
-  return { ...columns, engine: estimate?.scenario.engine, context: estimate?.scenario.context };
-}
-
-/**
- * Every row has all its settings. A scenario that does not fit has no times.
- * @param {Result[]} results
- */
-function csvRows(results) {
-  const figures = ["context", "fits", "total_bytes", "per_token_seconds", "first_token_seconds"];
-  const rows = results.map((result) => {
-    const { memory, decode, request } = result.estimate ?? {};
-    const times = memory?.fits && {
-      per_token_seconds: decode?.seconds,
-      first_token_seconds: request?.first_token_seconds,
-    };
-    return {
-      scenario: result.label,
-      ...columnsIn(result),
-      fits: memory?.fits,
-      total_bytes: memory?.total_bytes,
-      ...times,
-    };
-  });
-  const names = [...new Set(["scenario", ...figures, ...rows.flatMap(Object.keys)])];
-  return [names, ...rows.map((one) => names.map((name) => Object(one)[name]))];
-}
-
-/**
- * What all have alike, which their labels leave out.
- * @param {Result[]} results
- */
-function sharedSubject(results) {
-  const [first, ...others] = results.map(({ settings }) => inEffect(settings));
-  const alike = Object.keys(SETTINGS).filter((key) => others.every((other) => other[key] === first[key]));
-  const { columns } = subjectOf(first, alike);
-  const captions = captionsOf(first, alike).join(", ");
-  return { caption: captions && `All have ${captions}`, columns };
 }
 
 /**

@@ -4,7 +4,8 @@ import { el, field } from "../dom.js";
 import { captionOf, fieldNamed } from "../fields.js";
 import * as format from "../format.js";
 import { inEffect } from "../machine.js";
-import { scenario, SETTINGS, state } from "../state.js";
+import { scenario } from "../request-fields.js";
+import { SETTINGS, state } from "../state.js";
 import { sentences } from "./tool-parts.js";
 
 /** Batch times new tokens, in a whole step. */

@@ -1,7 +1,8 @@
 // A measurement that the server refuses, in the page's words, with what could be measured instead.
 import { fieldOf } from "../api.js";
 import { el, messageOf, notice, toolbar } from "../dom.js";
-import { scenario, state, update } from "../state.js";
+import { scenario } from "../request-fields.js";
+import { state, update } from "../state.js";
 import { MAX_STEP_TOKENS } from "./measure-form.js";
 import { forPeople } from "./measure-words.js";
 

@@ -6,7 +6,8 @@ import { isRoofline } from "../evidence.js";
 import { fieldNamed } from "../fields.js";
 import * as format from "../format.js";
 import { heldByHost, idle, inEffect, OPEN_PLACEMENT } from "../machine.js";
-import { scenario, settingsOf, state, update } from "../state.js";
+import { scenario, settingsOf } from "../request-fields.js";
+import { state, update } from "../state.js";
 
 /** @typedef {import("../api.js").Estimate} Estimate */
 /** @typedef {import("../replies.js").Point & Pick<Estimate, "decode" | "prefill" | "offload">} Point */

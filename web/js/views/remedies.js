@@ -1,7 +1,8 @@
 // What would run where memory is lacking, each one click away.
 import { el } from "../dom.js";
 import * as format from "../format.js";
-import { settingsOf, updateInEffect } from "../state.js";
+import { settingsOf } from "../request-fields.js";
+import { updateInEffect } from "../state.js";
 
 /** @param {object} changes */
 function applyHere(changes) {

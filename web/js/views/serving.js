@@ -4,7 +4,8 @@ import { checkField, folded, numberField, segments, shownIf } from "../controls.
 import { el, fill, messageOf, showWarnings, toolbar } from "../dom.js";
 import { fleet } from "../fleet.js";
 import * as format from "../format.js";
-import { scenario, state, subscribe } from "../state.js";
+import { scenario } from "../request-fields.js";
+import { state, subscribe } from "../state.js";
 import { addToSubject } from "../subject.js";
 import { typed } from "../typed.js";
 import { settingsInView } from "../view-settings.js";

@@ -3,7 +3,7 @@ import { NO_GPU } from "../catalog.js";
 import { splitText } from "../layout.js";
 import { heldByHost } from "../machine.js";
 import { openResult } from "../opened.js";
-import { settingsOf } from "../state.js";
+import { settingsOf } from "../request-fields.js";
 
 /** @typedef {import("../replies.js").ShortlistFormat} Trial */
 /** @typedef {import("../replies.js").ShortlistDevice} Device */

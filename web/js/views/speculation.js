@@ -5,7 +5,8 @@ import { el, fill } from "../dom.js";
 import { fieldNamed } from "../fields.js";
 import * as format from "../format.js";
 import { nameOfDraft } from "../layout.js";
-import { scenario, state } from "../state.js";
+import { scenario } from "../request-fields.js";
+import { state } from "../state.js";
 import { NO_DRAFT } from "../sweeps.js";
 
 /** @typedef {import("../api.js").Estimate} Estimate */

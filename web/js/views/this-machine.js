@@ -3,7 +3,8 @@ import { request } from "../api.js";
 import { el, fill } from "../dom.js";
 import * as format from "../format.js";
 import { LONE_CARD } from "../machine.js";
-import { SETTINGS, settingsOf, state, subscribe, update } from "../state.js";
+import { settingsOf } from "../request-fields.js";
+import { SETTINGS, state, subscribe, update } from "../state.js";
 
 /** @typedef {import("../replies.js").Machine} Machine */
 

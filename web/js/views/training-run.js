@@ -2,7 +2,8 @@
 import { trainingFields } from "../fields.js";
 import { hasExperts, isCard } from "../machine.js";
 import { hourlyPrices } from "../price.js";
-import { DEFAULTS, given, scenario, settingsOf, state, update } from "../state.js";
+import { given, scenario, settingsOf } from "../request-fields.js";
+import { DEFAULTS, state, update } from "../state.js";
 import { TRAINING_KEYS } from "../tool-defaults.js";
 import { settingsInView } from "../view-settings.js";
 import { decimal } from "./tool-parts.js";
